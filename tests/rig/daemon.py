@@ -133,8 +133,8 @@ class Daemon:
         finally:
             connection.close()
 
-    def signal(self, number: int) -> None:
-        self.process.signal(number)
+    def send_signal(self, number: int) -> None:
+        self.process.send_signal(number)
 
     def stop(self) -> None:
         """Sends SIGTERM, and fails on an unclean end. Does nothing after stop() or kill()."""

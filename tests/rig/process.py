@@ -65,7 +65,7 @@ class Process:
 
         wait_until(ready, f"{self.name} to be ready; see {self.log_file}", timeout)
 
-    def signal(self, number: int) -> None:
+    def send_signal(self, number: int) -> None:
         """Does nothing if the process has ended."""
         if (pid := self.pid) is not None:
             with suppress(ProcessLookupError):
@@ -73,12 +73,12 @@ class Process:
 
     def stop(self, number: int = signal.SIGTERM) -> int | None:
         """Ends the process, even a frozen one. Gives its exit status if this object started it."""
-        self.signal(number)
-        self.signal(signal.SIGCONT)
+        self.send_signal(number)
+        self.send_signal(signal.SIGCONT)
         try:
             wait_until(lambda: self.pid is None, f"{self.name} to end")
         finally:
-            self.signal(signal.SIGKILL)
+            self.send_signal(signal.SIGKILL)
         self._pid_file.unlink(missing_ok=True)
         child, self._child = self._child, None
         return child.wait() if child else None
