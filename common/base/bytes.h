@@ -1,0 +1,29 @@
+/* A run of bytes. It borrows them, unless it came from bytes_clone or bytes_assign. */
+#ifndef COMMON_BASE_BYTES_H
+#define COMMON_BASE_BYTES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct bytes {
+    const uint8_t *data;
+    size_t size;
+};
+
+/* The characters of a string, without its terminator. */
+struct bytes bytes_of_string(const char *text);
+
+/* Not for secrets: the time that it takes depends on the contents. */
+bool bytes_equal(struct bytes a, struct bytes b);
+
+/* A copy on the heap, for bytes_free. */
+struct bytes bytes_clone(struct bytes source);
+
+/* Replaces the heap copy in `owned`, if any, with a copy of `source`. */
+void bytes_assign(struct bytes *owned, struct bytes source);
+
+/* Frees a heap copy and leaves it empty. */
+void bytes_free(struct bytes *owned);
+
+#endif

@@ -1,0 +1,30 @@
+/* uthash tables whose keys a client chooses. The hash is SipHash under a secret key, so that nobody
+ * can pick keys that collide. */
+#ifndef COMMON_BASE_HASH_H
+#define COMMON_BASE_HASH_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <uthash.h>
+
+/* Random in a daemon; any fixed value where results must repeat. */
+struct hash_key {
+    uint8_t bytes[16];
+};
+
+uint64_t hash_of(const struct hash_key *key, const void *data, size_t size);
+
+/* HASH_FIND and HASH_ADD_KEYPTR on the handle `hh`, under `key`. */
+#define KEYED_FIND(key, table, data, size, found)                                                  \
+    do {                                                                                           \
+        unsigned keyed_hash = (unsigned)hash_of((key), (data), (size));                            \
+        HASH_FIND_BYHASHVALUE(hh, table, (data), (size), keyed_hash, found);                       \
+    } while (0)
+
+#define KEYED_ADD(key, table, data, size, item)                                                    \
+    do {                                                                                           \
+        unsigned keyed_hash = (unsigned)hash_of((key), (data), (size));                            \
+        HASH_ADD_KEYPTR_BYHASHVALUE(hh, table, (data), (size), keyed_hash, item);                  \
+    } while (0)
+
+#endif

@@ -1,0 +1,48 @@
+/* YARN's records to and from protobuf.
+ *
+ * A decoder fills `out` whole, from memory in `arena`, and may borrow from `encoded`. It returns
+ * false for bytes that are not such a record. An encoder returns bytes in `arena`, or the record's
+ * own `raw`. */
+#ifndef COMMON_CODEC_CODEC_H
+#define COMMON_CODEC_CODEC_H
+
+#include "common/base/arena.h"
+#include "common/yarn/client.h"
+#include "common/yarn/master.h"
+
+#define CODEC(record)                                                                              \
+    bool codec_decode_##record(struct arena *arena, struct bytes encoded, struct record *out);     \
+    struct bytes codec_encode_##record(struct arena *arena, const struct record *in)
+
+/* Parts. */
+CODEC(token);
+CODEC(amrm_identifier);
+CODEC(resource);
+CODEC(ask);
+CODEC(scheduling_request);
+CODEC(container);
+CODEC(completion);
+CODEC(nm_token);
+CODEC(container_update);
+
+/* Arguments and results of ApplicationMasterProtocol. */
+CODEC(register_request);
+CODEC(register_response);
+CODEC(allocate_request);
+CODEC(allocate_response);
+CODEC(finish_request);
+CODEC(finish_response);
+
+/* Arguments and results of ApplicationClientProtocol, each with its request or response around it.
+ */
+CODEC(submission);
+CODEC(application_request);
+CODEC(report);
+CODEC(kill_response);
+CODEC(new_application);
+CODEC(node_listing);
+CODEC(queue_info);
+
+#undef CODEC
+
+#endif

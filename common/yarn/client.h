@@ -1,0 +1,83 @@
+/* The records of ApplicationClientProtocol that it takes to run an unmanaged AM and to watch an
+ * application. The conventions are those of master.h. */
+#ifndef COMMON_YARN_CLIENT_H
+#define COMMON_YARN_CLIENT_H
+
+#include "common/yarn/master.h"
+
+enum yarn_state {
+    YARN_NEW = 1,
+    YARN_NEW_SAVING,
+    YARN_SUBMITTED,
+    YARN_ACCEPTED,
+    YARN_RUNNING,
+    YARN_FINISHED,
+    YARN_FAILED,
+    YARN_KILLED,
+};
+
+/* The ApplicationSubmissionContext of submitApplication. Its launch context is always empty. */
+struct submission {
+    struct application_id id;
+    const char *name;
+    const char *queue;
+    const char *type;
+    string_array tags;
+    int32_t priority;
+    const char *label; /* NULL if absent */
+    struct resource resource;
+    bool unmanaged;
+    bool keep_containers;
+    int32_t max_attempts;
+    struct bytes unknown; /* also log aggregation, timeouts and scheduling properties */
+};
+
+/* The answer to getApplicationReport. */
+struct report {
+    struct application_id id;
+    int32_t attempt; /* 0 if there is none yet */
+    enum yarn_state state;
+    enum final_status final_status;
+    const char *user;
+    const char *queue;
+    const char *name;
+    const char *type;
+    const char *host;
+    const char *diagnostics;
+    string_array tags;
+    int32_t priority;
+    const char *label; /* NULL if absent; Hadoop prints "<Not set>" and "<DEFAULT_PARTITION>" */
+    bool unmanaged;
+    int32_t used_containers;
+    struct token amrm_token;
+};
+
+/* The argument of getApplicationReport and of forceKillApplication. */
+struct application_request {
+    struct application_id id;
+    const char *diagnostics; /* NULL except in a kill */
+};
+
+struct kill_response {
+    bool completed;
+};
+
+struct new_application {
+    struct application_id id;
+    struct resource maximum;
+};
+
+/* The answer to getClusterNodes. An empty argument asks for the nodes of every state. */
+struct node_listing {
+    node_report_array nodes;
+};
+
+/* The answer to getQueueInfo. */
+struct queue_info {
+    const char *name;
+    int64_t allocated_containers;
+    int64_t pending_containers;
+    int64_t available_mb;
+};
+
+#endif

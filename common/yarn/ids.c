@@ -1,0 +1,58 @@
+#include "common/yarn/ids.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+struct id_text application_id_text(struct application_id id)
+{
+    struct id_text out;
+    snprintf(out.text, sizeof(out.text), "application_%" PRId64 "_%04d", id.cluster_timestamp,
+             id.number);
+    return out;
+}
+
+struct id_text attempt_id_text(struct attempt_id id)
+{
+    struct id_text out;
+    snprintf(out.text, sizeof(out.text), "appattempt_%" PRId64 "_%04d_%06d",
+             id.application.cluster_timestamp, id.application.number, id.number);
+    return out;
+}
+
+struct id_text container_id_text(struct container_id id)
+{
+    char epoch[24] = "";
+    if (container_id_epoch(id) > 0) {
+        snprintf(epoch, sizeof(epoch), "e%02" PRId64 "_", container_id_epoch(id));
+    }
+    struct id_text out;
+    snprintf(out.text, sizeof(out.text), "container_%s%" PRId64 "_%04d_%02d_%06" PRId64, epoch,
+             id.attempt.application.cluster_timestamp, id.attempt.application.number,
+             id.attempt.number, id.number & ((INT64_C(1) << CONTAINER_SEQUENCE_BITS) - 1));
+    return out;
+}
+
+bool application_id_equal(struct application_id a, struct application_id b)
+{
+    return a.cluster_timestamp == b.cluster_timestamp && a.number == b.number;
+}
+
+bool attempt_id_equal(struct attempt_id a, struct attempt_id b)
+{
+    return application_id_equal(a.application, b.application) && a.number == b.number;
+}
+
+int64_t container_id_epoch(struct container_id id)
+{
+    return (int64_t)((uint64_t)id.number >> CONTAINER_SEQUENCE_BITS);
+}
+
+int32_t response_id_next(int32_t id)
+{
+    return id == INT32_MAX ? 0 : id + 1;
+}
+
+int32_t response_id_previous(int32_t id)
+{
+    return id <= 0 ? INT32_MAX : id - 1;
+}

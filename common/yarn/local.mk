@@ -1,0 +1,10 @@
+libcommon_a_SOURCES += \
+	common/yarn/client.h \
+	common/yarn/ids.c \
+	common/yarn/ids.h \
+	common/yarn/master.h \
+	common/yarn/resource.c \
+	common/yarn/resource.h \
+	common/yarn/rpc.c \
+	common/yarn/rpc.h \
+	common/yarn/token.h

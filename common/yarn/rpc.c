@@ -1,0 +1,59 @@
+#include "common/yarn/rpc.h"
+
+#include <string.h>
+
+#include "common/base/alloc.h"
+
+static const char *const method_names[METHOD_COUNT] = {
+    [METHOD_REGISTER] = "registerApplicationMaster",
+    [METHOD_ALLOCATE] = "allocate",
+    [METHOD_FINISH] = "finishApplicationMaster",
+    [METHOD_NEW_APPLICATION] = "getNewApplication",
+    [METHOD_SUBMIT] = "submitApplication",
+    [METHOD_REPORT] = "getApplicationReport",
+    [METHOD_KILL] = "forceKillApplication",
+    [METHOD_NODES] = "getClusterNodes",
+    [METHOD_QUEUE_INFO] = "getQueueInfo",
+};
+
+const char *method_name(enum method method)
+{
+    return method_names[method];
+}
+
+bool method_is_master(enum method method)
+{
+    return method <= METHOD_FINISH;
+}
+
+enum method method_find(const char *protocol, const char *name)
+{
+    for (enum method method = 0; method < METHOD_COUNT; method++) {
+        if (strcmp(name, method_names[method]) == 0 &&
+            strcmp(protocol, method_is_master(method) ? MASTER_PROTOCOL : CLIENT_PROTOCOL) == 0) {
+            return method;
+        }
+    }
+    return METHOD_COUNT;
+}
+
+bool outcome_is(const struct outcome *outcome, const char *exception)
+{
+    return outcome->exception != NULL && strcmp(outcome->exception, exception) == 0;
+}
+
+bool outcome_is_transient(const struct outcome *outcome)
+{
+    static const char *const transient[] = {
+        EXCEPTION_IO,
+        EXCEPTION_RETRIABLE,
+        EXCEPTION_STANDBY,
+        "org.apache.hadoop.ipc.CallQueueManager$CallQueueOverflowException",
+    };
+    for (size_t i = 0; i < COUNT_OF(transient); i++) {
+        if (outcome_is(outcome, transient[i])) {
+            return true;
+        }
+    }
+    return false;
+}

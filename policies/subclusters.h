@@ -1,0 +1,56 @@
+/* Sub-clusters go by number. A process numbers each name when it first meets it, and never gives
+ * that number to another, so sets and arrays stay valid while members come and go. */
+#ifndef POLICIES_SUBCLUSTERS_H
+#define POLICIES_SUBCLUSTERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/base/error.h"
+
+enum { MAX_SUBCLUSTERS = 64, NO_SUBCLUSTER = -1 };
+
+typedef uint64_t subcluster_set;
+
+static inline subcluster_set subcluster_bit(int subcluster)
+{
+    return (subcluster_set)1 << subcluster;
+}
+
+static inline bool subcluster_in(int subcluster, subcluster_set set)
+{
+    return (set >> subcluster) & 1;
+}
+
+static inline int subcluster_count(subcluster_set set)
+{
+    return __builtin_popcountll(set);
+}
+
+/* The lowest member from `from` on, or NO_SUBCLUSTER. */
+static inline int subcluster_next(subcluster_set set, int from)
+{
+    return from < MAX_SUBCLUSTERS && (set >> from) ? from + __builtin_ctzll(set >> from)
+                                                   : NO_SUBCLUSTER;
+}
+
+/* Visits the members in order. `set` is evaluated at every turn. */
+#define FOR_EACH_SUBCLUSTER(s, set)                                                                \
+    for (int s = subcluster_next((set), 0); (s) != NO_SUBCLUSTER;                                  \
+         (s) = subcluster_next((set), (s) + 1))
+
+/* The names that have a number. A zeroed struct has none. */
+struct subcluster_names {
+    char *names[MAX_SUBCLUSTERS];
+    int count;
+};
+
+/* The number of a name, in any letter case, or NO_SUBCLUSTER. */
+int subcluster_find(const struct subcluster_names *names, const char *name);
+
+/* The same, but numbers a new name. Fails, with NO_SUBCLUSTER, past MAX_SUBCLUSTERS. */
+int subcluster_number(struct subcluster_names *names, const char *name, struct error *error);
+
+void subcluster_names_free(struct subcluster_names *names);
+
+#endif

@@ -1,0 +1,30 @@
+/* Which sub-clusters own which hosts and racks. Names match in any letter case. */
+#ifndef POLICIES_TOPOLOGY_H
+#define POLICIES_TOPOLOGY_H
+
+#include "common/base/hash.h"
+#include "policies/subclusters.h"
+
+struct topology;
+
+enum location_kind { LOCATION_UNKNOWN, LOCATION_HOST, LOCATION_RACK };
+
+/* What a row's name stands for. A host has one owner, a rack one or more, an unknown name none. */
+struct location {
+    subcluster_set owners;
+    enum location_kind kind;
+};
+
+struct topology *topology_create(const struct hash_key *key);
+void topology_destroy(struct topology *topology);
+
+/* Adds a host, or moves one that is known. `rack` may be NULL. Copies the names. */
+void topology_put_host(struct topology *topology, const char *host, const char *rack,
+                       int subcluster);
+
+struct location topology_locate(const struct topology *topology, const char *name);
+
+/* The rack as it was first spelled, or NULL. It lives as long as the topology. */
+const char *topology_rack_of_host(const struct topology *topology, const char *host);
+
+#endif

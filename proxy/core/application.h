@@ -1,0 +1,37 @@
+/* One application, over all its attempts on this node: a state machine that does no I/O. An event
+ * and the time go in; records to store and messages to send come out. */
+#ifndef PROXY_CORE_APPLICATION_H
+#define PROXY_CORE_APPLICATION_H
+
+#include "common/base/error.h"
+#include "proxy/core/step.h"
+#include "proxy/core/view.h"
+
+struct application;
+
+/* An application that has seen no call yet. `view` outlives it. `seed` feeds its jitter. */
+struct application *application_create(const struct view *view, struct application_id id,
+                                       uint64_t seed);
+
+/* Rebuilds an application from its stored records, in any order. Step it with EVENT_TIMER next.
+ * Returns NULL if the records are damaged. */
+struct application *application_restore(const struct view *view, struct application_id id,
+                                        uint64_t seed, const struct record *records, size_t count,
+                                        struct error *error);
+
+void application_destroy(struct application *application);
+
+/* `now` is in milliseconds, on a clock that never goes back while the application lives. `out` is
+ * filled whole, from `arena`. */
+void application_step(struct application *application, const struct event *event, int64_t now,
+                      struct arena *arena, struct update *out);
+
+/* Makes the next step return every record, for a journal that has lost some. */
+void application_store_all(struct application *application);
+
+/* The token with this identifier, if it is one that the current attempt has used or been given
+ * lately; else NULL. After a roll-over no tokens file holds it. It holds until the next step. */
+const struct token *application_find_token(const struct application *application,
+                                           struct bytes identifier);
+
+#endif

@@ -1,0 +1,80 @@
+/* What goes into a step of an application, and what comes out of it. */
+#ifndef PROXY_CORE_STEP_H
+#define PROXY_CORE_STEP_H
+
+#include "common/base/arena.h"
+#include "common/base/log.h"
+#include "common/yarn/rpc.h"
+#include "common/yarn/token.h"
+
+#define NEVER INT64_MAX
+
+enum event_kind {
+    EVENT_AM_CALL,  /* an AM has called */
+    EVENT_RM_REPLY, /* the call to a sub-cluster has ended, well or badly */
+    EVENT_TIMER,    /* the time in wake_at has come; harmless at any other time */
+};
+
+/* The core copies what it keeps. */
+struct event {
+    enum event_kind kind;
+
+    /* EVENT_AM_CALL. The caller has proved that it holds `token`, which is one of `attempt`. */
+    enum method method;
+    struct bytes argument;
+    struct attempt_id attempt;
+    struct token token;
+
+    /* EVENT_RM_REPLY */
+    int subcluster;
+    struct outcome outcome;
+};
+
+/* A call for a sub-cluster's RM. There is at most one in flight for an application and sub-cluster,
+ * and each must end in exactly one EVENT_RM_REPLY. The transport never sends it twice, except to
+ * find the active RM among a sub-cluster's addresses; the core backs off and retries. */
+struct rm_call {
+    int subcluster;
+    enum method method;
+    struct bytes argument;
+    struct token token; /* for a method of the scheduler port */
+    const char *user;   /* for the others: whom to act for, or NULL for the daemon itself */
+};
+
+/* An application's stored state is a set of records, each named by its kind and key. */
+struct record {
+    int kind;
+    struct bytes key;
+    struct bytes value;
+    bool deleted;
+};
+
+/* One line for the log. `event` is a fixed name such as "uam_started". */
+struct notice {
+    enum log_level level;
+    const char *event;
+    const char *text;
+};
+
+/* Carry it out in the order of the members: above all, commit the records, whole and in order,
+ * before a call or the answer leaves. It holds until the arena is reset or the next step. */
+struct update {
+    ARRAY(struct record) records;
+    ARRAY(struct rm_call) calls;
+
+    /* The answer to an EVENT_AM_CALL that was turned away at once. A call that was waiting before
+     * goes on waiting. */
+    bool refused;
+    struct outcome refusal;
+
+    /* The answer to the waiting call. An EVENT_AM_CALL that is not refused becomes the waiting
+     * call; one that was waiting until then gets no answer, so close its connection. */
+    bool answered;
+    struct outcome answer;
+
+    ARRAY(struct notice) notices;
+    int64_t wake_at; /* replaces the last one; NEVER for no timer */
+    bool ended;      /* delete all its records, drop its calls in flight, and destroy it */
+};
+
+#endif
