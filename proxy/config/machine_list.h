@@ -1,0 +1,14 @@
+/* Hadoop's machine list: lines of "host, sub-cluster, rack". docs/settings.md describes it. */
+#ifndef PROXY_CONFIG_MACHINE_LIST_H
+#define PROXY_CONFIG_MACHINE_LIST_H
+
+#include "policies/topology.h"
+
+/* The result is for topology_destroy. A list serves the whole federation, so it may name
+ * sub-clusters that this node does not use: they get a number in `names` too, if the list is
+ * accepted. Fails with NULL, and a message that names the file, the line and the cause. A NULL
+ * `path` gives an empty topology. */
+struct topology *machine_list_load(const char *path, struct subcluster_names *names,
+                                   const struct hash_key *key, struct error *error);
+
+#endif
