@@ -1,0 +1,97 @@
+/* A Hadoop IPC server on a libuv loop. It demands a token, or believes the user that a client names.
+ * The process must ignore SIGPIPE. */
+#ifndef COMMON_NET_SERVER_H
+#define COMMON_NET_SERVER_H
+
+#include <uv.h>
+
+#include "common/base/error.h"
+#include "common/ipc/protection.h"
+#include "common/net/address.h"
+#include "common/yarn/rpc.h"
+#include "common/yarn/token.h"
+
+struct server;
+
+/* The owner ends each of these handles exactly once, in the handler or at any later time. They stay
+ * valid until then, even if the connection or the server is gone. */
+struct server_lookup;
+struct server_call;
+
+/* Borrowed for the time of the handler. */
+struct server_request {
+    enum method method;
+    struct bytes argument;
+    const struct token *token; /* identifier and password; NULL without token authentication */
+    const char *user;          /* the effective user that the client names; NULL with a token */
+};
+
+/* Handlers run from the loop, never from inside a function of this header. They may call any. */
+struct server_handlers {
+    /* Asks for the password of the token with this identifier, which nobody has proved yet and
+     * which lasts as long as the look-up. NULL makes a server with SIMPLE authentication. */
+    void (*on_lookup)(void *context, struct server_lookup *lookup, struct bytes identifier);
+
+    void (*on_call)(void *context, struct server_call *call, const struct server_request *request);
+
+    /* A connection was refused, or closed for a fault or a limit. May be NULL. */
+    void (*on_refusal)(void *context, const char *peer, const char *reason);
+};
+
+struct server_limits {
+    size_t handshake_frame_bytes; /* a frame before authentication */
+    size_t frame_bytes;           /* a frame after it */
+    size_t unread_bytes;          /* earlier replies that a client has not read when one is due */
+    uint64_t handshake_ms;
+    uint64_t idle_ms;           /* with no call outstanding */
+    unsigned connections;       /* in all; the oldest half-open one gives way to a new one */
+    unsigned token_connections; /* for one token; its oldest gives way to a new one */
+    unsigned calls;             /* outstanding on one connection */
+};
+
+struct server_options {
+    struct address address;
+    int descriptor;       /* a listening socket that the server takes over, or -1 for `address` */
+    const char *protocol; /* MASTER_PROTOCOL or CLIENT_PROTOCOL, not copied; NULL for both */
+    unsigned protections; /* the set that token clients may choose from */
+    struct server_limits limits;
+    struct server_handlers handlers;
+    void *context;
+};
+
+/* Any free port on 127.0.0.1, every protection, and limits above real use. */
+struct server_options server_default_options(void);
+
+/* NULL if it cannot listen. The options are copied. */
+struct server *server_start(uv_loop_t *loop, const struct server_options *options,
+                            struct error *error);
+
+/* Where it listens, with the real port. */
+struct address server_address(const struct server *server);
+
+size_t server_connection_count(const struct server *server);
+
+/* Closes the listener and every connection. No handler runs afterwards. The memory is freed as the
+ * loop runs on. Takes NULL. */
+void server_stop(struct server *server);
+
+/* Ends a look-up. The password is copied. */
+void server_lookup_found(struct server_lookup *lookup, struct bytes password);
+
+/* Ends a look-up, and the client gets the exception: EXCEPTION_INVALID_TOKEN makes it give up,
+ * EXCEPTION_RETRIABLE and EXCEPTION_STANDBY make it come again. */
+void server_lookup_refuse(struct server_lookup *lookup, const char *exception, const char *message);
+
+/* False if the client has gone, so that work for it can be skipped. */
+bool server_lookup_is_wanted(const struct server_lookup *lookup);
+
+/* Ends a call with a result or an exception. The outcome is not kept. */
+void server_call_answer(struct server_call *call, const struct outcome *outcome);
+
+/* Ends a call without an answer, by closing its connection. */
+void server_call_hang_up(struct server_call *call);
+
+/* Makes the call's connection close once this call has been answered. It does not end the call. */
+void server_call_make_last(struct server_call *call);
+
+#endif
