@@ -1,12 +1,15 @@
 # One non-recursive build. Each folder's local.mk adds its files to the lists below.
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(builddir) $(DEPS_CFLAGS)
-AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
+AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+	$(WERROR) $(SANITIZERS)
+ARFLAGS = cr
 AM_LDFLAGS = -Wl,--as-needed
-LDADD = libproxy.a libpolicies.a libcommon.a $(DEPS_LIBS) -lm
+LDADD = libproxy.a libpolicies.a libcommon.a $(DEPS_LIBS) -lcsv -lm
 
 bin_PROGRAMS =
 check_PROGRAMS =
+TESTS =
 BUILT_SOURCES =
 CLEANFILES = $(BUILT_SOURCES)
 EXTRA_DIST =
@@ -21,5 +24,13 @@ nodist_libproxy_a_SOURCES =
 %.pb-c.c %.pb-c.h: %.proto
 	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=$(builddir) $<
 
+.PHONY: generated programs
+generated: $(BUILT_SOURCES)
+
+# The products and the test programs, built but not run.
+programs: all
+	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
+
 include common/base/local.mk
 include common/yarn/local.mk
+include tests/unit/local.mk
