@@ -10,7 +10,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
-from rig.paths import program
+from rig.paths import program, replace_file
 from rig.ports import free_address
 from rig.process import Process
 from rig.wait import DEADLINE, wait_until
@@ -43,13 +43,6 @@ def _libconfig(value: object) -> str:
         items = ", ".join(map(_libconfig, value))
         return f"({items})" if any(isinstance(v, Mapping) for v in value) else f"[{items}]"
     return json.dumps(str(value) if isinstance(value, Path) else value, ensure_ascii=False)
-
-
-def _replace(path: Path, text: str) -> None:
-    """Writes a file so that a daemon which watches it never reads half of it."""
-    draft = path.with_suffix(".new")
-    draft.write_text(text)
-    draft.replace(path)
 
 
 class Daemon:
@@ -103,16 +96,16 @@ class Daemon:
     def write_settings(self, **changes: object) -> None:
         """Changes some settings and keeps the rest. None removes a setting."""
         self._settings = {k: v for k, v in (self._settings | changes).items() if v is not None}
-        _replace(
+        replace_file(
             self.config, "".join(f"{k} = {_libconfig(v)};\n" for k, v in self._settings.items())
         )
 
     def write_policies(self, queues: Mapping[str, Any]) -> None:
-        _replace(self.policy_file, json.dumps({"queues": queues}, indent=2) + "\n")
+        replace_file(self.policy_file, json.dumps({"queues": queues}, indent=2) + "\n")
 
     def write_machines(self, machines: Iterable[Machine]) -> None:
         lines = (f"{m.host}, {m.subcluster}, {m.rack}\n" for m in machines)
-        _replace(self.machine_list, "".join(lines))
+        replace_file(self.machine_list, "".join(lines))
 
     def start(self, env: Mapping[str, str] | None = None) -> None:
         """Returns once both listeners are up."""

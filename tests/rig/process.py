@@ -29,15 +29,15 @@ class Process:
     def __init__(self, folder: Path, name: str) -> None:
         self.name = name
         self.log_file = folder / f"{name}.log"
-        self._pid_file = folder / f"{name}.pid"
+        self.pid_file = folder / f"{name}.pid"
         self._child: subprocess.Popen[bytes] | None = None
 
     @property
     def pid(self) -> int | None:
         """None unless the recorded process is alive."""
-        if not self._pid_file.exists():
+        if not self.pid_file.exists():
             return None
-        pid, birth = self._pid_file.read_text().split()
+        pid, birth = self.pid_file.read_text().split()
         return int(pid) if _birth(int(pid)) == birth else None
 
     def start(self, command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> None:
@@ -53,7 +53,7 @@ class Process:
                 env={**os.environ, **(env or {})},
                 start_new_session=True,
             )
-        self._pid_file.write_text(f"{self._child.pid} {_birth(self._child.pid) or 'ended'}\n")
+        self.pid_file.write_text(f"{self._child.pid} {_birth(self._child.pid) or 'ended'}\n")
 
     def wait_ready(self, probe: Callable[[], object], timeout: float = DEADLINE) -> None:
         """Waits until `probe` is true. Fails at once, showing the log, if the process ends."""
@@ -79,7 +79,7 @@ class Process:
             wait_until(lambda: self.pid is None, f"{self.name} to end")
         finally:
             self.send_signal(signal.SIGKILL)
-        self._pid_file.unlink(missing_ok=True)
+        self.pid_file.unlink(missing_ok=True)
         child, self._child = self._child, None
         return child.wait() if child else None
 

@@ -1,0 +1,172 @@
+package rig;
+
+import java.io.IOException;
+import java.security.PrivilegedAction;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.yarn.api.protocolrecords.AllocateResponse;
+import org.apache.hadoop.yarn.api.protocolrecords.RegisterApplicationMasterResponse;
+import org.apache.hadoop.yarn.api.records.Container;
+import org.apache.hadoop.yarn.api.records.ContainerId;
+import org.apache.hadoop.yarn.api.records.ContainerStatus;
+import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
+import org.apache.hadoop.yarn.api.records.Priority;
+import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.client.api.AMRMClient;
+import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
+import org.apache.hadoop.yarn.client.api.NMClient;
+import org.apache.hadoop.yarn.client.api.NMTokenCache;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.exceptions.YarnException;
+
+/** The stock AMRMClient and NMClient of one AM, under a user that holds only that AM's token. */
+public final class Master implements Actor {
+  static final class Ask {
+    int priority;
+    int memoryMb;
+    String[] hosts;
+    String[] racks;
+    boolean strict;
+    long requestId;
+
+    ContainerRequest request() {
+      Resource size = Resource.newInstance(memoryMb, 1);
+      return new ContainerRequest(
+          size, hosts, racks, Priority.newInstance(priority), requestId, !strict);
+    }
+  }
+
+  static final class Registration {
+    final String queue;
+    final long maxMemoryMb;
+
+    Registration(RegisterApplicationMasterResponse response) {
+      queue = response.getQueue();
+      maxMemoryMb = response.getMaximumResourceCapability().getMemorySize();
+    }
+  }
+
+  static final class Grant {
+    final String id;
+    final String host;
+    final int priority;
+    final long requestId;
+    final long memoryMb;
+
+    Grant(Container container) {
+      id = container.getId().toString();
+      host = container.getNodeId().getHost();
+      priority = container.getPriority().getPriority();
+      requestId = container.getAllocationRequestId();
+      memoryMb = container.getResource().getMemorySize();
+    }
+  }
+
+  static final class Completion {
+    final String id;
+    final int exitStatus;
+
+    Completion(ContainerStatus status) {
+      id = status.getContainerId().toString();
+      exitStatus = status.getExitStatus();
+    }
+  }
+
+  static final class Reply {
+    final List<Grant> granted;
+    final List<Completion> completed;
+    final Long headroomMb;
+    final int nodeCount;
+
+    Reply(AllocateResponse response) {
+      granted =
+          response.getAllocatedContainers().stream().map(Grant::new).collect(Collectors.toList());
+      completed =
+          response.getCompletedContainersStatuses().stream()
+              .map(Completion::new)
+              .collect(Collectors.toList());
+      Resource headroom = response.getAvailableResources();
+      headroomMb = headroom == null ? null : headroom.getMemorySize();
+      nodeCount = response.getNumClusterNodes();
+    }
+  }
+
+  private final UserGroupInformation user = UserGroupInformation.createRemoteUser("am");
+  private final AMRMClient<ContainerRequest> scheduler = AMRMClient.createAMRMClient();
+  private final NMClient nodes = NMClient.createNMClient();
+  private final Map<String, Container> containers = new HashMap<>();
+
+  Master(YarnConfiguration conf, String tokensFile) throws IOException {
+    if (tokensFile != null) {
+      user.addCredentials(TokensFiles.read(tokensFile));
+    }
+    // The default cache is one for the whole JVM.
+    NMTokenCache nodeTokens = new NMTokenCache();
+    scheduler.setNMTokenCache(nodeTokens);
+    nodes.setNMTokenCache(nodeTokens);
+    scheduler.init(conf);
+    nodes.init(conf);
+    user.doAs(
+        (PrivilegedAction<Void>)
+            () -> {
+              scheduler.start();
+              nodes.start();
+              return null;
+            });
+    nodes.cleanupRunningContainersOnStop(false);
+  }
+
+  public Registration register() throws IOException, YarnException {
+    return new Registration(scheduler.registerApplicationMaster("", -1, ""));
+  }
+
+  public void add(Ask ask, int count) {
+    for (int i = 0; i < count; i++) {
+      scheduler.addContainerRequest(ask.request());
+    }
+  }
+
+  public void remove(Ask ask, int count) {
+    for (int i = 0; i < count; i++) {
+      scheduler.removeContainerRequest(ask.request());
+    }
+  }
+
+  public void release(String containerId) {
+    scheduler.releaseAssignedContainer(ContainerId.fromString(containerId));
+  }
+
+  public void blacklist(List<String> additions, List<String> removals) {
+    scheduler.updateBlacklist(additions, removals);
+  }
+
+  public Reply allocate() throws IOException, YarnException {
+    AllocateResponse response = scheduler.allocate(0);
+    for (Container container : response.getAllocatedContainers()) {
+      containers.put(container.getId().toString(), container);
+    }
+    return new Reply(response);
+  }
+
+  public void launch(String containerId, String script) throws IOException, YarnException {
+    nodes.startContainer(containers.get(containerId), Launch.of(script));
+  }
+
+  public void finish() throws IOException, YarnException {
+    scheduler.unregisterApplicationMaster(FinalApplicationStatus.SUCCEEDED, "", "");
+  }
+
+  @Override
+  public UserGroupInformation user() {
+    return user;
+  }
+
+  @Override
+  public void close() {
+    nodes.stop();
+    scheduler.stop();
+  }
+}

@@ -1,0 +1,52 @@
+"""A real Hadoop federation on loopback."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from rig.cluster import Cluster
+from rig.driver import Driver
+from rig.java import Java, Settings
+from rig.subcluster import Subcluster
+
+_SUBCLUSTERS = 3
+
+
+class Federation:
+    """The sub-clusters sc0 (home), sc1 and sc2, with all their files in `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.java = Java(folder)
+        subclusters = [Subcluster(self.java, folder, index) for index in range(_SUBCLUSTERS)]
+        self.subclusters = {subcluster.id: subcluster for subcluster in subclusters}
+        self.home = subclusters[0]
+
+    def configure(self, queues: Sequence[str], overrides: Settings | None = None) -> None:
+        """Every RM gets these queues, and `overrides` in its yarn-site.xml."""
+        subclusters = self.subclusters.values()
+        for subcluster in subclusters:
+            subcluster.configure(queues, overrides or {})
+        addresses = {host: ip for s in subclusters for host, ip in s.addresses.items()}
+        self.java.write_hosts(addresses)
+        self.java.write_racks((machine for s in subclusters for machine in s.machines), addresses)
+
+    @contextmanager
+    def connect(self) -> Iterator[Cluster]:
+        """Stock clients for the RMs, which need not be running yet."""
+        members = [subcluster.member() for subcluster in self.subclusters.values()]
+        with closing(Driver(self.java, self.folder / "driver")) as driver:
+            yield Cluster(driver, self.folder, members, self.home.local_dirs, self.home.stand_in)
+
+    def start(self, cluster: Cluster, *names: str) -> None:
+        """Starts the named sub-clusters, or all, and waits until their nodes have joined."""
+        chosen = [self.subclusters[name] for name in names or self.subclusters]
+        for subcluster in chosen:
+            subcluster.start()
+        for subcluster in chosen:
+            subcluster.wait_ready(cluster.clients[subcluster.id].nodes)
+
+    def stop(self, *names: str) -> None:
+        """Stops the named sub-clusters, or all."""
+        for name in names or self.subclusters:
+            self.subclusters[name].stop()

@@ -1,0 +1,128 @@
+"""An ApplicationMaster that a test steers, on Hadoop's stock AMRMClient and NMClient."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from rig.client import CONTAINER_MB
+from rig.driver import Driver
+from rig.wait import wait_for_value
+
+
+@dataclass(frozen=True)
+class Ask:
+    """What one container should be like. A strict ask takes only the hosts or racks it names."""
+
+    priority: int = 1
+    memory_mb: int = CONTAINER_MB
+    hosts: tuple[str, ...] = ()
+    racks: tuple[str, ...] = ()
+    strict: bool = False
+    request_id: int = 0
+
+
+@dataclass(frozen=True)
+class Registration:
+    queue: str
+    max_memory_mb: int
+
+
+@dataclass(frozen=True)
+class Container:
+    id: str
+    host: str
+    priority: int
+    request_id: int
+    memory_mb: int
+
+
+@dataclass(frozen=True)
+class Completion:
+    id: str
+    exit_status: int
+
+
+class Master:
+    """Like a real AM, it withdraws an ask for each container that it gets.
+
+    Nothing is sent between heartbeats. `containers` and `completions` hold everything that it was
+    ever told, repeats and surplus included.
+    """
+
+    def __init__(self, driver: Driver, scheduler_address: str, tokens: Path | None) -> None:
+        self.containers: list[Container] = []
+        self.completions: list[Completion] = []
+        self.headroom_mb: int | None = None
+        self.node_count = 0
+        self._wanted: Counter[Ask] = Counter()
+        self._driver = driver
+        settings = {"yarn.resourcemanager.scheduler.address": scheduler_address}
+        self._name = driver.open("openMaster", settings, tokens)
+
+    def register(self) -> Registration:
+        return Registration(**self._call("register"))
+
+    def ask(self, count: int, ask: Ask | None = None) -> None:
+        """Asks for `count` more containers."""
+        ask = ask or Ask()
+        self._call("add", asdict(ask), count)
+        self._wanted[ask] += count
+
+    def withdraw(self, count: int, ask: Ask | None = None) -> None:
+        ask = ask or Ask()
+        self._call("remove", asdict(ask), count)
+        self._wanted[ask] -= count
+
+    def release(self, containers: Sequence[Container]) -> None:
+        for container in containers:
+            self._call("release", container.id)
+
+    def blacklist(self, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
+        self._call("blacklist", add, remove)
+
+    def heartbeat(self) -> None:
+        """One call of allocate."""
+        reply = self._call("allocate")
+        self.headroom_mb = reply["headroom_mb"]
+        self.node_count = reply["node_count"]
+        self.completions += [Completion(**fields) for fields in reply["completed"]]
+        for fields in reply["granted"]:
+            self._accept(Container(**fields))
+
+    def heartbeat_until(self, probe: Callable[[], object], expected: object) -> None:
+        """Heartbeats until `probe` returns `expected`."""
+
+        def beat() -> object:
+            self.heartbeat()
+            return probe()
+
+        wait_for_value(beat, expected)
+
+    def obtain(self, count: int, ask: Ask | None = None) -> list[Container]:
+        """Asks, heartbeats until nothing is wanted, and returns all that came meanwhile."""
+        before = len(self.containers)
+        self.ask(count, ask)
+        self.heartbeat_until(self._wanted.total, 0)
+        return self.containers[before:]
+
+    def launch(self, container: Container, script: Path) -> None:
+        self._call("launch", container.id, script)
+
+    def finish(self) -> None:
+        self._call("finish")
+
+    def close(self) -> None:
+        """Drops the clients without a word to the scheduler."""
+        self._driver.discard(self._name)
+
+    def _accept(self, container: Container) -> None:
+        self.containers.append(container)
+        key = (container.priority, container.request_id)
+        fitting = [ask for ask in +self._wanted if (ask.priority, ask.request_id) == key]
+        if fitting:
+            self.withdraw(1, max(fitting, key=lambda ask: container.host in ask.hosts))
+
+    def _call(self, method: str, *arguments: object) -> Any:
+        return self._driver.call(self._name, method, *arguments)

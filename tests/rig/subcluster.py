@@ -1,0 +1,152 @@
+"""One real sub-cluster: a ResourceManager in one JVM, and its NodeManagers in another."""
+
+import shlex
+import signal
+from collections.abc import Callable, Sequence, Sized
+from pathlib import Path
+
+from rig.daemon import Machine, Member
+from rig.java import Java, Settings, read_site, write_site
+from rig.ports import free_address, is_listening
+from rig.process import Process
+
+_RESOURCE_MANAGER = "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager"
+_START_TIMEOUT = 300
+_HOUR_MS = 3600 * 1000
+_STRIPED_RACK = "/striped"
+
+_RM_ADDRESSES = (
+    "address",
+    "scheduler.address",
+    "resource-tracker.address",
+    "admin.address",
+    "webapp.address",
+)
+
+_YARN_SITE: Settings = {
+    "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 200,
+    "yarn.resourcemanager.connect.retry-interval.ms": 500,
+    "yarn.cluster.max-application-priority": 10,
+    # Spare tokens stay good for this long. The key must roll more than three times as slowly.
+    "yarn.am.liveness-monitor.expiry-interval-ms": 24 * _HOUR_MS,
+    "yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs": 96 * 3600,
+    # Without federation an RM ignores its epoch. Its store is in memory.
+    "yarn.federation.enabled": True,
+    "yarn.federation.failover.enabled": False,
+    "yarn.resourcemanager.client.thread-count": 4,
+    "yarn.resourcemanager.scheduler.client.thread-count": 4,
+    "yarn.resourcemanager.resource-tracker.client.thread-count": 2,
+    # The nodes promise far more than the machine has; tests run next to nothing in a container.
+    "yarn.nodemanager.resource.memory-mb": 32 * 1024,
+    "yarn.nodemanager.resource.cpu-vcores": 32,
+    "yarn.nodemanager.container-monitor.enabled": False,
+    "yarn.nodemanager.resource-monitor.interval-ms": 0,
+    "yarn.nodemanager.vmem-check-enabled": False,
+    "yarn.nodemanager.pmem-check-enabled": False,
+    "yarn.nodemanager.disk-health-checker.enable": False,
+    "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage": 100,
+    "yarn.nodemanager.container-manager.thread-count": 2,
+    "yarn.nodemanager.localizer.client.thread-count": 1,
+}
+
+
+def _capacity_scheduler(queues: Sequence[str]) -> Settings:
+    """Equal queues, in each of which one user may take the whole sub-cluster."""
+    settings: dict[str, object] = {
+        "root.queues": ",".join(queues),
+        # Each unmanaged AM counts against this limit too.
+        "maximum-am-resource-percent": 1,
+        "per-node-heartbeat.maximum-offswitch-assignments": 8,
+    }
+    for queue in queues:
+        settings[f"root.{queue}.capacity"] = 100 / len(queues)
+        settings[f"root.{queue}.user-limit-factor"] = 100
+    return {f"yarn.scheduler.capacity.{name}": value for name, value in settings.items()}
+
+
+class Subcluster:
+    """Sub-cluster number `index`. All its state is in its folder, so any run can stop or start it.
+
+    Hosts a and b stand in a rack of its own, and host c in one that all sub-clusters share.
+    """
+
+    def __init__(self, java: Java, parent: Path, index: int) -> None:
+        self.id = f"sc{index}"
+        self.folder = parent / self.id
+        self.conf_dir = self.folder / "conf"
+        racks = {"a": f"/{self.id}-rack", "b": f"/{self.id}-rack", "c": _STRIPED_RACK}
+        self.machines = [Machine(f"{self.id}-{n}", self.id, rack) for n, rack in racks.items()]
+        self.addresses = {m.host: f"127.1.{index}.{n}" for n, m in enumerate(self.machines, 1)}
+        self.local_dirs = [self.folder / machine.host / "local" for machine in self.machines]
+        self.stand_in = self.folder / "stand-in.sh"
+        self.resource_manager = Process(self.folder, "resourcemanager")
+        self.node_managers = Process(self.folder, "nodemanagers")
+        self._java = java
+        self._epoch = 1000 * (index + 1)
+
+    def configure(self, queues: Sequence[str], overrides: Settings) -> None:
+        """Chooses ports and writes the settings. `overrides` goes into yarn-site.xml."""
+        own = {
+            "yarn.resourcemanager.cluster-id": self.id,
+            "yarn.resourcemanager.epoch": self._epoch,
+            **{f"yarn.resourcemanager.{name}": free_address() for name in _RM_ADDRESSES},
+        }
+        core = {**self._java.rack_settings(), "hadoop.tmp.dir": self.folder / "tmp"}
+        write_site(self.conf_dir / "core-site.xml", core)
+        write_site(self.conf_dir / "yarn-site.xml", {**_YARN_SITE, **own, **overrides})
+        write_site(self.conf_dir / "capacity-scheduler.xml", _capacity_scheduler(queues))
+        for machine, local_dir in zip(self.machines, self.local_dirs, strict=True):
+            self._configure_node(machine.host, local_dir)
+        self._write_stand_in()
+
+    def member(self) -> Member:
+        site = read_site(self.conf_dir / "yarn-site.xml")
+        prefix = "yarn.resourcemanager"
+        return Member(self.id, site[f"{prefix}.scheduler.address"], site[f"{prefix}.address"])
+
+    def start(self) -> None:
+        """Starts whichever JVM is not running, without waiting for it."""
+        if self.resource_manager.pid is None:
+            self.resource_manager.start(self._java.command(self.conf_dir, _RESOURCE_MANAGER))
+        if self.node_managers.pid is None:
+            files = (self._node_site(machine.host) for machine in self.machines)
+            self.node_managers.start(self._java.command(self.conf_dir, "rig.NodeManagers", *files))
+
+    def wait_ready(self, running_nodes: Callable[[], Sized]) -> None:
+        """Waits until the RM listens and `running_nodes`, which asks it, lists every node."""
+        address = str(self.member().client_address)
+        self.resource_manager.wait_ready(lambda: is_listening(address), _START_TIMEOUT)
+        self.node_managers.wait_ready(
+            lambda: len(running_nodes()) == len(self.machines), _START_TIMEOUT
+        )
+
+    def stop(self) -> None:
+        """An outage: the RM says nothing more, and the containers die with their nodes."""
+        self.resource_manager.stop(signal.SIGKILL)
+        self.node_managers.stop()
+
+    def _node_site(self, host: str) -> Path:
+        return self.conf_dir / f"{host}.xml"
+
+    def _configure_node(self, host: str, local_dir: Path) -> None:
+        settings = {
+            "hostname": host,
+            "address": f"{host}:0",
+            "localizer.address": f"{host}:0",
+            "local-dirs": local_dir,
+            "log-dirs": local_dir.with_name("logs"),
+        }
+        write_site(self._node_site(host), {f"yarn.nodemanager.{k}": v for k, v in settings.items()})
+
+    def _write_stand_in(self) -> None:
+        """An RM frees a finished application's containers only once the AM's process has gone."""
+        log = shlex.quote(str(self.resource_manager.log_file))
+        pid_file = shlex.quote(str(self.node_managers.pid_file))
+        self.stand_in.write_text(
+            "# Runs in place of an AM, until the application unregisters or its node is gone.\n"
+            f"read -r node _ <{pid_file}\n"
+            'application=$(basename "$(dirname "$PWD")")\n'
+            'grep -q "$application State change from FINAL_SAVING to FINISHING" \\\n'
+            f'  <(exec tail --pid="$node" -n +1 -f {log})\n'
+            "kill $!\n"
+        )
