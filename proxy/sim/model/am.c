@@ -1,0 +1,249 @@
+#include "proxy/sim/model/am.h"
+
+#include "common/base/alloc.h"
+#include "common/codec/codec.h"
+#include "proxy/sim/model/am_styles.h"
+
+/* Hosts are shunned only this early in a job, so that a strict ask is served in the end. */
+enum { BLACKLIST_HEARTBEATS = 12 };
+
+struct model_am {
+    struct am_plan plan;
+    bool planned; /* the style has nothing more to add */
+
+    bool registered;
+    bool finishing;
+    bool finished;
+    const char *failure;
+    int32_t response_id;
+
+    struct arena call_arena;
+    struct am_call call;
+    bool call_is_open; /* it has had no lasting outcome yet */
+
+    struct arena arena;
+    container_array unhandled;
+    size_t due; /* how many of them a late AM has held for a heartbeat */
+    ARRAY(struct am_grant) grants;
+    const char *shunned;
+    bool shunned_is_told;
+};
+
+struct model_am *model_am_create(const struct am_job *job)
+{
+    struct model_am *am = alloc_zeroed(1, sizeof(*am));
+    am->plan.job = *job;
+    am->plan.dice = dice_seeded(job->seed);
+    am->plan.tasks.size = (struct resource){.memory_mb = job->memory_mb, .vcores = 1};
+    return am;
+}
+
+void model_am_destroy(struct model_am *am)
+{
+    am_tasks_free(&am->plan.tasks);
+    arena_free(&am->call_arena);
+    arena_free(&am->arena);
+    free(am);
+}
+
+static const char *rack_of(const struct am_job *job, const char *host)
+{
+    for (size_t i = 0; i < job->host_count; i++) {
+        if (strcmp(job->hosts[i].name, host) == 0) {
+            return job->hosts[i].rack;
+        }
+    }
+    return NULL;
+}
+
+/* Handles the `count` oldest grants that no task has seen yet. */
+static void handle_grants(struct model_am *am, size_t count)
+{
+    for (; count > 0; count--) {
+        const struct container *container = &am->unhandled.items[0];
+        const char *rack = rack_of(&am->plan.job, container->host);
+        bool shunned = am->shunned != NULL && strcmp(am->shunned, container->host) == 0;
+        bool used = !shunned && am_tasks_assign(&am->plan.tasks, container, rack);
+        if (!used) {
+            am_tasks_reject(&am->plan.tasks, container, rack);
+        }
+        *ARRAY_PUSH(&am->arena, am->grants) =
+            (struct am_grant){container->id, container->host, used};
+        am->unhandled.items++;
+        am->unhandled.count--;
+        am->unhandled.capacity--;
+    }
+}
+
+static void run_tasks(struct am_plan *plan)
+{
+    for (size_t i = 0; i < plan->tasks.tasks.count; i++) {
+        struct task *task = &plan->tasks.tasks.items[i];
+        if (task->state == TASK_RUNNING && ++task->heartbeats_run == plan->job.task_heartbeats) {
+            am_tasks_move(&plan->tasks, task, TASK_DONE);
+        }
+    }
+}
+
+static void change_blacklist(struct model_am *am, struct allocate_request *request)
+{
+    struct am_plan *plan = &am->plan;
+    bool early = plan->heartbeat < BLACKLIST_HEARTBEATS;
+    if (am->shunned != NULL && (!early || dice_chance(&plan->dice, 20))) {
+        *ARRAY_PUSH(&am->call_arena, request->blacklist_removals) = am->shunned;
+        am->shunned = NULL;
+    } else if (am->shunned == NULL && early && dice_chance(&plan->dice, 40)) {
+        am->shunned = am_styles_pick_host(plan)->name;
+        am->shunned_is_told = false;
+    }
+    if (am->shunned != NULL && !am->shunned_is_told) {
+        *ARRAY_PUSH(&am->call_arena, request->blacklist_additions) = am->shunned;
+        am->shunned_is_told = true;
+    }
+}
+
+static struct bytes heartbeat(struct model_am *am)
+{
+    struct allocate_request request = {.response_id = am->response_id};
+    handle_grants(am, am->due);
+    run_tasks(&am->plan);
+    am->planned = am_styles_advance(&am->plan);
+    if (am->plan.job.blacklists) {
+        change_blacklist(am, &request);
+    }
+    am_tasks_flush(&am->plan.tasks, &am->call_arena, &request);
+    am->due = am->unhandled.count;
+    am->plan.heartbeat++;
+    return codec_encode_allocate_request(&am->call_arena, &request);
+}
+
+static struct am_call new_call(struct model_am *am)
+{
+    arena_reset(&am->call_arena);
+    if (!am->registered) {
+        struct register_request request = {.host = "localhost", .port = -1, .tracking_url = ""};
+        return (struct am_call){METHOD_REGISTER,
+                                codec_encode_register_request(&am->call_arena, &request)};
+    }
+    if (am->finishing) {
+        struct finish_request request = {FINAL_SUCCEEDED, .diagnostics = "", .tracking_url = ""};
+        return (struct am_call){METHOD_FINISH,
+                                codec_encode_finish_request(&am->call_arena, &request)};
+    }
+    return (struct am_call){METHOD_ALLOCATE, heartbeat(am)};
+}
+
+bool model_am_next(struct model_am *am, struct am_call *call)
+{
+    if (am->finished || am->failure != NULL) {
+        return false;
+    }
+    if (!am->call_is_open) {
+        am->call = new_call(am);
+        am->call_is_open = true;
+    }
+    *call = am->call;
+    return true;
+}
+
+static bool take_registration(struct model_am *am, struct bytes result)
+{
+    struct register_response response;
+    am->registered = codec_decode_register_response(&am->call_arena, result, &response);
+    am->response_id = 0;
+    return am->registered;
+}
+
+static bool take_allocation(struct model_am *am, struct bytes result)
+{
+    struct allocate_response response;
+    if (!codec_decode_allocate_response(&am->call_arena, result, &response)) {
+        return false;
+    }
+    am->response_id = response.response_id;
+    for (size_t i = 0; i < response.allocated.count; i++) {
+        const struct container *container = &response.allocated.items[i];
+        *ARRAY_PUSH(&am->arena, am->unhandled) = (struct container){
+            .id = container->id,
+            .host = arena_string(&am->arena, container->host),
+            .priority = container->priority,
+            .allocation_request_id = container->allocation_request_id,
+        };
+    }
+    /* A completion must not overtake its grant. */
+    if (!am->plan.job.late || response.completed.count > 0) {
+        handle_grants(am, am->unhandled.count);
+        am->due = 0;
+    }
+    for (size_t i = 0; i < response.completed.count; i++) {
+        am_tasks_lose(&am->plan.tasks, response.completed.items[i].id);
+    }
+    return true;
+}
+
+static bool take_result(struct model_am *am, struct bytes result)
+{
+    if (am->call.method == METHOD_REGISTER) {
+        return take_registration(am, result);
+    }
+    if (am->call.method == METHOD_ALLOCATE) {
+        return take_allocation(am, result);
+    }
+    struct finish_response response;
+    bool decoded = codec_decode_finish_response(&am->call_arena, result, &response);
+    am->finished = decoded && response.unregistered;
+    return decoded;
+}
+
+void model_am_take(struct model_am *am, const struct outcome *outcome)
+{
+    if (outcome_is_transient(outcome)) {
+        return;
+    }
+    am->call_is_open = false;
+    const char *method = method_name(am->call.method);
+    if (outcome_is(outcome, EXCEPTION_NOT_REGISTERED)) {
+        am->registered = false;
+        am->shunned_is_told = false;
+        am_tasks_restate(&am->plan.tasks);
+    } else if (outcome->exception != NULL) {
+        am->failure =
+            arena_format(&am->arena, "%s: %s: %s", method, outcome->exception, outcome->message);
+    } else if (!take_result(am, outcome->result)) {
+        am->failure = arena_format(&am->arena, "%s: the reply is malformed", method);
+    }
+}
+
+void model_am_finish(struct model_am *am)
+{
+    am->finishing = true;
+}
+
+static enum am_state state_of(const struct model_am *am, int32_t waiting)
+{
+    if (am->failure != NULL) {
+        return AM_FAILED;
+    }
+    if (am->finished) {
+        return AM_FINISHED;
+    }
+    bool busy = !am->planned || waiting > 0 || am->unhandled.count > 0 ||
+                am_tasks_have_changes(&am->plan.tasks);
+    return busy ? AM_ASKING : AM_SATISFIED;
+}
+
+struct am_status model_am_status(const struct model_am *am)
+{
+    const struct am_tasks *tasks = &am->plan.tasks;
+    int32_t waiting = am_tasks_count(tasks, TASK_WAITING);
+    return (struct am_status){
+        .state = state_of(am, waiting),
+        .failure = am->failure,
+        .waiting = waiting,
+        .served = am_tasks_count(tasks, TASK_RUNNING) + am_tasks_count(tasks, TASK_DONE),
+        .grants = am->grants.items,
+        .grant_count = am->grants.count,
+        .rows = tasks->rows.items,
+        .row_count = tasks->rows.count,
+    };
+}
