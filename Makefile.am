@@ -32,5 +32,6 @@ programs: all
 	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
 
 include common/base/local.mk
+include common/codec/local.mk
 include common/yarn/local.mk
 include tests/unit/local.mk

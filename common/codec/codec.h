@@ -1,14 +1,21 @@
 /* YARN's records to and from protobuf.
  *
  * A decoder fills `out` whole, from memory in `arena`, and may borrow from `encoded`. It returns
- * false for bytes that are not such a record. An encoder returns bytes in `arena`, or the record's
- * own `raw`. */
+ * false for bytes that are not such a record, that hold a name with a NUL, or that pass a limit
+ * below. Of a field that may come only once, the last counts. An encoder returns bytes in `arena`,
+ * or the record's own `raw`. */
 #ifndef COMMON_CODEC_CODEC_H
 #define COMMON_CODEC_CODEC_H
 
 #include "common/base/arena.h"
 #include "common/yarn/client.h"
 #include "common/yarn/master.h"
+
+enum {
+    /* What one decoding may take from the arena. A row of an AM takes about 600 bytes. */
+    CODEC_MAX_MEMORY = 128 * 1024 * 1024,
+    CODEC_MAX_CUSTOM_RESOURCES = 100,
+};
 
 #define CODEC(record)                                                                              \
     bool codec_decode_##record(struct arena *arena, struct bytes encoded, struct record *out);     \

@@ -1,0 +1,108 @@
+#include "common/codec/decoder.h"
+
+#include <string.h>
+
+#include "common/codec/encoder.h"
+#include "common/codec/parts.pb-c.h"
+
+/* What the arena may lose to alignment on each piece. */
+enum { PIECE_OVERHEAD = 16 };
+
+void *decoder_items(struct decoder *decoder, size_t count, size_t size)
+{
+    if (count == 0 || decoder->failed) {
+        return NULL;
+    }
+    size_t cost = count * size + PIECE_OVERHEAD;
+    if (cost > decoder->allowance) {
+        decoder->failed = true;
+        return NULL;
+    }
+    decoder->allowance -= cost;
+    return arena_alloc(decoder->arena, count, size);
+}
+
+/* The spare zero byte makes a C string of every bytes field, with no second copy. */
+static void *allocate(void *decoder, size_t size)
+{
+    return decoder_items(decoder, 1, size + 1);
+}
+
+static void leave_to_arena(void *decoder, void *memory)
+{
+    (void)decoder;
+    (void)memory;
+}
+
+void *decoder_unpack(struct decoder *decoder, const ProtobufCMessageDescriptor *type,
+                     struct bytes encoded)
+{
+    ProtobufCAllocator allocator = {allocate, leave_to_arena, decoder};
+    void *message = protobuf_c_message_unpack(type, &allocator, encoded.size, encoded.data);
+    if (message == NULL) {
+        decoder->failed = true;
+        message = arena_alloc(decoder->arena, 1, type->sizeof_message);
+        protobuf_c_message_init(type, message);
+    }
+    return message;
+}
+
+struct bytes decoder_unknown(struct decoder *decoder, const ProtobufCMessage *message)
+{
+    if (message->n_unknown_fields == 0) {
+        return (struct bytes){0};
+    }
+    Yarn__Empty rest = YARN__EMPTY__INIT;
+    rest.base.n_unknown_fields = message->n_unknown_fields;
+    rest.base.unknown_fields = message->unknown_fields;
+    for (unsigned i = 0; i < message->n_unknown_fields; i++) {
+        /* protobuf-c lets a padded field number 0 through, which no receiver would take. */
+        decoder->failed |= message->unknown_fields[i].tag == 0;
+    }
+    return encoder_pack(decoder->arena, &rest.base);
+}
+
+const char *decode_name(struct decoder *decoder, struct bytes field)
+{
+    const char *name = field.size > 0 ? (const char *)field.data : "";
+    decoder->failed |= strlen(name) != field.size;
+    return name;
+}
+
+const char *decode_text(struct bytes field)
+{
+    if (field.size == 0) {
+        return "";
+    }
+    char *text = (char *)field.data;
+    for (size_t i = strlen(text); i < field.size; i++) {
+        if (text[i] == '\0') {
+            text[i] = ' ';
+        }
+    }
+    return text;
+}
+
+struct bytes decode_envelope(struct decoder *decoder, struct bytes encoded)
+{
+    const Yarn__Envelope *message = UNPACK(decoder, envelope, encoded);
+    return GET(message, content);
+}
+
+int32_t decode_number(struct decoder *decoder, struct bytes encoded)
+{
+    const Yarn__Number *message = UNPACK(decoder, number, encoded);
+    return message->value;
+}
+
+bool decode_flag(struct decoder *decoder, struct bytes encoded)
+{
+    const Yarn__Flag *message = UNPACK(decoder, flag, encoded);
+    return message->value;
+}
+
+struct bytes decode_opaque(struct decoder *decoder, struct bytes encoded)
+{
+    (void)decoder;
+    return encoded;
+}

@@ -1,0 +1,154 @@
+/* Resources, and the two ways to ask for them. */
+#include <string.h>
+
+#include "common/codec/parts.h"
+
+/* As in Hadoop, the last mention of a name counts. */
+static void set_custom(struct decoder *decoder, struct resource *resource,
+                       struct custom_resource custom)
+{
+    for (size_t i = 0; i < resource->custom.count; i++) {
+        if (strcmp(resource->custom.items[i].name, custom.name) == 0) {
+            resource->custom.items[i] = custom;
+            return;
+        }
+    }
+    decoder->failed |= resource->custom.count == CODEC_MAX_CUSTOM_RESOURCES;
+    *ARRAY_PUSH(decoder->arena, resource->custom) = custom;
+}
+
+struct resource decode_resource(struct decoder *decoder, struct bytes encoded)
+{
+    const Yarn__Resource *message = UNPACK(decoder, resource, encoded);
+    struct resource out = {
+        .memory_mb = message->memory_mb,
+        .vcores = message->vcores,
+        .raw = encoded,
+    };
+    for (size_t i = 0; i < message->n_amounts && !decoder->failed; i++) {
+        const Yarn__Amount *amount = UNPACK(decoder, amount, GET(message, amounts[i]));
+        const char *name = decode_name(decoder, GET(amount, name));
+        /* Hadoop writes these two among the amounts as well, but reads only their own fields. */
+        if (strcmp(name, "memory-mb") != 0 && strcmp(name, "vcores") != 0) {
+            const char *units = decode_name(decoder, GET(amount, units));
+            set_custom(decoder, &out, (struct custom_resource){name, units, amount->value});
+        }
+    }
+    return out;
+}
+
+static struct bytes encode_custom(struct arena *arena, const struct custom_resource *in)
+{
+    Yarn__Amount message = YARN__AMOUNT__INIT;
+    message.name = encoder_field(bytes_of_string(in->name));
+    PUT(message, value, in->value);
+    PUT_TEXT(message, units, in->units);
+    return encoder_pack(arena, &message.base);
+}
+
+struct bytes codec_encode_resource(struct arena *arena, const struct resource *in)
+{
+    if (in->raw.size > 0) {
+        return in->raw;
+    }
+    Yarn__Resource message = YARN__RESOURCE__INIT;
+    PUT(message, memory_mb, in->memory_mb);
+    PUT(message, vcores, in->vcores);
+    PUT_EACH(arena, message, amounts, encode_custom, in->custom);
+    return encoder_pack(arena, &message.base);
+}
+
+static struct bytes encode_execution(struct arena *arena, enum execution_type type, bool enforce)
+{
+    Yarn__Execution message = YARN__EXECUTION__INIT;
+    PUT_ENUM(message, type, type);
+    PUT(message, enforce, enforce);
+    return encoder_pack(arena, &message.base);
+}
+
+/* An AM sends long runs of rows of one size, and the size is most of a row. */
+static const struct resource *decode_capability(struct decoder *decoder, struct bytes encoded)
+{
+    if (decoder->last_capability == NULL || !bytes_equal(decoder->last_capability->raw, encoded)) {
+        struct resource *capability = arena_alloc(decoder->arena, 1, sizeof(*capability));
+        *capability = decode_resource(decoder, encoded);
+        decoder->last_capability = capability;
+    }
+    return decoder->last_capability;
+}
+
+struct ask decode_ask(struct decoder *decoder, struct bytes encoded)
+{
+    const Yarn__Ask *message = UNPACK(decoder, ask, encoded);
+    const Yarn__Execution *execution = UNPACK(decoder, execution, GET(message, execution));
+    return (struct ask){
+        .priority = decode_number(decoder, GET(message, priority)),
+        .allocation_request_id = message->allocation_request_id,
+        .execution_type = execution->type,
+        .enforce_execution_type = execution->enforce,
+        .resource_name = decode_name(decoder, GET(message, resource_name)),
+        .capability = decode_capability(decoder, GET(message, capability)),
+        .containers = message->containers,
+        .relax_locality = message->relax_locality,
+        .label = GET_OPTIONAL_NAME(decoder, message, label),
+        .unknown = decoder_unknown(decoder, &message->base),
+    };
+}
+
+struct bytes codec_encode_ask(struct arena *arena, const struct ask *in)
+{
+    Yarn__Ask message = YARN__ASK__INIT;
+    PUT_BYTES(message, priority, encode_number(arena, in->priority));
+    PUT_TEXT(message, resource_name, in->resource_name);
+    PUT_BYTES(message, capability, codec_encode_resource(arena, in->capability));
+    PUT(message, containers, in->containers);
+    PUT(message, relax_locality, in->relax_locality);
+    PUT_TEXT(message, label, in->label);
+    PUT_BYTES(message, execution,
+              encode_execution(arena, in->execution_type, in->enforce_execution_type));
+    PUT(message, allocation_request_id, in->allocation_request_id);
+    return encoder_pack_with(arena, &message.base, in->unknown);
+}
+
+struct scheduling_request decode_scheduling_request(struct decoder *decoder, struct bytes encoded)
+{
+    const Yarn__SchedulingRequest *message = UNPACK(decoder, scheduling_request, encoded);
+    const Yarn__Execution *execution = UNPACK(decoder, execution, GET(message, execution));
+    const Yarn__Sizing *sizing = UNPACK(decoder, sizing, GET(message, sizing));
+    struct scheduling_request out = {
+        .priority = decode_number(decoder, GET(message, priority)),
+        .allocation_request_id = message->allocation_request_id,
+        .execution_type = execution->type,
+        .enforce_execution_type = execution->enforce,
+        .containers = sizing->containers,
+        .capability = decode_resource(decoder, GET(sizing, capability)),
+        .constraint = GET(message, constraint),
+        .unknown = decoder_unknown(decoder, &message->base),
+    };
+    GET_EACH(decoder, message, tags, decode_name, out.tags);
+    return out;
+}
+
+struct bytes codec_encode_scheduling_request(struct arena *arena,
+                                             const struct scheduling_request *in)
+{
+    Yarn__Sizing sizing = YARN__SIZING__INIT;
+    PUT(sizing, containers, in->containers);
+    PUT_BYTES(sizing, capability, codec_encode_resource(arena, &in->capability));
+
+    Yarn__SchedulingRequest message = YARN__SCHEDULING_REQUEST__INIT;
+    PUT(message, allocation_request_id, in->allocation_request_id);
+    PUT_BYTES(message, priority, encode_number(arena, in->priority));
+    PUT_BYTES(message, execution,
+              encode_execution(arena, in->execution_type, in->enforce_execution_type));
+    PUT_EACH(arena, message, tags, encode_name, in->tags);
+    PUT_BYTES(message, sizing, encoder_pack(arena, &sizing.base));
+    if (in->constraint.size > 0) {
+        PUT_BYTES(message, constraint, in->constraint);
+    }
+    return encoder_pack_with(arena, &message.base, in->unknown);
+}
+
+PUBLIC_DECODER(resource)
+PUBLIC_DECODER(ask)
+PUBLIC_DECODER(scheduling_request)
