@@ -24,12 +24,16 @@ nodist_libproxy_a_SOURCES =
 %.pb-c.c %.pb-c.h: %.proto
 	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=$(builddir) $<
 
-.PHONY: generated programs
+.PHONY: generated programs print-cppflags
 generated: $(BUILT_SOURCES)
 
 # The products and the test programs, built but not run.
 programs: all
 	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
+
+# For clang-tidy, which runs in the source folder.
+print-cppflags:
+	@echo $(filter-out -I$(srcdir) -I$(builddir),$(AM_CPPFLAGS)) -I$(abs_srcdir) -I$(abs_builddir)
 
 include common/base/local.mk
 include common/codec/local.mk
