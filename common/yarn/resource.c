@@ -5,22 +5,36 @@
 
 #include "common/base/alloc.h"
 
+/* Scales count in the smallest unit, because a binary float holds no decimal fraction exactly. */
+#define ONE 1e12L
+
 static long double scale_of(const char *units)
 {
     static const struct {
         const char *name;
         long double scale;
     } known[] = {
-        {"p", 1e-12L},   {"n", 1e-9L},    {"u", 1e-6L},    {"m", 1e-3L},    {"k", 1e3L},
-        {"M", 1e6L},     {"G", 1e9L},     {"T", 1e12L},    {"P", 1e15L},    {"Ki", 0x1p10L},
-        {"Mi", 0x1p20L}, {"Gi", 0x1p30L}, {"Ti", 0x1p40L}, {"Pi", 0x1p50L},
+        {"p", 1},
+        {"n", 1e3L},
+        {"u", 1e6L},
+        {"m", 1e9L},
+        {"k", 1e3L * ONE},
+        {"M", 1e6L * ONE},
+        {"G", 1e9L * ONE},
+        {"T", 1e12L * ONE},
+        {"P", 1e15L * ONE},
+        {"Ki", 0x1p10L * ONE},
+        {"Mi", 0x1p20L * ONE},
+        {"Gi", 0x1p30L * ONE},
+        {"Ti", 0x1p40L * ONE},
+        {"Pi", 0x1p50L * ONE},
     };
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         if (strcmp(units, known[i].name) == 0) {
             return known[i].scale;
         }
     }
-    return 1;
+    return ONE;
 }
 
 static struct custom_resource *find(const struct resource *resource, const char *name)
@@ -102,8 +116,8 @@ void resource_add(struct arena *arena, struct resource *sum, const struct resour
         if (total == NULL) {
             *ARRAY_PUSH(arena, sum->custom) = *addend;
         } else {
-            long double amount = amount_of(total) + amount_of(addend);
-            total->value = saturated(amount / scale_of(total->units), INT64_MAX);
+            long double factor = scale_of(addend->units) / scale_of(total->units);
+            total->value = saturated(total->value + addend->value * factor, INT64_MAX);
         }
     }
 }
