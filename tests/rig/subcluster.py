@@ -57,6 +57,10 @@ def _capacity_scheduler(queues: Sequence[str]) -> Settings:
         # Each unmanaged AM counts against this limit too.
         "maximum-am-resource-percent": 1,
         "per-node-heartbeat.maximum-offswitch-assignments": 8,
+        # With any delay here, the scheduler never grants a strict ask for a rack.
+        "node-locality-delay": 0,
+        # Every node has its turn before a rack is given up. By default one miss can suffice.
+        "rack-locality-additional-delay": 40,
     }
     for queue in queues:
         settings[f"root.{queue}.capacity"] = 100 / len(queues)
@@ -67,14 +71,15 @@ def _capacity_scheduler(queues: Sequence[str]) -> Settings:
 class Subcluster:
     """Sub-cluster number `index`. All its state is in its folder, so any run can stop or start it.
 
-    Hosts a and b stand in a rack of its own, and host c in one that all sub-clusters share.
+    Hosts a and b each have a rack to themselves. Host c is in one that all sub-clusters share.
+    No two hosts of a sub-cluster share a rack, so its RM grants a relaxed ask on the very host.
     """
 
     def __init__(self, java: Java, parent: Path, index: int) -> None:
         self.id = f"sc{index}"
         self.folder = parent / self.id
         self.conf_dir = self.folder / "conf"
-        racks = {"a": f"/{self.id}-rack", "b": f"/{self.id}-rack", "c": _STRIPED_RACK}
+        racks = {"a": f"/{self.id}-rack-a", "b": f"/{self.id}-rack-b", "c": _STRIPED_RACK}
         self.machines = [Machine(f"{self.id}-{n}", self.id, rack) for n, rack in racks.items()]
         self.addresses = {m.host: f"127.1.{index}.{n}" for n, m in enumerate(self.machines, 1)}
         self.local_dirs = [self.folder / machine.host / "local" for machine in self.machines]
