@@ -81,7 +81,7 @@ void rm_tick(struct rm *rm, int64_t now);
 struct application_id rm_new_application(struct rm *rm);
 void rm_submit(struct rm *rm, const struct submission *submission, const char *user, int64_t now);
 
-bool rm_kill(struct rm *rm, struct application_id id, int64_t now);
+bool rm_kill(struct rm *rm, struct application_id id);
 
 /* The AM dies. A managed application gets another attempt if it has one left. */
 bool rm_fail_attempt(struct rm *rm, struct application_id id, int64_t now);

@@ -1,0 +1,122 @@
+/* ApplicationClientProtocol: submit, watch and kill applications, and list the cluster. */
+#include "proxy/sim/model/rm/state.h"
+
+#include <string.h>
+
+#include "common/codec/codec.h"
+
+static struct outcome serve_new_application(const struct call *call)
+{
+    struct new_application response = {rm_new_application(call->rm), size_maximum(call->rm)};
+    return (struct outcome){.result = codec_encode_new_application(call->arena, &response)};
+}
+
+static struct outcome serve_submit(const struct call *call)
+{
+    struct submission submission;
+    if (!codec_decode_submission(call->arena, call->argument, &submission)) {
+        return rm_malformed(call);
+    }
+    if (!submission.unmanaged && !size_is_allowed(call->rm, &submission.resource)) {
+        return rm_exception(call->arena, EXCEPTION_INVALID_RESOURCE, "An AM cannot have %s",
+                            resource_text(call->arena, &submission.resource));
+    }
+    rm_submit(call->rm, &submission, call->caller->user, call->now);
+    lifecycle_find(call->rm, submission.id)->calls[METHOD_SUBMIT]++;
+    return (struct outcome){0};
+}
+
+static const char *printed_label(const char *label)
+{
+    if (label == NULL) {
+        return "<Not set>";
+    }
+    return *label == '\0' ? "<DEFAULT_PARTITION>" : label;
+}
+
+static struct outcome report(const struct call *call, const struct rm_application *application)
+{
+    const struct submission *submission = &application->submission;
+    const struct held_container *am = containers_find(application, application->am_container);
+    struct report report = {
+        .id = submission->id,
+        .attempt = application->state == YARN_SUBMITTED ? 0 : application->attempt.number,
+        .state = application->state,
+        .final_status = application->final_status,
+        .user = application->user,
+        .queue = submission->queue,
+        .name = submission->name,
+        .type = submission->type,
+        .host = am != NULL && application->registered ? am->node->host : "N/A",
+        .diagnostics = application->diagnostics,
+        .tags = submission->tags,
+        .priority = submission->priority,
+        .label = printed_label(submission->label),
+        .unmanaged = submission->unmanaged,
+        .used_containers = (int32_t)HASH_COUNT(application->containers),
+    };
+    const char *caller = call->caller->user;
+    if (submission->unmanaged && application->launched && !application->registered &&
+        caller != NULL && strcmp(caller, application->user) == 0) {
+        report.amrm_token = tokens_for_am(call->rm, application, call->arena);
+    }
+    return (struct outcome){.result = codec_encode_report(call->arena, &report)};
+}
+
+/* As with finish, only an unmanaged application is done with at the first call. */
+static struct outcome kill_application(const struct call *call,
+                                       const struct submission *submission)
+{
+    bool was_live = rm_kill(call->rm, submission->id);
+    struct kill_response response = {!was_live || submission->unmanaged};
+    return (struct outcome){.result = codec_encode_kill_response(call->arena, &response)};
+}
+
+static struct outcome serve_report_or_kill(const struct call *call)
+{
+    struct application_request request;
+    if (!codec_decode_application_request(call->arena, call->argument, &request)) {
+        return rm_malformed(call);
+    }
+    struct rm_application *application = lifecycle_find(call->rm, request.id);
+    if (application == NULL) {
+        return rm_exception(call->arena, EXCEPTION_APPLICATION_NOT_FOUND, "%s does not exist",
+                            application_id_text(request.id).text);
+    }
+    application->calls[call->method]++;
+    return call->method == METHOD_REPORT ? report(call, application)
+                                         : kill_application(call, &application->submission);
+}
+
+/* Any filter is taken for the usual one, RUNNING. */
+static struct outcome serve_nodes(const struct call *call)
+{
+    struct node_listing listing = {0};
+    for (const struct node *node = call->rm->nodes; node != NULL; node = node->hh.next) {
+        if (!node->lost || call->argument.size == 0) {
+            *ARRAY_PUSH(call->arena, listing.nodes) = nodes_report(node, call->arena);
+        }
+    }
+    return (struct outcome){.result = codec_encode_node_listing(call->arena, &listing)};
+}
+
+/* All queues share the whole cluster, so each has the root's figures. */
+static struct outcome serve_queue_info(const struct call *call)
+{
+    struct rm_totals totals = rm_totals(call->rm);
+    struct queue_info info = {"root", totals.containers, totals.pending, totals.available_mb};
+    return (struct outcome){.result = codec_encode_queue_info(call->arena, &info)};
+}
+
+struct outcome client_port_serve(const struct call *call)
+{
+    static struct outcome (*const methods[METHOD_COUNT])(const struct call *) = {
+        [METHOD_NEW_APPLICATION] = serve_new_application,
+        [METHOD_SUBMIT] = serve_submit,
+        [METHOD_REPORT] = serve_report_or_kill,
+        [METHOD_KILL] = serve_report_or_kill,
+        [METHOD_NODES] = serve_nodes,
+        [METHOD_QUEUE_INFO] = serve_queue_info,
+    };
+    return methods[call->method](call);
+}

@@ -1,0 +1,177 @@
+/* An application's containers, from the grant to the delivery of the completion. */
+#include "proxy/sim/model/rm/state.h"
+
+#include <stdlib.h>
+
+#include "common/base/alloc.h"
+
+struct held_container *containers_add(const struct rm *rm, struct rm_application *application,
+                                      struct node *node, struct size size)
+{
+    struct held_container *container = alloc_zeroed(1, sizeof(*container));
+    container->key.attempt = application->attempt.number;
+    container->key.number =
+        (int64_t)((uint64_t)rm->epoch << CONTAINER_SEQUENCE_BITS) | ++application->sequence;
+    container->node = node;
+    container->execution_type = EXECUTION_GUARANTEED;
+    containers_resize(container, size);
+    node->containers++;
+    HASH_ADD(hh, application->containers, key, sizeof(container->key), container);
+    DL_APPEND(application->undelivered, container);
+    application->headroom_known = true;
+    return container;
+}
+
+struct held_container *containers_find(const struct rm_application *application,
+                                       struct container_id id)
+{
+    struct held_key key = {id.attempt.number, id.number};
+    struct held_container *container = NULL;
+    if (application != NULL &&
+        application_id_equal(application->attempt.application, id.attempt.application)) {
+        HASH_FIND(hh, application->containers, &key, sizeof(key), container);
+    }
+    return container;
+}
+
+struct container_id containers_id(const struct rm_application *application,
+                                  const struct held_container *container)
+{
+    return (struct container_id){
+        .attempt = {application->attempt.application, (int32_t)container->key.attempt},
+        .number = container->key.number,
+    };
+}
+
+struct container containers_record(const struct rm_application *application,
+                                   const struct held_container *container, struct arena *arena)
+{
+    struct container_id id = containers_id(application, container);
+    return (struct container){
+        .id = id,
+        .host = container->node->host,
+        .port = NODE_PORT,
+        .resource = size_resource(container->size),
+        .priority = (int32_t)container->request.priority,
+        .allocation_request_id = container->request.id,
+        .execution_type = container->execution_type,
+        .version = container->version,
+        .token = tokens_opaque("ContainerToken", container_id_text(id).text, container->node->host,
+                               arena),
+    };
+}
+
+void containers_resize(struct held_container *container, struct size size)
+{
+    container->node->used.memory_mb += size.memory_mb - container->size.memory_mb;
+    container->node->used.vcores += size.vcores - container->size.vcores;
+    container->size = size;
+}
+
+void containers_mark_delivered(struct rm_application *application, struct held_container *container)
+{
+    DL_DELETE(application->undelivered, container);
+    container->delivered = true;
+}
+
+void containers_drop(struct rm_application *application, struct held_container *container)
+{
+    if (!container->delivered) {
+        containers_mark_delivered(application, container);
+    }
+    updates_cancel(application, container);
+    containers_resize(container, (struct size){0});
+    container->node->containers--;
+    HASH_DEL(application->containers, container);
+    free(container);
+}
+
+void containers_end(struct rm_application *application, struct held_container *container,
+                    int32_t exit_status, const char *diagnostics)
+{
+    struct ended_container *ended = alloc_zeroed(1, sizeof(*ended));
+    ended->id = containers_id(application, container);
+    ended->exit_status = exit_status;
+    ended->diagnostics = diagnostics;
+    ended->launched = container->launched;
+    DL_APPEND(application->ended, ended);
+    containers_drop(application, container);
+}
+
+void containers_clear(struct rm_application *application, bool keep_launched)
+{
+    struct held_container *container, *next;
+    HASH_ITER (hh, application->containers, container, next) {
+        if (keep_launched && container->launched) {
+            updates_cancel(application, container);
+        } else {
+            containers_drop(application, container);
+        }
+    }
+    /* A node repeats a completion until it hears that the AM has come back for more. */
+    struct ended_container *ended, *next_ended;
+    DL_FOREACH_SAFE (application->ended, ended, next_ended) {
+        ended->delivered = false;
+        if (!keep_launched || !ended->launched) {
+            DL_DELETE(application->ended, ended);
+            free(ended);
+        }
+    }
+}
+
+void containers_deliver_grants(const struct call *call, struct rm_application *application,
+                               struct allocate_response *response)
+{
+    while (application->undelivered != NULL) {
+        struct held_container *container = application->undelivered;
+        containers_mark_delivered(application, container);
+        container->launched = call->rm->config.launch_on_delivery;
+        *ARRAY_PUSH(call->arena, response->allocated) =
+            containers_record(application, container, call->arena);
+        tokens_for_node(application, container->node->host, call->arena, &response->nm_tokens);
+    }
+}
+
+void containers_deliver_completions(const struct call *call, struct rm_application *application,
+                                    struct allocate_response *response)
+{
+    struct ended_container *ended, *next;
+    DL_FOREACH_SAFE (application->ended, ended, next) {
+        if (ended->delivered) {
+            DL_DELETE(application->ended, ended);
+            free(ended);
+        } else {
+            ended->delivered = true;
+            *ARRAY_PUSH(call->arena, response->completed) = (struct completion){
+                .id = ended->id,
+                .exit_status = ended->exit_status,
+                .diagnostics = ended->diagnostics,
+            };
+        }
+    }
+}
+
+bool rm_launch_container(struct rm *rm, struct container_id id)
+{
+    struct held_container *container =
+        containers_find(lifecycle_find(rm, id.attempt.application), id);
+    if (container == NULL || !container->delivered) {
+        return false;
+    }
+    container->launched = true;
+    return true;
+}
+
+bool rm_complete_container(struct rm *rm, struct container_id id, int32_t exit_status, int64_t now)
+{
+    if (!rm_launch_container(rm, id)) {
+        return false;
+    }
+    struct rm_application *application = lifecycle_find(rm, id.attempt.application);
+    struct held_container *container = containers_find(application, id);
+    if (container->is_am) {
+        return rm_fail_attempt(rm, id.attempt.application, now);
+    }
+    containers_end(application, container, exit_status, "");
+    return true;
+}

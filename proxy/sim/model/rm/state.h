@@ -1,0 +1,258 @@
+/* What the parts of the model ResourceManager share. Nothing outside the model includes it. */
+#ifndef PROXY_SIM_MODEL_RM_STATE_H
+#define PROXY_SIM_MODEL_RM_STATE_H
+
+#include <uthash.h>
+#include <utlist.h>
+
+#include "proxy/sim/model/rm.h"
+
+/* The model knows no custom resource, and ignores them as such an RM does. */
+struct size {
+    int64_t memory_mb;
+    int32_t vcores;
+};
+
+enum locality { LOCALITY_HOST, LOCALITY_RACK, LOCALITY_ANY };
+
+struct node {
+    char *host;
+    char *rack;
+    char *label; /* "" for the default partition */
+    struct size capacity;
+    struct size used;
+    int64_t filled_mb; /* by other tenants */
+    int32_t containers;
+    bool lost;
+    UT_hash_handle hh;
+};
+
+struct row {
+    int32_t count;
+    struct size size;
+    bool relax_locality;
+    UT_hash_handle hh;
+    char name[];
+};
+
+/* The rows of one priority and allocation request id. Size is no part of the key. */
+struct request {
+    struct request_key {
+        int64_t priority;
+        int64_t id;
+    } key;
+    struct row *rows;
+    struct row *any;
+    char *label;
+    int64_t missed_offers;
+    struct request *prev, *next; /* in `waiting`, while ANY is above zero */
+    UT_hash_handle hh;
+};
+
+struct held_container {
+    struct held_key {
+        int64_t attempt;
+        int64_t number;
+    } key;
+    struct node *node;
+    struct request_key request;
+    enum locality locality;
+    bool relaxed[LOCALITY_ANY + 1]; /* of the rows that it met */
+    struct size size;
+    enum execution_type execution_type;
+    int32_t version;
+    bool is_am;
+    bool delivered;
+    bool launched;
+    enum { UPDATE_NONE, UPDATE_WAITING, UPDATE_DONE } update;
+    int32_t update_type;
+    struct size update_size;
+    struct held_container *prev, *next; /* in `undelivered` */
+    UT_hash_handle hh;
+};
+
+struct ended_container {
+    struct container_id id;
+    int32_t exit_status;
+    const char *diagnostics; /* a literal */
+    bool launched;
+    bool delivered;
+    struct ended_container *prev, *next;
+};
+
+/* A member of a set of hosts or racks. */
+struct name {
+    UT_hash_handle hh;
+    char text[];
+};
+
+struct rm_application {
+    struct application_key {
+        int64_t cluster_timestamp;
+        int64_t number;
+    } key;
+    struct arena arena; /* holds `user` and the submission's strings */
+    struct submission submission;
+    const char *user;
+    enum yarn_state state;
+    enum final_status final_status;
+    const char *diagnostics;
+
+    struct attempt_id attempt;
+    bool launched;
+    bool registered;
+    int32_t key_id;
+    int64_t expires_at;
+    int32_t response_id;
+    struct bytes last_response;
+    bool headroom_known;
+    int64_t sequence;
+    struct container_id am_container;
+
+    struct request *requests;
+    struct request *waiting; /* in the order of service */
+    int64_t pending;
+    struct name *blacklist;
+    struct name *tokened_hosts;
+    struct name *changed_hosts;
+
+    struct held_container *containers;
+    struct held_container *undelivered;
+    struct ended_container *ended;
+    int32_t updates; /* containers with an update that the AM has yet to hear of */
+
+    int64_t granted;
+    int64_t released;
+    uint64_t calls[METHOD_COUNT];
+    struct rm_application *prev, *next; /* in `active` or `finished` */
+    UT_hash_handle hh;
+};
+
+struct rm {
+    struct rm_config config;
+    int64_t cluster_timestamp;
+    int32_t last_number;
+    int32_t epoch;
+
+    int32_t key_id;
+    int32_t newest_key_id; /* differs during a roll-over */
+    int64_t activate_at;
+
+    struct node *nodes;
+    int32_t running_nodes;
+    bool has_labels;
+
+    struct rm_application *applications;
+    struct rm_application *active; /* oldest first; with those whose AM has yet to exit */
+    struct rm_application *finished;
+    size_t finished_count;
+    uint64_t calls[METHOD_COUNT];
+};
+
+/* One call in progress. */
+struct call {
+    struct rm *rm;
+    const struct rm_caller *caller;
+    enum method method;
+    struct bytes argument;
+    int64_t now;
+    struct arena *arena;
+};
+
+/* rm.c */
+struct outcome rm_exception(struct arena *arena, const char *exception, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+struct outcome rm_malformed(const struct call *call);
+
+/* names.c. names_add returns false if the name was there. */
+bool names_have(const struct name *set, const char *text);
+bool names_add(struct name **set, const char *text);
+void names_remove(struct name **set, const char *text);
+void names_clear(struct name **set);
+
+/* sizes.c */
+bool size_is_allowed(const struct rm *rm, const struct resource *resource);
+struct size size_normalised(const struct rm *rm, const struct resource *resource);
+struct resource size_resource(struct size size);
+struct resource size_maximum(const struct rm *rm);
+
+/* nodes.c */
+enum { NODE_PORT = 45454 };
+struct node *nodes_find(const struct rm *rm, const char *host);
+bool nodes_have_label(const struct rm *rm, const char *label);
+bool nodes_have_room(const struct rm *rm, const struct node *node, struct size size);
+struct size nodes_available(const struct rm *rm);
+struct node_report nodes_report(const struct node *node, struct arena *arena);
+void nodes_destroy(struct rm *rm);
+
+/* requests.c. requests_validate's outcome has no exception if the ask is acceptable. */
+struct outcome requests_validate(const struct call *call, const struct rm_application *application,
+                                 const struct ask *ask);
+void requests_store(const struct rm *rm, struct rm_application *application, const struct ask *ask);
+struct request *requests_find(const struct rm_application *application, struct request_key key);
+struct row *requests_row(const struct request *request, const char *name);
+/* Takes a grant off its rows. It may free rows, and take the request out of `waiting`. */
+void requests_take(struct rm_application *application, struct held_container *container);
+void requests_give_back(struct rm_application *application, const struct held_container *container);
+void requests_clear(struct rm_application *application);
+
+/* containers.c */
+struct held_container *containers_add(const struct rm *rm, struct rm_application *application,
+                                      struct node *node, struct size size);
+struct held_container *containers_find(const struct rm_application *application,
+                                       struct container_id id);
+struct container_id containers_id(const struct rm_application *application,
+                                  const struct held_container *container);
+struct container containers_record(const struct rm_application *application,
+                                   const struct held_container *container, struct arena *arena);
+void containers_resize(struct held_container *container, struct size size);
+/* containers_drop frees a container in silence; containers_end also tells the AM. */
+void containers_drop(struct rm_application *application, struct held_container *container);
+void containers_end(struct rm_application *application, struct held_container *container,
+                    int32_t exit_status, const char *diagnostics);
+/* Drops containers and completions, except for those of launched containers if asked. */
+void containers_clear(struct rm_application *application, bool keep_launched);
+void containers_mark_delivered(struct rm_application *application, struct held_container *container);
+void containers_deliver_grants(const struct call *call, struct rm_application *application,
+                        struct allocate_response *response);
+void containers_deliver_completions(const struct call *call, struct rm_application *application,
+                        struct allocate_response *response);
+
+/* updates.c */
+void updates_request(const struct call *call, struct rm_application *application,
+                     const struct container_update *update, struct allocate_response *response);
+void updates_cancel(struct rm_application *application, struct held_container *container);
+void updates_grow(const struct rm *rm, struct rm_application *application);
+void updates_deliver(const struct call *call, struct rm_application *application,
+                     struct allocate_response *response);
+
+/* scheduler.c. scheduler_place_am returns NULL if no node has room. */
+struct held_container *scheduler_place_am(struct rm *rm, struct rm_application *application);
+void scheduler_heartbeat(struct rm *rm, struct node *node);
+
+/* lifecycle.c */
+struct rm_application *lifecycle_find(const struct rm *rm, struct application_id id);
+/* NULL unless this is the current attempt, and its token works. */
+struct rm_application *lifecycle_find_attempt(const struct rm *rm, struct attempt_id id);
+bool lifecycle_is_live(const struct rm_application *application);
+void lifecycle_tick(struct rm *rm, int64_t now);
+void lifecycle_finish(struct rm *rm, struct rm_application *application, enum final_status status,
+                      int64_t now);
+void lifecycle_recover(struct rm *rm, int64_t now);
+void lifecycle_forget_all(struct rm *rm);
+
+/* tokens.c */
+struct token tokens_for_am(const struct rm *rm, const struct rm_application *application,
+                           struct arena *arena);
+/* A token that only a NodeManager would read. */
+struct token tokens_opaque(const char *kind, const char *subject, const char *host,
+                           struct arena *arena);
+/* Adds the host's NM token unless the attempt has had it. */
+void tokens_for_node(struct rm_application *application, const char *host, struct arena *arena,
+                     nm_token_array *tokens);
+
+/* scheduler_port.c and client_port.c */
+struct outcome scheduler_port_serve(const struct call *call);
+struct outcome client_port_serve(const struct call *call);
+
+#endif
