@@ -64,8 +64,7 @@ static struct outcome report(const struct call *call, const struct rm_applicatio
 }
 
 /* As with finish, only an unmanaged application is done with at the first call. */
-static struct outcome kill_application(const struct call *call,
-                                       const struct submission *submission)
+static struct outcome kill_application(const struct call *call, const struct submission *submission)
 {
     bool was_live = rm_kill(call->rm, submission->id);
     struct kill_response response = {!was_live || submission->unmanaged};

@@ -212,11 +212,12 @@ void containers_end(struct rm_application *application, struct held_container *c
                     int32_t exit_status, const char *diagnostics);
 /* Drops containers and completions, except for those of launched containers if asked. */
 void containers_clear(struct rm_application *application, bool keep_launched);
-void containers_mark_delivered(struct rm_application *application, struct held_container *container);
+void containers_mark_delivered(struct rm_application *application,
+                               struct held_container *container);
 void containers_deliver_grants(const struct call *call, struct rm_application *application,
-                        struct allocate_response *response);
+                               struct allocate_response *response);
 void containers_deliver_completions(const struct call *call, struct rm_application *application,
-                        struct allocate_response *response);
+                                    struct allocate_response *response);
 
 /* updates.c */
 void updates_request(const struct call *call, struct rm_application *application,
