@@ -9,11 +9,15 @@ struct error {
     char message[1024];
 };
 
-/* Both return false, so that a function can end in `return error_set(...)`. */
+/* All return false, so that a function can end in `return error_set(...)`. */
 bool error_set(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Puts context and ": " before the message that is there. */
 bool error_prefix(struct error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Adds to the end of the message that is there. */
+bool error_append(struct error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 #endif
