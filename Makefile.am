@@ -38,5 +38,6 @@ print-cppflags:
 include common/base/local.mk
 include common/codec/local.mk
 include common/yarn/local.mk
+include policies/local.mk
 include proxy/sim/local.mk
 include tests/unit/local.mk

@@ -19,7 +19,13 @@ struct policy {
     bool start_at_register; /* start every unmanaged AM at register, and not on first need */
 };
 
+/* Locality-multicast with equal weights and alpha 0. */
+struct policy policy_default(void);
+
 const char *policy_name(enum policy_kind kind);
+
+/* The kind of a name in any letter case. Fails with a message that lists the names. */
+bool policy_kind_of_name(const char *name, enum policy_kind *kind, struct error *error);
 
 /* The members of `active` that the policy may ask. Empty under reject. */
 subcluster_set policy_usable(const struct policy *policy, subcluster_set active, int home);

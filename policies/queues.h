@@ -9,7 +9,8 @@ struct queues;
 struct queues *queues_create(void);
 void queues_destroy(struct queues *queues);
 
-/* Copies both. Fails if the queue, with or without "root.", has a policy already. */
+/* Copies both. Fails if the queue, with or without "root.", has a policy already, or if no
+ * queue can have that name. */
 bool queues_add(struct queues *queues, const char *queue, const struct policy *policy,
                 struct error *error);
 

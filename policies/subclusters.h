@@ -51,6 +51,9 @@ int subcluster_find(const struct subcluster_names *names, const char *name);
 /* The same, but numbers a new name. Fails, with NO_SUBCLUSTER, past MAX_SUBCLUSTERS. */
 int subcluster_number(struct subcluster_names *names, const char *name, struct error *error);
 
+/* Takes back the numbers from `count` on, which nothing may have used. */
+void subcluster_names_truncate(struct subcluster_names *names, int count);
+
 void subcluster_names_free(struct subcluster_names *names);
 
 #endif

@@ -1,0 +1,168 @@
+#include "policies/topology.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/base/alloc.h"
+#include "common/base/arena.h"
+
+enum { FIRST_CAPACITY = 64, HASHED_WORDS = 32 };
+
+/* How many hosts one sub-cluster has in a rack. */
+struct stake {
+    struct stake *next;
+    int subcluster;
+    uint32_t hosts;
+};
+
+/* A name, of a host or a rack. One that is used for both stands for the host. */
+struct place {
+    struct place *rack;   /* of a host, or NULL */
+    struct stake *stakes; /* of a rack */
+    uint32_t hash;
+    int owner; /* of a host, or else NO_SUBCLUSTER */
+    char name[];
+};
+
+/* Places are never removed, so a plain array with linear probing serves. A uthash handle alone
+ * would be larger than most places, and every node holds every host of the federation. */
+struct topology {
+    struct arena arena;
+    struct hash_key key;
+    struct place **slots;
+    size_t capacity; /* a power of 2, at least twice `count` */
+    size_t count;
+};
+
+struct topology *topology_create(const struct hash_key *key)
+{
+    struct topology *topology = alloc_zeroed(1, sizeof(*topology));
+    topology->key = *key;
+    topology->capacity = FIRST_CAPACITY;
+    topology->slots = alloc_zeroed(FIRST_CAPACITY, sizeof(struct place *));
+    return topology;
+}
+
+void topology_destroy(struct topology *topology)
+{
+    if (topology != NULL) {
+        arena_free(&topology->arena);
+        free(topology->slots);
+        free(topology);
+    }
+}
+
+/* Sets the bit that tells the letter cases apart, so that every spelling has the same hash. */
+static uint32_t hash_name(const struct topology *topology, const char *name)
+{
+    uint64_t words[HASHED_WORDS];
+    size_t size = strnlen(name, sizeof(words));
+    size_t at = 0;
+    for (; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, name + at, sizeof(word));
+        words[at / sizeof(word)] = word | 0x2020202020202020U;
+    }
+    for (; at < size; at++) {
+        ((unsigned char *)words)[at] = (unsigned char)name[at] | 0x20U;
+    }
+    return (uint32_t)hash_of(&topology->key, words, size);
+}
+
+/* The slot that holds the name, or else the empty one where it belongs. */
+static struct place **find_slot(const struct topology *topology, const char *name, uint32_t hash)
+{
+    for (size_t at = hash;; at++) {
+        struct place **slot = &topology->slots[at & (topology->capacity - 1)];
+        if (*slot == NULL || ((*slot)->hash == hash && strcasecmp((*slot)->name, name) == 0)) {
+            return slot;
+        }
+    }
+}
+
+static const struct place *find_place(const struct topology *topology, const char *name)
+{
+    return *find_slot(topology, name, hash_name(topology, name));
+}
+
+static void grow(struct topology *topology)
+{
+    struct place **old = topology->slots;
+    size_t old_capacity = topology->capacity;
+    topology->capacity *= 2;
+    topology->slots = alloc_zeroed(topology->capacity, sizeof(struct place *));
+    for (size_t i = 0; i < old_capacity; i++) {
+        if (old[i] != NULL) {
+            *find_slot(topology, old[i]->name, old[i]->hash) = old[i];
+        }
+    }
+    free(old);
+}
+
+static struct place *find_or_add_place(struct topology *topology, const char *name)
+{
+    if (topology->count >= topology->capacity / 2) {
+        grow(topology);
+    }
+    uint32_t hash = hash_name(topology, name);
+    struct place **slot = find_slot(topology, name, hash);
+    if (*slot == NULL) {
+        size_t size = strlen(name) + 1;
+        struct place *place = arena_alloc(&topology->arena, 1, sizeof(*place) + size);
+        place->hash = hash;
+        place->owner = NO_SUBCLUSTER;
+        memcpy(place->name, name, size);
+        *slot = place;
+        topology->count++;
+    }
+    return *slot;
+}
+
+static struct stake *find_or_add_stake(struct topology *topology, struct place *rack,
+                                       int subcluster)
+{
+    struct stake *stake = rack->stakes;
+    while (stake != NULL && stake->subcluster != subcluster) {
+        stake = stake->next;
+    }
+    if (stake == NULL) {
+        stake = arena_alloc(&topology->arena, 1, sizeof(*stake));
+        *stake = (struct stake){.next = rack->stakes, .subcluster = subcluster};
+        rack->stakes = stake;
+    }
+    return stake;
+}
+
+void topology_put_host(struct topology *topology, const char *host, const char *rack,
+                       int subcluster)
+{
+    struct place *place = find_or_add_place(topology, host);
+    if (place->rack != NULL) {
+        find_or_add_stake(topology, place->rack, place->owner)->hosts--;
+    }
+    place->owner = subcluster;
+    place->rack = rack ? find_or_add_place(topology, rack) : NULL;
+    if (place->rack != NULL) {
+        find_or_add_stake(topology, place->rack, subcluster)->hosts++;
+    }
+}
+
+struct location topology_locate(const struct topology *topology, const char *name)
+{
+    const struct place *place = find_place(topology, name);
+    if (place != NULL && place->owner != NO_SUBCLUSTER) {
+        return (struct location){subcluster_bit(place->owner), LOCATION_HOST};
+    }
+    subcluster_set owners = 0;
+    for (const struct stake *stake = place ? place->stakes : NULL; stake; stake = stake->next) {
+        owners |= stake->hosts > 0 ? subcluster_bit(stake->subcluster) : 0;
+    }
+    return (struct location){owners, owners ? LOCATION_RACK : LOCATION_UNKNOWN};
+}
+
+const char *topology_rack_of_host(const struct topology *topology, const char *host)
+{
+    const struct place *place = find_place(topology, host);
+    return place && place->rack ? place->rack->name : NULL;
+}
