@@ -5,6 +5,7 @@ import json
 import shutil
 import signal
 import sys
+from pathlib import Path
 
 from rig.cluster import Cluster
 from rig.daemon import Daemon
@@ -12,15 +13,14 @@ from rig.driver import JavaError
 from rig.federation import Federation
 from rig.paths import BUILD, replace_file
 
-_FOLDER = BUILD / "federation"
-_READY_FILE = _FOLDER / "ready.json"
+_READY_FILE = "ready.json"
 _SPARE_APPLICATIONS = 8
 
 
-def _start_daemon(cluster: Cluster) -> dict[str, object]:
+def _start_daemon(cluster: Cluster, folder: Path) -> dict[str, object]:
     """Returns what the ready file says of it."""
     queues = {"*": {"policy": "locality-multicast"}}
-    daemon = Daemon(_FOLDER)
+    daemon = Daemon(folder)
     daemon.configure(cluster.members, cluster.local_dirs, queues, cluster.machines()).start()
     return {
         "pid": daemon.process.pid,
@@ -31,41 +31,43 @@ def _start_daemon(cluster: Cluster) -> dict[str, object]:
     }
 
 
-def _spare_tokens(cluster: Cluster) -> list[str]:
+def _spare_tokens(cluster: Cluster, folder: Path) -> list[str]:
     """Copies, since a NodeManager deletes its own when the application ends."""
     files = []
     for _ in range(_SPARE_APPLICATIONS):
         application = cluster.new_application()
-        copy = _FOLDER / "tokens" / application.id / "container_tokens"
+        copy = folder / "tokens" / application.id / "container_tokens"
         copy.parent.mkdir(mode=0o700, parents=True)
         files.append(str(shutil.copy(application.tokens, copy)))
     return files
 
 
-def _up(federation: Federation) -> None:
-    _down(federation)
-    shutil.rmtree(_FOLDER)
+def up(federation: Federation) -> None:
+    """Replaces whatever ran or lay in the federation's folder."""
+    folder = federation.folder
+    down(federation)
+    shutil.rmtree(folder)
     print("Starting three ResourceManagers and their NodeManagers...", flush=True)
     federation.configure(["default"])
     try:
         with federation.connect() as cluster:
             federation.start(cluster)
-            ready = _start_daemon(cluster) | {"tokens": _spare_tokens(cluster)}
+            ready = _start_daemon(cluster, folder) | {"tokens": _spare_tokens(cluster, folder)}
     except BaseException:
-        _down(federation)
+        down(federation)
         raise
-    replace_file(_READY_FILE, json.dumps(ready, indent=2) + "\n")
+    replace_file(folder / _READY_FILE, json.dumps(ready, indent=2) + "\n")
     for member in cluster.members:
         print(f"{member.id}: clients {member.client_address}, scheduler {member.scheduler_address}")
     print(f"amrmproxy: AMs {ready['ipc']}, HTTP {ready['http']}")
-    print(f"Addresses and spare tokens: {_READY_FILE}")
+    print(f"Addresses and spare tokens: {folder / _READY_FILE}")
     print(f"To reach the nodes from Java: -Djdk.net.hosts.file={federation.java.hosts_file}")
 
 
-def _down(federation: Federation) -> None:
-    _READY_FILE.unlink(missing_ok=True)
+def down(federation: Federation) -> None:
+    (federation.folder / _READY_FILE).unlink(missing_ok=True)
     try:
-        Daemon(_FOLDER).stop()
+        Daemon(federation.folder).stop()
     finally:
         federation.stop()
 
@@ -85,15 +87,15 @@ def _parse_arguments(federation: Federation) -> argparse.Namespace:
 
 
 def main() -> None:
-    federation = Federation(_FOLDER)
+    federation = Federation(BUILD / "federation")
     arguments = _parse_arguments(federation)
     # An interrupted start cleans up after itself, whichever signal interrupts it.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if arguments.command == "up":
-        _up(federation)
+        up(federation)
     elif arguments.command == "down":
-        _down(federation)
-    elif not _READY_FILE.exists():
+        down(federation)
+    elif not (federation.folder / _READY_FILE).exists():
         sys.exit("federation: it is not up; run scripts/federation up")
     elif arguments.command == "stop":
         federation.stop(arguments.subcluster)
