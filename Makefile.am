@@ -37,6 +37,8 @@ print-cppflags:
 
 include common/base/local.mk
 include common/codec/local.mk
+include common/ipc/local.mk
+include common/net/local.mk
 include common/yarn/local.mk
 include policies/local.mk
 include proxy/sim/local.mk

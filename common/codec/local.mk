@@ -6,6 +6,8 @@ libcommon_a_SOURCES += \
 	common/codec/demand.c \
 	common/codec/encoder.c \
 	common/codec/encoder.h \
+	common/codec/envelope.c \
+	common/codec/envelope.h \
 	common/codec/heartbeat.c \
 	common/codec/identity.c \
 	common/codec/parts.h \
@@ -15,6 +17,7 @@ libcommon_a_SOURCES += \
 
 codec_protos = \
 	common/codec/client.proto \
+	common/codec/envelope.proto \
 	common/codec/master.proto \
 	common/codec/parts.proto
 codec_generated = $(codec_protos:.proto=.pb-c.c) $(codec_protos:.proto=.pb-c.h)

@@ -8,6 +8,7 @@
 
 /* A larger file is refused, so a reader need not take in more than this and one byte. */
 #define TOKENS_FILE_MAX_BYTES ((size_t)4 << 20)
+#define TOKENS_FILE_MAX_TOKENS 10000
 
 enum tokens_file_version { TOKENS_FILE_WRITABLE = 0, TOKENS_FILE_PROTOBUF = 1 };
 

@@ -7,7 +7,7 @@
 
 #include "common/base/error.h"
 
-enum { ADDRESS_HOST_SIZE = 256, ADDRESS_TEXT_SIZE = ADDRESS_HOST_SIZE + 8 };
+enum { ADDRESS_HOST_SIZE = 256, ADDRESS_TEXT_SIZE = ADDRESS_HOST_SIZE + sizeof("[]:65535") };
 
 struct address {
     char host[ADDRESS_HOST_SIZE]; /* a name or a numeric address, without brackets */

@@ -43,8 +43,8 @@ void client_set_token(struct client *client, const struct token *token);
 void client_call(struct client *client, enum method method, struct bytes argument,
                  client_callback *callback, void *context);
 
-/* Safe at any time, in a callback too. No callback comes afterwards. The memory is freed as the loop
- * runs on. Takes NULL. */
+/* Safe at any time, in a callback too. No callback comes afterwards. The memory is freed as the
+ * loop runs on. Takes NULL. */
 void client_destroy(struct client *client);
 
 #endif

@@ -1,5 +1,5 @@
-/* A Hadoop IPC server on a libuv loop. It demands a token, or believes the user that a client names.
- * The process must ignore SIGPIPE. */
+/* A Hadoop IPC server on a libuv loop. It demands a token, or believes the user that a client
+ * names. The process must ignore SIGPIPE. */
 #ifndef COMMON_NET_SERVER_H
 #define COMMON_NET_SERVER_H
 
@@ -44,7 +44,7 @@ struct server_limits {
     size_t unread_bytes;          /* earlier replies that a client has not read when one is due */
     uint64_t handshake_ms;
     uint64_t idle_ms;           /* with no call outstanding */
-    unsigned connections;       /* in all; the oldest half-open one gives way to a new one */
+    unsigned connections;       /* at most half of RLIMIT_NOFILE; the oldest half-open one yields */
     unsigned token_connections; /* for one token; its oldest gives way to a new one */
     unsigned calls;             /* outstanding on one connection */
 };

@@ -26,11 +26,16 @@ bool method_is_master(enum method method)
     return method <= METHOD_FINISH;
 }
 
+const char *method_protocol(enum method method)
+{
+    return method_is_master(method) ? MASTER_PROTOCOL : CLIENT_PROTOCOL;
+}
+
 enum method method_find(const char *protocol, const char *name)
 {
     for (enum method method = 0; method < METHOD_COUNT; method++) {
         if (strcmp(name, method_names[method]) == 0 &&
-            strcmp(protocol, method_is_master(method) ? MASTER_PROTOCOL : CLIENT_PROTOCOL) == 0) {
+            strcmp(protocol, method_protocol(method)) == 0) {
             return method;
         }
     }

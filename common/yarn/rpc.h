@@ -23,6 +23,7 @@ enum method {
 };
 
 const char *method_name(enum method method);
+const char *method_protocol(enum method method);
 
 /* True for a method of the scheduler port, which takes an AMRM token. */
 bool method_is_master(enum method method);

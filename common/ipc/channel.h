@@ -1,0 +1,44 @@
+/* The frames of one connection. With a seal, they travel as a stream inside SASL WRAP messages. */
+#ifndef COMMON_IPC_CHANNEL_H
+#define COMMON_IPC_CHANNEL_H
+
+#include "common/ipc/frame.h"
+#include "common/ipc/mechanism.h"
+
+/* A client opens with the magic, the IPC version, a service class and one of these. */
+#define CHANNEL_MAGIC "hrpc"
+enum { CHANNEL_OPENS_PLAIN = 0x00, CHANNEL_OPENS_SASL = 0xDF };
+
+struct channel_preamble {
+    uint8_t magic[4];
+    uint8_t version;
+    uint8_t service_class;
+    uint8_t opening;
+};
+
+/* Zeroed but for `is_server` at first. */
+struct channel {
+    bool is_server;
+    struct seal *seal; /* owned; set when the handshake ends */
+    struct frame_reader outer;
+    struct frame_reader inner;
+    struct bytes unwrapped; /* what the last WRAP still holds */
+};
+
+/* As frame_read, with the cause of FRAME_REFUSED in `error`. Call it with the same arena until it
+ * returns something other than FRAME_READY. */
+enum frame_status channel_read(struct channel *channel, struct arena *arena, struct bytes *input,
+                               size_t limit, struct bytes *frame, struct error *error);
+
+/* The bytes that send these messages as a frame. If the seal fails they are an empty frame, which
+ * makes any peer close the connection. */
+struct bytes channel_write(struct channel *channel, struct arena *arena,
+                           const struct bytes *messages, size_t count);
+
+/* The bytes that send a SASL message, which is never sealed. */
+struct bytes channel_write_negotiation(const struct channel *channel, struct arena *arena,
+                                       const struct negotiation *negotiation);
+
+void channel_free(struct channel *channel);
+
+#endif

@@ -1,0 +1,19 @@
+libcommon_a_SOURCES += \
+	common/ipc/channel.c \
+	common/ipc/channel.h \
+	common/ipc/digest.c \
+	common/ipc/digest.h \
+	common/ipc/digest_seal.c \
+	common/ipc/digest_seal.h \
+	common/ipc/directives.c \
+	common/ipc/directives.h \
+	common/ipc/frame.c \
+	common/ipc/frame.h \
+	common/ipc/initiator.c \
+	common/ipc/initiator.h \
+	common/ipc/mechanism.h \
+	common/ipc/protection.h \
+	common/ipc/responder.c \
+	common/ipc/responder.h \
+	common/ipc/tokens_file.c \
+	common/ipc/tokens_file.h

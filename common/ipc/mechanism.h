@@ -1,0 +1,34 @@
+/* What the connection code needs of a SASL mechanism. An implementation starts its own struct with
+ * one of these. Output lives in the arena, and `destroy` frees the whole. */
+#ifndef COMMON_IPC_MECHANISM_H
+#define COMMON_IPC_MECHANISM_H
+
+#include "common/base/error.h"
+#include "common/codec/envelope.h"
+
+/* Signs or encrypts what follows a handshake. Tokens must arrive in the order of their making, and
+ * a seal that has failed once is of no more use. */
+struct seal {
+    bool (*wrap)(struct seal *seal, struct arena *arena, struct bytes plain, struct bytes *token);
+    bool (*unwrap)(struct seal *seal, struct arena *arena, struct bytes token, struct bytes *plain);
+    void (*destroy)(struct seal *seal);
+};
+
+/* The client's side of one handshake. */
+struct mechanism {
+    const char *method; /* Hadoop's name, such as TOKEN */
+    const char *name;   /* SASL's name, such as DIGEST-MD5 */
+
+    /* Answers `offer->challenge`, which is empty if the server has sent none yet. */
+    bool (*respond)(struct mechanism *mechanism, struct arena *arena,
+                    const struct negotiation_offer *offer, struct bytes *response,
+                    struct error *error);
+
+    /* Checks the server's last word. The caller owns the seal, which stays NULL if none is due. */
+    bool (*finish)(struct mechanism *mechanism, struct bytes proof, struct seal **seal,
+                   struct error *error);
+
+    void (*destroy)(struct mechanism *mechanism);
+};
+
+#endif

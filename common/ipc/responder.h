@@ -1,0 +1,81 @@
+/* The server's side of one IPC connection, without I/O: bytes go in, and events come out. */
+#ifndef COMMON_IPC_RESPONDER_H
+#define COMMON_IPC_RESPONDER_H
+
+#include "common/ipc/channel.h"
+#include "common/ipc/digest.h"
+#include "common/yarn/rpc.h"
+
+struct responder_options {
+    bool demands_token;   /* or else SIMPLE authentication */
+    const char *protocol; /* the one that is served; NULL for all */
+    unsigned protections;
+    size_t handshake_frame_bytes;
+    size_t frame_bytes;
+};
+
+enum responder_state {
+    RESPONDER_AT_PREAMBLE,
+    RESPONDER_AT_NEGOTIATE,
+    RESPONDER_AT_INITIATE,
+    RESPONDER_AT_PASSWORD,
+    RESPONDER_AT_CONTEXT,
+    RESPONDER_AT_CALLS,
+    RESPONDER_AT_END,
+};
+
+/* Only `token` and `user` are for the caller to read, after RESPONDER_ADMITTED. */
+struct responder {
+    struct token token;
+    char *user;
+    const struct responder_options *options;
+    enum responder_state state;
+    struct channel_preamble preamble;
+    uint8_t preamble_size;
+    struct channel channel;
+    struct digest_server digest;
+    struct bytes digest_response; /* while the password is sought */
+};
+
+enum responder_event_kind {
+    RESPONDER_DRAINED,  /* the input is used up */
+    RESPONDER_STEPPED,  /* there is at most output to send */
+    RESPONDER_LOOKUP,   /* answer with responder_take_password or responder_refuse */
+    RESPONDER_ADMITTED, /* calls may follow */
+    RESPONDER_CALL,     /* answer with responder_reply */
+    RESPONDER_REFUSED,  /* close the connection after the output */
+};
+
+/* It lasts until the next responder_read, and no longer than the arena and the input. */
+struct responder_event {
+    enum responder_event_kind kind;
+    struct bytes output;     /* to send, whatever the kind */
+    struct bytes identifier; /* LOOKUP */
+    struct call_stamp stamp; /* CALL */
+    enum method method;      /* CALL */
+    struct bytes argument;   /* CALL */
+    const char *reason;      /* REFUSED */
+};
+
+/* The options must outlive the responder. */
+void responder_init(struct responder *responder, const struct responder_options *options,
+                    const struct digest_nonce *nonce);
+void responder_free(struct responder *responder);
+
+/* Takes one event's worth off `input`. Call it with the same arena until RESPONDER_DRAINED. After a
+ * refusal it discards all input. */
+struct responder_event responder_read(struct responder *responder, struct arena *arena,
+                                      struct bytes *input);
+
+struct responder_event responder_take_password(struct responder *responder, struct arena *arena,
+                                               struct bytes password);
+
+/* Ends the connection at any point, with an exception for the client. */
+struct responder_event responder_refuse(struct responder *responder, struct arena *arena,
+                                        const char *exception, const char *message);
+
+/* The bytes that answer a call. */
+struct bytes responder_reply(struct responder *responder, struct arena *arena,
+                             const struct call_stamp *stamp, const struct outcome *outcome);
+
+#endif

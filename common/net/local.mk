@@ -1,0 +1,11 @@
+libcommon_a_SOURCES += \
+	common/net/address.c \
+	common/net/address.h \
+	common/net/client.c \
+	common/net/client.h \
+	common/net/dial.c \
+	common/net/dial.h \
+	common/net/server.c \
+	common/net/server.h \
+	common/net/stream.c \
+	common/net/stream.h
