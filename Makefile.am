@@ -41,5 +41,6 @@ include common/ipc/local.mk
 include common/net/local.mk
 include common/yarn/local.mk
 include policies/local.mk
+include proxy/config/local.mk
 include proxy/sim/local.mk
 include tests/unit/local.mk

@@ -1,0 +1,168 @@
+#include "proxy/config/document.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "proxy/config/text_file.h"
+
+/* The size of the string that opens at `text`, or else 1. */
+static size_t token_size(const char *text)
+{
+    size_t size = 1;
+    while (text[0] == '"' && text[size] != '\0' && text[size] != '\n') {
+        if (text[size] == '"') {
+            return size + 1;
+        }
+        size += text[size] == '\\' && text[size + 1] != '\0' ? 2 : 1;
+    }
+    return size;
+}
+
+void document_blank_comments(char *text)
+{
+    for (char *c = text; *c != '\0';) {
+        char *end = NULL;
+        if (c[0] == '#' || (c[0] == '/' && c[1] == '/')) {
+            end = strchrnul(c, '\n');
+        } else if (c[0] == '/' && c[1] == '*') {
+            end = c + 2;
+            while (*end != '\0' && !(end[0] == '*' && end[1] == '/')) {
+                end++;
+            }
+            if (*end == '\0') {
+                return;
+            }
+            end += 2;
+        } else {
+            c += token_size(c);
+        }
+        for (; end != NULL && c < end; c++) {
+            *c = *c == '\n' ? '\n' : ' ';
+        }
+    }
+}
+
+bool document_parse(struct document *document, size_t size, size_t *used)
+{
+    json_error_t fault;
+    size_t flags = JSON_REJECT_DUPLICATES | (used ? JSON_DISABLE_EOF_CHECK : 0);
+    document->root = json_loadb(document->text, size, flags, &fault);
+    if (document->root == NULL) {
+        return error_set(document->error, "%s:%d: bad JSON: %s", document->origin,
+                         document->first_line + fault.line - 1, fault.text);
+    }
+    if (used != NULL) {
+        *used = (size_t)fault.position;
+    }
+    return true;
+}
+
+/* Counts the members in the order of the text, up to the one that is wanted. */
+static bool count_members(json_t *value, const json_t *object, const char *key, size_t *count)
+{
+    if (value == object && key == NULL) {
+        return true;
+    }
+    const char *name;
+    size_t index;
+    json_t *child;
+    json_object_foreach (value, name, child) {
+        ++*count;
+        if ((value == object && strcmp(name, key) == 0) ||
+            count_members(child, object, key, count)) {
+            return true;
+        }
+    }
+    json_array_foreach (value, index, child) {
+        if (count_members(child, object, key, count)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool document_locate_error(const struct document *document, const json_t *object, const char *key)
+{
+    size_t members = 0;
+    count_members(document->root, object, key && json_object_get(object, key) ? key : NULL,
+                  &members);
+    /* Each member has one colon, and no other colon stands outside a string. */
+    const char *c = document->text + strspn(document->text, " \t\n");
+    for (; members > 0 && *c != '\0'; c += token_size(c)) {
+        members -= *c == ':';
+    }
+    return error_prefix(document->error, "%s:%d", document->origin,
+                        document->first_line + text_file_count_lines(document->text, c));
+}
+
+bool document_refuse(const struct document *document, const json_t *object, const char *key,
+                     const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(document->error->message, sizeof(document->error->message), format, arguments);
+    va_end(arguments);
+    return document_locate_error(document, object, key);
+}
+
+bool document_string(const struct document *document, const json_t *object, const char *key,
+                     const char **out)
+{
+    const json_t *value = json_object_get(object, key);
+    if (json_is_string(value)) {
+        *out = json_string_value(value);
+        return true;
+    }
+    return !value || document_refuse(document, object, key, "\"%s\" must be a string", key);
+}
+
+bool document_bool(const struct document *document, const json_t *object, const char *key,
+                   bool *out)
+{
+    const json_t *value = json_object_get(object, key);
+    if (json_is_boolean(value)) {
+        *out = json_is_true(value);
+        return true;
+    }
+    return !value || document_refuse(document, object, key,
+                                     "\"%s\" must be true or false, without quotes", key);
+}
+
+bool document_number(const struct document *document, const json_t *object, const char *key,
+                     double min, double max, double *out)
+{
+    const json_t *value = json_object_get(object, key);
+    if (!json_is_number(value)) {
+        return !value || document_refuse(document, object, key,
+                                         "\"%s\" must be a number, without quotes", key);
+    }
+    double number = json_number_value(value);
+    if (number < min && isinf(max)) {
+        return document_refuse(document, object, key, "\"%s\" is %g, but must be %g or more", key,
+                               number, min);
+    }
+    if (number < min || number > max) {
+        return document_refuse(document, object, key, "\"%s\" is %g, but must be from %g to %g",
+                               key, number, min, max);
+    }
+    *out = number;
+    return true;
+}
+
+bool document_integer(const struct document *document, const json_t *object, const char *key,
+                      int64_t min, int64_t max, int64_t *out)
+{
+    const json_t *value = json_object_get(object, key);
+    double real = json_real_value(value);
+    bool whole_real = json_is_real(value) && real == floor(real) && fabs(real) < 0x1p53;
+    int64_t number = whole_real ? (int64_t)real : json_integer_value(value);
+    if ((whole_real || json_is_integer(value)) && number >= min && number <= max) {
+        *out = number;
+        return true;
+    }
+    return !value || document_refuse(document, object, key,
+                                     "\"%s\" must be a whole number from %" PRId64 " to %" PRId64,
+                                     key, min, max);
+}

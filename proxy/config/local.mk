@@ -1,0 +1,15 @@
+libproxy_a_SOURCES += \
+	proxy/config/document.c \
+	proxy/config/document.h \
+	proxy/config/machine_list.c \
+	proxy/config/machine_list.h \
+	proxy/config/policy_file.c \
+	proxy/config/policy_file.h \
+	proxy/config/settings.c \
+	proxy/config/settings.h \
+	proxy/config/text_file.c \
+	proxy/config/text_file.h \
+	proxy/config/value.c \
+	proxy/config/value.h
+
+EXTRA_DIST += etc/amrmproxy.conf etc/machines.csv etc/policies.json

@@ -1,0 +1,342 @@
+#include "proxy/config/settings.h"
+
+#include <errno.h>
+#include <libconfig.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/base/alloc.h"
+#include "proxy/config/text_file.h"
+#include "proxy/config/value.h"
+
+enum { MAX_SETTINGS_SIZE = 256 * KIB };
+
+enum shape {
+    ONE_STRING,
+    STRINGS, /* a list of strings, or one by itself */
+    SUBCLUSTERS,
+};
+
+struct setting {
+    const char *name;
+    size_t offset;
+    value_parser *parse;
+    const char *help;
+    const char *fallback; /* the default, as it would be written */
+    enum shape shape;
+    bool required;
+};
+
+#define NODE(member) offsetof(struct settings, member)
+#define MEMBER(member) offsetof(struct subcluster_settings, member)
+
+/* Each table ends with a row that has no name. */
+static const struct setting node_table[] = {
+    {"home", NODE(home), value_name, "the id of this node's sub-cluster", .required = true},
+    {"ipc_listen", NODE(ipc_listen), value_listen_address, "the address:port that AMs call",
+     .fallback = "127.0.0.1:8049"},
+    {"http_listen", NODE(http_listen), value_listen_address, "the address:port for HTTP",
+     .fallback = "127.0.0.1:8149"},
+    {"local_dirs", NODE(local_dirs), value_add_path, "the NodeManager's local folders",
+     .shape = STRINGS, .required = true},
+    {"state_dir", NODE(state_dir), value_path, "the folder for the daemon's own files",
+     .fallback = "/var/lib/amrmproxy"},
+    {"admin_token_file", NODE(admin_token_file), value_path, "the file with the admin token",
+     .fallback = NULL},
+    {"policy_file", NODE(policy_file), value_path, "the file with each queue's policy",
+     .fallback = NULL},
+    {"machine_list", NODE(machine_list), value_path, "the file that lists hosts and racks",
+     .fallback = NULL},
+    {"allocate_budget", NODE(allocate_budget_ms), value_duration,
+     "how long allocate waits for the RMs, with a unit", .fallback = "50ms"},
+    {"rm_timeout", NODE(rm_timeout_ms), value_timeout,
+     "how long a silent RM keeps its asks, with a unit", .fallback = "10s"},
+    {"rebalance_after", NODE(rebalance_after_ms), value_timeout_or_off,
+     "how long asks wait without a grant before they move, with a unit", .fallback = "3s"},
+    {"log_level", NODE(log_level), value_log_level, "the least level that is logged",
+     .fallback = "info"},
+    {"subclusters", NODE(subclusters), NULL, "the members of the federation", .shape = SUBCLUSTERS,
+     .required = true},
+    {0},
+};
+
+static const struct setting subcluster_table[] = {
+    {"id", MEMBER(id), value_name, "the sub-cluster's name", .required = true},
+    {"scheduler_address", MEMBER(scheduler_address), value_add_address,
+     "the host:port where each of its RMs serves AMs", .shape = STRINGS, .required = true},
+    {"client_address", MEMBER(client_address), value_add_address,
+     "the host:port where each of its RMs serves clients", .shape = STRINGS, .required = true},
+    {0},
+};
+
+struct reader {
+    const char *path;
+    struct settings *settings;
+    struct value_context context;
+    struct error *error;
+};
+
+static bool read_group(const struct reader *reader, const config_setting_t *group,
+                       const struct setting *table, void *out);
+
+/* Puts the file and the line of `source` before the message. The file as a whole has line 1. */
+static bool locate_error(const struct reader *reader, const config_setting_t *source)
+{
+    unsigned line = config_setting_source_line(source);
+    return error_prefix(reader->error, "%s:%u", reader->path, line ? line : 1);
+}
+
+#define REFUSE(reader, source, ...)                                                                \
+    (error_set((reader)->error, __VA_ARGS__), locate_error((reader), (source)))
+
+/* The first member of that name, in any letter case, or NULL. */
+static const config_setting_t *find_member(const config_setting_t *group, const char *name)
+{
+    const config_setting_t *member;
+    for (unsigned i = 0; (member = config_setting_get_elem(group, i)) != NULL; i++) {
+        if (strcasecmp(config_setting_name(member), name) == 0) {
+            break;
+        }
+    }
+    return member;
+}
+
+static const char *find_subcluster(const struct settings *settings, const char *id)
+{
+    for (size_t i = 0; i < settings->subclusters.count; i++) {
+        if (strcasecmp(settings->subclusters.items[i].id, id) == 0) {
+            return settings->subclusters.items[i].id;
+        }
+    }
+    return NULL;
+}
+
+static bool read_string(const struct reader *reader, const config_setting_t *source,
+                        const struct setting *setting, void *out)
+{
+    const char *written = config_setting_get_string(source);
+    if (written == NULL) {
+        return REFUSE(reader, source, "%s must be a string in double quotes: %s", setting->name,
+                      setting->help);
+    }
+    char *text = arena_string(reader->context.arena, written + strspn(written, " \t"));
+    for (size_t size = strlen(text); size > 0 && strchr(" \t", text[size - 1]); size--) {
+        text[size - 1] = '\0';
+    }
+    if (text[0] == '\0') {
+        return REFUSE(reader, source, "%s is empty: %s", setting->name, setting->help);
+    }
+    if (!setting->parse(&reader->context, text, out)) {
+        error_prefix(reader->error, "%s", setting->name);
+        return locate_error(reader, source);
+    }
+    return true;
+}
+
+static bool read_subcluster(const struct reader *reader, const config_setting_t *group)
+{
+    struct settings *settings = reader->settings;
+    struct subcluster_settings member = {0};
+    if (!config_setting_is_group(group)) {
+        return REFUSE(reader, group, "each of subclusters must be a group: { id = ...; }");
+    }
+    if (settings->subclusters.count == MAX_SUBCLUSTERS) {
+        return REFUSE(reader, group, "there are more than %d sub-clusters", MAX_SUBCLUSTERS);
+    }
+    if (!read_group(reader, group, subcluster_table, &member)) {
+        return false;
+    }
+    if (find_subcluster(settings, member.id)) {
+        return REFUSE(reader, group, "sub-cluster \"%s\" is listed twice", member.id);
+    }
+    if (member.scheduler_address.count == 0 ||
+        member.scheduler_address.count != member.client_address.count) {
+        return REFUSE(reader, group,
+                      "sub-cluster \"%s\" needs a scheduler_address and a client_address for each "
+                      "RM, but has %zu and %zu",
+                      member.id, member.scheduler_address.count, member.client_address.count);
+    }
+    *ARRAY_PUSH(&settings->arena, settings->subclusters) = member;
+    return true;
+}
+
+static bool read_setting(const struct reader *reader, const config_setting_t *source,
+                         const struct setting *setting, void *out)
+{
+    bool is_list = config_setting_is_list(source) || config_setting_is_array(source);
+    if (setting->shape == SUBCLUSTERS && (!is_list || config_setting_length(source) == 0)) {
+        return REFUSE(reader, source, "%s must list one group or more: ( { id = ...; }, ... )",
+                      setting->name);
+    }
+    if (setting->shape == ONE_STRING || !is_list) {
+        return read_string(reader, source, setting, out);
+    }
+    const config_setting_t *item;
+    for (unsigned i = 0; (item = config_setting_get_elem(source, i)) != NULL; i++) {
+        if (!(setting->shape == SUBCLUSTERS ? read_subcluster(reader, item)
+                                            : read_string(reader, item, setting, out))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_names(const struct reader *reader, const config_setting_t *group,
+                        const struct setting *table)
+{
+    const config_setting_t *member;
+    for (unsigned i = 0; (member = config_setting_get_elem(group, i)) != NULL; i++) {
+        const char *name = config_setting_name(member);
+        const struct setting *setting = table;
+        while (setting->name != NULL && strcasecmp(setting->name, name) != 0) {
+            setting++;
+        }
+        if (setting->name == NULL) {
+            error_set(reader->error, "unknown setting \"%.100s\"; the settings here are", name);
+            for (setting = table; setting->name != NULL; setting++) {
+                error_append(reader->error, "%s %s", setting == table ? "" : ",", setting->name);
+            }
+            return locate_error(reader, member);
+        }
+        if (find_member(group, name) != member) {
+            return REFUSE(reader, member, "duplicate setting %s", setting->name);
+        }
+    }
+    return true;
+}
+
+static bool read_group(const struct reader *reader, const config_setting_t *group,
+                       const struct setting *table, void *out)
+{
+    bool ok = check_names(reader, group, table);
+    for (const struct setting *setting = table; ok && setting->name != NULL; setting++) {
+        const config_setting_t *source = find_member(group, setting->name);
+        void *target = (char *)out + setting->offset;
+        if (source != NULL) {
+            ok = read_setting(reader, source, setting, target);
+        } else if (setting->required) {
+            ok = REFUSE(reader, group, "%s is missing: %s", setting->name, setting->help);
+        } else if (setting->fallback != NULL) {
+            ok = setting->parse(&reader->context, setting->fallback, target);
+        }
+    }
+    return ok;
+}
+
+/* The defaults and checks that take more than one setting. */
+static bool relate_settings(const struct reader *reader, const config_setting_t *root)
+{
+    struct settings *settings = reader->settings;
+    const char *home = find_subcluster(settings, settings->home);
+    if (home == NULL) {
+        return REFUSE(reader, find_member(root, "home"), "home \"%s\" is not among the subclusters",
+                      settings->home);
+    }
+    settings->home = home;
+    if (settings->ipc_listen.port == settings->http_listen.port &&
+        strcmp(settings->ipc_listen.host, settings->http_listen.host) == 0) {
+        const config_setting_t *http = find_member(root, "http_listen");
+        return REFUSE(reader, http ? http : find_member(root, "ipc_listen"),
+                      "ipc_listen and http_listen are both %s", settings->ipc_listen.text);
+    }
+    if (settings->admin_token_file == NULL) {
+        settings->admin_token_file =
+            arena_format(&settings->arena, "%s/admin.token", settings->state_dir);
+    }
+    return true;
+}
+
+/* Refuses what libconfig would take badly. At a comment or a string that is never closed it drops
+ * the rest in silence, and an included file would escape the limit of size. */
+static bool check_text(const struct reader *reader, const char *text)
+{
+    for (const char *c = text; *c != '\0'; c++) {
+        const char *start = c;
+        const char *fault = NULL;
+        if (c[0] == '#' || (c[0] == '/' && c[1] == '/')) {
+            c = strchr(c, '\n');
+        } else if (c[0] == '/' && c[1] == '*') {
+            c = strstr(c + 2, "*/");
+            fault = c ? NULL : "a comment is never closed";
+            c = c ? c + 1 : NULL;
+        } else if (c[0] == '"') {
+            do {
+                c += c[0] == '\\' && c[1] != '\n' ? 2 : 1;
+            } while (*c != '"' && *c != '\n');
+            fault = *c == '"' ? NULL : "a string is not closed on its line";
+        } else if (c[0] == '@') {
+            fault = "@include is not supported";
+        }
+        if (fault != NULL) {
+            return error_set(reader->error, "%s:%d: %s", reader->path,
+                             1 + text_file_count_lines(text, start), fault);
+        }
+    }
+    return true;
+}
+
+static bool read_text(const struct reader *reader, const char *text)
+{
+    config_t config;
+    config_init(&config);
+    bool ok = config_read_string(&config, text) == CONFIG_TRUE;
+    if (ok) {
+        const config_setting_t *root = config_root_setting(&config);
+        ok =
+            read_group(reader, root, node_table, reader->settings) && relate_settings(reader, root);
+    } else {
+        error_set(reader->error, "%s:%d: %s; a setting is written once, as name = \"value\";",
+                  reader->path, config_error_line(&config), config_error_text(&config));
+    }
+    config_destroy(&config);
+    return ok;
+}
+
+static bool find_folder(struct reader *reader)
+{
+    char folder[PATH_MAX];
+    if (realpath(dirname(arena_string(reader->context.arena, reader->path)), folder) == NULL) {
+        return error_set(reader->error, "%s: cannot resolve its folder: %s", reader->path,
+                         strerror(errno));
+    }
+    reader->context.folder = arena_string(reader->context.arena, folder);
+    return true;
+}
+
+struct settings *settings_load(const char *path, struct error *error)
+{
+    struct settings *settings = alloc_zeroed(1, sizeof(*settings));
+    struct reader reader = {path, settings, {.arena = &settings->arena, .error = error}, error};
+    char *text = text_file_load(path, MAX_SETTINGS_SIZE, error);
+    if (!text || !find_folder(&reader) || !check_text(&reader, text) || !read_text(&reader, text)) {
+        settings_destroy(settings);
+        settings = NULL;
+    }
+    free(text);
+    return settings;
+}
+
+void settings_destroy(struct settings *settings)
+{
+    if (settings != NULL) {
+        arena_free(&settings->arena);
+        free(settings);
+    }
+}
+
+bool settings_number_subclusters(const struct settings *settings, struct subcluster_names *names,
+                                 subcluster_set *members, struct error *error)
+{
+    *members = 0;
+    for (size_t i = 0; i < settings->subclusters.count; i++) {
+        int subcluster = subcluster_number(names, settings->subclusters.items[i].id, error);
+        if (subcluster == NO_SUBCLUSTER) {
+            return false;
+        }
+        *members |= subcluster_bit(subcluster);
+    }
+    return true;
+}

@@ -1,0 +1,90 @@
+#include "proxy/config/text_file.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/alloc.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum { ROOM_AT_END = 2 }; /* for a last line end, and the terminator */
+
+int text_file_count_lines(const char *from, const char *to)
+{
+    int count = 0;
+    for (const char *c = from; c < to; c++) {
+        count += *c == '\n';
+    }
+    return count;
+}
+
+/* `text` may be `out`, which has ROOM_AT_END more than `size`. */
+static bool clean(const char *text, size_t size, char *out, const char *origin, struct error *error)
+{
+    size_t mark = strlen(BYTE_ORDER_MARK);
+    size_t from = size >= mark && memcmp(text, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
+    size_t used = 0;
+    for (size_t i = from; i < size; i++) {
+        if (text[i] == '\0') {
+            return error_set(error, "%s:%d: holds a NUL byte; save it as UTF-8 text", origin,
+                             1 + text_file_count_lines(out, out + used));
+        }
+        if (text[i] != '\r') {
+            out[used++] = text[i];
+        } else if (i + 1 == size || text[i + 1] != '\n') {
+            out[used++] = '\n';
+        }
+    }
+    if (used > 0 && out[used - 1] != '\n') {
+        out[used++] = '\n';
+    }
+    out[used] = '\0';
+    return true;
+}
+
+static bool check_size(size_t size, size_t max_size, const char *origin, struct error *error)
+{
+    return size <= max_size ||
+           error_set(error, "%s: is larger than the limit of %zu KiB", origin, max_size / KIB);
+}
+
+char *text_file_copy(struct bytes text, const char *origin, size_t max_size, struct error *error)
+{
+    if (!check_size(text.size, max_size, origin, error)) {
+        return NULL;
+    }
+    char *copy = alloc_resize(NULL, text.size + ROOM_AT_END, 1);
+    if (!clean((const char *)text.data, text.size, copy, origin, error)) {
+        free(copy);
+        return NULL;
+    }
+    return copy;
+}
+
+char *text_file_read(FILE *stream, const char *origin, size_t max_size, struct error *error)
+{
+    /* A pipe does not tell its size, and pages that stay untouched cost no memory. */
+    char *text = alloc_resize(NULL, max_size + ROOM_AT_END, 1);
+    size_t size = fread(text, 1, max_size + 1, stream);
+    if (ferror(stream)) {
+        error_set(error, "%s: cannot read it: %s", origin, strerror(errno));
+    } else if (check_size(size, max_size, origin, error) &&
+               clean(text, size, text, origin, error)) {
+        return text;
+    }
+    free(text);
+    return NULL;
+}
+
+char *text_file_load(const char *path, size_t max_size, struct error *error)
+{
+    FILE *stream = fopen(path, "re");
+    if (stream == NULL) {
+        error_set(error, "%s: cannot open it: %s", path, strerror(errno));
+        return NULL;
+    }
+    char *text = text_file_read(stream, path, max_size, error);
+    fclose(stream);
+    return text;
+}

@@ -1,0 +1,21 @@
+/* Text as an operator saves it: UTF-8, perhaps behind a byte-order mark, up to a limit of size. */
+#ifndef PROXY_CONFIG_TEXT_FILE_H
+#define PROXY_CONFIG_TEXT_FILE_H
+
+#include <stdio.h>
+
+#include "common/base/bytes.h"
+#include "common/base/error.h"
+
+enum { KIB = 1024, MIB = 1024 * KIB };
+
+/* Each returns a string for free(), without the mark and with every line ending in one "\n". Each
+ * fails with NULL, and a message that starts with `origin` or `path`. */
+char *text_file_load(const char *path, size_t max_size, struct error *error);
+char *text_file_read(FILE *stream, const char *origin, size_t max_size, struct error *error);
+char *text_file_copy(struct bytes text, const char *origin, size_t max_size, struct error *error);
+
+/* The number of line ends from `from` up to `to`. */
+int text_file_count_lines(const char *from, const char *to);
+
+#endif

@@ -1,0 +1,140 @@
+#include "proxy/config/value.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/base/alloc.h"
+
+#define DIGITS "0123456789"
+
+enum { SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE, MAX_DURATION = 24 * HOUR };
+
+static const struct {
+    const char *name;
+    int milliseconds;
+} units[] = {{"ms", 1}, {"s", SECOND}, {"m", MINUTE}, {"min", MINUTE}, {"h", HOUR}};
+
+bool value_name(const struct value_context *context, const char *text, void *out)
+{
+    for (const char *c = text; *c != '\0'; c++) {
+        if (iscntrl((unsigned char)*c)) {
+            return error_set(context->error, "a name cannot hold a control character");
+        }
+    }
+    *(const char **)out = arena_string(context->arena, text);
+    return true;
+}
+
+bool value_path(const struct value_context *context, const char *text, void *out)
+{
+    *(const char **)out = text[0] == '/'
+                              ? arena_string(context->arena, text)
+                              : arena_format(context->arena, "%s/%s", context->folder, text);
+    return true;
+}
+
+bool value_add_path(const struct value_context *context, const char *text, void *out)
+{
+    path_array *paths = out;
+    return value_path(context, text, ARRAY_PUSH(context->arena, *paths));
+}
+
+static bool parse_address(const struct value_context *context, const char *text,
+                          struct host_port *out)
+{
+    char *host = arena_string(context->arena, text);
+    char *colon = strrchr(host, ':');
+    if (colon == NULL) {
+        return error_set(context->error, "\"%s\" has no port; write host:port", text);
+    }
+    *colon = '\0';
+    const char *digits = colon + 1;
+    long port = digits[strspn(digits, DIGITS)] == '\0' ? strtol(digits, NULL, 10) : 0;
+    if (port < 1 || port > UINT16_MAX) {
+        return error_set(context->error, "the port of \"%s\" must be from 1 to 65535", text);
+    }
+    bool bracketed = host[0] == '[' && colon[-1] == ']';
+    if (bracketed) {
+        colon[-1] = '\0';
+        host++;
+    }
+    if (host[0] == '\0' || strpbrk(host, bracketed ? " \t\n,/[]" : " \t\n,/[]:")) {
+        return error_set(context->error, "\"%s\" must be one host:port, or [IPv6 address]:port",
+                         text);
+    }
+    *out = (struct host_port){host, (uint16_t)port, arena_string(context->arena, text)};
+    return true;
+}
+
+bool value_listen_address(const struct value_context *context, const char *text, void *out)
+{
+    struct host_port *address = out;
+    if (!parse_address(context, text, address)) {
+        return false;
+    }
+    if (strcasecmp(address->host, "localhost") == 0) {
+        address->host = "127.0.0.1";
+    }
+    struct in6_addr numeric;
+    return inet_pton(AF_INET, address->host, &numeric) == 1 ||
+           inet_pton(AF_INET6, address->host, &numeric) == 1 ||
+           error_set(context->error, "\"%s\" is not a numeric address, such as 127.0.0.1",
+                     address->host);
+}
+
+bool value_add_address(const struct value_context *context, const char *text, void *out)
+{
+    host_port_array *addresses = out;
+    return parse_address(context, text, ARRAY_PUSH(context->arena, *addresses));
+}
+
+bool value_duration(const struct value_context *context, const char *text, void *out)
+{
+    char *end;
+    double number = strtod(text, &end);
+    bool plain = end > text && end == text + strspn(text, DIGITS ".");
+    const char *unit = end + strspn(end, " ");
+    for (size_t i = 0; plain && i < COUNT_OF(units); i++) {
+        if (strcasecmp(unit, units[i].name) == 0) {
+            double milliseconds = number * units[i].milliseconds;
+            if (milliseconds > MAX_DURATION) {
+                return error_set(context->error, "\"%s\" is longer than the limit of 24h", text);
+            }
+            *(int64_t *)out = llround(milliseconds);
+            return true;
+        }
+    }
+    return error_set(context->error,
+                     "\"%s\" is not a duration; write a number and a unit: ms, s, m or h", text);
+}
+
+bool value_timeout(const struct value_context *context, const char *text, void *out)
+{
+    return value_duration(context, text, out) &&
+           (*(int64_t *)out > 0 || error_set(context->error, "\"%s\" is less than 1ms", text));
+}
+
+bool value_timeout_or_off(const struct value_context *context, const char *text, void *out)
+{
+    if (strcasecmp(text, "off") == 0) {
+        *(int64_t *)out = 0;
+        return true;
+    }
+    return value_timeout(context, text, out) ||
+           error_append(context->error, "; \"off\" turns it off");
+}
+
+bool value_log_level(const struct value_context *context, const char *text, void *out)
+{
+    for (enum log_level level = LOG_LEVEL_DEBUG; level <= LOG_LEVEL_ERROR; level++) {
+        if (strcasecmp(text, log_level_name(level)) == 0) {
+            *(enum log_level *)out = level;
+            return true;
+        }
+    }
+    return error_set(context->error, "\"%s\" is none of debug, info, warning and error", text);
+}
