@@ -41,6 +41,10 @@ include common/ipc/local.mk
 include common/net/local.mk
 include common/yarn/local.mk
 include policies/local.mk
+include proxy/admin/local.mk
+include proxy/am/local.mk
 include proxy/config/local.mk
+include proxy/daemon/local.mk
+include proxy/rm/local.mk
 include proxy/sim/local.mk
 include tests/unit/local.mk

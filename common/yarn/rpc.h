@@ -62,6 +62,7 @@ struct outcome {
     struct bytes result;
     const char *exception; /* the Java class; NULL on success */
     const char *message;   /* set with the exception */
+    bool unsent;           /* the call failed before any of it had left */
 };
 
 bool outcome_is(const struct outcome *outcome, const char *exception);

@@ -1,0 +1,262 @@
+#include "proxy/am/nm_private.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/ipc/tokens_file.h"
+
+#define PRIVATE_FOLDER "nmPrivate"
+#define EPOCH_PREFIX "container_e"
+
+/* An AM is launched before it can ask for containers, so its own is the attempt's oldest. Reading a
+ * few more is a margin; reading all would let a stranger make us read thousands. */
+enum { MAX_FILES_READ = 16 };
+
+struct folder {
+    int descriptor; /* -1 if it could not be opened */
+    const char *path;
+};
+
+struct container {
+    struct container_id id;
+    struct folder application;
+};
+
+struct search {
+    const struct nm_private_query *query;
+    struct arena *arena;
+    struct arena scratch; /* for one container */
+    ARRAY(DIR *) listings;
+    ARRAY(struct container) containers;
+    int private_folders;
+    int files_read;
+    enum nm_private_result result;
+    struct bytes password;
+    struct error *error;
+};
+
+/* Keeps the first of the gravest faults. The search goes on, as another disk may have the token. */
+static void note_fault(struct search *search, enum nm_private_result result, const char *path,
+                       const char *cause)
+{
+    if (result > search->result) {
+        search->result = result;
+        error_set(search->error, "cannot read %s: %s", path, cause);
+    }
+}
+
+static const char *describe_errno(int number)
+{
+    switch (number) {
+    case EACCES:
+        return "permission denied; the daemon must run as the NodeManager's user";
+    case ELOOP:
+    case ENOTDIR:
+        return "it is a symbolic link, or a file in the place of a folder";
+    default:
+        return strerror(number);
+    }
+}
+
+static void note_errno(struct search *search, const char *path, int number)
+{
+    bool passing = number == EMFILE || number == ENFILE || number == ENOMEM;
+    if (number != ENOENT) {
+        note_fault(search, passing ? NM_PRIVATE_EXHAUSTED : NM_PRIVATE_UNREADABLE, path,
+                   describe_errno(number));
+    }
+}
+
+/* O_NOFOLLOW guards only a path's last part, hence one part at a time. */
+static int open_folder(int parent, const char *path)
+{
+    return openat(parent, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+static struct folder enter(struct search *search, struct arena *arena, struct folder parent,
+                           const char *name)
+{
+    struct folder child = {.path = arena_format(arena, "%s/%s", parent.path, name)};
+    child.descriptor =
+        open_folder(parent.descriptor, parent.descriptor == AT_FDCWD ? child.path : name);
+    if (child.descriptor < 0) {
+        note_errno(search, child.path, errno);
+    }
+    return child;
+}
+
+/* Takes the numbers loosely, then demands that they print as `name` under this very attempt. */
+static bool parse_container(const char *name, struct attempt_id attempt, struct container_id *id)
+{
+    const char *last = strrchr(name, '_');
+    if (last == NULL) {
+        return false;
+    }
+    size_t prefix = strlen(EPOCH_PREFIX);
+    uint64_t epoch =
+        strncmp(name, EPOCH_PREFIX, prefix) == 0 ? strtoull(name + prefix, NULL, 10) : 0;
+    id->attempt = attempt;
+    id->number = (int64_t)(epoch << CONTAINER_SEQUENCE_BITS | strtoull(last + 1, NULL, 10));
+    return strcmp(container_id_text(*id).text, name) == 0;
+}
+
+static void list_containers(struct search *search, struct folder application)
+{
+    DIR *listing = fdopendir(application.descriptor);
+    if (listing == NULL) {
+        note_errno(search, application.path, errno);
+        close(application.descriptor);
+        return;
+    }
+    *ARRAY_PUSH(search->arena, search->listings) = listing;
+    for (const struct dirent *entry; (entry = readdir(listing)) != NULL;) {
+        struct container container = {.application = application};
+        if (parse_container(entry->d_name, search->query->attempt, &container.id)) {
+            *ARRAY_PUSH(search->arena, search->containers) = container;
+        }
+    }
+}
+
+static void list_local_dir(struct search *search, const char *path)
+{
+    struct folder private =
+        enter(search, search->arena, (struct folder){AT_FDCWD, path}, PRIVATE_FOLDER);
+    if (private.descriptor < 0) {
+        return;
+    }
+    search->private_folders++;
+    struct id_text name = application_id_text(search->query->attempt.application);
+    struct folder application = enter(search, search->arena, private, name.text);
+    close(private.descriptor);
+    if (application.descriptor >= 0) {
+        list_containers(search, application);
+    }
+}
+
+static bool read_tokens(struct arena *arena, int descriptor, struct tokens_file *file,
+                        struct error *error)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
+        return error_set(error, "it is not a regular file");
+    }
+    if ((uint64_t)status.st_size > TOKENS_FILE_MAX_BYTES) {
+        return error_set(error, "it is larger than %zu bytes", TOKENS_FILE_MAX_BYTES);
+    }
+    uint8_t *contents = arena_alloc(arena, (size_t)status.st_size, 1);
+    ssize_t size = read(descriptor, contents, (size_t)status.st_size);
+    if (size < 0) {
+        return error_set(error, "%s", strerror(errno));
+    }
+    return tokens_file_parse(file, arena, (struct bytes){contents, (size_t)size}, error);
+}
+
+static void search_file(struct search *search, int descriptor, const char *path)
+{
+    struct tokens_file file = {0};
+    struct error cause;
+    search->files_read++;
+    if (!read_tokens(&search->scratch, descriptor, &file, &cause)) {
+        note_fault(search, NM_PRIVATE_UNREADABLE, path, cause.message);
+        return;
+    }
+    for (size_t i = 0; i < file.tokens.count; i++) {
+        const struct token *token = &file.tokens.items[i];
+        if (strcmp(token->kind, AMRM_TOKEN_KIND) == 0 &&
+            bytes_equal(token->identifier, search->query->identifier)) {
+            search->password = arena_bytes(search->arena, token->password);
+            search->result = NM_PRIVATE_FOUND;
+            return;
+        }
+    }
+}
+
+static void search_container(struct search *search, const struct container *container)
+{
+    struct id_text id = container_id_text(container->id);
+    struct folder folder = enter(search, &search->scratch, container->application, id.text);
+    if (folder.descriptor < 0) {
+        return;
+    }
+    const char *name = arena_format(&search->scratch, "%s.tokens", id.text);
+    const char *path = arena_format(&search->scratch, "%s/%s", folder.path, name);
+    /* Without O_NONBLOCK a named pipe would hold the thread for ever. */
+    int file = openat(folder.descriptor, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0) {
+        note_errno(search, path, errno);
+    } else {
+        search_file(search, file, path);
+        close(file);
+    }
+    close(folder.descriptor);
+}
+
+static int compare_age(const void *a, const void *b)
+{
+    int64_t left = ((const struct container *)a)->id.number;
+    int64_t right = ((const struct container *)b)->id.number;
+    return (left > right) - (left < right);
+}
+
+/* A job chooses the tokens in the files of the containers that it starts, so age decides. */
+static void search_oldest_first(struct search *search)
+{
+    if (search->containers.count > 1) {
+        qsort(search->containers.items, search->containers.count, sizeof(struct container),
+              compare_age);
+    }
+    for (size_t i = 0; i < search->containers.count && search->result != NM_PRIVATE_FOUND &&
+                       search->files_read < MAX_FILES_READ;
+         i++) {
+        search_container(search, &search->containers.items[i]);
+        arena_reset(&search->scratch);
+    }
+}
+
+static const char *describe_absence(const struct search *search)
+{
+    if (search->private_folders == 0) {
+        return "none of local_dirs has a folder " PRIVATE_FOLDER;
+    }
+    return search->containers.count == 0
+               ? "the attempt has no container under " PRIVATE_FOLDER " in any of local_dirs"
+               : "the tokens files of the attempt's oldest containers do not hold this token";
+}
+
+enum nm_private_result nm_private_find(const struct nm_private_query *query, struct arena *arena,
+                                       struct bytes *password, struct error *error)
+{
+    struct search search = {.query = query, .arena = arena, .error = error};
+    for (size_t i = 0; i < query->local_dir_count; i++) {
+        list_local_dir(&search, query->local_dirs[i]);
+    }
+    search_oldest_first(&search);
+    if (search.result == NM_PRIVATE_ABSENT) {
+        error_set(error, "%s", describe_absence(&search));
+    }
+    for (size_t i = 0; i < search.listings.count; i++) {
+        closedir(search.listings.items[i]);
+    }
+    arena_free(&search.scratch);
+    *password = search.password;
+    return search.result;
+}
+
+bool nm_private_check(const char *local_dir, struct error *error)
+{
+    struct arena arena = {0};
+    const char *path = arena_format(&arena, "%s/" PRIVATE_FOLDER, local_dir);
+    int descriptor = open_folder(AT_FDCWD, path);
+    if (descriptor < 0) {
+        error_set(error, "cannot read %s: %s", path, describe_errno(errno));
+    } else {
+        close(descriptor);
+    }
+    arena_free(&arena);
+    return descriptor >= 0;
+}

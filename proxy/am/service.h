@@ -1,0 +1,26 @@
+/* What lies behind the front doors. A door proves who is calling, and knows nothing else of
+ * applications; they in turn do not know by which door a call came. */
+#ifndef PROXY_AM_SERVICE_H
+#define PROXY_AM_SERVICE_H
+
+#include "proxy/core/step.h"
+
+/* The way back to an AM that has called. */
+struct am_caller {
+    /* Called exactly once. A NULL outcome hangs up without an answer. */
+    void (*end)(void *handle, const struct outcome *outcome);
+    void *handle;
+};
+
+struct am_service {
+    /* The token, if a running application knows it, or NULL. It holds until the next call. */
+    const struct token *(*find_token)(void *context, struct application_id application,
+                                      struct bytes identifier);
+
+    /* Takes an EVENT_AM_CALL, which it does not keep, and ends the caller now or later. */
+    void (*call)(void *context, const struct event *event, struct am_caller caller);
+
+    void *context;
+};
+
+#endif

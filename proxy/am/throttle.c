@@ -1,0 +1,21 @@
+#include "proxy/am/throttle.h"
+
+#include <inttypes.h>
+
+enum { BURST_LINES = 20, MS_PER_LINE = 5000, BURST_MS = BURST_LINES * MS_PER_LINE };
+
+void throttle_warn(struct throttle *throttle, uint64_t now, const char *subject, const char *text)
+{
+    uint64_t paid_until = (throttle->paid_until > now ? throttle->paid_until : now) + MS_PER_LINE;
+    if (paid_until > now + BURST_MS) {
+        throttle->left_out++;
+        return;
+    }
+    throttle->paid_until = paid_until;
+    char note[64] = "";
+    if (throttle->left_out > 0) {
+        snprintf(note, sizeof(note), " (%" PRIu64 " such lines left out)", throttle->left_out);
+        throttle->left_out = 0;
+    }
+    log_event(throttle->log, LOG_LEVEL_WARNING, throttle->event, "%s: %s%s", subject, text, note);
+}

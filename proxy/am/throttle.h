@@ -1,0 +1,20 @@
+/* Warnings that a stranger can cause, at a rate that cannot fill a disk. */
+#ifndef PROXY_AM_THROTTLE_H
+#define PROXY_AM_THROTTLE_H
+
+#include <stdint.h>
+
+#include "common/base/log.h"
+
+/* One for each event, so that a flood of one kind hides no other. Set `log` and `event` only. */
+struct throttle {
+    const struct log *log;
+    const char *event;
+    uint64_t paid_until; /* each line moves it on; too far ahead of the time, lines are left out */
+    uint64_t left_out;
+};
+
+/* Logs a warning, or counts it for the next one to mention. `now` is in milliseconds. */
+void throttle_warn(struct throttle *throttle, uint64_t now, const char *subject, const char *text);
+
+#endif

@@ -1,0 +1,145 @@
+#include "proxy/daemon/daemon.h"
+
+#include <signal.h>
+
+#include "common/base/alloc.h"
+#include "proxy/admin/admin.h"
+#include "proxy/admin/bearer.h"
+#include "proxy/am/ipc_door.h"
+#include "proxy/daemon/process.h"
+#include "proxy/daemon/table.h"
+
+static const int stop_signals[] = {SIGTERM, SIGINT};
+
+struct daemon {
+    const struct settings *settings;
+    struct arena arena;
+    struct log log;
+    uv_loop_t loop;
+    uv_signal_t signals[COUNT_OF(stop_signals)];
+    struct transport transport;
+    struct table *table;
+    struct gate *gate;
+    struct ipc_door *ipc_door;
+    struct http *admin;
+    struct address ipc_address; /* with the real ports */
+    struct address http_address;
+};
+
+static bool prepare_state(const struct settings *settings, struct error *error)
+{
+    if (!process_make_folder(settings->state_dir, error)) {
+        return error_prefix(error, "state_dir");
+    }
+    return bearer_ensure_file(settings->admin_token_file, error) ||
+           error_prefix(error, "admin_token_file");
+}
+
+/* Returns the descriptor, or -1. */
+static int listen_on(const char *setting, const struct host_port *wanted, struct address *bound,
+                     struct error *error)
+{
+    int descriptor = address_parse(bound, wanted->text, error) ? address_listen(bound, error) : -1;
+    if (descriptor < 0) {
+        error_prefix(error, "%s", setting);
+    } else {
+        *bound = address_of_listener(descriptor);
+    }
+    return descriptor;
+}
+
+static bool open_ipc_door(struct daemon *daemon, struct error *error)
+{
+    struct ipc_door_options options = {
+        .descriptor =
+            listen_on("ipc_listen", &daemon->settings->ipc_listen, &daemon->ipc_address, error),
+        .gate = daemon->gate,
+        .service = table_service(daemon->table),
+        .log = &daemon->log,
+    };
+    daemon->ipc_door =
+        options.descriptor < 0 ? NULL : ipc_door_open(&daemon->loop, &options, error);
+    return daemon->ipc_door != NULL;
+}
+
+static bool open_admin(struct daemon *daemon, struct error *error)
+{
+    int descriptor =
+        listen_on("http_listen", &daemon->settings->http_listen, &daemon->http_address, error);
+    daemon->admin = descriptor < 0 ? NULL : admin_start(&daemon->loop, descriptor, error);
+    return daemon->admin != NULL;
+}
+
+static void on_stop_signal(uv_signal_t *handle, int number)
+{
+    struct daemon *daemon = handle->data;
+    log_event(&daemon->log, LOG_LEVEL_INFO, "stopping", "on %s, with %zu applications",
+              number == SIGINT ? "SIGINT" : "SIGTERM", table_count(daemon->table));
+    uv_stop(&daemon->loop);
+}
+
+static void assemble(struct daemon *daemon, struct federation *federation)
+{
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+        uv_signal_init(&daemon->loop, &daemon->signals[i]);
+        daemon->signals[i].data = daemon;
+        uv_signal_start(&daemon->signals[i], on_stop_signal, stop_signals[i]);
+    }
+    daemon->transport = (struct transport){
+        .loop = &daemon->loop,
+        .directory = &federation->directory,
+        .view = &federation->view,
+        .own_user = process_user(&daemon->arena),
+        .log = &daemon->log,
+    };
+    daemon->table = table_create(&daemon->transport);
+    struct gate_options gate = {
+        .local_dirs = daemon->settings->local_dirs.items,
+        .local_dir_count = daemon->settings->local_dirs.count,
+        .service = table_service(daemon->table),
+        .log = &daemon->log,
+    };
+    daemon->gate = gate_create(&daemon->loop, &gate);
+}
+
+/* The doors close first, so that nothing new comes in. */
+static void take_apart(struct daemon *daemon)
+{
+    http_stop(daemon->admin);
+    ipc_door_close(daemon->ipc_door);
+    gate_destroy(daemon->gate);
+    table_destroy(daemon->table);
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+        uv_close((uv_handle_t *)&daemon->signals[i], NULL);
+    }
+    uv_run(&daemon->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&daemon->loop);
+    arena_free(&daemon->arena);
+}
+
+bool daemon_run(const struct settings *settings, struct federation *federation, struct error *error)
+{
+    struct daemon daemon = {.settings = settings, .log = {stderr, settings->log_level}};
+    uintmax_t descriptors = process_prepare();
+    if (!prepare_state(settings, error)) {
+        return false;
+    }
+    int status = uv_loop_init(&daemon.loop);
+    if (status != 0) {
+        return error_set(error, "cannot make an event loop: %s", uv_strerror(status));
+    }
+    assemble(&daemon, federation);
+    bool started = open_ipc_door(&daemon, error) && open_admin(&daemon, error);
+    if (started) {
+        log_event(&daemon.log, LOG_LEVEL_INFO, "started",
+                  "version %s, home %s of %zu sub-clusters, IPC on %s, HTTP on %s, user %s, "
+                  "up to %ju descriptors",
+                  PACKAGE_VERSION, settings->home, settings->subclusters.count,
+                  address_format(&daemon.ipc_address).text,
+                  address_format(&daemon.http_address).text, daemon.transport.own_user,
+                  descriptors);
+        uv_run(&daemon.loop, UV_RUN_DEFAULT);
+    }
+    take_apart(&daemon);
+    return started;
+}

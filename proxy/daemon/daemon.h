@@ -1,0 +1,11 @@
+/* The running daemon: puts its parts together on one loop, and takes them apart again. */
+#ifndef PROXY_DAEMON_DAEMON_H
+#define PROXY_DAEMON_DAEMON_H
+
+#include "proxy/daemon/federation.h"
+
+/* Serves until SIGTERM or SIGINT, and logs to standard error. Fails if it cannot start. */
+bool daemon_run(const struct settings *settings, struct federation *federation,
+                struct error *error);
+
+#endif

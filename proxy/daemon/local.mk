@@ -1,0 +1,9 @@
+libproxy_a_SOURCES += \
+	proxy/daemon/daemon.c \
+	proxy/daemon/daemon.h \
+	proxy/daemon/federation.c \
+	proxy/daemon/federation.h \
+	proxy/daemon/process.c \
+	proxy/daemon/process.h \
+	proxy/daemon/table.c \
+	proxy/daemon/table.h

@@ -1,0 +1,92 @@
+/* amrmproxy: the command line. */
+#include <getopt.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "proxy/daemon/daemon.h"
+
+enum { EXIT_USAGE = 2 };
+
+static const char usage[] =
+    "Usage: amrmproxy [-t] -c FILE\n"
+    "Spreads the asks of this node's ApplicationMasters over a YARN federation.\n"
+    "\n"
+    "  -c, --config FILE  the node's settings\n"
+    "  -t, --test         check the settings, the policy file and the machine list, then exit\n"
+    "  -h, --help         show this text\n"
+    "  -V, --version      show the version\n"
+    "\n"
+    "It stays in the foreground, logs to standard error, and stops on SIGTERM or SIGINT.\n";
+
+static const struct option options[] = {
+    {"config", required_argument, NULL, 'c'},
+    {"test", no_argument, NULL, 't'},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},
+    {0},
+};
+
+static bool run(const char *path, bool only_test, struct error *error)
+{
+    if (sodium_init() < 0) {
+        return error_set(error, "cannot start libsodium");
+    }
+    struct settings *settings = settings_load(path, error);
+    if (settings == NULL) {
+        return false;
+    }
+    struct federation *federation = federation_load(settings, error);
+    bool succeeded = federation != NULL && (only_test || daemon_run(settings, federation, error));
+    federation_destroy(federation);
+    settings_destroy(settings);
+    return succeeded;
+}
+
+static int refuse_usage(void)
+{
+    fputs("Try 'amrmproxy --help'.\n", stderr);
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    const char *path = NULL;
+    bool only_test = false;
+    for (int option; (option = getopt_long(argc, argv, "c:thV", options, NULL)) != -1;) {
+        switch (option) {
+        case 'c':
+            path = optarg;
+            break;
+        case 't':
+            only_test = true;
+            break;
+        case 'h':
+            fputs(usage, stdout);
+            return EXIT_SUCCESS;
+        case 'V':
+            puts(PACKAGE_STRING);
+            return EXIT_SUCCESS;
+        default:
+            return refuse_usage();
+        }
+    }
+    if (optind < argc) {
+        fprintf(stderr, "amrmproxy: unexpected argument '%s'\n", argv[optind]);
+        return refuse_usage();
+    }
+    if (path == NULL) {
+        fputs("amrmproxy: name the settings file with -c FILE\n", stderr);
+        return refuse_usage();
+    }
+
+    struct error error;
+    if (!run(path, only_test, &error)) {
+        fprintf(stderr, "amrmproxy: %s\n", error.message);
+        return EXIT_FAILURE;
+    }
+    if (only_test) {
+        printf("%s: ok\n", path);
+    }
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,48 @@
+#include "proxy/daemon/process.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/alloc.h"
+
+uintmax_t process_prepare(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    umask(S_IRWXG | S_IRWXO);
+
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    struct rlimit raised = {.rlim_cur = limit.rlim_max, .rlim_max = limit.rlim_max};
+    return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
+const char *process_user(struct arena *arena)
+{
+    const struct passwd *entry = getpwuid(geteuid());
+    return entry != NULL ? arena_string(arena, entry->pw_name)
+                         : arena_format(arena, "%ju", (uintmax_t)geteuid());
+}
+
+bool process_make_folder(const char *path, struct error *error)
+{
+    /* A parent that cannot be made is not the fault to report: it may be there already. */
+    char *parent = alloc_string(path);
+    for (char *slash = strchr(parent, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(parent, S_IRWXU);
+        *slash = '/';
+    }
+    free(parent);
+
+    struct stat status;
+    if ((mkdir(path, S_IRWXU) != 0 && errno != EEXIST) || stat(path, &status) != 0) {
+        return error_set(error, "cannot create %s: %s", path, strerror(errno));
+    }
+    return S_ISDIR(status.st_mode) || error_set(error, "%s is not a folder", path);
+}

@@ -1,0 +1,217 @@
+#include "proxy/daemon/table.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+
+#include "common/base/alloc.h"
+#include "proxy/am/throttle.h"
+#include "proxy/core/application.h"
+
+enum { MAX_APPLICATIONS = 4096 };
+
+static const struct outcome table_full = {
+    .exception = EXCEPTION_RETRIABLE,
+    .message = "amrmproxy on this node has reached its limit of applications",
+};
+
+/* An application id without padding, for hashing. */
+struct entry_key {
+    int64_t cluster_timestamp;
+    int64_t number;
+};
+
+struct entry {
+    struct entry_key key;
+    struct id_text name;
+    struct table *table;
+    struct application *application;
+    struct am_caller waiting; /* `end` is NULL if no call waits */
+    struct channel *channels[MAX_SUBCLUSTERS];
+    uv_timer_t timer;
+    UT_hash_handle hh;
+};
+
+struct table {
+    const struct transport *transport;
+    struct entry *entries;
+    struct arena arena; /* for one step; steps never nest */
+    struct throttle refusals;
+};
+
+static struct entry_key key_of(struct application_id id)
+{
+    return (struct entry_key){id.cluster_timestamp, id.number};
+}
+
+static struct entry *find_entry(const struct table *table, struct application_id id)
+{
+    struct entry_key key = key_of(id);
+    struct entry *entry;
+    KEYED_FIND(&table->transport->view->hash_key, table->entries, &key, sizeof(key), entry);
+    return entry;
+}
+
+static struct entry *add_entry(struct table *table, struct application_id id)
+{
+    const struct view *view = table->transport->view;
+    uint64_t seed;
+    randombytes_buf(&seed, sizeof(seed));
+    struct entry *entry = alloc_zeroed(1, sizeof(*entry));
+    entry->key = key_of(id);
+    entry->name = application_id_text(id);
+    entry->table = table;
+    entry->application = application_create(view, id, seed);
+    uv_timer_init(table->transport->loop, &entry->timer);
+    entry->timer.data = entry;
+    KEYED_ADD(&view->hash_key, table->entries, &entry->key, sizeof(entry->key), entry);
+    return entry;
+}
+
+static void end_waiting_call(struct entry *entry, const struct outcome *outcome)
+{
+    if (entry->waiting.end != NULL) {
+        entry->waiting.end(entry->waiting.handle, outcome);
+        entry->waiting.end = NULL;
+    }
+}
+
+static void free_entry(uv_handle_t *timer)
+{
+    free(timer->data);
+}
+
+static void remove_entry(struct table *table, struct entry *entry)
+{
+    HASH_DEL(table->entries, entry);
+    end_waiting_call(entry, NULL);
+    for (int subcluster = 0; subcluster < MAX_SUBCLUSTERS; subcluster++) {
+        channel_destroy(entry->channels[subcluster]);
+    }
+    application_destroy(entry->application);
+    uv_close((uv_handle_t *)&entry->timer, free_entry);
+}
+
+static void step(struct entry *entry, const struct event *event, const struct am_caller *caller);
+
+static void on_reply(void *context, int subcluster, const struct outcome *outcome)
+{
+    struct event event = {.kind = EVENT_RM_REPLY, .subcluster = subcluster, .outcome = *outcome};
+    step(context, &event, NULL);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    step(timer->data, &(struct event){.kind = EVENT_TIMER}, NULL);
+}
+
+static void send_calls(struct entry *entry, const struct update *update)
+{
+    for (size_t i = 0; i < update->calls.count; i++) {
+        const struct rm_call *call = &update->calls.items[i];
+        struct channel **channel = &entry->channels[call->subcluster];
+        if (*channel == NULL) {
+            *channel = channel_create(entry->table->transport, call->subcluster, on_reply, entry);
+        }
+        channel_call(*channel, call);
+    }
+}
+
+static void answer(struct entry *entry, const struct update *update, const struct am_caller *caller)
+{
+    if (caller != NULL && update->refused) {
+        caller->end(caller->handle, &update->refusal);
+    } else if (caller != NULL) {
+        end_waiting_call(entry, NULL);
+        entry->waiting = *caller;
+    }
+    if (update->answered) {
+        end_waiting_call(entry, &update->answer);
+    }
+}
+
+static void log_notices(const struct entry *entry, const struct update *update)
+{
+    for (size_t i = 0; i < update->notices.count; i++) {
+        const struct notice *notice = &update->notices.items[i];
+        log_event(entry->table->transport->log, notice->level, notice->event, "%s: %s",
+                  entry->name.text, notice->text);
+    }
+}
+
+static void set_timer(struct entry *entry, int64_t wake_at, int64_t now)
+{
+    if (wake_at == NEVER) {
+        uv_timer_stop(&entry->timer);
+    } else {
+        /* libuv would run a timer of 0 again and again, before any socket. */
+        uv_timer_start(&entry->timer, on_timer, wake_at > now ? (uint64_t)(wake_at - now) : 1, 0);
+    }
+}
+
+/* `caller` goes with an EVENT_AM_CALL. The update's records are not stored. */
+static void step(struct entry *entry, const struct event *event, const struct am_caller *caller)
+{
+    struct table *table = entry->table;
+    uv_update_time(table->transport->loop);
+    int64_t now = (int64_t)uv_now(table->transport->loop);
+    struct update update;
+    application_step(entry->application, event, now, &table->arena, &update);
+
+    send_calls(entry, &update);
+    answer(entry, &update, caller);
+    log_notices(entry, &update);
+    set_timer(entry, update.wake_at, now);
+    if (update.ended) {
+        remove_entry(table, entry);
+    }
+    arena_reset(&table->arena);
+}
+
+static void take_call(void *context, const struct event *event, struct am_caller caller)
+{
+    struct table *table = context;
+    struct entry *entry = find_entry(table, event->attempt.application);
+    if (entry == NULL && table_count(table) == MAX_APPLICATIONS) {
+        throttle_warn(&table->refusals, uv_now(table->transport->loop),
+                      application_id_text(event->attempt.application).text, table_full.message);
+        caller.end(caller.handle, &table_full);
+        return;
+    }
+    step(entry != NULL ? entry : add_entry(table, event->attempt.application), event, &caller);
+}
+
+static const struct token *find_token(void *context, struct application_id application,
+                                      struct bytes identifier)
+{
+    const struct entry *entry = find_entry(context, application);
+    return entry != NULL ? application_find_token(entry->application, identifier) : NULL;
+}
+
+struct table *table_create(const struct transport *transport)
+{
+    struct table *table = alloc_zeroed(1, sizeof(*table));
+    table->transport = transport;
+    table->refusals = (struct throttle){.log = transport->log, .event = "application_refused"};
+    return table;
+}
+
+struct am_service table_service(struct table *table)
+{
+    return (struct am_service){.find_token = find_token, .call = take_call, .context = table};
+}
+
+size_t table_count(const struct table *table)
+{
+    return HASH_COUNT(table->entries);
+}
+
+void table_destroy(struct table *table)
+{
+    struct entry *entry;
+    struct entry *next;
+    HASH_ITER (hh, table->entries, entry, next) {
+        remove_entry(table, entry);
+    }
+    arena_free(&table->arena);
+    free(table);
+}

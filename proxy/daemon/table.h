@@ -1,0 +1,23 @@
+/* The applications on this node. It gives each one's core its events, and carries out what comes
+ * back: calls to the RMs, answers to the AM, log lines and a timer. */
+#ifndef PROXY_DAEMON_TABLE_H
+#define PROXY_DAEMON_TABLE_H
+
+#include "proxy/am/service.h"
+#include "proxy/rm/channel.h"
+
+struct table;
+
+/* The transport, with its loop, view and log, outlives the table. */
+struct table *table_create(const struct transport *transport);
+
+/* For the front doors. */
+struct am_service table_service(struct table *table);
+
+size_t table_count(const struct table *table);
+
+/* Hangs up on waiting AMs and drops calls in flight. The RMs are told nothing, so jobs run on. Some
+ * memory is freed as the loop runs on. */
+void table_destroy(struct table *table);
+
+#endif

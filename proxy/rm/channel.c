@@ -1,0 +1,186 @@
+#include "proxy/rm/channel.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/alloc.h"
+#include "common/net/client.h"
+
+enum {
+    SOLE_RM_CALL_MS = 120000,   /* with nowhere else to go, a late reply beats a second call */
+    CLIENT_PORT_IDLE_MS = 2000, /* it is needed in bursts, and every daemon shares it */
+};
+
+/* A client for one of the RM's two ports, and what it was made with. */
+struct port {
+    struct client *client;
+    size_t rm;
+    struct bytes name; /* the token's identifier, or the user */
+    struct bytes password;
+};
+
+struct channel {
+    const struct transport *transport;
+    int subcluster;
+    struct rm_group *group;
+    channel_callback *callback;
+    void *context;
+    struct port scheduler_port;
+    struct port client_port;
+
+    /* The call in flight. */
+    struct port *port; /* NULL if there is none */
+    enum method method;
+    struct bytes argument; /* kept only if another RM may have to hear it */
+    size_t untried;
+    uint64_t give_up_at;
+};
+
+struct channel *channel_create(const struct transport *transport, int subcluster,
+                               channel_callback *callback, void *context)
+{
+    struct channel *channel = alloc_zeroed(1, sizeof(*channel));
+    channel->transport = transport;
+    channel->subcluster = subcluster;
+    channel->group = &transport->directory->groups[subcluster];
+    channel->callback = callback;
+    channel->context = context;
+    assert(channel->group->count > 0);
+    return channel;
+}
+
+static void disconnect(struct port *port)
+{
+    client_destroy(port->client);
+    port->client = NULL;
+}
+
+/* A connection is authenticated once, so a call under another name needs a new one. */
+static void set_identity(struct port *port, struct bytes name, struct bytes password)
+{
+    if (!bytes_equal(port->name, name) || !bytes_equal(port->password, password)) {
+        disconnect(port);
+        bytes_assign(&port->name, name);
+        bytes_assign(&port->password, password);
+    }
+}
+
+static struct client *create_client(const struct channel *channel, const struct port *port)
+{
+    const struct rm_group *group = channel->group;
+    struct client_options options = client_default_options();
+    if (port == &channel->scheduler_port) {
+        options.address = group->rms[port->rm].scheduler;
+        options.token = (struct token){port->name, port->password, AMRM_TOKEN_KIND, ""};
+    } else {
+        options.address = group->rms[port->rm].client;
+        options.user = (const char *)port->name.data;
+        options.idle_ms = CLIENT_PORT_IDLE_MS;
+    }
+    options.call_ms = SOLE_RM_CALL_MS;
+    if (group->count > 1) {
+        /* A frozen RM still accepts connections. Leave time to greet each of the others. */
+        options.call_ms = (uint64_t)channel->transport->view->timing.rm_timeout;
+        options.connect_ms = options.call_ms / group->count + 1;
+    }
+    return client_create(channel->transport->loop, &options);
+}
+
+static void on_outcome(void *context, const struct outcome *outcome);
+
+static void send_to(struct channel *channel, size_t rm, struct bytes argument)
+{
+    struct port *port = channel->port;
+    if (port->client == NULL || port->rm != rm) {
+        disconnect(port);
+        port->rm = rm;
+        port->client = create_client(channel, port);
+    }
+    channel->untried--;
+    client_call(port->client, channel->method, argument, on_outcome, channel);
+}
+
+static void note_answer(const struct channel *channel, size_t rm)
+{
+    struct rm_group *group = channel->group;
+    group->active = rm;
+    if (group->announced != rm) {
+        group->announced = rm;
+        log_event(channel->transport->log, LOG_LEVEL_INFO, "rm_changed", "%s: now using %s",
+                  channel->transport->view->subclusters->names[channel->subcluster],
+                  address_format(&group->rms[rm].scheduler).text);
+    }
+}
+
+/* Returns true if the call has gone on to the next RM. */
+static bool fail_over(struct channel *channel, const struct outcome *outcome)
+{
+    struct rm_group *group = channel->group;
+    size_t rm = channel->port->rm;
+    bool standby = outcome_is(outcome, EXCEPTION_STANDBY);
+    if (!standby && !outcome_is(outcome, EXCEPTION_IO)) {
+        note_answer(channel, rm);
+        return false;
+    }
+    /* Many calls fail together, and only the first may move everybody on. */
+    size_t next = (rm + 1) % group->count;
+    if (group->active == rm) {
+        group->active = next;
+    }
+    if (!(standby || outcome->unsent) || channel->untried == 0 ||
+        uv_now(channel->transport->loop) >= channel->give_up_at) {
+        return false;
+    }
+    send_to(channel, next, channel->argument);
+    return true;
+}
+
+static void on_outcome(void *context, const struct outcome *outcome)
+{
+    struct channel *channel = context;
+    if (!fail_over(channel, outcome)) {
+        channel->port = NULL;
+        bytes_free(&channel->argument);
+        channel->callback(channel->context, channel->subcluster, outcome);
+    }
+}
+
+void channel_call(struct channel *channel, const struct rm_call *call)
+{
+    assert(channel->port == NULL);
+    const struct transport *transport = channel->transport;
+    if (method_is_master(call->method)) {
+        channel->port = &channel->scheduler_port;
+        set_identity(channel->port, call->token.identifier, call->token.password);
+    } else {
+        const char *user = call->user != NULL ? call->user : transport->own_user;
+        struct bytes terminated = {(const uint8_t *)user, strlen(user) + 1};
+        channel->port = &channel->client_port;
+        set_identity(channel->port, terminated, (struct bytes){0});
+    }
+    channel->method = call->method;
+    channel->untried = channel->group->count;
+    channel->give_up_at = uv_now(transport->loop) + (uint64_t)transport->view->timing.rm_timeout;
+    if (channel->untried > 1) {
+        channel->argument = bytes_clone(call->argument);
+    }
+    send_to(channel, channel->group->active, call->argument);
+}
+
+static void free_port(struct port *port)
+{
+    disconnect(port);
+    bytes_free(&port->name);
+    bytes_free(&port->password);
+}
+
+void channel_destroy(struct channel *channel)
+{
+    if (channel != NULL) {
+        free_port(&channel->scheduler_port);
+        free_port(&channel->client_port);
+        bytes_free(&channel->argument);
+        free(channel);
+    }
+}

@@ -1,0 +1,37 @@
+/* One application's way to one sub-cluster's active RM. It carries calls and decides nothing: no
+ * call that an RM may have acted on is sent again. */
+#ifndef PROXY_RM_CHANNEL_H
+#define PROXY_RM_CHANNEL_H
+
+#include <uv.h>
+
+#include "proxy/core/step.h"
+#include "proxy/core/view.h"
+#include "proxy/rm/directory.h"
+
+struct channel;
+
+/* What all channels share. It outlives them. */
+struct transport {
+    uv_loop_t *loop;
+    struct directory *directory;
+    const struct view *view;
+    const char *own_user; /* the name that the daemon itself calls under */
+    const struct log *log;
+};
+
+/* The outcome is borrowed. The callback may start the next call, or destroy the channel. */
+typedef void channel_callback(void *context, int subcluster, const struct outcome *outcome);
+
+/* The sub-cluster has an RM in the directory. Nothing is sent yet. */
+struct channel *channel_create(const struct transport *transport, int subcluster,
+                               channel_callback *callback, void *context);
+
+/* Starts a call while no other is in flight. The call is copied. The callback comes once, from the
+ * loop. */
+void channel_call(struct channel *channel, const struct rm_call *call);
+
+/* Drops a call in flight, without a callback. Takes NULL. */
+void channel_destroy(struct channel *channel);
+
+#endif

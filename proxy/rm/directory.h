@@ -1,0 +1,33 @@
+/* Where each sub-cluster's RMs are, and which of them last answered. All applications share it, so
+ * one of them finds a new active RM for all. */
+#ifndef PROXY_RM_DIRECTORY_H
+#define PROXY_RM_DIRECTORY_H
+
+#include <stddef.h>
+
+#include "common/net/address.h"
+#include "policies/subclusters.h"
+
+struct rm_address {
+    struct address scheduler;
+    struct address client;
+};
+
+struct rm_group {
+    struct rm_address *rms;
+    size_t count;
+    size_t active;    /* the one to try first */
+    size_t announced; /* the one that the log last named */
+};
+
+/* A zeroed struct is empty. */
+struct directory {
+    struct rm_group groups[MAX_SUBCLUSTERS];
+};
+
+/* Adds an RM behind those that the sub-cluster has. */
+void directory_add(struct directory *directory, int subcluster, const struct rm_address *rm);
+
+void directory_free(struct directory *directory);
+
+#endif

@@ -1,0 +1,5 @@
+libproxy_a_SOURCES += \
+	proxy/rm/channel.c \
+	proxy/rm/channel.h \
+	proxy/rm/directory.c \
+	proxy/rm/directory.h
