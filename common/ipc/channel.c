@@ -13,9 +13,9 @@ static bool is_sasl_header(const struct channel *channel, struct arena *arena, s
     return decoded && reply.stamp.call_id == CALL_ID_SASL;
 }
 
-static bool unwrap(struct channel *channel, struct arena *arena, struct bytes frame,
-                   struct error *error)
+static bool unwrap(struct channel *channel, struct bytes frame, struct error *error)
 {
+    struct arena *arena = &channel->wrap_arena;
     struct bytes header;
     struct bytes body;
     struct negotiation wrap;
@@ -40,8 +40,8 @@ static enum frame_status read_within(struct frame_reader *reader, struct bytes *
     return status;
 }
 
-enum frame_status channel_read(struct channel *channel, struct arena *arena, struct bytes *input,
-                               size_t limit, struct bytes *frame, struct error *error)
+enum frame_status channel_read(struct channel *channel, struct bytes *input, size_t limit,
+                               struct bytes *frame, struct error *error)
 {
     if (channel->seal == NULL) {
         return read_within(&channel->outer, input, limit, frame, error);
@@ -52,12 +52,14 @@ enum frame_status channel_read(struct channel *channel, struct arena *arena, str
         if (status != FRAME_INCOMPLETE) {
             return status;
         }
+        channel->unwrapped = (struct bytes){0};
+        arena_free(&channel->wrap_arena);
         struct bytes wrapped;
         status = read_within(&channel->outer, input, limit + WRAP_OVERHEAD, &wrapped, error);
         if (status != FRAME_READY) {
             return status;
         }
-        if (!unwrap(channel, arena, wrapped, error)) {
+        if (!unwrap(channel, wrapped, error)) {
             return FRAME_REFUSED;
         }
     }
@@ -96,4 +98,5 @@ void channel_free(struct channel *channel)
     }
     frame_reader_free(&channel->outer);
     frame_reader_free(&channel->inner);
+    arena_free(&channel->wrap_arena);
 }

@@ -22,13 +22,13 @@ struct channel {
     struct seal *seal; /* owned; set when the handshake ends */
     struct frame_reader outer;
     struct frame_reader inner;
-    struct bytes unwrapped; /* what the last WRAP still holds */
+    struct arena wrap_arena; /* holds the last WRAP until it is used up */
+    struct bytes unwrapped;  /* what is left of it */
 };
 
-/* As frame_read, with the cause of FRAME_REFUSED in `error`. Call it with the same arena until it
- * returns something other than FRAME_READY. */
-enum frame_status channel_read(struct channel *channel, struct arena *arena, struct bytes *input,
-                               size_t limit, struct bytes *frame, struct error *error);
+/* As frame_read, with the cause of FRAME_REFUSED in `error`. */
+enum frame_status channel_read(struct channel *channel, struct bytes *input, size_t limit,
+                               struct bytes *frame, struct error *error);
 
 /* The bytes that send these messages as a frame. If the seal fails they are an empty frame, which
  * makes any peer close the connection. */

@@ -201,8 +201,8 @@ struct initiator_event initiator_read(struct initiator *initiator, struct arena 
 {
     struct error error;
     struct bytes frame;
-    switch (channel_read(&initiator->channel, arena, input, initiator->options.frame_bytes, &frame,
-                         &error)) {
+    switch (
+        channel_read(&initiator->channel, input, initiator->options.frame_bytes, &frame, &error)) {
     case FRAME_READY:
         return on_frame(initiator, arena, frame);
     case FRAME_REFUSED:

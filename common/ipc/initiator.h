@@ -40,7 +40,7 @@ struct initiator_event initiator_start(struct initiator *initiator, struct arena
                                        const struct initiator_options *options);
 void initiator_free(struct initiator *initiator);
 
-/* Takes one event's worth off `input`. Call it with the same arena until INITIATOR_DRAINED. */
+/* Takes one event's worth off `input`. Call it until INITIATOR_DRAINED. */
 struct initiator_event initiator_read(struct initiator *initiator, struct arena *arena,
                                       struct bytes *input);
 

@@ -322,8 +322,7 @@ struct responder_event responder_read(struct responder *responder, struct arena 
     }
     struct error error;
     struct bytes frame;
-    switch (
-        channel_read(&responder->channel, arena, input, frame_limit(responder), &frame, &error)) {
+    switch (channel_read(&responder->channel, input, frame_limit(responder), &frame, &error)) {
     case FRAME_READY:
         return on_frame(responder, arena, frame);
     case FRAME_REFUSED:

@@ -62,7 +62,7 @@ void responder_init(struct responder *responder, const struct responder_options 
                     const struct digest_nonce *nonce);
 void responder_free(struct responder *responder);
 
-/* Takes one event's worth off `input`. Call it with the same arena until RESPONDER_DRAINED. After a
+/* Takes one event's worth off `input`. Call it until RESPONDER_DRAINED. After a
  * refusal it discards all input. */
 struct responder_event responder_read(struct responder *responder, struct arena *arena,
                                       struct bytes *input);

@@ -201,6 +201,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
             break;
         }
         act_on(client, &event);
+        arena_reset(&arena);
     }
     arena_free(&arena);
     free(buffer->base);

@@ -335,6 +335,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
         } else if (event.kind == RESPONDER_CALL) {
             start_call(connection, &event);
         }
+        arena_reset(&arena);
     }
     arena_free(&arena);
     free(buffer->base);
