@@ -88,13 +88,10 @@ int address_listen(const struct address *address, struct error *error)
     }
     /* Hadoop's scripts make Java prefer IPv4, so that is what a name such as localhost means. */
     const struct addrinfo *chosen = places;
-    for (const struct addrinfo *place = places; place != NULL; place = place->ai_next) {
-        if (place->ai_family == AF_INET) {
-            chosen = place;
-            break;
-        }
+    while (chosen->ai_family != AF_INET && chosen->ai_next != NULL) {
+        chosen = chosen->ai_next;
     }
-    int descriptor = listen_on(chosen);
+    int descriptor = listen_on(chosen->ai_family == AF_INET ? chosen : places);
     freeaddrinfo(places);
     if (descriptor < 0) {
         error_set(error, "cannot listen on %s: %s", address_format(address).text,

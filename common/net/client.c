@@ -87,8 +87,10 @@ static void end_calls(struct client *client, const struct outcome *outcome)
 
 static void fail(struct client *client, const struct outcome *outcome)
 {
+    struct outcome failure = *outcome;
+    failure.unsent = client->state != READY;
     disconnect(client);
-    end_calls(client, outcome);
+    end_calls(client, &failure);
 }
 
 static void fail_io(struct client *client, const char *what, const char *cause)

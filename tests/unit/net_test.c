@@ -82,6 +82,7 @@ static void on_outcome(void *context, const struct outcome *outcome)
         arena_bytes(arena, outcome->result),
         outcome->exception ? arena_string(arena, outcome->exception) : NULL,
         outcome->exception ? arena_string(arena, outcome->message) : NULL,
+        outcome->unsent,
     };
     if (rig->destroys_in_callback) {
         client_destroy(rig->client);
@@ -255,6 +256,7 @@ TEST(bad_credentials_get_hadoops_exceptions_and_a_good_token_then_works)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         client_set_token(rig->client, &cases[i].token);
         CHECK_STRING(call(rig, BYTES("x")).exception, cases[i].exception);
+        CHECK_INT(rig->outcomes.items[i].unsent, cases[i].token.identifier.size > 0);
         check_refusal(rig, cases[i].reason);
     }
     CHECK_STRING(rig->caller, NULL);
@@ -292,7 +294,8 @@ TEST(calls_may_be_answered_out_of_order_and_with_exceptions)
     client_call(rig->client, METHOD_ALLOCATE, BYTES("first"), on_outcome, other);
     start_call(rig, BYTES("second"));
     RUN_UNTIL(rig, rig->held.count == 2);
-    server_call_answer(take_held(rig), &(struct outcome){{0}, EXCEPTION_YARN, "no room"});
+    server_call_answer(take_held(rig),
+                       &(struct outcome){.exception = EXCEPTION_YARN, .message = "no room"});
     CHECK_STRING(next_outcome(rig).message, "no room");
     CHECK_STRING(rig->outcomes.items[0].exception, EXCEPTION_YARN);
     CHECK_INT(other->outcomes.count, 0);
@@ -307,6 +310,7 @@ TEST(the_owner_can_close_a_connection_and_the_client_comes_again)
     start_call(rig, BYTES("x"));
     server_call_hang_up(take_held(rig));
     CHECK_STRING(next_outcome(rig).exception, EXCEPTION_IO);
+    CHECK(!rig->outcomes.items[0].unsent);
 
     start_call(rig, BYTES("x"));
     struct server_call *last = take_held(rig);
@@ -359,6 +363,7 @@ TEST(a_silent_or_absent_server_fails_the_call)
     /* The port stays ours, but takes no more connections. */
     shutdown(silent, SHUT_RDWR);
     CHECK_CONTAINS(call(rig, BYTES("x")).message, "cannot connect to 127.0.0.1:");
+    CHECK(rig->outcomes.items[0].unsent && rig->outcomes.items[1].unsent);
     close(silent);
     rig_stop(rig);
 }
