@@ -1,0 +1,239 @@
+#include "tests/simulation/daemon.h"
+
+#include "common/base/alloc.h"
+#include "tests/simulation/checks.h"
+#include "tests/simulation/trace.h"
+
+struct daemon {
+    struct subcluster_names names;
+    struct queues *queues;
+    struct topology *topology;
+    struct view view;
+
+    ARRAY(struct record) records; /* in the world's arena; one for each kind and key */
+
+    bool down;
+    int life;
+    struct application *application;
+    bool am_is_waiting;
+    int64_t wake_at;
+};
+
+static const struct outcome connection_lost = {
+    .exception = EXCEPTION_IO,
+    .message = "the connection to the daemon is lost",
+};
+
+struct daemon *daemon_create(struct world *world)
+{
+    const struct scenario *scenario = &world->scenario;
+    struct daemon *daemon = alloc_zeroed(1, sizeof(*daemon));
+    struct error error;
+    daemon->queues = queues_create();
+    queues_add(daemon->queues, "*", &scenario->policy, &error);
+    for (int s = 0; s < scenario->rm_count; s++) {
+        subcluster_number(&daemon->names, arena_format(&world->scratch, "sc%d", s), &error);
+    }
+    daemon->topology = topology_create(&daemon->view.hash_key);
+    for (int n = 0; n < scenario->node_count; n++) {
+        const struct node *node = &scenario->nodes[n];
+        if (node->listing != UNLISTED) {
+            topology_put_host(daemon->topology, node->host.name,
+                              node->listing == LISTED ? node->host.rack : NULL, node->subcluster);
+        }
+    }
+    daemon->view = (struct view){
+        .generation = 1,
+        .subclusters = &daemon->names,
+        .home = scenario->home,
+        .members = subcluster_bit(scenario->rm_count) - 1,
+        .active = subcluster_bit(scenario->rm_count) - 1,
+        .queues = daemon->queues,
+        .topology = daemon->topology,
+        .timing = scenario->timing,
+    };
+    daemon->wake_at = NEVER;
+    return daemon;
+}
+
+/* Its timer and its connections go with it. */
+static void drop_application(struct daemon *daemon)
+{
+    if (daemon->application != NULL) {
+        application_destroy(daemon->application);
+    }
+    daemon->application = NULL;
+    daemon->wake_at = NEVER;
+    daemon->life++;
+}
+
+void daemon_destroy(struct daemon *daemon)
+{
+    drop_application(daemon);
+    queues_destroy(daemon->queues);
+    topology_destroy(daemon->topology);
+    subcluster_names_free(&daemon->names);
+    free(daemon);
+}
+
+bool daemon_is_idle(const struct daemon *daemon)
+{
+    return !daemon->down && daemon->application == NULL;
+}
+
+static void store(struct world *world, const struct record *record)
+{
+    struct daemon *daemon = world->daemon;
+    for (size_t i = 0; i < daemon->records.count; i++) {
+        struct record *stored = &daemon->records.items[i];
+        if (stored->kind == record->kind && bytes_equal(stored->key, record->key)) {
+            *stored = daemon->records.items[--daemon->records.count];
+            break;
+        }
+    }
+    if (!record->deleted) {
+        *ARRAY_PUSH(&world->arena, daemon->records) = (struct record){
+            .kind = record->kind,
+            .key = arena_bytes(&world->arena, record->key),
+            .value = arena_bytes(&world->arena, record->value),
+        };
+    }
+}
+
+static void answer_am(struct world *world, const struct outcome *outcome)
+{
+    if (world->daemon->am_is_waiting) {
+        world->daemon->am_is_waiting = false;
+        world_send_to_am(world, outcome);
+    }
+}
+
+static void lose_application(struct world *world)
+{
+    answer_am(world, &connection_lost);
+    drop_application(world->daemon);
+    checks_connections_lost(world);
+}
+
+static void wake(struct world *world, const struct message *message);
+
+static void step(struct world *world, const struct event *event)
+{
+    struct daemon *daemon = world->daemon;
+    struct update update;
+    application_step(daemon->application, event, world->now, &world->scratch, &update);
+    trace_update(world, &update);
+    checks_step(world, event, &update);
+
+    for (size_t i = 0; i < update.records.count; i++) {
+        store(world, &update.records.items[i]);
+    }
+    for (size_t i = 0; i < update.calls.count; i++) {
+        world_send_to_rm(world, &update.calls.items[i], daemon->life);
+    }
+    if (update.refused || update.answered) {
+        answer_am(world, update.refused ? &update.refusal : &update.answer);
+    }
+    if (update.ended) {
+        daemon->records.count = 0;
+        lose_application(world);
+    } else if (update.wake_at != daemon->wake_at) {
+        daemon->wake_at = update.wake_at;
+        if (update.wake_at != NEVER) {
+            int64_t delay = update.wake_at > world->now ? update.wake_at - world->now : 0;
+            world_schedule(world, delay, wake, (struct message){0});
+        }
+    }
+}
+
+/* A timer that was replaced stays on the agenda, and finds that it is not due. */
+static void wake(struct world *world, const struct message *message)
+{
+    (void)message;
+    if (world->daemon->wake_at <= world->now) {
+        world->daemon->wake_at = NEVER;
+        step(world, &(struct event){.kind = EVENT_TIMER});
+    }
+}
+
+static uint64_t draw_seed(struct world *world)
+{
+    return (uint64_t)dice_roll(&world->dice, 0, 1000000);
+}
+
+void daemon_take_am_call(struct world *world, const struct message *message)
+{
+    struct daemon *daemon = world->daemon;
+    daemon->am_is_waiting = true;
+    if (daemon->down) {
+        answer_am(world, &connection_lost);
+        return;
+    }
+    if (daemon->application == NULL) {
+        daemon->application =
+            application_create(&daemon->view, world->attempt.application, draw_seed(world));
+    }
+    trace_call(world, "AM -> core", message->method, message->argument);
+    step(world, &(struct event){
+                    .kind = EVENT_AM_CALL,
+                    .method = message->method,
+                    .argument = message->argument,
+                    .attempt = world->attempt,
+                    .token = world->am_token,
+                });
+}
+
+void daemon_take_rm_reply(struct world *world, const struct message *message)
+{
+    if (message->daemon_life != world->daemon->life) {
+        return;
+    }
+    trace_reply(world, message);
+    step(world, &(struct event){
+                    .kind = EVENT_RM_REPLY,
+                    .subcluster = message->subcluster,
+                    .outcome = message->outcome,
+                });
+}
+
+static void shuffle_records(struct world *world)
+{
+    struct record *records = world->daemon->records.items;
+    for (int last = (int)world->daemon->records.count - 1; last > 0; last--) {
+        int other = dice_roll(&world->dice, 0, last);
+        struct record moved = records[other];
+        records[other] = records[last];
+        records[last] = moved;
+    }
+}
+
+static void start(struct world *world, const struct message *message)
+{
+    (void)message;
+    struct daemon *daemon = world->daemon;
+    trace(world, "the daemon starts from %zu records", daemon->records.count);
+    daemon->down = false;
+    if (daemon->records.count == 0) {
+        return;
+    }
+    shuffle_records(world);
+    struct error error;
+    daemon->application =
+        application_restore(&daemon->view, world->attempt.application, draw_seed(world),
+                            daemon->records.items, daemon->records.count, &error);
+    if (daemon->application == NULL) {
+        world_fail(world, "the core refuses its own records: %s", error.message);
+        return;
+    }
+    step(world, &(struct event){.kind = EVENT_TIMER});
+}
+
+void daemon_restart(struct world *world, const struct message *message)
+{
+    if (!world->daemon->down) {
+        trace(world, "the daemon is killed");
+        world->daemon->down = true;
+        lose_application(world);
+        world_schedule(world, dice_roll(&world->dice, 1, 2000), start, *message);
+    }
+}

@@ -1,0 +1,87 @@
+/* Runs the core through many seeded simulations, or through one with a trace. */
+#include <getopt.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "tests/simulation/world.h"
+
+enum { DEFAULT_SEEDS = 2000, EXIT_USAGE = 2 };
+
+struct options {
+    uint64_t first;
+    uint64_t seeds;
+    bool tracing;
+};
+
+static const char usage[] = "usage: simulation-tests [--seeds N] [--first S] | --seed S\n"
+                            "  --seeds N  run N seeds (default 2000)\n"
+                            "  --first S  start at seed S (default 1)\n"
+                            "  --seed S   run only seed S, and print all that happens\n";
+
+static bool parse_number(const char *text, uint64_t *number)
+{
+    char *end;
+    *number = strtoull(text, &end, 10);
+    return text[0] >= '0' && text[0] <= '9' && *end == '\0' && *number < UINT64_MAX;
+}
+
+static bool parse_options(int argc, char **argv, struct options *options)
+{
+    static const struct option known[] = {
+        {"seeds", required_argument, NULL, 'n'},
+        {"first", required_argument, NULL, 'f'},
+        {"seed", required_argument, NULL, 's'},
+        {0},
+    };
+    int option;
+    while ((option = getopt_long(argc, argv, "", known, NULL)) != -1) {
+        if (option == '?' ||
+            !parse_number(optarg, option == 'n' ? &options->seeds : &options->first)) {
+            return false;
+        }
+        options->tracing |= option == 's';
+    }
+    if (options->tracing) {
+        options->seeds = 1;
+    }
+    return optind == argc && options->seeds > 0;
+}
+
+/* What a crash prints, since the core may abort on an assertion. A signal handler can be handed
+ * nothing, so this one variable is global. */
+static char crash_note[256];
+
+static void note_crash(int signal_number)
+{
+    (void)!write(STDOUT_FILENO, crash_note, strlen(crash_note));
+    (void)signal(signal_number, SIG_DFL);
+    (void)raise(signal_number);
+}
+
+int main(int argc, char **argv)
+{
+    struct options options = {.first = 1, .seeds = DEFAULT_SEEDS};
+    if (!parse_options(argc, argv, &options)) {
+        (void)fputs(usage, stderr);
+        return EXIT_USAGE;
+    }
+    (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    (void)signal(SIGABRT, note_crash);
+    (void)signal(SIGSEGV, note_crash);
+
+    uint64_t failed = 0;
+    for (uint64_t seed = options.first; seed - options.first < options.seeds; seed++) {
+        (void)snprintf(crash_note, sizeof(crash_note),
+                       "FAIL seed %" PRIu64 " crashed\n  replay: %s --seed %" PRIu64 "\n", seed,
+                       argv[0], seed);
+        struct error error;
+        if (!world_run(seed, options.tracing, &error)) {
+            printf("FAIL seed %" PRIu64 " %s\n  replay: %s --seed %" PRIu64 "\n", seed,
+                   error.message, argv[0], seed);
+            failed++;
+        }
+    }
+    printf("%" PRIu64 " passed, %" PRIu64 " failed\n", options.seeds - failed, failed);
+    return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

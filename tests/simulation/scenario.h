@@ -1,0 +1,58 @@
+/* What a seed decides before the run: the federation, the policy, the job and how it ends. */
+#ifndef TESTS_SIMULATION_SCENARIO_H
+#define TESTS_SIMULATION_SCENARIO_H
+
+#include "proxy/core/view.h"
+#include "proxy/sim/model/am.h"
+#include "proxy/sim/model/dice.h"
+#include "proxy/sim/model/rm.h"
+
+enum { MAX_RMS = 5, MAX_NODES_OF_RM = 4, MAX_NODES = MAX_RMS * MAX_NODES_OF_RM };
+
+/* How much the machine list says about the nodes of a rack. */
+enum listing { LISTED, LISTED_WITHOUT_RACK, UNLISTED };
+
+struct node {
+    struct am_host host;
+    int subcluster;
+    enum listing listing;
+};
+
+/* Times are in milliseconds. */
+struct subcluster_traits {
+    int max_delay; /* of a message, one way */
+    int tick;      /* between its nodes' heartbeats */
+    int locality_delay;
+    int off_switch_limit;
+    bool crowded; /* until room_at, it has only `crowded_room` containers to give */
+    int crowded_room;
+};
+
+enum ending { ENDING_FINISH, ENDING_HANG, ENDING_KILL };
+
+struct scenario {
+    int rm_count;
+    int home;
+    struct subcluster_traits subclusters[MAX_RMS];
+    struct node nodes[MAX_NODES];
+    int node_count;
+    struct policy policy;
+    struct timing timing;
+
+    struct am_job job;
+    int heartbeat;
+    int64_t room_at; /* when other tenants leave, and the troubles below stop */
+    int container_failures;
+    int daemon_restarts;
+    enum ending ending;
+};
+
+/* The names are in `arena`. */
+struct scenario scenario_draw(struct dice *dice, struct arena *arena);
+
+bool scenario_is_strict(const struct scenario *scenario);
+
+/* The node with this host name, or NULL. */
+const struct node *scenario_find_node(const struct scenario *scenario, const char *host);
+
+#endif

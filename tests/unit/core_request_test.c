@@ -1,0 +1,268 @@
+/* Where the core sends each field of an allocate request, and what it does with refusals. */
+#include "tests/unit/talk.h"
+
+static void rms_refuse_every_ask(struct talk *talk)
+{
+    for (int s = 0; s < TALK_RMS; s++) {
+        if (talk->calling[s] && count_of(rm_hears(talk, s), "*") > 0) {
+            rm_throws(talk, s, EXCEPTION_INVALID_LABEL, "no such label");
+        }
+    }
+}
+
+TEST(plain_asks_follow_the_weights)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+
+    am_allocates(talk, REQUEST(.asks = ASKS(row("*", 20))));
+
+    CHECK_INT(count_of(rm_hears(talk, HOME), "*"), 10);
+    CHECK_INT(count_of(rm_hears(talk, EAST), "*"), 6);
+    CHECK_INT(count_of(rm_hears(talk, WEST), "*"), 4);
+    talk_end(talk);
+}
+
+TEST(a_host_ask_goes_to_its_owner_with_all_that_it_carries)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    struct allocate_request request = {.asks = ASKS(row("H2", 1), row("/r2", 1), row("*", 1))};
+    for (size_t i = 0; i < request.asks.count; i++) {
+        request.asks.items[i].allocation_request_id = 42;
+        request.asks.items[i].enforce_execution_type = true;
+    }
+    request.asks.items[2].label = "gpu";
+
+    am_allocates(talk, request);
+
+    struct allocate_request heard = rm_hears(talk, WEST);
+    CHECK_INT(heard.asks.count, 3);
+    CHECK_INT(count_of(heard, "H2"), 1);
+    CHECK_INT(count_of(heard, "/r2"), 1);
+    for (size_t i = 0; i < heard.asks.count; i++) {
+        const struct ask *ask = &heard.asks.items[i];
+        CHECK_INT(ask->allocation_request_id, 42);
+        CHECK(ask->enforce_execution_type);
+        CHECK_STRING(ask->label, strcmp(ask->resource_name, "*") == 0 ? "gpu" : NULL);
+    }
+    CHECK_INT(rm_hears(talk, HOME).asks.count + rm_hears(talk, EAST).asks.count, 0);
+    talk_end(talk);
+}
+
+TEST(a_cancel_reaches_every_rm_that_holds_a_share_and_is_said_once)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    quiet_heartbeat(talk, REQUEST(.asks = ASKS(row("*", 100))));
+
+    am_allocates(talk, REQUEST(.asks = ASKS(row("*", 0))));
+
+    for (int s = 0; s < TALK_RMS; s++) {
+        CHECK_INT(count_of(rm_hears(talk, s), "*"), 0);
+    }
+    rms_have_no_news(talk);
+    am_hears(talk);
+    am_allocates(talk, REQUEST(0));
+    CHECK_INT(rm_hears(talk, HOME).asks.count, 0);
+    talk_end(talk);
+}
+
+TEST(a_zero_row_of_an_old_size_does_not_cancel_the_new_ask)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    quiet_heartbeat(talk, REQUEST(.asks = ASKS(row("*", 10))));
+
+    am_allocates(talk, REQUEST(.asks = ASKS(sized_row("*", 20, 2048), row("*", 0))));
+
+    struct allocate_request heard = rm_hears(talk, HOME);
+    CHECK_INT(count_of(heard, "*"), 10);
+    CHECK_INT(heard.asks.items[heard.asks.count - 1].capability->memory_mb, 2048);
+    rms_have_no_news(talk);
+    am_hears(talk);
+    am_allocates(talk, REQUEST(.asks = ASKS(row("*", 0))));
+    CHECK_INT(count_of(rm_hears(talk, HOME), "*"), NO_ROW);
+    talk_end(talk);
+}
+
+TEST(an_oversized_ask_is_refused_whole_and_its_zero_row_is_not)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    struct ask valid = row("*", 10);
+    valid.priority = 2;
+
+    am_allocates(talk, REQUEST(.asks = ASKS(valid, sized_row("*", 1, TALK_MAXIMUM_MB + 1))));
+    am_catches(talk, EXCEPTION_INVALID_RESOURCE);
+    rms_have_no_news(talk);
+    am_allocates(talk, REQUEST(.asks = ASKS(sized_row("*", 0, TALK_MAXIMUM_MB + 1), row("*", 20))));
+
+    struct allocate_request heard = rm_hears(talk, HOME);
+    CHECK_INT(heard.asks.count, 1);
+    CHECK_INT(heard.asks.items[0].priority, 1);
+    CHECK_INT(heard.asks.items[0].containers, 10);
+    talk_end(talk);
+}
+
+TEST(a_key_that_one_rm_refuses_moves_and_that_calls_releases_go_again)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    struct container held = am_obtains(talk, EAST, 1);
+    struct ask ask = row("*", 70);
+    ask.priority = 2;
+    am_allocates(talk, REQUEST(.asks = ASKS(ask), .releases = LIST(struct container_id, held.id)));
+    rm_replies(talk, HOME, RESPONSE(0));
+    rm_replies(talk, WEST, RESPONSE(0));
+
+    rm_throws(talk, EAST, EXCEPTION_INVALID_RESOURCE, "too large for this queue");
+    am_hears(talk);
+    am_allocates(talk, REQUEST(0));
+
+    CHECK_INT(count_of(rm_hears(talk, HOME), "*"), 50);
+    CHECK_INT(count_of(rm_hears(talk, WEST), "*"), 20);
+    CHECK(count_of(rm_hears(talk, EAST), "*") <= 0);
+    CHECK_INT(rm_hears(talk, EAST).releases.count, 1);
+    talk_end(talk);
+}
+
+TEST(a_key_that_every_rm_refuses_raises_their_exception_once)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    struct allocate_request request = {.asks = ASKS(row("*", 10))};
+    int raised_at = -1;
+
+    for (int heartbeat = 0; heartbeat < 5; heartbeat++) {
+        am_allocates(talk, heartbeat == 0 ? request : REQUEST(0));
+        rms_refuse_every_ask(talk);
+        rms_have_no_news(talk);
+        if (talk->answer.exception == NULL) {
+            am_hears(talk);
+        } else {
+            CHECK_CONTAINS(am_catches(talk, EXCEPTION_INVALID_LABEL), "no such label");
+            CHECK_INT(raised_at, -1);
+            raised_at = heartbeat;
+        }
+    }
+
+    CHECK(raised_at == 0 || raised_at == 1);
+    talk_end(talk);
+}
+
+TEST(the_reject_policy_refuses_asks_by_the_queues_name_and_allows_heartbeats)
+{
+    struct talk *talk = talk_begin_registered((struct policy){.kind = POLICY_REJECT});
+    quiet_heartbeat(talk, REQUEST(0));
+
+    am_allocates(talk, REQUEST(.asks = ASKS(row("*", 1))));
+
+    CHECK(talk->answered && talk->answer.exception != NULL);
+    CHECK(!outcome_is_transient(&talk->answer));
+    CHECK_CONTAINS(talk->answer.message, "root.etl");
+    am_allocates(talk, REQUEST(0));
+    CHECK_INT(rm_hears(talk, HOME).asks.count, 0);
+    talk_end(talk);
+}
+
+TEST(releases_and_updates_go_to_the_rm_that_granted_the_container)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    struct container east = am_obtains(talk, EAST, 1);
+    struct container west = am_obtains(talk, WEST, 1);
+    struct container_update bigger = {.id = west.id, .capability = {2048, 1}};
+
+    am_allocates(talk, REQUEST(.releases = LIST(struct container_id, east.id),
+                               .updates = LIST(struct container_update, bigger)));
+
+    CHECK_INT(rm_hears(talk, EAST).releases.count, 1);
+    CHECK_INT(rm_hears(talk, EAST).releases.items[0].number, east.id.number);
+    CHECK_INT(rm_hears(talk, WEST).updates.count, 1);
+    CHECK_INT(rm_hears(talk, WEST).updates.items[0].capability.memory_mb, 2048);
+    CHECK_INT(rm_hears(talk, HOME).releases.count + rm_hears(talk, WEST).releases.count, 0);
+    CHECK_INT(rm_hears(talk, HOME).updates.count + rm_hears(talk, EAST).updates.count, 0);
+    talk_end(talk);
+}
+
+TEST(an_update_of_an_unknown_container_is_left_for_home_to_judge)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    struct container_update update = {.id = grant(talk, HOME, 99).id, .capability = {2048, 1}};
+
+    am_allocates(talk, REQUEST(.updates = LIST(struct container_update, update)));
+
+    CHECK_INT(rm_hears(talk, HOME).updates.count, 1);
+    talk_end(talk);
+}
+
+TEST(blacklisted_hosts_and_racks_go_to_their_owners)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+
+    am_allocates(talk, REQUEST(.blacklist_additions = LIST(const char *, "h1", "/striped")));
+
+    CHECK_INT(rm_hears(talk, HOME).blacklist_additions.count, 0);
+    CHECK_INT(rm_hears(talk, EAST).blacklist_additions.count, 2);
+    CHECK_INT(rm_hears(talk, WEST).blacklist_additions.count, 1);
+    CHECK_STRING(rm_hears(talk, WEST).blacklist_additions.items[0], "/striped");
+    rms_have_no_news(talk);
+    am_hears(talk);
+    am_allocates(talk, REQUEST(.blacklist_removals = LIST(const char *, "h1")));
+    CHECK_INT(rm_hears(talk, EAST).blacklist_removals.count, 1);
+    CHECK_STRING(rm_hears(talk, EAST).blacklist_removals.items[0], "h1");
+    CHECK_INT(rm_hears(talk, WEST).blacklist_removals.count, 0);
+    talk_end(talk);
+}
+
+TEST(a_blacklisted_name_that_the_machine_list_lacks_goes_to_every_rm)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+
+    am_allocates(talk, REQUEST(.blacklist_additions = LIST(const char *, "stranger")));
+
+    for (int s = 0; s < TALK_RMS; s++) {
+        CHECK_INT(rm_hears(talk, s).blacklist_additions.count, 1);
+    }
+    talk_end(talk);
+}
+
+TEST(a_blacklist_starts_no_unmanaged_am_and_reaches_one_that_starts_later)
+{
+    struct talk *talk = talk_begin_registered(talk_policy());
+    quiet_heartbeat(talk, REQUEST(.blacklist_additions = LIST(const char *, "h1")));
+    CHECK(!talk->calling[EAST]);
+
+    quiet_heartbeat(talk, REQUEST(.asks = ASKS(row("*", 10))));
+    rm_starts_unmanaged_am(talk, EAST);
+
+    CHECK_INT(rm_hears(talk, EAST).blacklist_additions.count, 1);
+    talk_end(talk);
+}
+
+TEST(progress_goes_to_every_rm)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+
+    am_allocates(talk, REQUEST(.progress = 0.25F));
+
+    for (int s = 0; s < TALK_RMS; s++) {
+        CHECK_NEAR(rm_hears(talk, s).progress, 0.25, 0);
+    }
+    talk_end(talk);
+}
+
+TEST(scheduling_requests_the_tracking_url_and_unknown_fields_go_home)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    struct scheduling_request placed = {.execution_type = EXECUTION_GUARANTEED,
+                                        .containers = 3,
+                                        .capability = {1024, 1},
+                                        .tags = LIST(const char *, "hbase")};
+
+    am_allocates(talk, REQUEST(.scheduling_requests = LIST(struct scheduling_request, placed),
+                               .tracking_url = "new-ui", .unknown = UNKNOWN_FIELD));
+
+    struct allocate_request home = rm_hears(talk, HOME);
+    CHECK_INT(home.scheduling_requests.count, 1);
+    CHECK_BYTES(codec_encode_scheduling_request(check_arena(), home.scheduling_requests.items),
+                codec_encode_scheduling_request(check_arena(), &placed));
+    CHECK_STRING(home.tracking_url, "new-ui");
+    CHECK_BYTES(home.unknown, UNKNOWN_FIELD);
+    CHECK_INT(rm_hears(talk, EAST).scheduling_requests.count, 0);
+    CHECK_INT(rm_hears(talk, EAST).unknown.size, 0);
+    talk_end(talk);
+}

@@ -1,0 +1,112 @@
+/* A scripted conversation with the core: the test speaks for the AM and for three RMs. A function
+ * fails the test if the core has not done what its name takes for granted.
+ *
+ * Each sub-cluster N has the host "hN" in the rack "/rN". EAST and WEST also have the hosts "e" and
+ * "w" in "/striped". What the functions return is in check_arena(). */
+#ifndef TESTS_UNIT_TALK_H
+#define TESTS_UNIT_TALK_H
+
+#include "common/base/alloc.h"
+#include "common/codec/codec.h"
+#include "proxy/core/application.h"
+#include "tests/unit/check.h"
+
+enum { HOME, EAST, WEST, TALK_RMS };
+enum { TALK_BUDGET = 50, TALK_HEARTBEAT = 1000, TALK_MAXIMUM_MB = 8192, NO_ROW = -1 };
+
+/* The value of an ARRAY, as in `.releases = LIST(struct container_id, first, second)`. */
+#define LIST(type, ...)                                                                            \
+    {                                                                                              \
+        .items = (type[]){__VA_ARGS__}, .count = COUNT_OF(((type[]){__VA_ARGS__}))                 \
+    }
+#define ASKS(...) LIST(struct ask, __VA_ARGS__)
+#define REQUEST(...) ((struct allocate_request){__VA_ARGS__})
+#define RESPONSE(...) ((struct allocate_response){__VA_ARGS__})
+
+/* An encoded field that no release knows. */
+#define UNKNOWN_FIELD BYTES("\xf8\x3e\x07")
+
+struct talk {
+    struct subcluster_names names;
+    struct queues *queues;
+    struct topology *topology;
+    struct view view;
+    struct application *application;
+    struct attempt_id attempt;
+    int64_t now;
+    int64_t wake_at;
+    bool ended;
+
+    struct register_response registration; /* what home says at register; a test may change them */
+    struct report report;
+
+    bool calling[TALK_RMS];
+    struct rm_call calls[TALK_RMS]; /* the latest to each */
+
+    int32_t response_id; /* the last one that the AM heard */
+    bool answered;
+    struct outcome answer;
+};
+
+/* Locality-multicast with the weights 0.5, 0.3 and 0.2. */
+struct policy talk_policy(void);
+
+/* Before register; after it; and after it with both unmanaged AMs running and all lines quiet. */
+struct talk *talk_begin(struct policy policy);
+struct talk *talk_begin_registered(struct policy policy);
+struct talk *talk_begin_joined(struct policy policy);
+void talk_end(struct talk *talk);
+
+void time_passes(struct talk *talk, int64_t milliseconds);
+
+/* ---- Things to say. All are at priority 1 and of 1,024 MB. ---- */
+
+struct ask row(const char *name, int32_t containers);
+struct ask sized_row(const char *name, int32_t containers, int64_t memory_mb);
+struct container grant(const struct talk *talk, int subcluster, int sequence);
+struct token token_named(const char *name);
+
+/* The count of the request's row of that name, or NO_ROW. */
+int32_t count_of(struct allocate_request request, const char *name);
+
+/* ---- The AM ---- */
+
+void am_calls(struct talk *talk, enum method method, struct bytes argument);
+struct register_response am_registers(struct talk *talk);
+
+/* A heartbeat later, with the right response id. */
+void am_allocates(struct talk *talk, struct allocate_request request);
+void am_finishes(struct talk *talk, enum final_status status);
+
+struct bytes am_gets_result(struct talk *talk);
+struct allocate_response am_hears(struct talk *talk);
+
+/* Returns the exception's message. */
+const char *am_catches(struct talk *talk, const char *exception);
+
+/* ---- The RMs ---- */
+
+/* The call in flight, once the core's timers have brought one. */
+struct rm_call rm_is_called(struct talk *talk, int subcluster, enum method method);
+struct allocate_request rm_hears(struct talk *talk, int subcluster);
+
+void rm_returns(struct talk *talk, int subcluster, struct bytes result);
+void rm_throws(struct talk *talk, int subcluster, const char *exception, const char *message);
+
+/* With the right response id. */
+void rm_replies(struct talk *talk, int subcluster, struct allocate_response response);
+void rm_reports(struct talk *talk, int subcluster, struct report report);
+
+/* Takes the submission, hands out a token named after the sub-cluster, and takes the register. */
+void rm_starts_unmanaged_am(struct talk *talk, int subcluster);
+
+/* Each RM that has an allocate in flight replies with no news. */
+void rms_have_no_news(struct talk *talk);
+
+/* A whole heartbeat in which the RMs have no news. */
+struct allocate_response quiet_heartbeat(struct talk *talk, struct allocate_request request);
+
+/* The AM asks for a host of the sub-cluster, and receives this container there. */
+struct container am_obtains(struct talk *talk, int subcluster, int sequence);
+
+#endif
