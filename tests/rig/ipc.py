@@ -293,7 +293,8 @@ class Am:
 
     def finish(self) -> None:
         def unregistered() -> object:
-            return self._call("finishApplicationMaster", "finish", {"status": 1}).get("unregistered")
+            reply = self._call("finishApplicationMaster", "finish", {"status": 1})
+            return reply.get("unregistered")
 
         wait_until(unregistered, "the AM to be unregistered")
 

@@ -1,0 +1,60 @@
+"""The HTTP listener."""
+
+import signal
+from contextlib import closing
+from http.client import HTTPConnection
+
+import pytest
+
+from rig.ipc import Connection
+from rig.wait import DEADLINE
+
+
+def request(daemon, method, path, headers=None):
+    with closing(HTTPConnection(daemon.http, timeout=DEADLINE)) as connection:
+        connection.request(method, path, headers=headers or {})
+        response = connection.getresponse()
+        return response.status, response.read()
+
+
+def test_health_answers_get_and_head(lone):
+    lone.start()
+    assert request(lone, "GET", "/healthz") == (200, b"ok\n")
+    assert request(lone, "HEAD", "/healthz?from=probe") == (200, b"")
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "headers", "status"),
+    [
+        ("GET", "/nowhere", {}, 404),
+        ("DELETE", "/healthz", {}, 405),
+        ("POST", "/healthz", {"Content-Length": str(1 << 40)}, 413),
+        ("POST", "/healthz", {"Transfer-Encoding": "chunked"}, 413),
+        ("GET", "/healthz", {"Padding": "x" * 33000}, 431),
+    ],
+)
+def test_other_requests_are_refused(lone, method, path, headers, status):
+    lone.start()
+    assert request(lone, method, path, headers)[0] == status
+    assert lone.is_healthy()
+
+
+def test_it_serves_again_after_reaching_its_connection_limit(lone):
+    lone.start()
+    crowd = [HTTPConnection(lone.http, timeout=DEADLINE) for _ in range(256)]
+    for connection in crowd:
+        connection.request("GET", "/healthz")
+        connection.getresponse().read()
+
+    lone.send_signal(signal.SIGSTOP)  # so that it finds them all closed at once
+    for connection in crowd:
+        connection.close()
+    lone.send_signal(signal.SIGCONT)
+
+    assert lone.is_healthy()
+
+
+def test_a_silent_connection_is_closed(lone):
+    lone.start()
+    Connection(lone.http).wait_closed()
+    assert lone.is_healthy()
