@@ -33,7 +33,8 @@ programs: all
 
 # For clang-tidy, which runs in the source folder.
 print-cppflags:
-	@echo $(filter-out -I$(srcdir) -I$(builddir),$(AM_CPPFLAGS)) -I$(abs_srcdir) -I$(abs_builddir)
+	@echo $(filter-out -I$(srcdir) -I$(builddir),$(AM_CPPFLAGS)) -I$(abs_srcdir) -I$(abs_builddir) \
+		'-DPACKAGE_VERSION="$(VERSION)"'
 
 include common/base/local.mk
 include common/codec/local.mk

@@ -65,7 +65,7 @@ int main(int argc, char **argv)
             fputs(usage, stdout);
             return EXIT_SUCCESS;
         case 'V':
-            puts(PACKAGE_STRING);
+            puts("amrmproxy " PACKAGE_VERSION);
             return EXIT_SUCCESS;
         default:
             return refuse_usage();
