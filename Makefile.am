@@ -45,6 +45,7 @@ include policies/local.mk
 include proxy/admin/local.mk
 include proxy/am/local.mk
 include proxy/config/local.mk
+include proxy/ctl/local.mk
 include proxy/daemon/local.mk
 include proxy/rm/local.mk
 include proxy/sim/local.mk
