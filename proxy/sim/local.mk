@@ -22,3 +22,32 @@ libmodel_a_SOURCES = \
 	proxy/sim/model/rm/state.h \
 	proxy/sim/model/rm/tokens.c \
 	proxy/sim/model/rm/updates.c
+
+bin_PROGRAMS += amrmsim
+amrmsim_LDADD = libmodel.a $(LDADD)
+amrmsim_SOURCES = \
+	proxy/sim/demo/demo.c \
+	proxy/sim/demo/demo.h \
+	proxy/sim/demo/sample.c \
+	proxy/sim/demo/sample.h \
+	proxy/sim/demo/sidecar.c \
+	proxy/sim/demo/sidecar.h \
+	proxy/sim/main.c \
+	proxy/sim/server/cluster.c \
+	proxy/sim/server/cluster.h \
+	proxy/sim/server/commands.c \
+	proxy/sim/server/commands.h \
+	proxy/sim/server/describe.c \
+	proxy/sim/server/describe.h \
+	proxy/sim/server/files.c \
+	proxy/sim/server/files.h \
+	proxy/sim/server/jobs.c \
+	proxy/sim/server/jobs.h \
+	proxy/sim/server/order.c \
+	proxy/sim/server/order.h \
+	proxy/sim/server/serve.c \
+	proxy/sim/server/serve.h \
+	proxy/sim/server/shape.c \
+	proxy/sim/server/shape.h \
+	proxy/sim/server/station.c \
+	proxy/sim/server/station.h

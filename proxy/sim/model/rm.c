@@ -14,6 +14,7 @@ struct rm_config rm_default_config(void)
         .maximum_mb = 8192,
         .maximum_vcores = 4,
         .locality_delay = 40,
+        .rack_delay = -1,
         .off_switch_limit = 1,
         .am_expiry = INT64_C(10) * MINUTE,
         .am_exit_delay = INT64_C(10) * MINUTE,

@@ -25,6 +25,7 @@ struct rm_config {
     int32_t maximum_vcores;
     bool count_vcores;         /* as the dominant calculator does; else each container has one */
     int32_t locality_delay;    /* missed offers before a host ask takes its rack */
+    int32_t rack_delay;        /* more of them before it takes any node; -1 for Hadoop's formula */
     int32_t off_switch_limit;  /* grants of no locality that a node makes in one tick */
     const char *const *queues; /* ends in NULL, and outlives the RM; NULL accepts any queue */
 

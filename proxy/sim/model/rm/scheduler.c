@@ -24,12 +24,15 @@ static bool may_take_rack(const struct rm *rm, const struct request *request)
     return request->missed_offers > (delay < rm->running_nodes ? delay : rm->running_nodes);
 }
 
-/* The wait grows with the count and with the number of places that the request names. */
+/* By default the wait grows with the count and with the number of places that the request names. */
 static bool may_take_any(const struct rm *rm, const struct request *request)
 {
     int64_t nodes = rm->running_nodes;
     int64_t places = (int64_t)HASH_COUNT(request->rows) - 1;
     int64_t wait = request->any->count * (places < nodes ? places : nodes) / nodes;
+    if (places > 0 && rm->config.rack_delay >= 0) {
+        wait = (int64_t)rm->config.locality_delay + rm->config.rack_delay;
+    }
     return request->missed_offers > (wait < nodes ? wait : nodes);
 }
 

@@ -1,0 +1,152 @@
+#include "proxy/sim/server/cluster.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/ipc/tokens_file.h"
+#include "proxy/sim/server/files.h"
+
+/* RMs' timestamps are this far apart, so that restarts do not make their application ids meet. */
+enum { HEARTBEAT_MS = 10, TIMESTAMP_SPACING = 100000 };
+
+const char *cluster_tokens_path(const struct cluster *cluster, struct container_id container,
+                                struct arena *arena)
+{
+    struct id_text name = container_id_text(container);
+    return arena_format(arena, "%s/nmPrivate/%s/%s/%s.tokens", cluster->local_dir,
+                        application_id_text(container.attempt.application).text, name.text,
+                        name.text);
+}
+
+/* Does a NodeManager's part: an AM's tokens file lasts as long as its container. */
+static void on_am(void *context, const struct rm_am_event *event)
+{
+    struct arena arena = {0};
+    const char *path = cluster_tokens_path(context, event->container, &arena);
+    char *folder = dirname(arena_string(&arena, path));
+    if (event->started) {
+        struct error error;
+        struct bytes contents = tokens_file_format(&arena, TOKENS_FILE_WRITABLE, &event->token, 1);
+        if (!files_make_folder(folder, &error) || !files_write(path, contents, &error)) {
+            fprintf(stderr, "amrmsim: %s\n", error.message);
+        }
+    } else {
+        files_remove_tree(dirname(folder));
+    }
+    arena_free(&arena);
+}
+
+static void on_heartbeat(uv_timer_t *timer)
+{
+    struct cluster *cluster = timer->data;
+    for (size_t i = 0; i < cluster->count; i++) {
+        station_tick(&cluster->stations[i]);
+    }
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    (void)number;
+    struct cluster *cluster = handle->data;
+    cluster->interrupted = true;
+}
+
+static void start_loop(struct cluster *cluster)
+{
+    static const int numbers[CLUSTER_STOP_SIGNALS] = {SIGINT, SIGTERM, SIGHUP};
+    uv_loop_init(&cluster->loop);
+    uv_timer_init(&cluster->loop, &cluster->heartbeat);
+    cluster->heartbeat.data = cluster;
+    uv_timer_start(&cluster->heartbeat, on_heartbeat, HEARTBEAT_MS, HEARTBEAT_MS);
+    for (size_t i = 0; i < CLUSTER_STOP_SIGNALS; i++) {
+        uv_signal_init(&cluster->loop, &cluster->signals[i]);
+        cluster->signals[i].data = cluster;
+        uv_signal_start(&cluster->signals[i], on_signal, numbers[i]);
+    }
+}
+
+static bool write_files(struct cluster *cluster, const struct shape *shape, const char *folder,
+                        struct error *error)
+{
+    struct arena *arena = &cluster->arena;
+    char absolute[PATH_MAX];
+    if (!files_make_folder(arena_format(arena, "%s/local/nmPrivate", folder), error)) {
+        return false;
+    }
+    if (realpath(folder, absolute) == NULL) {
+        return error_set(error, "%s: %s", folder, strerror(errno));
+    }
+    cluster->local_dir = arena_format(arena, "%s/local", absolute);
+    cluster->machine_list = arena_format(arena, "%s/machines.csv", absolute);
+    return files_write(cluster->machine_list, shape_machine_list(shape, arena), error);
+}
+
+static bool open_station(struct cluster *cluster, struct subcluster_shape shape,
+                         struct error *error)
+{
+    struct rm_config *config = &shape.config;
+    int status = uv_random(NULL, NULL, &config->secret, sizeof(config->secret), 0, NULL);
+    if (status != 0) {
+        return error_set(error, "no random numbers: %s", uv_strerror(status));
+    }
+    uv_timeval64_t time;
+    uv_gettimeofday(&time);
+    config->cluster_timestamp =
+        time.tv_sec * 1000 + time.tv_usec / 1000 - (int64_t)cluster->count * TIMESTAMP_SPACING;
+    config->on_am = on_am;
+    config->context = cluster;
+    return station_open(&cluster->stations[cluster->count++], &cluster->loop, &shape, error);
+}
+
+bool cluster_open(struct cluster *cluster, const struct shape *shape, const char *folder,
+                  struct error *error)
+{
+    *cluster = (struct cluster){0};
+    start_loop(cluster);
+    cluster->stations =
+        arena_alloc(&cluster->arena, shape->subclusters.count, sizeof(*cluster->stations));
+    bool ok = write_files(cluster, shape, folder, error);
+    for (size_t i = 0; ok && i < shape->subclusters.count; i++) {
+        ok = open_station(cluster, shape->subclusters.items[i], error);
+    }
+    return ok;
+}
+
+void cluster_close(struct cluster *cluster)
+{
+    for (size_t i = 0; i < cluster->count; i++) {
+        station_close(&cluster->stations[i]);
+    }
+    uv_close((uv_handle_t *)&cluster->heartbeat, NULL);
+    for (size_t i = 0; i < CLUSTER_STOP_SIGNALS; i++) {
+        uv_close((uv_handle_t *)&cluster->signals[i], NULL);
+    }
+    uv_run(&cluster->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&cluster->loop);
+    arena_free(&cluster->arena);
+}
+
+bool cluster_turn(struct cluster *cluster)
+{
+    uv_run(&cluster->loop, UV_RUN_ONCE);
+    return !cluster->interrupted;
+}
+
+int64_t cluster_now(const struct cluster *cluster)
+{
+    return (int64_t)uv_now(&cluster->loop);
+}
+
+struct application_id cluster_submit(struct cluster *cluster, struct submission submission,
+                                     const char *user)
+{
+    struct rm *home = cluster->stations[0].rm;
+    submission.id = rm_new_application(home);
+    rm_submit(home, &submission, user, cluster_now(cluster));
+    return submission.id;
+}

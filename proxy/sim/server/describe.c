@@ -1,0 +1,129 @@
+#include "proxy/sim/server/describe.h"
+
+json_t *describe_layout(const struct cluster *cluster)
+{
+    json_t *subclusters = json_array();
+    for (size_t i = 0; i < cluster->count; i++) {
+        const struct station *station = &cluster->stations[i];
+        json_array_append_new(subclusters,
+                              json_pack("{s:s s:s s:s}", "id", station->id, "scheduler_address",
+                                        address_format(&station->addresses[PORT_SCHEDULER]).text,
+                                        "client_address",
+                                        address_format(&station->addresses[PORT_CLIENT]).text));
+    }
+    return json_pack("{s:o s:s s:s}", "subclusters", subclusters, "local_dir", cluster->local_dir,
+                     "machine_list", cluster->machine_list);
+}
+
+static void set_number(json_t *object, const char *name, int64_t number)
+{
+    json_object_set_new(object, name, json_integer(number));
+}
+
+static void set_calls(json_t *object, const uint64_t calls[METHOD_COUNT])
+{
+    json_t *counts = json_object();
+    for (enum method method = 0; method < METHOD_COUNT; method++) {
+        set_number(counts, method_name(method), (int64_t)calls[method]);
+    }
+    json_object_set_new(object, "calls", counts);
+}
+
+json_t *describe_totals(const struct cluster *cluster)
+{
+    json_t *all = json_object();
+    for (size_t i = 0; i < cluster->count; i++) {
+        const struct station *station = &cluster->stations[i];
+        struct rm_totals totals = rm_totals(station->rm);
+        json_t *json = json_pack("{s:b}", "up", station_is_up(station));
+        set_number(json, "epoch", totals.epoch);
+        set_number(json, "nodes", totals.nodes);
+        set_number(json, "available_mb", totals.available_mb);
+        set_number(json, "applications", totals.applications);
+        set_number(json, "unmanaged", totals.unmanaged);
+        set_number(json, "pending", totals.pending);
+        set_number(json, "containers", totals.containers);
+        set_calls(json, totals.calls);
+        json_object_set_new(all, station->id, json);
+    }
+    return all;
+}
+
+static json_t *describe_rows(rm_row_array rows)
+{
+    json_t *json = json_array();
+    for (size_t i = 0; i < rows.count; i++) {
+        const struct ask *row = &rows.items[i];
+        json_array_append_new(json,
+                              json_pack("{s:i s:I s:s s:i s:I s:b}", "priority", row->priority,
+                                        "request_id", (json_int_t)row->allocation_request_id,
+                                        "name", row->resource_name, "count", row->containers,
+                                        "memory_mb", (json_int_t)row->capability->memory_mb,
+                                        "relax_locality", row->relax_locality));
+    }
+    return json;
+}
+
+static json_t *describe_containers(rm_container_array containers)
+{
+    json_t *json = json_array();
+    for (size_t i = 0; i < containers.count; i++) {
+        const struct rm_container *container = &containers.items[i];
+        json_array_append_new(
+            json,
+            json_pack("{s:s s:s s:i s:I s:I s:b}", "id", container_id_text(container->id).text,
+                      "host", container->host, "priority", container->priority, "request_id",
+                      (json_int_t)container->allocation_request_id, "memory_mb",
+                      (json_int_t)container->memory_mb, "delivered", container->delivered));
+    }
+    return json;
+}
+
+static json_t *describe_names(string_array names)
+{
+    json_t *json = json_array();
+    for (size_t i = 0; i < names.count; i++) {
+        json_array_append_new(json, json_string(names.items[i]));
+    }
+    return json;
+}
+
+json_t *describe_tokens(const struct cluster *cluster, const struct rm_status *status,
+                        struct arena *arena)
+{
+    if (status->unmanaged || !status->launched) {
+        return json_null();
+    }
+    return json_string(cluster_tokens_path(cluster, status->am_container, arena));
+}
+
+json_t *describe_application(const struct cluster *cluster, struct application_id id,
+                             struct arena *arena)
+{
+    static const char *const states[YARN_KILLED + 1] = {
+        [YARN_SUBMITTED] = "SUBMITTED", [YARN_ACCEPTED] = "ACCEPTED", [YARN_RUNNING] = "RUNNING",
+        [YARN_FINISHED] = "FINISHED",   [YARN_FAILED] = "FAILED",     [YARN_KILLED] = "KILLED",
+    };
+    json_t *all = json_object();
+    for (size_t i = 0; i < cluster->count; i++) {
+        const struct rm *rm = cluster->stations[i].rm;
+        struct rm_status status = rm_status(rm, id);
+        if (!status.known) {
+            continue;
+        }
+        json_t *json = json_pack("{s:s s:s s:s s:s s:b s:b}", "state", states[status.state], "name",
+                                 status.name, "user", status.user, "queue", status.queue,
+                                 "unmanaged", status.unmanaged, "registered", status.registered);
+        set_number(json, "attempt", status.attempt.number);
+        set_number(json, "pending", status.pending);
+        set_number(json, "granted", status.granted);
+        set_number(json, "released", status.released);
+        set_calls(json, status.calls);
+        json_object_set_new(json, "tokens", describe_tokens(cluster, &status, arena));
+        json_object_set_new(json, "rows", describe_rows(rm_rows(rm, id, arena)));
+        json_object_set_new(json, "containers", describe_containers(rm_containers(rm, id, arena)));
+        json_object_set_new(json, "blacklist", describe_names(rm_blacklist(rm, id, arena)));
+        json_object_set_new(all, cluster->stations[i].id, json);
+    }
+    return all;
+}

@@ -1,0 +1,31 @@
+/* Runs many applications through a scheduler address, each played by the model AM. */
+#ifndef PROXY_SIM_SERVER_JOBS_H
+#define PROXY_SIM_SERVER_JOBS_H
+
+#include "proxy/sim/model/am.h"
+#include "proxy/sim/server/cluster.h"
+
+struct jobs_plan {
+    struct address address; /* a daemon, or the home RM itself */
+    int64_t count;
+    int64_t at_once;
+    const char *queue;
+    struct am_job job;
+    int64_t heartbeat_ms;
+    int64_t timeout_ms; /* for each job */
+};
+
+struct jobs_result {
+    int64_t finished;
+    int64_t failed;
+    int64_t containers; /* that tasks took */
+    int64_t surplus;    /* that none could take */
+    int64_t calls;
+    int64_t elapsed_ms;
+    struct error first_failure; /* if any failed */
+};
+
+/* Turns the loop until every job has ended, or a signal comes. A job that fails is killed. */
+struct jobs_result jobs_run(struct cluster *cluster, const struct jobs_plan *plan);
+
+#endif
