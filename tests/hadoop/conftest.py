@@ -1,6 +1,8 @@
 """Each test gets empty sub-clusters and a daemon of its own, and runs on Hadoop and on amrmsim."""
 
+import os
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,8 +10,11 @@ import pytest
 from rig.client import Submission
 from rig.cluster import Cluster
 from rig.daemon import Daemon
+from rig.driver import Driver
 from rig.federation import Federation
+from rig.java import Java
 from rig.master import Master
+from rig.sim import Sim
 
 # A test picks its policy by picking its queue. "default" has none of its own.
 POLICIES = {
@@ -45,7 +50,18 @@ def hadoop(federation: Federation) -> Iterator[Cluster]:
             federation.stop()
 
 
-@pytest.fixture(params=["hadoop"])
+@pytest.fixture(scope="session")
+def amrmsim(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
+    folder = tmp_path_factory.mktemp("amrmsim")
+    java = Java(folder)
+    with Sim(folder) as sim:
+        java.write_hosts({})
+        java.write_racks(sim.machines, {})
+        with closing(Driver(java, folder / "driver")) as driver:
+            yield Cluster(driver, folder, sim.members, sim.local_dirs, Path(os.devnull))
+
+
+@pytest.fixture(params=["hadoop", "amrmsim"])
 def cluster(request: pytest.FixtureRequest) -> Iterator[Cluster]:
     cluster: Cluster = request.getfixturevalue(request.param)
     yield cluster

@@ -68,7 +68,6 @@ def test_rack_ask_lands_in_that_rack(cluster, start_am):
     assert {container.host for container in containers} <= hosts
 
 
-@pytest.mark.parametrize("cluster", ["hadoop"], indirect=True)
 def test_strict_ask_for_a_striped_rack_is_served_by_all_its_owners(cluster, start_am):
     am = start_am("default")
 
