@@ -1,7 +1,7 @@
 check_PROGRAMS += unit-tests
 TESTS += unit-tests
 
-unit_tests_LDADD = $(LDADD) -lcunit
+unit_tests_LDADD = libmodel.a $(LDADD) -lcunit
 unit_tests_SOURCES = tests/unit/check.c tests/unit/check.h
 
 unit_tests_SOURCES += tests/unit/base_test.c
@@ -10,3 +10,4 @@ unit_tests_SOURCES += tests/unit/yarn_test.c
 unit_tests_SOURCES += tests/unit/capture.c tests/unit/capture.h
 unit_tests_SOURCES += tests/unit/ipc_test.c tests/unit/net_test.c tests/unit/tokens_file_test.c
 EXTRA_DIST += tests/unit/captures
+unit_tests_SOURCES += tests/unit/model_rm_test.c
