@@ -81,7 +81,7 @@ static char survey_line(char *line)
 {
     char separator = '\t';
     bool quoted = false;
-    for (char *c = line; *c != '\0'; c++) {
+    for (char *c = line; (c = strpbrk(c, "\"#,;")) != NULL; c++) {
         quoted ^= *c == '"';
         if (!quoted && *c == '#' && (c == line || strchr(" \t,;", c[-1]))) {
             *c = '\0';
@@ -122,7 +122,10 @@ static enum column column_of_heading(const char *field)
     char word[32] = "";
     size_t size = 0;
     for (const char *c = field; *c != '\0' && size + 1 < sizeof(word); c++) {
-        if (isalnum((unsigned char)*c)) {
+        if (isdigit((unsigned char)*c)) {
+            return COLUMNS;
+        }
+        if (isalpha((unsigned char)*c)) {
             word[size++] = (char)tolower((unsigned char)*c);
         }
     }
@@ -184,7 +187,7 @@ static bool check_name(enum column column, const char *name, struct error *error
     }
     for (const unsigned char *c = (const unsigned char *)name; *c != '\0'; c++) {
         bool no_break_space = c[0] == 0xc2 && c[1] == 0xa0;
-        if (iscntrl(*c) || no_break_space || (column == HOST && (!isgraph(*c) || *c == '*'))) {
+        if (column == HOST ? !isgraph(*c) || *c == '*' : iscntrl(*c) || no_break_space) {
             return error_set(error, "the %s \"%s\" holds the byte 0x%02x, which no name may", what,
                              name, *c);
         }

@@ -1,5 +1,6 @@
 #include "proxy/config/settings.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <libconfig.h>
 #include <libgen.h>
@@ -250,7 +251,8 @@ static bool relate_settings(const struct reader *reader, const config_setting_t 
 }
 
 /* Refuses what libconfig would take badly. At a comment or a string that is never closed it drops
- * the rest in silence, and an included file would escape the limit of size. */
+ * the rest in silence, it leaks a string that follows a name, and an included file would escape the
+ * limit of size. */
 static bool check_text(const struct reader *reader, const char *text)
 {
     for (const char *c = text; *c != '\0'; c++) {
@@ -267,6 +269,8 @@ static bool check_text(const struct reader *reader, const char *text)
                 c += c[0] == '\\' && c[1] != '\n' ? 2 : 1;
             } while (*c != '"' && *c != '\n');
             fault = *c == '"' ? NULL : "a string is not closed on its line";
+        } else if (isalnum((unsigned char)c[0]) && c[1 + strspn(c + 1, " \t")] == '"') {
+            fault = "= is missing before the value";
         } else if (c[0] == '@') {
             fault = "@include is not supported";
         }

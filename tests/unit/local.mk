@@ -11,3 +11,4 @@ unit_tests_SOURCES += tests/unit/capture.c tests/unit/capture.h
 unit_tests_SOURCES += tests/unit/ipc_test.c tests/unit/net_test.c tests/unit/tokens_file_test.c
 EXTRA_DIST += tests/unit/captures
 unit_tests_SOURCES += tests/unit/model_rm_test.c
+unit_tests_SOURCES += tests/unit/config_test.c tests/unit/policies_test.c tests/unit/split_test.c
