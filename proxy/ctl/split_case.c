@@ -41,7 +41,11 @@ static bool read_number_of(const struct document *document, const json_t *item, 
         return false;
     }
     *subcluster = subcluster_number(&question->names, id, document->error);
-    return *subcluster != NO_SUBCLUSTER || document_locate_error(document, item, key);
+    if (*subcluster == NO_SUBCLUSTER) {
+        document_locate_error(document, item, key);
+        return false;
+    }
+    return true;
 }
 
 static bool read_subcluster(const struct document *document, const json_t *item,

@@ -158,7 +158,7 @@ TEST(a_machine_list_reads_the_same_however_it_was_saved)
 {
     static const char *const lists[] = {
         "h1, sc0, /r\nh2, sc1, /r",
-        BOM "H1;SC0;R\r\n\r\n;;\r\nh2;sc1;r;\r\n",
+        (BOM "H1;SC0;R\r\n\r\n;;\r\nh2;sc1;r;\r\n"),
         "h1\tsc0\t/r\rh2\tsc1\t/r\r",
         "Machines\n\"h1\", \"sc0\" ,\" /r \" # first, of two\n\"# a, b\",,\nh2,sc1,/r\nh2,sc1,r\n",
         "Hosts of 2024, by rack\nRack,Note,Host name,Sub-cluster\n/r,\"a, b\",h1,sc0\n/r,,h2,sc1\n",
