@@ -1,12 +1,18 @@
 """The daemon alone, or in front of amrmsim."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
 from rig.daemon import Daemon, Member
+from rig.ipc import Am, Token
 from rig.ports import free_address
+from rig.relay import Relay
+from rig.sim import Sim
+
+WEIGHTED = {"*": {"policy": "locality-multicast", "weights": {"sc0": 0.5, "sc1": 0.3, "sc2": 0.2}}}
 
 
 @pytest.fixture
@@ -19,3 +25,46 @@ def lone(tmp_path: Path) -> Iterator[Daemon]:
     daemon = Daemon(tmp_path).configure(members, disks, {"*": {"policy": "home"}}, [])
     yield daemon
     daemon.stop()
+
+
+@pytest.fixture
+def sim(tmp_path: Path) -> Iterator[Sim]:
+    with Sim(tmp_path / "sim") as sim:
+        yield sim
+
+
+@pytest.fixture
+def new_relay(sim: Sim) -> Iterator[Callable[[str], Relay]]:
+    """Gives relays that close before the simulator does."""
+    with ExitStack() as stack:
+        yield lambda target: stack.enter_context(closing(Relay(target)))
+
+
+@pytest.fixture
+def relays(sim: Sim, new_relay: Callable[[str], Relay]) -> list[Relay]:
+    """One for each sub-cluster's scheduler port, and after it one for its client port."""
+    return [new_relay(str(a)) for m in sim.members for a in (m.scheduler_address, m.client_address)]
+
+
+@pytest.fixture
+def daemon(sim: Sim, relays: list[Relay], tmp_path: Path) -> Iterator[Daemon]:
+    """A running daemon that reaches the simulator through `relays`."""
+    addresses = (relay.address for relay in relays)
+    members = [Member(member.id, next(addresses), next(addresses)) for member in sim.members]
+    # No ask may move just because the machine is slow today.
+    settings = {"rebalance_after": "off", "rm_timeout": "60s"}
+    daemon = Daemon(tmp_path).configure(members, sim.local_dirs, WEIGHTED, sim.machines, **settings)
+    with daemon:
+        yield daemon
+
+
+@pytest.fixture
+def new_token(sim: Sim) -> Callable[[], Token]:
+    """Gives the token of a new application at home."""
+    return lambda: Token.read(sim.submit().tokens)
+
+
+@pytest.fixture
+def new_am(daemon: Daemon, new_token: Callable[[], Token]) -> Callable[[], Am]:
+    """Gives the unregistered AM of a new application, connected to the daemon."""
+    return lambda: Am(daemon.ipc, new_token())
