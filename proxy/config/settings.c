@@ -241,7 +241,8 @@ static bool relate_settings(const struct reader *reader, const config_setting_t 
         strcmp(settings->ipc_listen.host, settings->http_listen.host) == 0) {
         const config_setting_t *http = find_member(root, "http_listen");
         return REFUSE(reader, http ? http : find_member(root, "ipc_listen"),
-                      "ipc_listen and http_listen are both %s", settings->ipc_listen.text);
+                      "ipc_listen and http_listen are both %s",
+                      address_format(&settings->ipc_listen).text);
     }
     if (settings->admin_token_file == NULL) {
         settings->admin_token_file =

@@ -4,32 +4,27 @@
 
 #include "common/base/arena.h"
 #include "common/base/log.h"
+#include "common/net/address.h"
 #include "policies/subclusters.h"
 
-struct host_port {
-    const char *host; /* a name or a numeric address, without IPv6's brackets */
-    uint16_t port;
-    const char *text; /* as it was written */
-};
-
-typedef ARRAY(struct host_port) host_port_array;
+typedef ARRAY(struct address) address_array;
 typedef ARRAY(const char *) path_array;
 
 /* Both lists have the same length, 1 or more: the nth entries belong to the same RM. */
 struct subcluster_settings {
     const char *id;
-    host_port_array scheduler_address;
-    host_port_array client_address;
+    address_array scheduler_address;
+    address_array client_address;
 };
 
 typedef ARRAY(struct subcluster_settings) subcluster_settings_array;
 
 /* Defaults are filled in, and paths are absolute. */
 struct settings {
-    struct arena arena;          /* owns all that the members point to */
-    const char *home;            /* the id of one of `subclusters`, spelled as it is there */
-    struct host_port ipc_listen; /* the hosts of both listeners are numeric */
-    struct host_port http_listen;
+    struct arena arena;        /* owns all that the members point to */
+    const char *home;          /* the id of one of `subclusters`, spelled as it is there */
+    struct address ipc_listen; /* the hosts of both listeners are numeric */
+    struct address http_listen;
     path_array local_dirs;
     const char *state_dir;
     const char *admin_token_file;

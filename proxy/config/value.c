@@ -44,40 +44,20 @@ bool value_add_path(const struct value_context *context, const char *text, void 
 }
 
 static bool parse_address(const struct value_context *context, const char *text,
-                          struct host_port *out)
+                          struct address *out)
 {
-    char *host = arena_string(context->arena, text);
-    char *colon = strrchr(host, ':');
-    if (colon == NULL) {
-        return error_set(context->error, "\"%s\" has no port; write host:port", text);
-    }
-    *colon = '\0';
-    const char *digits = colon + 1;
-    long port = digits[strspn(digits, DIGITS)] == '\0' ? strtol(digits, NULL, 10) : 0;
-    if (port < 1 || port > UINT16_MAX) {
-        return error_set(context->error, "the port of \"%s\" must be from 1 to 65535", text);
-    }
-    bool bracketed = host[0] == '[' && colon[-1] == ']';
-    if (bracketed) {
-        colon[-1] = '\0';
-        host++;
-    }
-    if (host[0] == '\0' || strpbrk(host, bracketed ? " \t\n,/[]" : " \t\n,/[]:")) {
-        return error_set(context->error, "\"%s\" must be one host:port, or [IPv6 address]:port",
-                         text);
-    }
-    *out = (struct host_port){host, (uint16_t)port, arena_string(context->arena, text)};
-    return true;
+    return address_parse(out, text, context->error) &&
+           (out->port > 0 || error_set(context->error, "the port in \"%s\" cannot be 0", text));
 }
 
 bool value_listen_address(const struct value_context *context, const char *text, void *out)
 {
-    struct host_port *address = out;
+    struct address *address = out;
     if (!parse_address(context, text, address)) {
         return false;
     }
     if (strcasecmp(address->host, "localhost") == 0) {
-        address->host = "127.0.0.1";
+        *address = (struct address){"127.0.0.1", address->port};
     }
     struct in6_addr numeric;
     return inet_pton(AF_INET, address->host, &numeric) == 1 ||
@@ -88,7 +68,7 @@ bool value_listen_address(const struct value_context *context, const char *text,
 
 bool value_add_address(const struct value_context *context, const char *text, void *out)
 {
-    host_port_array *addresses = out;
+    address_array *addresses = out;
     return parse_address(context, text, ARRAY_PUSH(context->arena, *addresses));
 }
 

@@ -16,8 +16,8 @@ typedef bool value_parser(const struct value_context *context, const char *text,
 value_parser value_name;           /* const char * */
 value_parser value_path;           /* const char *, made absolute */
 value_parser value_add_path;       /* one more in a path_array */
-value_parser value_listen_address; /* struct host_port, with a numeric host */
-value_parser value_add_address;    /* one more in a host_port_array */
+value_parser value_listen_address; /* struct address, with a numeric host */
+value_parser value_add_address;    /* one more in a address_array */
 value_parser value_duration;       /* int64_t, in milliseconds, up to a day */
 value_parser value_timeout;        /* the same, above 0 */
 value_parser value_timeout_or_off; /* the same, or 0 for "off" */

@@ -36,10 +36,10 @@ static bool prepare_state(const struct settings *settings, struct error *error)
 }
 
 /* Returns the descriptor, or -1. */
-static int listen_on(const char *setting, const struct host_port *wanted, struct address *bound,
+static int listen_on(const char *setting, const struct address *wanted, struct address *bound,
                      struct error *error)
 {
-    int descriptor = address_parse(bound, wanted->text, error) ? address_listen(bound, error) : -1;
+    int descriptor = address_listen(wanted, error);
     if (descriptor < 0) {
         error_prefix(error, "%s", setting);
     } else {

@@ -20,12 +20,8 @@ static bool load_members(struct federation *federation, const struct settings *s
     for (size_t i = 0; i < settings->subclusters.count; i++) {
         const struct subcluster_settings *member = &settings->subclusters.items[i];
         for (size_t rm = 0; rm < member->scheduler_address.count; rm++) {
-            struct rm_address address;
-            if (!address_parse(&address.scheduler, member->scheduler_address.items[rm].text,
-                               error) ||
-                !address_parse(&address.client, member->client_address.items[rm].text, error)) {
-                return false;
-            }
+            struct rm_address address = {.scheduler = member->scheduler_address.items[rm],
+                                         .client = member->client_address.items[rm]};
             directory_add(&federation->directory, subcluster_find(view->subclusters, member->id),
                           &address);
         }
