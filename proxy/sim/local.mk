@@ -24,7 +24,7 @@ libmodel_a_SOURCES = \
 	proxy/sim/model/rm/updates.c
 
 bin_PROGRAMS += amrmsim
-amrmsim_LDADD = libmodel.a $(LDADD)
+amrmsim_LDADD = libmodel.a libcommon.a $(DEPS_LIBS) -lm
 amrmsim_SOURCES = \
 	proxy/sim/demo/demo.c \
 	proxy/sim/demo/demo.h \
