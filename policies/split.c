@@ -37,9 +37,10 @@ static size_t hash_key_of(const struct splitter *splitter, const struct ask *ask
     return hash_of(&splitter->view->hash_key, key, sizeof(key));
 }
 
-static void link_by_key(struct splitter *splitter, size_t count)
+static struct link *link_by_key(const struct splitter *splitter, size_t count)
 {
     const struct ask *asks = splitter->asks;
+    struct link *links = arena_alloc(splitter->arena, count, sizeof(*links));
     size_t capacity = 2 * count;
     struct link **lasts = arena_alloc(splitter->arena, capacity, sizeof(struct link *));
     size_t slot = 0;
@@ -47,17 +48,17 @@ static void link_by_key(struct splitter *splitter, size_t count)
         /* The rows of a key mostly come together, and then need no look-up. */
         if (i == 0 || !same_key(&asks[i], &asks[i - 1])) {
             slot = hash_key_of(splitter, &asks[i]) % capacity;
-            while (lasts[slot] && !same_key(&asks[lasts[slot] - splitter->links], &asks[i])) {
+            while (lasts[slot] && !same_key(&asks[lasts[slot] - links], &asks[i])) {
                 slot = slot + 1 < capacity ? slot + 1 : 0;
             }
         }
+        links[i].is_first = lasts[slot] == NULL;
         if (lasts[slot] != NULL) {
-            lasts[slot]->next = &splitter->links[i];
-        } else {
-            splitter->links[i].is_first = true;
+            lasts[slot]->next = &links[i];
         }
-        lasts[slot] = &splitter->links[i];
+        lasts[slot] = &links[i];
     }
+    return links;
 }
 
 /* Returns whether the key has an ANY row. */
@@ -148,13 +149,12 @@ const struct split_row *split_asks(struct arena *arena, const struct split_view 
         .arena = arena,
         .view = view,
         .asks = asks,
-        .links = arena_alloc(arena, count, sizeof(struct link)),
         .rows = rows,
         .usable = usable,
         .width = (size_t)(MAX_SUBCLUSTERS - __builtin_clzll(usable)),
     };
     policy_blend(view->policy, usable, view->heard, view->headroom_mb, &splitter.blend);
-    link_by_key(&splitter, count);
+    splitter.links = link_by_key(&splitter, count);
     for (size_t i = 0; i < count; i++) {
         if (splitter.links[i].is_first) {
             split_key(&splitter, &splitter.links[i]);

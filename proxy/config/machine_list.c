@@ -101,12 +101,12 @@ static int is_space(unsigned char c)
 
 static bool parse_row(struct reader *reader, char *line, struct row *row)
 {
+    row->count = row->seen = row->used = 0;
     char separator = survey_line(line);
     size_t size = strlen(line);
     if (size > MAX_LINE) {
         return error_set(reader->error, "the line is longer than %d bytes", MAX_LINE);
     }
-    row->count = row->seen = row->used = 0;
     csv_set_delim(&reader->csv, (unsigned char)separator);
     csv_set_space_func(&reader->csv, separator == '\t' ? is_space : NULL);
     if (csv_parse(&reader->csv, line, size, take_field, NULL, row) != size ||
