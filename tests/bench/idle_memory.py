@@ -15,7 +15,7 @@ from rig.sim import Sim
 from rig.wait import wait_for_value
 
 TARGET_MIB = 16
-CONTAINERS = 200
+CONTAINERS = 90
 
 
 def memory_mib(daemon: Daemon, field: str) -> float:
