@@ -42,6 +42,7 @@ include common/ipc/local.mk
 include common/net/local.mk
 include common/yarn/local.mk
 include policies/local.mk
+include proxy/core/local.mk
 include proxy/admin/local.mk
 include proxy/am/local.mk
 include proxy/config/local.mk

@@ -55,6 +55,17 @@ struct bytes arena_bytes(struct arena *arena, struct bytes source)
     return (struct bytes){memcpy(copy, source.data, source.size), source.size};
 }
 
+struct bytes arena_join(struct arena *arena, struct bytes first, struct bytes second)
+{
+    if (first.size == 0 || second.size == 0) {
+        return arena_bytes(arena, first.size ? first : second);
+    }
+    uint8_t *joined = arena_alloc(arena, first.size + second.size, 1);
+    memcpy(joined, first.data, first.size);
+    memcpy(joined + first.size, second.data, second.size);
+    return (struct bytes){joined, first.size + second.size};
+}
+
 char *arena_string(struct arena *arena, const char *text)
 {
     size_t size = strlen(text) + 1;

@@ -15,6 +15,7 @@ struct arena {
 void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 
 struct bytes arena_bytes(struct arena *arena, struct bytes source);
+struct bytes arena_join(struct arena *arena, struct bytes first, struct bytes second);
 char *arena_string(struct arena *arena, const char *text);
 char *arena_format(struct arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
@@ -38,6 +39,10 @@ void arena_free(struct arena *arena);
     ((array).items = arena_grow((arena), (array).items, (array).count, &(array).capacity,          \
                                 sizeof(*(array).items)),                                           \
      &(array).items[(array).count++])
+
+#define ARRAY_EXTEND(arena, array, more)                                                           \
+    for (size_t array_index = 0; array_index < (more).count; array_index++)                        \
+    *ARRAY_PUSH(arena, array) = (more).items[array_index]
 
 /* Makes room for one more item behind `count`. Use ARRAY_PUSH. */
 void *arena_grow(struct arena *arena, void *items, size_t count, size_t *capacity, size_t size)

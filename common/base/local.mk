@@ -9,5 +9,7 @@ libcommon_a_SOURCES += \
 	common/base/error.h \
 	common/base/hash.c \
 	common/base/hash.h \
+	common/base/pointers.c \
+	common/base/pointers.h \
 	common/base/log.c \
 	common/base/log.h

@@ -7,3 +7,6 @@ libproxy_a_SOURCES += \
 	proxy/daemon/process.h \
 	proxy/daemon/table.c \
 	proxy/daemon/table.h
+
+bin_PROGRAMS += amrmproxy
+amrmproxy_SOURCES = proxy/daemon/main.c

@@ -1,0 +1,164 @@
+#include "proxy/core/admission.h"
+
+#include <string.h>
+
+#include "common/codec/codec.h"
+#include "proxy/core/limits.h"
+
+static const struct outcome admitted;
+
+struct outcome admission_too_large(const struct application *application, const struct turn *turn,
+                                   const struct resource *size)
+{
+    const struct outlook *outlook = &application->ledger.outlook;
+    const char *maxima = "";
+    FOR_EACH_SUBCLUSTER (s, outlook_known(outlook, outlook->allowed)) {
+        maxima = arena_format(turn->arena, "%s%s %s at %s", maxima, maxima[0] ? "," : "",
+                              resource_text(turn->arena, outlook->prospects[s].maximum),
+                              turn_subcluster_name(turn, s));
+    }
+    return turn_exception(turn, EXCEPTION_INVALID_RESOURCE,
+                          "Invalid resource request: %s is greater than maximum allowed "
+                          "allocation, which is%s",
+                          resource_text(turn->arena, size), maxima);
+}
+
+static struct outcome check_form(const struct turn *turn, const struct ask *ask)
+{
+    if (strlen(ask->resource_name) > MAX_NAME_LENGTH ||
+        (ask->label && strlen(ask->label) > MAX_NAME_LENGTH) ||
+        ask->capability->raw.size + ask->unknown.size > MAX_SHAPE_BYTES) {
+        return turn_exception(turn, EXCEPTION_INVALID_RESOURCE,
+                              "Invalid resource request: a name or label has more than %d "
+                              "characters, or a size more than %d bytes",
+                              MAX_NAME_LENGTH, MAX_SHAPE_BYTES);
+    }
+    if (resource_is_negative(ask->capability)) {
+        return turn_exception(turn, EXCEPTION_INVALID_RESOURCE,
+                              "Invalid resource request: %s is less than 0",
+                              resource_text(turn->arena, ask->capability));
+    }
+    if (ask->label && ask->label[0] && strcmp(ask->resource_name, RESOURCE_ANY) != 0) {
+        return turn_exception(turn, EXCEPTION_INVALID_LABEL,
+                              "Invalid resource request: a node label goes with * and not with %s",
+                              ask->resource_name);
+    }
+    return admitted;
+}
+
+static struct outcome check_size(const struct application *application, const struct turn *turn,
+                                 const struct resource *size, subcluster_set *unknown)
+{
+    const struct outlook *outlook = &application->ledger.outlook;
+    subcluster_set known = outlook_known(outlook, outlook->allowed);
+    if (known == 0 || outlook_holding(outlook, known, size)) {
+        return admitted;
+    }
+    *unknown = outlook->up & ~known;
+    return admission_too_large(application, turn, size);
+}
+
+static struct outcome check_asks(const struct application *application, const struct turn *turn,
+                                 const struct allocate_request *request, subcluster_set *unknown)
+{
+    const struct demand *demand = &application->ledger.demand;
+    /* Most calls are nowhere near the limit, and need not look their rows up twice. */
+    bool near_limit = demand->row_count + 2 * request->asks.count > MAX_ROWS;
+    size_t rows = demand->row_count;
+    bool asks = request->scheduling_requests.count > 0;
+    const struct resource *checked = NULL;
+    for (size_t i = 0; i < request->asks.count; i++) {
+        const struct ask *ask = &request->asks.items[i];
+        if (ask->containers <= 0) {
+            continue;
+        }
+        asks = true;
+        struct outcome outcome = check_form(turn, ask);
+        if (outcome.exception == NULL && ask->capability != checked) {
+            outcome = check_size(application, turn, ask->capability, unknown);
+            checked = ask->capability;
+        }
+        if (outcome.exception != NULL) {
+            return outcome;
+        }
+        rows += near_limit && demand_would_grow(demand, ask);
+    }
+    if (rows > MAX_ROWS && rows > demand->row_count) {
+        return turn_exception(turn, EXCEPTION_INVALID_RESOURCE,
+                              "Invalid resource request: an application may have %d rows",
+                              MAX_ROWS);
+    }
+    if (asks && application->policy->kind == POLICY_REJECT) {
+        return turn_exception(turn, EXCEPTION_YARN, "The policy of queue %s rejects every ask",
+                              application->attempt.queue);
+    }
+    return admitted;
+}
+
+static struct outcome check_blacklist(const struct application *application,
+                                      const struct turn *turn, string_array additions)
+{
+    if (additions.count > 0 &&
+        HASH_COUNT(application->blacklist.entries) + additions.count > MAX_BLACKLIST) {
+        return turn_exception(turn, EXCEPTION_INVALID_BLACKLIST, "A blacklist may have %d names",
+                              MAX_BLACKLIST);
+    }
+    for (size_t i = 0; i < additions.count; i++) {
+        const char *name = additions.items[i];
+        if (strcmp(name, RESOURCE_ANY) == 0 || strlen(name) > MAX_NAME_LENGTH) {
+            return turn_exception(turn, EXCEPTION_INVALID_BLACKLIST,
+                                  "Cannot blacklist *, or a name of more than %d characters",
+                                  MAX_NAME_LENGTH);
+        }
+    }
+    return admitted;
+}
+
+static struct outcome check_releases(const struct application *application, const struct turn *turn,
+                                     container_id_array releases)
+{
+    for (size_t i = 0; i < releases.count; i++) {
+        if (!application_id_equal(releases.items[i].attempt.application, application->id)) {
+            return turn_exception(turn, EXCEPTION_INVALID_RELEASE,
+                                  "Cannot release %s, which belongs to another application",
+                                  container_id_text(releases.items[i]).text);
+        }
+    }
+    return admitted;
+}
+
+static struct outcome check_errands(const struct application *application, const struct turn *turn,
+                                    const struct allocate_request *request)
+{
+    size_t bytes =
+        request->unknown.size + (request->tracking_url ? strlen(request->tracking_url) : 0);
+    for (size_t i = 0; i < request->updates.count; i++) {
+        bytes += sizeof(struct errand) + request->updates.items[i].raw.size;
+    }
+    for (size_t i = 0; i < request->scheduling_requests.count; i++) {
+        bytes += sizeof(struct errand) + codec_encode_scheduling_request(
+                                             turn->arena, &request->scheduling_requests.items[i])
+                                             .size;
+    }
+    if (bytes > 0 && application->errands.bytes + bytes > MAX_ERRAND_BYTES) {
+        return turn_exception(turn, EXCEPTION_YARN,
+                              "An application's open container updates, SchedulingRequests and "
+                              "unknown fields may take %d bytes",
+                              MAX_ERRAND_BYTES);
+    }
+    return admitted;
+}
+
+struct outcome admission_check(const struct application *application, const struct turn *turn,
+                               const struct allocate_request *request, subcluster_set *unknown)
+{
+    *unknown = 0;
+    struct outcome outcome = check_blacklist(application, turn, request->blacklist_additions);
+    if (outcome.exception == NULL) {
+        outcome = check_releases(application, turn, request->releases);
+    }
+    if (outcome.exception == NULL) {
+        outcome = check_errands(application, turn, request);
+    }
+    return outcome.exception ? outcome : check_asks(application, turn, request, unknown);
+}

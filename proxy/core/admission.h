@@ -1,0 +1,16 @@
+/* Checks an allocate call before any of it is applied, as an RM would. */
+#ifndef PROXY_CORE_ADMISSION_H
+#define PROXY_CORE_ADMISSION_H
+
+#include "proxy/core/state.h"
+
+/* Returns the exception for the AM, or an outcome without one. An ask may be too large for every
+ * known maximum while some RMs' are not known yet: these are then left in `unknown`. */
+struct outcome admission_check(const struct application *application, const struct turn *turn,
+                               const struct allocate_request *request, subcluster_set *unknown);
+
+/* The exception for a size that no RM's maximum holds. */
+struct outcome admission_too_large(const struct application *application, const struct turn *turn,
+                                   const struct resource *size);
+
+#endif

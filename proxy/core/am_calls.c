@@ -1,0 +1,349 @@
+#include "proxy/core/am_calls.h"
+
+#include <sodium/utils.h>
+#include <utlist.h>
+
+#include "common/codec/codec.h"
+#include "proxy/core/admission.h"
+#include "proxy/core/application.h"
+#include "proxy/core/attempt.h"
+#include "proxy/core/delivery.h"
+#include "proxy/core/limits.h"
+
+static void refuse(const struct turn *turn, struct outcome refusal)
+{
+    turn->update->refused = true;
+    turn->update->refusal = refusal;
+}
+
+static void refuse_malformed(const struct turn *turn, const struct event *event)
+{
+    refuse(turn,
+           turn_exception(turn, EXCEPTION_YARN, "The argument of %s is malformed or too large",
+                          method_name(event->method)));
+}
+
+static struct outcome attempt_not_found(const struct turn *turn, int32_t number)
+{
+    return turn_exception(turn, EXCEPTION_ATTEMPT_NOT_FOUND, "Application attempt %s is over",
+                          attempt_id_text((struct attempt_id){turn->id, number}).text);
+}
+
+static void start_waiting(struct application *application, enum method method, int64_t deadline)
+{
+    /* A retry takes the place of its first try, whose changes still have to be stored with it. */
+    bool changed_state = application->waiting.changed_state;
+    bytes_free(&application->waiting.held);
+    application->waiting = (struct waiting_call){
+        .active = true, .method = method, .deadline = deadline, .changed_state = changed_state};
+}
+
+static void take_register(struct application *application, const struct turn *turn,
+                          const struct event *event)
+{
+    struct attempt *attempt = &application->attempt;
+    struct link *home = state_link(application, turn->view->home);
+    struct register_request request;
+    if (event->argument.size > MAX_OPAQUE_CALL_BYTES ||
+        !codec_decode_register_request(turn->arena, event->argument, &request)) {
+        refuse_malformed(turn, event);
+        return;
+    }
+    if (attempt->phase == PHASE_UNREGISTERED) {
+        bytes_assign(&attempt->register_request, event->argument);
+        attempt->phase = PHASE_REGISTERING;
+        changes_touch(&application->changes, &attempt->stored);
+        link_enter(home, &application->changes, LINK_REGISTERING);
+    } else if (attempt->phase == PHASE_ENDING ||
+               !bytes_equal(attempt->register_request, event->argument)) {
+        refuse(turn,
+               turn_exception(turn, EXCEPTION_INVALID_MASTER_REQUEST, ALREADY_REGISTERED_MESSAGE,
+                              application_id_text(turn->id).text));
+        return;
+    } else if (attempt->phase == PHASE_RUNNING && application->reply.response_id != 0) {
+        /* An AM that registers again counts from 0 again. */
+        application->reply.response_id = 0;
+        changes_touch(&application->changes, &application->reply.stored);
+    }
+    home->due |= !home->answered && !home->in_flight;
+    start_waiting(application, METHOD_REGISTER, NEVER);
+}
+
+static void take_finish(struct application *application, const struct turn *turn,
+                        const struct event *event)
+{
+    struct attempt *attempt = &application->attempt;
+    struct finish_request request;
+    if (event->argument.size > MAX_OPAQUE_CALL_BYTES ||
+        !codec_decode_finish_request(turn->arena, event->argument, &request)) {
+        refuse_malformed(turn, event);
+        return;
+    }
+    if (!bytes_equal(attempt->finish_request, event->argument)) {
+        bytes_assign(&attempt->finish_request, event->argument);
+        changes_touch(&application->changes, &attempt->stored);
+    }
+    state_link(application, turn->view->home);
+    start_waiting(application, METHOD_FINISH, NEVER);
+}
+
+/* The grants on their way to the AM are counted against its new rows, and must still fit them. */
+static void apply_asks(struct application *application, const struct allocate_request *request)
+{
+    struct ledger *ledger = &application->ledger;
+    struct grant *grant;
+    struct grant *next;
+    DL_FOREACH (application->grants.undelivered, grant) {
+        grant->refit = grant->hold.key != NULL;
+        if (grant->refit) {
+            demand_unhold(&ledger->demand, &grant->hold);
+        }
+    }
+    for (size_t i = 0; i < request->asks.count; i++) {
+        demand_apply(&ledger->demand, &request->asks.items[i]);
+    }
+    DL_FOREACH_SAFE (application->grants.undelivered, grant, next) {
+        if (grant->refit &&
+            !ledger_hold_again(ledger, grant->id.subcluster, grant->container, &grant->hold)) {
+            grants_set_state(&application->grants, grant, GRANT_SURPLUS);
+        }
+    }
+}
+
+/* NULL for a container that has completed, or never was the AM's. */
+static struct grant *grant_meant_by(struct application *application, struct container_id id)
+{
+    struct grants *grants = &application->grants;
+    int home = application->view->home;
+    struct grant *grant = grants_find_delivered(grants, application->linked, id);
+    if (grant == NULL && application->attempt.adopted && grants_find(grants, home, id) == NULL &&
+        id.attempt.number == application->attempt.number &&
+        id_ranges_add(&application->granted_ids, id.number)) {
+        grant = grants_add(grants, home, id, GRANT_DELIVERED);
+    }
+    return grant;
+}
+
+static void apply_updates(struct application *application, const struct turn *turn,
+                          const struct allocate_request *request)
+{
+    struct allocate_response news = {0};
+    for (size_t i = 0; i < request->updates.count; i++) {
+        const struct container_update *update = &request->updates.items[i];
+        const struct grant *grant = grant_meant_by(application, update->id);
+        if (grant != NULL) {
+            errands_add_update(&application->errands, turn->arena, grant->id.subcluster, update);
+        } else {
+            *ARRAY_PUSH(turn->arena, news.update_errors) = (struct update_error){
+                .reason = "INVALID_CONTAINER_ID", .update = *update, .current_version = -1};
+        }
+    }
+    mailbox_post(&application->mailbox, turn->arena, &news);
+}
+
+static void apply(struct application *application, const struct turn *turn,
+                  const struct allocate_request *request)
+{
+    uint64_t changes_before = application->changes.count;
+    application->progress = request->progress;
+    if (request->asks.count > 0) {
+        apply_asks(application, request);
+    }
+    for (size_t i = 0; i < request->releases.count; i++) {
+        struct grant *grant = grant_meant_by(application, request->releases.items[i]);
+        if (grant != NULL) {
+            grants_release(&application->grants, grant);
+        }
+    }
+    apply_updates(application, turn, request);
+    blacklist_apply(&application->blacklist, request);
+    errands_add_for_home(&application->errands, turn->arena, turn->view->home, request);
+    application->waiting.changed_state |= application->changes.count != changes_before;
+}
+
+static void beat(struct application *application, const struct turn *turn)
+{
+    struct waiting_call *waiting = &application->waiting;
+    waiting->deadline = turn->now + turn->view->timing.allocate_budget;
+    FOR_EACH_SUBCLUSTER (s, application->linked) {
+        struct link *link = application->links[s];
+        link->due = true;
+        if (link->state == LINK_READY && !link->in_flight && !link->slow &&
+            turn->now >= link->next_call_at) {
+            waiting->awaited |= subcluster_bit(s);
+        }
+    }
+}
+
+/* Returns false if the call has to wait for more RMs' maxima. */
+static bool admit(struct application *application, const struct turn *turn,
+                  const struct allocate_request *request)
+{
+    subcluster_set unknown;
+    struct outcome refusal = admission_check(application, turn, request, &unknown);
+    if (unknown != 0 && turn->now < application->waiting.deadline) {
+        application->needed |= unknown;
+        return false;
+    }
+    if (refusal.exception != NULL) {
+        turn_notice(turn, LOG_LEVEL_INFO, "allocate_refused", "%s", turn_describe(turn, &refusal));
+        /* The call's content is refused, but the AM lives, and its attempt must not expire. */
+        beat(application, turn);
+        state_answer(application, turn, refusal);
+    } else {
+        apply(application, turn, request);
+        beat(application, turn);
+        bytes_free(&application->waiting.held);
+    }
+    return true;
+}
+
+/* Returns true if the call is the next one, and not a repeat or out of order. */
+static bool is_next(struct application *application, const struct turn *turn, int32_t response_id)
+{
+    struct reply *reply = &application->reply;
+    if (response_id_next(response_id) == reply->response_id) {
+        start_waiting(application, METHOD_ALLOCATE, turn->now);
+        state_answer(application, turn, (struct outcome){.result = reply->encoded});
+        return false;
+    }
+    if (reply->outdated && response_id >= 0) {
+        reply->response_id = response_id;
+    }
+    reply->outdated = false;
+    if (response_id != reply->response_id) {
+        struct attempt_id attempt = {turn->id, application->attempt.number};
+        refuse(turn,
+               turn_exception(turn, EXCEPTION_INVALID_MASTER_REQUEST, RESPONSE_ID_MESSAGE,
+                              attempt_id_text(attempt).text, reply->response_id, response_id));
+    }
+    return response_id == reply->response_id;
+}
+
+static void take_allocate(struct application *application, const struct turn *turn,
+                          const struct event *event)
+{
+    struct attempt *attempt = &application->attempt;
+    struct allocate_request request;
+    if (!codec_decode_allocate_request(turn->arena, event->argument, &request)) {
+        refuse_malformed(turn, event);
+    } else if (attempt->phase < PHASE_RUNNING) {
+        refuse(turn, turn_exception(turn, EXCEPTION_NOT_REGISTERED,
+                                    "AM is not registered for known application attempt: %s",
+                                    attempt_id_text(event->attempt).text));
+    } else if (attempt->phase == PHASE_ENDING &&
+               (!application->am_finished || application->reply.encoded.size == 0)) {
+        refuse(turn, attempt_not_found(turn, attempt->number));
+    } else if (!is_next(application, turn, request.response_id)) {
+        return;
+    } else if (attempt->exception != NULL) {
+        start_waiting(application, METHOD_ALLOCATE, turn->now);
+        state_answer(application, turn,
+                     turn_exception(turn, attempt->exception, "%s", attempt->exception_message));
+        state_set_text(&attempt->exception, NULL);
+        changes_touch(&application->changes, &attempt->stored);
+    } else if (attempt->phase == PHASE_ENDING) {
+        start_waiting(application, METHOD_ALLOCATE, turn->now);
+    } else {
+        start_waiting(application, METHOD_ALLOCATE, turn->now + turn->view->timing.rm_timeout);
+        if (!admit(application, turn, &request)) {
+            application->waiting.held = bytes_clone(event->argument);
+        }
+    }
+}
+
+/* Returns true if the caller is the present attempt, which it may become by this call. */
+static bool let_in(struct application *application, const struct turn *turn,
+                   const struct event *event)
+{
+    struct attempt *attempt = &application->attempt;
+    bool is_later = event->attempt.number > attempt->number;
+    if (is_later && attempt->phase == PHASE_ENDING) {
+        refuse(turn, turn_exception(turn, EXCEPTION_RETRIABLE,
+                                    "The unmanaged AMs of an earlier attempt are being ended"));
+    } else if (is_later || (event->attempt.number == attempt->number &&
+                            attempt->phase == PHASE_UNREGISTERED && !application->waiting.active)) {
+        bytes_free(&application->waiting.held);
+        application->waiting = (struct waiting_call){0};
+        attempt_begin(application, turn, event->attempt.number, &event->token);
+    } else if (event->attempt.number < attempt->number || attempt->phase == PHASE_RETIRED) {
+        refuse(turn, attempt_not_found(turn, event->attempt.number));
+    } else {
+        const struct token *token = application_find_token(application, event->token.identifier);
+        if (token == NULL || token->password.size != event->token.password.size ||
+            sodium_memcmp(token->password.data, event->token.password.data, token->password.size)) {
+            refuse(turn, turn_exception(turn, EXCEPTION_INVALID_TOKEN,
+                                        "This is not the token that %s has registered with",
+                                        attempt_id_text(event->attempt).text));
+        }
+    }
+    return !turn->update->refused;
+}
+
+void am_calls_take(struct application *application, const struct turn *turn,
+                   const struct event *event)
+{
+    if (!let_in(application, turn, event)) {
+        return;
+    }
+    if (event->method == METHOD_REGISTER) {
+        take_register(application, turn, event);
+    } else if (event->method == METHOD_ALLOCATE) {
+        take_allocate(application, turn, event);
+    } else {
+        take_finish(application, turn, event);
+    }
+}
+
+void am_calls_resume(struct application *application, const struct turn *turn)
+{
+    struct bytes held = arena_bytes(turn->arena, application->waiting.held);
+    struct allocate_request request;
+    if (held.size > 0 && codec_decode_allocate_request(turn->arena, held, &request)) {
+        admit(application, turn, &request);
+    }
+}
+
+/* Home has said how large the cluster is, and the secondaries which containers the attempt keeps.
+ */
+static bool is_registered(const struct application *application)
+{
+    const struct link *home = application->links[application->view->home];
+    if (application->policy == NULL || home->state != LINK_READY ||
+        !(home->answered || home->failures > 0 || home->down)) {
+        return false;
+    }
+    FOR_EACH_SUBCLUSTER (s, application->linked) {
+        if (application->links[s]->rejoin && !application->links[s]->down) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void am_calls_answer(struct application *application, const struct turn *turn)
+{
+    const struct waiting_call *waiting = &application->waiting;
+    enum phase phase = application->attempt.phase;
+    if (!waiting->active) {
+        return;
+    }
+    if (phase == PHASE_RETIRED ||
+        (phase == PHASE_ENDING && waiting->method != METHOD_FINISH &&
+         (!application->am_finished || waiting->method == METHOD_REGISTER))) {
+        state_answer(application, turn, attempt_not_found(turn, application->attempt.number));
+    } else if (waiting->method == METHOD_REGISTER) {
+        if (phase == PHASE_RUNNING || is_registered(application)) {
+            delivery_answer_register(application, turn);
+        }
+    } else if (waiting->method == METHOD_ALLOCATE) {
+        if (waiting->held.size == 0 && (waiting->awaited == 0 || turn->now >= waiting->deadline)) {
+            FOR_EACH_SUBCLUSTER (s, waiting->awaited) {
+                application->links[s]->slow = true;
+            }
+            delivery_answer_allocate(application, turn);
+        } else {
+            turn_wake_at(turn, waiting->deadline);
+        }
+    }
+}

@@ -1,0 +1,17 @@
+/* The AM's three calls: which are let in, what they change, and when they are answered. */
+#ifndef PROXY_CORE_AM_CALLS_H
+#define PROXY_CORE_AM_CALLS_H
+
+#include "proxy/core/state.h"
+
+/* Refuses the call, answers it at once, or makes it the waiting call. */
+void am_calls_take(struct application *application, const struct turn *turn,
+                   const struct event *event);
+
+/* Goes on with an allocate that waits for more RMs' maxima. */
+void am_calls_resume(struct application *application, const struct turn *turn);
+
+/* Answers the waiting call if its time has come. */
+void am_calls_answer(struct application *application, const struct turn *turn);
+
+#endif

@@ -1,0 +1,285 @@
+#include "proxy/core/application.h"
+
+#include <stdlib.h>
+
+#include "common/base/alloc.h"
+#include "proxy/core/admission.h"
+#include "proxy/core/am_calls.h"
+#include "proxy/core/attempt.h"
+#include "proxy/core/exchange.h"
+#include "proxy/core/home.h"
+#include "proxy/core/records.h"
+#include "proxy/core/uam.h"
+
+enum {
+    /* An AM repeats finish until it is confirmed, and its heartbeat may go on for a moment. */
+    LINGER_MS = 3000,
+    /* By then an RM that came back has let the unmanaged AM expire. */
+    GIVE_UP_ENDING_MS = 30 * 60 * 1000,
+};
+
+struct application *application_create(const struct view *view, struct application_id id,
+                                       uint64_t seed)
+{
+    struct application *application = alloc_zeroed(1, sizeof(*application));
+    struct changes *changes = &application->changes;
+    application->view = view;
+    application->id = id;
+    application->random = seed;
+    application->generation = view->generation;
+    application->am_heard_at = NEVER;
+    application->attempt.phase = PHASE_UNREGISTERED;
+    changes_add(changes, &application->attempt.stored, RECORD_ATTEMPT);
+    changes_add(changes, &application->reply.stored, RECORD_REPLY);
+    ledger_init(&application->ledger, view, changes, id);
+    application->grants.changes = changes;
+    application->granted_ids.changes = changes;
+    application->nm_tokens.changes = changes;
+    application->mailbox.changes = changes;
+    application->blacklist = (struct blacklist){.view = view, .changes = changes};
+    application->errands = (struct errands){.hash_key = &view->hash_key, .changes = changes};
+    return application;
+}
+
+struct application *application_restore(const struct view *view, struct application_id id,
+                                        uint64_t seed, const struct record *records, size_t count,
+                                        struct error *error)
+{
+    struct application *application = application_create(view, id, seed);
+    if (!records_restore(application, records, count, error)) {
+        application_destroy(application);
+        return NULL;
+    }
+    return application;
+}
+
+void application_destroy(struct application *application)
+{
+    FOR_EACH_SUBCLUSTER (s, application->linked) {
+        link_destroy(&application->changes, application->links[s]);
+    }
+    errands_free(&application->errands);
+    blacklist_free(&application->blacklist);
+    mailbox_clear(&application->mailbox);
+    nm_tokens_free(&application->nm_tokens);
+    id_ranges_clear(&application->granted_ids);
+    grants_free(&application->grants);
+    ledger_free(&application->ledger);
+    changes_clear_deleted(&application->changes);
+    attempt_free(&application->attempt);
+    bytes_free(&application->reply.encoded);
+    bytes_free(&application->waiting.held);
+    bytes_free(&application->collector_info);
+    free(application->refusal);
+    free(application->refusal_message);
+    free(application);
+}
+
+void application_store_all(struct application *application)
+{
+    records_touch_all(application);
+    application->must_store = true;
+}
+
+const struct token *application_find_token(const struct application *application,
+                                           struct bytes identifier)
+{
+    for (int i = 0; i < TOKENS_KEPT && identifier.size > 0; i++) {
+        const struct token *token = &application->attempt.tokens[i].token;
+        if (bytes_equal(token->identifier, identifier)) {
+            return token;
+        }
+    }
+    return NULL;
+}
+
+static void follow_view(struct application *application)
+{
+    if (application->generation != application->view->generation) {
+        application->generation = application->view->generation;
+        application->policy = NULL;
+        application->blacklist.behind = ~(subcluster_set)0;
+        ledger_follow_view(&application->ledger);
+    }
+}
+
+/* Points the ledger at the queue's policy and at the RMs that can be asked now. */
+static void aim(struct application *application, const struct turn *turn)
+{
+    subcluster_set lost = 0;
+    subcluster_set down = 0;
+    FOR_EACH_SUBCLUSTER (s, application->linked) {
+        struct link *link = application->links[s];
+        if (application->attempt.phase != PHASE_ENDING) {
+            link_check_health(link, turn);
+        }
+        lost |= uam_is_lost(link) ? subcluster_bit(s) : 0;
+        down |= link->down ? subcluster_bit(s) : 0;
+    }
+    if (application->attempt.user == NULL ||
+        (application->policy && lost == application->aimed_lost &&
+         down == application->aimed_down)) {
+        return;
+    }
+    struct ledger *ledger = &application->ledger;
+    uint64_t hash_before = ledger->policy_hash;
+    application->policy = queues_find(turn->view->queues, application->attempt.queue);
+    application->aimed_lost = lost;
+    application->aimed_down = down;
+    ledger_aim(ledger, application->policy, lost, down);
+    application->needed |= application->policy->start_at_register ? ledger->outlook.usable : 0;
+    if (ledger->policy_hash == hash_before) {
+        return;
+    }
+    changes_touch(&application->changes, &application->attempt.stored);
+    if (ledger->outlook.up == 0 && application->policy->kind != POLICY_REJECT &&
+        application->attempt.phase != PHASE_ENDING) {
+        turn_notice(turn, LOG_LEVEL_WARNING, "nothing_usable",
+                    "no sub-cluster is usable for queue %s, so asks wait",
+                    application->attempt.queue);
+    }
+}
+
+static void take_rm_reply(struct application *application, const struct turn *turn,
+                          const struct event *event)
+{
+    struct link *link = application->links[event->subcluster];
+    link->in_flight = false;
+    application->waiting.awaited &= ~subcluster_bit(event->subcluster);
+    if (link->disregard) {
+        link->disregard = false;
+    } else if (state_is_home(application, link)) {
+        home_take_reply(application, turn, link, &event->outcome);
+    } else {
+        uam_take_reply(application, turn, link, &event->outcome);
+    }
+}
+
+static void settle(struct application *application, const struct turn *turn)
+{
+    struct ledger *ledger = &application->ledger;
+    if (application->policy == NULL) {
+        return;
+    }
+    ledger_settle(ledger, turn);
+    const struct key *key = ledger->impossible;
+    if (key != NULL) {
+        struct outcome refusal = {.exception = application->refusal,
+                                  .message = application->refusal_message};
+        if (refusal.exception == NULL || !ledger->impossible_by_refusal) {
+            refusal = admission_too_large(application, turn, key->any->shape->size);
+        }
+        turn_notice(turn, LOG_LEVEL_WARNING, "ask_refused",
+                    "no RM takes the ask at priority %d: %s", key->id.priority,
+                    turn_describe(turn, &refusal));
+        state_raise(application, refusal.exception, refusal.message);
+    }
+}
+
+/* After a restart nothing is known of what the RMs have been told, or have said since. */
+static void resume(struct application *application, const struct turn *turn)
+{
+    application->restored = false;
+    settle(application, turn);
+    FOR_EACH_SUBCLUSTER (s, application->linked) {
+        if (application->links[s]->state == LINK_READY) {
+            exchange_resynchronise(application, application->links[s]);
+        }
+    }
+}
+
+/* It looks at every key, so it runs in a step of its own and never in the AM's call. */
+static void rebalance(struct application *application, const struct turn *turn, bool may_look)
+{
+    if (!application->fresh_polls || application->attempt.phase != PHASE_RUNNING) {
+        return;
+    }
+    int64_t due = ledger_next_rebalance(&application->ledger);
+    if (may_look && turn->now >= due) {
+        application->fresh_polls = false;
+        ledger_rebalance(&application->ledger, turn);
+        settle(application, turn);
+    } else if (!application->waiting.active) {
+        turn_wake_at(turn, due);
+    }
+}
+
+static void advance_links(struct application *application, const struct turn *turn)
+{
+    FOR_EACH_SUBCLUSTER (s, application->ledger.asked | application->needed | application->linked) {
+        struct link *link = state_link(application, s);
+        if (state_is_home(application, link)) {
+            home_advance(application, turn, link);
+        } else {
+            uam_advance(application, turn, link);
+        }
+        if (!link->down && link->silent_since != NEVER &&
+            application->attempt.phase != PHASE_ENDING && link->state != LINK_CLOSED) {
+            turn_wake_at(turn, link->silent_since + turn->view->timing.rm_timeout);
+        }
+    }
+}
+
+static bool has_ended(const struct application *application, const struct turn *turn)
+{
+    if (application->waiting.active) {
+        return false;
+    }
+    if (application->attempt.phase != PHASE_ENDING) {
+        /* Nothing has been done for an application that home never accepted. */
+        return application->attempt.phase == PHASE_UNREGISTERED &&
+               application->attempt.user == NULL;
+    }
+    bool gone = true;
+    FOR_EACH_SUBCLUSTER (s, application->linked & ~subcluster_bit(turn->view->home)) {
+        gone &= uam_is_gone(application->links[s]);
+    }
+    int64_t end = application->ending_since + GIVE_UP_ENDING_MS;
+    if (gone) {
+        end = application->am_finished ? application->am_heard_at + LINGER_MS : turn->now;
+    } else if (turn->now >= end) {
+        turn_notice(turn, LOG_LEVEL_WARNING, "uam_abandoned",
+                    "an RM cannot be reached, so its unmanaged AM is left to expire");
+    }
+    turn_wake_at(turn, end);
+    return turn->now >= end;
+}
+
+void application_step(struct application *application, const struct event *event, int64_t now,
+                      struct arena *arena, struct update *out)
+{
+    *out = (struct update){.wake_at = NEVER};
+    const struct turn *turn = &(struct turn){application->view, application->id, now, arena, out};
+    if (application->am_heard_at == NEVER) {
+        application->am_heard_at = now;
+        application->ending_since = now;
+    }
+    follow_view(application);
+    aim(application, turn);
+    if (application->restored) {
+        resume(application, turn);
+    }
+    if (event->kind == EVENT_AM_CALL) {
+        am_calls_take(application, turn, event);
+    } else if (event->kind == EVENT_RM_REPLY) {
+        take_rm_reply(application, turn, event);
+    }
+    aim(application, turn);
+    if (event->kind != EVENT_AM_CALL) {
+        am_calls_resume(application, turn);
+    }
+    settle(application, turn);
+    am_calls_answer(application, turn);
+    rebalance(application, turn, event->kind == EVENT_TIMER);
+    advance_links(application, turn);
+
+    out->ended = has_ended(application, turn);
+    if (out->ended) {
+        out->calls.count = 0;
+        out->wake_at = NEVER;
+    } else if (out->calls.count > 0 || out->answered || application->must_store) {
+        /* Until something leaves, a crash loses nothing that cannot be fetched again. */
+        application->must_store = false;
+        records_collect(application, turn);
+    }
+}

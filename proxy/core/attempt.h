@@ -1,0 +1,37 @@
+/* The life of an application: one attempt after another, and its end. */
+#ifndef PROXY_CORE_ATTEMPT_H
+#define PROXY_CORE_ATTEMPT_H
+
+#include "common/yarn/client.h"
+#include "proxy/core/state.h"
+
+/* The tag by which an application says that it keeps its containers across attempts. */
+#define TAG_KEEP_CONTAINERS "amrmproxy:keep-containers"
+
+/* Makes `number` the present attempt. The unmanaged AMs of an earlier one stay. */
+void attempt_begin(struct application *application, const struct turn *turn, int32_t number,
+                   const struct token *token);
+
+/* Takes the user, the queue and the priority from home's report. */
+void attempt_describe(struct application *application, struct bytes encoded,
+                      const struct report *report);
+
+/* Decides what becomes of earlier attempts' unmanaged AMs and containers, once home has accepted
+ * and described this one. */
+void attempt_inherit(struct application *application, const struct turn *turn,
+                     const struct report *report);
+
+/* False if the token is not new. */
+bool attempt_roll_token(struct application *application, const struct token *token);
+
+/* The attempt is over: its asks are withdrawn, and its containers wait for the next. */
+void attempt_retire(struct application *application, const struct turn *turn);
+
+/* The application is over. Its unmanaged AMs are finished with the AM's own request, if it made
+ * one, or else with `status` and `why`. */
+void attempt_end_application(struct application *application, const struct turn *turn,
+                             enum final_status status, const char *why);
+
+void attempt_free(struct attempt *attempt);
+
+#endif

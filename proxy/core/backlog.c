@@ -1,0 +1,254 @@
+#include "proxy/core/backlog.h"
+
+#include <stdlib.h>
+
+#include "common/base/alloc.h"
+#include "proxy/core/step.h"
+
+struct flying_row {
+    struct row *row;
+    struct shape *shape; /* of its key's ANY at the time, or NULL for a zero row */
+};
+
+static void clear_flying(struct backlog *backlog)
+{
+    for (size_t i = 0; i < backlog->flying_count; i++) {
+        shape_assign(&backlog->flying[i].shape, NULL);
+    }
+    free(backlog->flying);
+    backlog->flying = NULL;
+    backlog->flying_count = 0;
+}
+
+void backlog_free(struct backlog *backlog)
+{
+    clear_flying(backlog);
+    pointers_free(&backlog->queued);
+    pointers_free(&backlog->unsure);
+}
+
+static struct share *share_of(const struct backlog *backlog, const struct row *row)
+{
+    return &row->key->shares[backlog->subcluster];
+}
+
+static int32_t target_of(const struct backlog *backlog, const struct outlook *outlook,
+                         const struct row *row)
+{
+    if (row_is_any(row)) {
+        return share_pending(share_of(backlog, row));
+    }
+    subcluster_set route = policy_route(outlook->policy, outlook->usable, row->location);
+    return subcluster_in(backlog->subcluster, route & row->key->open) ? row_need(row) : 0;
+}
+
+static bool is_due(const struct backlog *backlog, const struct row *row, int32_t target)
+{
+    if (target == 0 && !subcluster_in(backlog->subcluster, row->sent | row->flying)) {
+        return false;
+    }
+    return !row_is_any(row) || share_of(backlog, row)->told != target;
+}
+
+static void enqueue(struct backlog *backlog, struct row *row)
+{
+    if (!subcluster_in(backlog->subcluster, row->queued)) {
+        row->queued |= subcluster_bit(backlog->subcluster);
+        pointers_push(&backlog->queued, row);
+    }
+}
+
+void backlog_follow(struct backlog *backlog, const struct outlook *outlook, struct row *row)
+{
+    if (is_due(backlog, row, target_of(backlog, outlook, row))) {
+        enqueue(backlog, row);
+    }
+}
+
+void backlog_restate(struct backlog *backlog, const struct outlook *outlook, struct row *row)
+{
+    if (row_is_any(row)) {
+        share_of(backlog, row)->told = TOLD_UNKNOWN;
+    }
+    backlog_follow(backlog, outlook, row);
+}
+
+/* An RM validates zero rows too, so they go with a size that it is known to take. */
+static struct ask zero_row(const struct backlog *backlog, const struct outlook *outlook,
+                           const struct row *row)
+{
+    static const struct resource nothing;
+    const struct shape *accepted = share_of(backlog, row)->accepted;
+    struct ask ask = demand_ask_of(row, 0);
+    ask.label = accepted && row_is_any(row) ? accepted->label : NULL;
+    ask.capability = accepted ? accepted->size : row->shape->size;
+    if (backlog->bare_zeros ||
+        !outlook_holding(outlook, subcluster_bit(backlog->subcluster), ask.capability)) {
+        ask.label = NULL;
+        ask.capability = &nothing;
+    }
+    return ask;
+}
+
+void backlog_compose(struct backlog *backlog, struct demand *demand, const struct outlook *outlook,
+                     struct arena *arena, struct allocate_request *request)
+{
+    if (backlog->queued.count == 0) {
+        backlog->one_shape_a_call = false;
+        return;
+    }
+    subcluster_set bit = subcluster_bit(backlog->subcluster);
+    struct pointers rows = backlog->queued;
+    backlog->queued = (struct pointers){0};
+    backlog->flying = alloc_resize(backlog->flying, rows.count, sizeof(*backlog->flying));
+    struct shape *first = NULL;
+    for (size_t i = 0; i < rows.count; i++) {
+        struct row *row = rows.items[i];
+        int32_t target = target_of(backlog, outlook, row);
+        struct shape *shape = target > 0 ? row->key->any->shape : NULL;
+        row->queued &= ~bit;
+        if (!is_due(backlog, row, target)) {
+            demand_collect(demand, row);
+            continue;
+        }
+        first = first ? first : shape;
+        if (shape && backlog->one_shape_a_call && !shape_validates_alike(shape, first)) {
+            enqueue(backlog, row);
+            continue;
+        }
+        *ARRAY_PUSH(arena, request->asks) =
+            shape ? demand_ask_of(row, target) : zero_row(backlog, outlook, row);
+        if (row_is_any(row)) {
+            share_of(backlog, row)->told = target;
+        }
+        row->flying |= bit;
+        struct flying_row *flying = &backlog->flying[backlog->flying_count++];
+        *flying = (struct flying_row){.row = row};
+        shape_assign(&flying->shape, shape);
+    }
+    pointers_free(&rows);
+}
+
+void backlog_note_grant(struct backlog *backlog, struct key *key)
+{
+    struct share *share = &key->shares[backlog->subcluster];
+    share->told -= share->told > 0;
+    share->just_granted = true;
+    if (!subcluster_in(backlog->subcluster, key->unsure)) {
+        key->unsure |= subcluster_bit(backlog->subcluster);
+        pointers_push(&backlog->unsure, key);
+    }
+}
+
+/* The RM may have granted before or after it read our row. Saying the count again while grants flow
+ * would only repeat that race, so it waits for a reply without one. */
+static void restate_quiet_keys(struct backlog *backlog, struct demand *demand,
+                               const struct outlook *outlook)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < backlog->unsure.count; i++) {
+        struct key *key = backlog->unsure.items[i];
+        struct share *share = &key->shares[backlog->subcluster];
+        if (share->just_granted) {
+            share->just_granted = false;
+            backlog->unsure.items[kept++] = key;
+        } else {
+            key->unsure &= ~subcluster_bit(backlog->subcluster);
+            backlog_restate(backlog, outlook, key->any);
+            demand_collect(demand, key->any);
+        }
+    }
+    backlog->unsure.count = kept;
+}
+
+static void acknowledge_any(struct share *share, struct shape *shape, int64_t now)
+{
+    if (shape != NULL) {
+        shape_assign(&share->accepted, shape);
+    }
+    if (shape == NULL || share->told == 0) {
+        share->waiting_since = NEVER;
+    } else if (share->waiting_since == NEVER) {
+        share->waiting_since = now;
+    }
+}
+
+void backlog_acknowledge(struct backlog *backlog, struct demand *demand,
+                         const struct outlook *outlook, int64_t now)
+{
+    subcluster_set bit = subcluster_bit(backlog->subcluster);
+    for (size_t i = 0; i < backlog->flying_count; i++) {
+        struct row *row = backlog->flying[i].row;
+        struct shape *shape = backlog->flying[i].shape;
+        row->flying &= ~bit;
+        row->sent = shape ? row->sent | bit : row->sent & ~bit;
+        if (row_is_any(row)) {
+            acknowledge_any(share_of(backlog, row), shape, now);
+        }
+        demand_collect(demand, row);
+    }
+    clear_flying(backlog);
+    restate_quiet_keys(backlog, demand, outlook);
+}
+
+void backlog_take_back(struct backlog *backlog, bool may_have_arrived)
+{
+    subcluster_set bit = subcluster_bit(backlog->subcluster);
+    for (size_t i = 0; i < backlog->flying_count; i++) {
+        struct row *row = backlog->flying[i].row;
+        row->flying &= ~bit;
+        row->sent |= may_have_arrived ? bit : 0;
+        if (row_is_any(row)) {
+            share_of(backlog, row)->told = TOLD_UNKNOWN;
+        }
+        enqueue(backlog, row);
+    }
+    clear_flying(backlog);
+}
+
+int backlog_flying_shapes(const struct backlog *backlog)
+{
+    const struct shape *first = NULL;
+    for (size_t i = 0; i < backlog->flying_count; i++) {
+        const struct shape *shape = backlog->flying[i].shape;
+        if (shape && first && !shape_validates_alike(shape, first)) {
+            return 2;
+        }
+        first = first ? first : shape;
+    }
+    return first != NULL;
+}
+
+void backlog_blame(struct backlog *backlog, struct demand *demand)
+{
+    for (size_t i = 0; i < backlog->flying_count; i++) {
+        struct key *key = backlog->flying[i].row->key;
+        const struct shape *shape = backlog->flying[i].shape;
+        if (shape != NULL && shape_validates_alike(shape, key->any->shape)) {
+            key->refused |= subcluster_bit(backlog->subcluster);
+            demand_unsettle(demand, key);
+        }
+    }
+    backlog->one_shape_a_call = false;
+}
+
+void backlog_forget(struct backlog *backlog, struct demand *demand)
+{
+    subcluster_set others = ~subcluster_bit(backlog->subcluster);
+    backlog_free(backlog);
+    for (struct key *key = demand->keys; key != NULL; key = key->hh.next) {
+        struct share *share = &key->shares[backlog->subcluster];
+        share->told = 0;
+        share->waiting_since = NEVER;
+        key->open &= others;
+        key->unsure &= others;
+        for (struct row *row = key->any; row != NULL;
+             row = row == key->any ? key->rows : row->hh.next) {
+            row->sent &= others;
+            row->queued &= others;
+            row->flying &= others;
+            demand_mark_changed(demand, row);
+        }
+        demand_unsettle(demand, key);
+    }
+}

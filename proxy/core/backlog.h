@@ -1,0 +1,53 @@
+/* The rows that one RM has yet to be told, and those in its unanswered call. A row is queued once,
+ * however often it changes, and goes out with the count that holds when the call is made. */
+#ifndef PROXY_CORE_BACKLOG_H
+#define PROXY_CORE_BACKLOG_H
+
+#include "proxy/core/demand.h"
+#include "proxy/core/outlook.h"
+
+struct backlog {
+    int subcluster;
+    struct pointers queued; /* of struct row */
+    struct pointers unsure; /* of struct key */
+    struct flying_row *flying;
+    size_t flying_count;
+
+    /* The RM has refused a call, and does not say for which row. One shape a call finds out. */
+    bool one_shape_a_call;
+    /* It has refused a call that had only zero rows, so these go without a size. */
+    bool bare_zeros;
+};
+
+void backlog_free(struct backlog *backlog);
+
+/* Queues the row if the RM may hold another count than it should. */
+void backlog_follow(struct backlog *backlog, const struct outlook *outlook, struct row *row);
+
+/* Queues the row whatever the RM is believed to hold. */
+void backlog_restate(struct backlog *backlog, const struct outlook *outlook, struct row *row);
+
+/* Moves the queued rows into a call. */
+void backlog_compose(struct backlog *backlog, struct demand *demand, const struct outlook *outlook,
+                     struct arena *arena, struct allocate_request *request);
+
+/* The RM has lowered the key's ANY for a grant in the reply that is being read. */
+void backlog_note_grant(struct backlog *backlog, struct key *key);
+
+/* The RM has taken the call. Note the reply's grants first. */
+void backlog_acknowledge(struct backlog *backlog, struct demand *demand,
+                         const struct outlook *outlook, int64_t now);
+
+/* The RM has not taken the call, or it is not known to have: its rows are queued again. */
+void backlog_take_back(struct backlog *backlog, bool may_have_arrived);
+
+/* The number of shapes among the positive rows of the call: 0, 1, or 2 for more. */
+int backlog_flying_shapes(const struct backlog *backlog);
+
+/* Marks the keys of the call's positive rows as refused by this RM. */
+void backlog_blame(struct backlog *backlog, struct demand *demand);
+
+/* The RM has lost the application, with all that it was told. */
+void backlog_forget(struct backlog *backlog, struct demand *demand);
+
+#endif

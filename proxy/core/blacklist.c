@@ -1,0 +1,142 @@
+#include "proxy/core/blacklist.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/alloc.h"
+
+static void drop(struct blacklist *blacklist, struct blacklist_entry *entry)
+{
+    HASH_DELETE(hh, blacklist->entries, entry);
+    changes_delete(blacklist->changes, &entry->stored);
+    free(entry);
+}
+
+static void collect(struct blacklist *blacklist, struct blacklist_entry *entry)
+{
+    if (!entry->listed && (entry->sent | entry->unsure | entry->flying) == 0) {
+        drop(blacklist, entry);
+    }
+}
+
+void blacklist_free(struct blacklist *blacklist)
+{
+    while (blacklist->entries != NULL) {
+        drop(blacklist, blacklist->entries);
+    }
+}
+
+static struct blacklist_entry *find(const struct blacklist *blacklist, const char *name)
+{
+    struct blacklist_entry *entry;
+    KEYED_FIND(&blacklist->view->hash_key, blacklist->entries, name, strlen(name), entry);
+    return entry;
+}
+
+struct blacklist_entry *blacklist_entry_of(struct blacklist *blacklist, const char *name)
+{
+    struct blacklist_entry *entry = find(blacklist, name);
+    if (entry == NULL) {
+        size_t length = strlen(name);
+        entry = alloc_zeroed(1, sizeof(*entry) + length + 1);
+        memcpy(entry->name, name, length + 1);
+        KEYED_ADD(&blacklist->view->hash_key, blacklist->entries, entry->name, length, entry);
+        changes_add(blacklist->changes, &entry->stored, RECORD_BLACKLIST);
+    }
+    return entry;
+}
+
+static void set_listed(struct blacklist *blacklist, struct blacklist_entry *entry, bool listed)
+{
+    if (entry != NULL && entry->listed != listed) {
+        entry->listed = listed;
+        blacklist->behind = ~(subcluster_set)0;
+        changes_touch(blacklist->changes, &entry->stored);
+        collect(blacklist, entry);
+    }
+}
+
+void blacklist_apply(struct blacklist *blacklist, const struct allocate_request *request)
+{
+    for (size_t i = 0; i < request->blacklist_additions.count; i++) {
+        const char *name = request->blacklist_additions.items[i];
+        set_listed(blacklist, blacklist_entry_of(blacklist, name), true);
+    }
+    for (size_t i = 0; i < request->blacklist_removals.count; i++) {
+        set_listed(blacklist, find(blacklist, request->blacklist_removals.items[i]), false);
+    }
+}
+
+void blacklist_remove_all(struct blacklist *blacklist)
+{
+    struct blacklist_entry *entry;
+    struct blacklist_entry *next;
+    HASH_ITER (hh, blacklist->entries, entry, next) {
+        set_listed(blacklist, entry, false);
+    }
+}
+
+void blacklist_compose(struct blacklist *blacklist, int subcluster, struct arena *arena,
+                       struct allocate_request *request)
+{
+    subcluster_set bit = subcluster_bit(subcluster);
+    if (!(blacklist->behind & bit)) {
+        return;
+    }
+    blacklist->behind &= ~bit;
+    for (struct blacklist_entry *entry = blacklist->entries; entry; entry = entry->hh.next) {
+        subcluster_set owners = topology_locate(blacklist->view->topology, entry->name).owners;
+        bool sent = entry->sent & bit;
+        bool listed = entry->listed && (sent || owners == 0 || (owners & bit));
+        if (listed == sent && !(entry->unsure & bit)) {
+            continue;
+        }
+        string_array *names = listed ? &request->blacklist_additions : &request->blacklist_removals;
+        *ARRAY_PUSH(arena, *names) = entry->name;
+        entry->sent = listed ? entry->sent | bit : entry->sent & ~bit;
+        entry->unsure &= ~bit;
+        entry->flying |= bit;
+        blacklist->flying |= bit;
+    }
+}
+
+void blacklist_land(struct blacklist *blacklist, int subcluster, bool taken)
+{
+    subcluster_set bit = subcluster_bit(subcluster);
+    if (!(blacklist->flying & bit)) {
+        return;
+    }
+    blacklist->flying &= ~bit;
+    blacklist->behind |= taken ? 0 : bit;
+    struct blacklist_entry *entry;
+    struct blacklist_entry *next;
+    HASH_ITER (hh, blacklist->entries, entry, next) {
+        entry->unsure |= taken ? 0 : entry->flying & bit;
+        entry->flying &= ~bit;
+        collect(blacklist, entry);
+    }
+}
+
+void blacklist_restate(struct blacklist *blacklist, int subcluster)
+{
+    subcluster_set bit = subcluster_bit(subcluster);
+    blacklist_land(blacklist, subcluster, false);
+    blacklist->behind |= bit;
+    for (struct blacklist_entry *entry = blacklist->entries; entry; entry = entry->hh.next) {
+        entry->unsure |= entry->sent & bit;
+    }
+}
+
+void blacklist_forget(struct blacklist *blacklist, int subcluster)
+{
+    subcluster_set others = ~subcluster_bit(subcluster);
+    blacklist->behind |= ~others;
+    struct blacklist_entry *entry;
+    struct blacklist_entry *next;
+    HASH_ITER (hh, blacklist->entries, entry, next) {
+        entry->sent &= others;
+        entry->unsure &= others;
+        entry->flying &= others;
+        collect(blacklist, entry);
+    }
+}

@@ -1,0 +1,54 @@
+/* Which of an application's stored objects differ from their records. An object that changes many
+ * times, or comes and goes, between two commits costs one write or none. */
+#ifndef PROXY_CORE_CHANGES_H
+#define PROXY_CORE_CHANGES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* These numbers are in the journal. Records are restored in their order. */
+enum record_kind {
+    RECORD_ATTEMPT = 1,
+    RECORD_REPLY = 2,
+    RECORD_LINK = 3,
+    RECORD_KEY = 4,
+    RECORD_ROW = 5,
+    RECORD_GRANT = 6,
+    RECORD_ID_RANGE = 7,
+    RECORD_NM_TOKEN = 8,
+    RECORD_BLACKLIST = 9,
+    RECORD_ERRAND = 10,
+    RECORD_MAIL = 11,
+    RECORD_KIND_END,
+};
+
+/* The first member of every stored object. */
+struct stored {
+    struct stored *prev, *next; /* in `changed` */
+    uint64_t serial;            /* the key of its record; older objects have lower ones */
+    enum record_kind kind;
+    bool written;
+};
+
+struct changes {
+    struct stored *changed;
+    struct stored *deleted; /* heap copies of what has gone */
+    uint64_t last_serial;
+    uint64_t count; /* rises with every change */
+};
+
+/* Starts to store a zeroed object. */
+void changes_add(struct changes *changes, struct stored *object, enum record_kind kind);
+void changes_touch(struct changes *changes, struct stored *object);
+
+/* Call it before the object is freed. */
+void changes_delete(struct changes *changes, struct stored *object);
+
+/* The object equals its record. */
+void changes_settle(struct changes *changes, struct stored *object);
+
+/* Forgets the deletions. */
+void changes_clear_deleted(struct changes *changes);
+
+#endif

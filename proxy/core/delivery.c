@@ -1,0 +1,113 @@
+#include "proxy/core/delivery.h"
+
+#include "common/codec/codec.h"
+#include "proxy/core/uam.h"
+
+static int32_t saturating_add(int32_t sum, int32_t more)
+{
+    return more > 0 && sum > INT32_MAX - more ? INT32_MAX : sum + (more > 0 ? more : 0);
+}
+
+/* Headroom counts only where asks can go now: MapReduce stalls on room that it cannot have. */
+static void add_figures(const struct application *application, const struct turn *turn,
+                        struct allocate_response *response)
+{
+    const struct outlook *outlook = &application->ledger.outlook;
+    FOR_EACH_SUBCLUSTER (s, application->linked) {
+        const struct link *link = application->links[s];
+        const struct resource *headroom = outlook->prospects[s].headroom;
+        if (headroom != NULL && subcluster_in(s, outlook->up)) {
+            resource_add(turn->arena, &response->headroom, headroom);
+        }
+        response->cluster_nodes = saturating_add(response->cluster_nodes, link->nodes);
+        if (link->has_load && !link->down && !uam_is_lost(link)) {
+            response->has_load = true;
+            response->pending_containers =
+                saturating_add(response->pending_containers, link->pending_containers);
+            response->active_cores = saturating_add(response->active_cores, link->active_cores);
+        }
+    }
+    response->has_headroom = true;
+    response->has_priority = true;
+    response->priority = application->attempt.priority;
+    response->collector_info = application->collector_info;
+}
+
+static void add_grants(struct application *application, const struct turn *turn,
+                       struct allocate_response *response)
+{
+    struct grants *grants = &application->grants;
+    while (grants->undelivered != NULL) {
+        struct grant *grant = grants->undelivered;
+        ARRAY_PUSH(turn->arena, response->allocated)->raw =
+            arena_bytes(turn->arena, grant->container->raw);
+        if (grant->hold.key != NULL) {
+            demand_deliver(&application->ledger.demand, &grant->hold);
+        }
+        grants_set_state(grants, grant, GRANT_DELIVERED);
+    }
+}
+
+static void keep_reply(struct application *application, const struct turn *turn,
+                       struct allocate_response *response)
+{
+    add_figures(application, turn, response);
+    application->reply.response_id = response->response_id;
+    bytes_assign(&application->reply.encoded,
+                 codec_encode_allocate_response(turn->arena, response));
+}
+
+void delivery_answer_allocate(struct application *application, const struct turn *turn)
+{
+    uint64_t changes_before = application->changes.count;
+    struct allocate_response response = {
+        .response_id = response_id_next(application->reply.response_id),
+    };
+    /* An application that is ending is about to lose its containers. */
+    if (application->attempt.phase == PHASE_RUNNING) {
+        add_grants(application, turn, &response);
+    }
+    nm_tokens_deliver(&application->nm_tokens, turn->arena, &response.nm_tokens);
+    mailbox_deliver(&application->mailbox, turn->arena, &response);
+    keep_reply(application, turn, &response);
+    if (application->waiting.changed_state || application->changes.count != changes_before) {
+        changes_touch(&application->changes, &application->reply.stored);
+    }
+    state_answer(application, turn, (struct outcome){.result = application->reply.encoded});
+}
+
+static void complete_registration(struct application *application, const struct turn *turn)
+{
+    struct attempt *attempt = &application->attempt;
+    struct register_response response = {0};
+    codec_decode_register_response(turn->arena, attempt->register_response, &response);
+    response.queue = attempt->queue;
+
+    struct allocate_response news = {0};
+    mailbox_deliver(&application->mailbox, turn->arena, &news);
+    response.previous_containers = news.previous_containers;
+    news.previous_containers.count = 0;
+    mailbox_post(&application->mailbox, turn->arena, &news);
+    if (response.previous_containers.count > 0) {
+        nm_tokens_deliver(&application->nm_tokens, turn->arena, &response.previous_nm_tokens);
+    }
+    bytes_assign(&attempt->register_response,
+                 codec_encode_register_response(turn->arena, &response));
+    attempt->phase = PHASE_RUNNING;
+    changes_touch(&application->changes, &attempt->stored);
+
+    keep_reply(application, turn, &(struct allocate_response){0});
+    changes_touch(&application->changes, &application->reply.stored);
+    turn_notice(turn, LOG_LEVEL_INFO, "am_registered",
+                "attempt %d of user %s in queue %s, policy %s", attempt->number, attempt->user,
+                attempt->queue, policy_name(application->policy->kind));
+}
+
+void delivery_answer_register(struct application *application, const struct turn *turn)
+{
+    if (application->attempt.phase == PHASE_REGISTERING) {
+        complete_registration(application, turn);
+    }
+    state_answer(application, turn,
+                 (struct outcome){.result = application->attempt.register_response});
+}

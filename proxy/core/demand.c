@@ -1,0 +1,379 @@
+#include "proxy/core/demand.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+#include "common/base/alloc.h"
+#include "proxy/core/limits.h"
+#include "proxy/core/step.h"
+
+enum { IDLE_KEYS_KEPT = 32 };
+
+static struct key_id key_id_of(const struct ask *ask)
+{
+    return (struct key_id){ask->allocation_request_id, ask->priority, ask->execution_type};
+}
+
+static bool is_any(const char *name)
+{
+    return strcmp(name, RESOURCE_ANY) == 0;
+}
+
+static void fold_case(const char *name, size_t length, char *folded)
+{
+    for (size_t i = 0; i < length; i++) {
+        folded[i] = (char)tolower((unsigned char)name[i]);
+    }
+}
+
+struct key *demand_find_key(const struct demand *demand, struct key_id id)
+{
+    struct key *key;
+    KEYED_FIND(&demand->view->hash_key, demand->keys, &id, sizeof(id), key);
+    return key;
+}
+
+struct row *demand_find_row(const struct demand *demand, const struct key *key, const char *name)
+{
+    if (is_any(name)) {
+        return key->any;
+    }
+    size_t length = strlen(name);
+    if (key->rows == NULL || length > MAX_NAME_LENGTH) {
+        return NULL;
+    }
+    char folded[MAX_NAME_LENGTH];
+    fold_case(name, length, folded);
+    struct row *row;
+    KEYED_FIND(&demand->view->hash_key, key->rows, folded, length, row);
+    return row;
+}
+
+/* Adds the row's need to its key's sums, or with a sign of -1 takes it out. */
+static void count_row(struct demand *demand, const struct row *row, int sign)
+{
+    struct key *key = row->key;
+    int64_t need = (int64_t)sign * row_need(row);
+    if (row_is_any(row)) {
+        demand->need += need;
+        return;
+    }
+    key->located += need;
+    policy_count_row(key->sums, row->location, row->relax_locality, demand->view->home, need);
+    if (row->relax_locality && (row->location.kind == LOCATION_RACK || row->name[0] == '/')) {
+        key->on_relaxed_racks += need;
+    }
+}
+
+static void widen_key(struct key *key, int from, int to)
+{
+    key->shares = alloc_resize(key->shares, (size_t)to, sizeof(*key->shares));
+    key->sums = alloc_resize(key->sums, (size_t)to, sizeof(*key->sums));
+    for (int s = from; s < to; s++) {
+        key->shares[s] = (struct share){.waiting_since = NEVER};
+        key->sums[s] = (struct locality){0};
+    }
+}
+
+static void relocate_row(struct demand *demand, struct row *row)
+{
+    struct location location = topology_locate(demand->view->topology, row->name);
+    if (location.kind != row->location.kind || location.owners != row->location.owners) {
+        count_row(demand, row, -1);
+        row->location = location;
+        count_row(demand, row, 1);
+        demand_mark_changed(demand, row);
+        demand_unsettle(demand, row->key);
+    }
+}
+
+void demand_follow_view(struct demand *demand)
+{
+    int width = demand->view->subclusters->count;
+    for (struct key *key = demand->keys; key != NULL; key = key->hh.next) {
+        if (width > demand->width) {
+            widen_key(key, demand->width, width);
+        }
+        for (struct row *row = key->rows; row != NULL; row = row->hh.next) {
+            relocate_row(demand, row);
+        }
+    }
+    demand->width = width;
+}
+
+static struct row *create_row(struct demand *demand, struct key *key, const char *name,
+                              const struct ask *ask)
+{
+    size_t length = strlen(name);
+    struct row *row = alloc_zeroed(1, sizeof(*row) + 2 * length + 1);
+    memcpy(row->name, name, length + 1);
+    row->key = key;
+    row->shape = shape_of(ask, key->any ? key->any->shape : NULL);
+    row->relax_locality = true;
+    changes_add(demand->changes, &row->stored, key->any ? RECORD_ROW : RECORD_KEY);
+    demand->row_count++;
+    if (key->any != NULL) {
+        char *folded = row->name + length + 1;
+        fold_case(name, length, folded);
+        KEYED_ADD(&demand->view->hash_key, key->rows, folded, length, row);
+        row->location = topology_locate(demand->view->topology, name);
+    }
+    return row;
+}
+
+static void free_row(struct demand *demand, struct row *row)
+{
+    changes_delete(demand->changes, &row->stored);
+    shape_assign(&row->shape, NULL);
+    demand->row_count--;
+    free(row);
+}
+
+static void free_key(struct demand *demand, struct key *key)
+{
+    struct row *row = key->rows;
+    HASH_CLEAR(hh, key->rows);
+    while (row != NULL) {
+        struct row *next = row->hh.next;
+        free_row(demand, row);
+        row = next;
+    }
+    free_row(demand, key->any);
+    for (int s = 0; s < demand->width; s++) {
+        shape_assign(&key->shares[s].accepted, NULL);
+    }
+    HASH_DELETE(hh, demand->keys, key);
+    free(key->shares);
+    free(key->sums);
+    free(key);
+}
+
+void demand_free(struct demand *demand)
+{
+    while (demand->keys != NULL) {
+        free_key(demand, demand->keys);
+    }
+    pointers_free(&demand->unsettled_keys);
+    pointers_free(&demand->changed_rows);
+}
+
+struct row *demand_row_of(struct demand *demand, const struct ask *ask)
+{
+    struct key *key = demand_find_key(demand, key_id_of(ask));
+    if (key == NULL) {
+        key = alloc_zeroed(1, sizeof(*key));
+        key->id = key_id_of(ask);
+        key->any = create_row(demand, key, RESOURCE_ANY, ask);
+        widen_key(key, 0, demand->width);
+        KEYED_ADD(&demand->view->hash_key, demand->keys, &key->id, sizeof(key->id), key);
+        demand_unsettle(demand, key);
+    }
+    struct row *row = demand_find_row(demand, key, ask->resource_name);
+    return row ? row : create_row(demand, key, ask->resource_name, ask);
+}
+
+static struct row *find_row_of(const struct demand *demand, const struct ask *ask)
+{
+    struct key *key = demand_find_key(demand, key_id_of(ask));
+    return key ? demand_find_row(demand, key, ask->resource_name) : NULL;
+}
+
+bool demand_would_grow(const struct demand *demand, const struct ask *ask)
+{
+    return ask->containers > 0 && find_row_of(demand, ask) == NULL;
+}
+
+void demand_unsettle(struct demand *demand, struct key *key)
+{
+    if (key->prev != NULL) {
+        DL_DELETE(demand->idle_keys, key);
+        key->prev = NULL;
+        demand->idle_count--;
+    }
+    if (!key->unsettled) {
+        key->unsettled = true;
+        pointers_push(&demand->unsettled_keys, key);
+    }
+}
+
+void demand_mark_changed(struct demand *demand, struct row *row)
+{
+    if (!row->changed && !row_is_any(row)) {
+        row->changed = true;
+        pointers_push(&demand->changed_rows, row);
+    }
+}
+
+static void set_row(struct demand *demand, struct row *row, int32_t want, int32_t held, bool relax)
+{
+    if (want == row->want && held == row->held && relax == row->relax_locality) {
+        return;
+    }
+    if (want != row->want || relax != row->relax_locality) {
+        changes_touch(demand->changes, &row->stored);
+    }
+    count_row(demand, row, -1);
+    row->want = want;
+    row->held = held;
+    row->relax_locality = relax;
+    count_row(demand, row, 1);
+    demand_mark_changed(demand, row);
+    demand_unsettle(demand, row->key);
+}
+
+void demand_cancel(struct demand *demand, struct row *row)
+{
+    set_row(demand, row, row->held, row->held, row->relax_locality);
+}
+
+void demand_apply(struct demand *demand, const struct ask *ask)
+{
+    if (ask->containers <= 0) {
+        struct row *row = find_row_of(demand, ask);
+        if (row != NULL && resource_equal(row->shape->size, ask->capability)) {
+            demand_cancel(demand, row);
+        }
+        return;
+    }
+    struct row *row = demand_row_of(demand, ask);
+    struct key *key = row->key;
+    struct shape *shape = shape_of(ask, row->shape);
+    if (shape != row->shape || ask->relax_locality != row->relax_locality) {
+        changes_touch(demand->changes, &row->stored);
+        key->refused = 0;
+        key->reworded |= row_is_any(row);
+        demand_unsettle(demand, key);
+    }
+    shape_assign(&row->shape, NULL);
+    row->shape = shape;
+    set_row(demand, row, ask->containers, 0, ask->relax_locality);
+    /* Sent even if the count is the same: the RM lowers racks that we may not know of. */
+    demand_mark_changed(demand, row);
+}
+
+struct ask demand_ask_of(const struct row *row, int32_t containers)
+{
+    return (struct ask){
+        .priority = row->key->id.priority,
+        .allocation_request_id = row->key->id.allocation_request_id,
+        .execution_type = row->key->id.execution_type,
+        .enforce_execution_type = row->shape->enforce_execution_type,
+        .resource_name = row->name,
+        .capability = row->shape->size,
+        .containers = containers,
+        .relax_locality = row->relax_locality,
+        .label = row->shape->label,
+        .unknown = row->shape->unknown,
+    };
+}
+
+struct key *demand_key_of_grant(const struct demand *demand, const struct container *container)
+{
+    struct key_id id = {container->allocation_request_id, container->priority,
+                        container->execution_type};
+    struct key *key = demand_find_key(demand, id);
+    if (id.execution_type == EXECUTION_GUARANTEED && (key == NULL || row_need(key->any) == 0)) {
+        /* An RM without opportunistic scheduling grants such asks as guaranteed ones. */
+        id.execution_type = EXECUTION_OPPORTUNISTIC;
+        struct key *opportunistic = demand_find_key(demand, id);
+        key = opportunistic ? opportunistic : key;
+    }
+    return key;
+}
+
+static struct row *if_needed(struct row *row)
+{
+    return row != NULL && row_need(row) > 0 ? row : NULL;
+}
+
+static void change_hold(struct demand *demand, const struct hold *hold, int want, int held)
+{
+    struct row *rows[] = {hold->host, hold->rack, hold->key->any};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        if (rows[i] != NULL) {
+            set_row(demand, rows[i], rows[i]->want + want, rows[i]->held + held,
+                    rows[i]->relax_locality);
+        }
+    }
+}
+
+bool demand_hold(struct demand *demand, struct key *key, const struct container *container,
+                 struct hold *hold)
+{
+    /* An RM rounds sizes up and may ignore cores, so only too little memory tells of an old ask. */
+    if (row_need(key->any) == 0 ||
+        container->resource.memory_mb < key->any->shape->size->memory_mb) {
+        return false;
+    }
+    struct row *host = NULL;
+    struct row *rack = NULL;
+    if (key->rows != NULL && !is_any(container->host)) {
+        const char *rack_name = topology_rack_of_host(demand->view->topology, container->host);
+        host = if_needed(demand_find_row(demand, key, container->host));
+        rack = rack_name ? demand_find_row(demand, key, rack_name) : NULL;
+    }
+    if (!key->any->relax_locality && host == NULL) {
+        /* Where no row names the rack that we know for the host, the RM knows better. */
+        bool in_rack = rack ? if_needed(rack) && rack->relax_locality : key->on_relaxed_racks > 0;
+        if (!in_rack) {
+            return false;
+        }
+    }
+    hold->key = key;
+    hold->host = host;
+    hold->rack = rack == host ? NULL : if_needed(rack);
+    change_hold(demand, hold, 0, 1);
+    return true;
+}
+
+void demand_unhold(struct demand *demand, struct hold *hold)
+{
+    change_hold(demand, hold, 0, -1);
+    hold->key = NULL;
+}
+
+void demand_deliver(struct demand *demand, struct hold *hold)
+{
+    /* The need stays as it is, so there is nothing to settle or to tell an RM. */
+    struct row *rows[] = {hold->host, hold->rack, hold->key->any};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        if (rows[i] != NULL) {
+            rows[i]->want--;
+            rows[i]->held--;
+            changes_touch(demand->changes, &rows[i]->stored);
+            demand_collect(demand, rows[i]);
+        }
+    }
+    hold->key = NULL;
+}
+
+static bool is_unused(const struct row *row)
+{
+    return row->want == 0 && !row->changed && (row->sent | row->queued | row->flying) == 0;
+}
+
+void demand_collect(struct demand *demand, struct row *row)
+{
+    struct key *key = row->key;
+    if (!row_is_any(row) && is_unused(row)) {
+        HASH_DELETE(hh, key->rows, row);
+        free_row(demand, row);
+    }
+    if (key->rows == NULL && is_unused(key->any) && !key->unsure && !key->unsettled &&
+        key->prev == NULL) {
+        DL_APPEND(demand->idle_keys, key);
+        demand->idle_count++;
+    }
+}
+
+void demand_trim(struct demand *demand)
+{
+    while (demand->idle_count > IDLE_KEYS_KEPT) {
+        struct key *oldest = demand->idle_keys;
+        DL_DELETE(demand->idle_keys, oldest);
+        demand->idle_count--;
+        free_key(demand, oldest);
+    }
+}

@@ -1,0 +1,71 @@
+/* What the AM wants, and what it still needs once the grants on their way to it are counted. */
+#ifndef PROXY_CORE_DEMAND_H
+#define PROXY_CORE_DEMAND_H
+
+#include "common/base/pointers.h"
+#include "proxy/core/key.h"
+#include "proxy/core/view.h"
+
+struct demand {
+    const struct view *view;
+    struct changes *changes;
+    int width; /* the length of each key's arrays */
+
+    struct key *keys;
+    size_t row_count;
+    int64_t need; /* of all keys together */
+
+    struct pointers unsettled_keys;
+    struct pointers changed_rows;
+
+    /* Keys that ask for nothing are kept for a while: their history holds the weights for an AM
+     * that asks for one container at a time. The oldest is first. */
+    struct key *idle_keys;
+    size_t idle_count;
+};
+
+void demand_free(struct demand *demand);
+
+/* Follows the view's sub-clusters and topology. */
+void demand_follow_view(struct demand *demand);
+
+struct key *demand_find_key(const struct demand *demand, struct key_id id);
+struct row *demand_find_row(const struct demand *demand, const struct key *key, const char *name);
+
+/* The row that `ask` names, made with a count of 0 if it is new. */
+struct row *demand_row_of(struct demand *demand, const struct ask *ask);
+
+/* True if `ask` would add a row. */
+bool demand_would_grow(const struct demand *demand, const struct ask *ask);
+
+/* Takes one of the AM's rows. No grant may hold its key. */
+void demand_apply(struct demand *demand, const struct ask *ask);
+
+/* The row as the AM would state it with this count. It borrows from the row. */
+struct ask demand_ask_of(const struct row *row, int32_t containers);
+
+/* Drops what the row still needs. */
+void demand_cancel(struct demand *demand, struct row *row);
+
+/* The key that an RM granted this container for, or NULL. */
+struct key *demand_key_of_grant(const struct demand *demand, const struct container *container);
+
+/* Counts a grant against its key's rows, by the RM's rule. False if it does not fit them. */
+bool demand_hold(struct demand *demand, struct key *key, const struct container *container,
+                 struct hold *hold);
+
+/* Each ends a hold: the first needs the container again, the second no longer wants it. */
+void demand_unhold(struct demand *demand, struct hold *hold);
+void demand_deliver(struct demand *demand, struct hold *hold);
+
+void demand_unsettle(struct demand *demand, struct key *key);
+void demand_mark_changed(struct demand *demand, struct row *row);
+
+/* Frees a host or rack row if nobody wants it and no RM holds it, and notes a key that fell idle.
+ */
+void demand_collect(struct demand *demand, struct row *row);
+
+/* Frees the idle keys beyond the few that are kept. */
+void demand_trim(struct demand *demand);
+
+#endif

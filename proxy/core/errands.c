@@ -1,0 +1,190 @@
+#include "proxy/core/errands.h"
+
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "common/base/alloc.h"
+#include "common/codec/codec.h"
+
+static void set_state(struct errands *errands, struct errand *errand, enum errand_state state)
+{
+    if (errand->state == ERRAND_SENT && state != ERRAND_SENT) {
+        DL_APPEND(errands->unsent, errand);
+    } else if (errand->state != ERRAND_SENT && state == ERRAND_SENT) {
+        DL_DELETE(errands->unsent, errand);
+    }
+    errand->state = state;
+    changes_touch(errands->changes, &errand->stored);
+}
+
+static void drop(struct errands *errands, struct errand *errand)
+{
+    set_state(errands, errand, ERRAND_SENT);
+    HASH_DELETE(hh, errands->table, errand);
+    changes_delete(errands->changes, &errand->stored);
+    errands->bytes -= sizeof(*errand) + errand->part.size;
+    bytes_free(&errand->part);
+    free(errand);
+}
+
+void errands_free(struct errands *errands)
+{
+    while (errands->table != NULL) {
+        drop(errands, errands->table);
+    }
+}
+
+static struct errand *find(const struct errands *errands, struct errand_id id)
+{
+    struct errand *errand;
+    KEYED_FIND(errands->hash_key, errands->table, &id, sizeof(id), errand);
+    return errand;
+}
+
+struct errand_id errands_id_of_update(int subcluster, struct container_id container)
+{
+    return (struct errand_id){container.number, container.attempt.number, (int16_t)subcluster,
+                              ERRAND_UPDATE};
+}
+
+struct errand *errands_put(struct errands *errands, struct errand_id id, struct bytes part,
+                           int32_t awaited)
+{
+    struct errand *old = id.kind == ERRAND_UPDATE ? find(errands, id) : NULL;
+    if (old != NULL) {
+        drop(errands, old);
+    }
+    struct errand *errand = alloc_zeroed(1, sizeof(*errand));
+    errand->id = id;
+    errand->awaited = awaited;
+    errand->part = bytes_clone(part);
+    errands->bytes += sizeof(*errand) + part.size;
+    KEYED_ADD(errands->hash_key, errands->table, &errand->id, sizeof(id), errand);
+    DL_APPEND(errands->unsent, errand);
+    changes_add(errands->changes, &errand->stored, RECORD_ERRAND);
+    return errand;
+}
+
+void errands_mark_sent(struct errands *errands, struct errand *errand)
+{
+    if (errand->id.kind == ERRAND_UPDATE || errand->awaited > 0) {
+        set_state(errands, errand, ERRAND_SENT);
+    } else {
+        drop(errands, errand);
+    }
+}
+
+void errands_add_update(struct errands *errands, struct arena *arena, int subcluster,
+                        const struct container_update *update)
+{
+    struct allocate_request part = {0};
+    *ARRAY_PUSH(arena, part.updates) = *update;
+    errands_put(errands, errands_id_of_update(subcluster, update->id),
+                codec_encode_allocate_request(arena, &part), 0);
+}
+
+void errands_add_for_home(struct errands *errands, struct arena *arena, int home,
+                          const struct allocate_request *request)
+{
+    for (size_t i = 0; i < request->scheduling_requests.count; i++) {
+        const struct scheduling_request *scheduling = &request->scheduling_requests.items[i];
+        struct errand_id id = {scheduling->allocation_request_id, scheduling->priority,
+                               (int16_t)home, ERRAND_SCHEDULING};
+        struct allocate_request part = {0};
+        *ARRAY_PUSH(arena, part.scheduling_requests) = *scheduling;
+        errands_put(errands, id, codec_encode_allocate_request(arena, &part),
+                    scheduling->containers);
+    }
+    if (request->tracking_url != NULL || request->unknown.size > 0) {
+        struct errand_id id = {.number = (int64_t)errands->changes->last_serial,
+                               .subcluster = (int16_t)home,
+                               .kind = ERRAND_EXTRAS};
+        struct allocate_request part = {.tracking_url = request->tracking_url,
+                                        .unknown = request->unknown};
+        errands_put(errands, id, codec_encode_allocate_request(arena, &part), 0);
+    }
+}
+
+void errands_resolve_update(struct errands *errands, int subcluster, struct container_id container)
+{
+    struct errand *errand = find(errands, errands_id_of_update(subcluster, container));
+    if (errand != NULL && errand->state != ERRAND_QUEUED) {
+        drop(errands, errand);
+    }
+}
+
+bool errands_claim_grant(struct errands *errands, int subcluster, const struct container *container)
+{
+    struct errand_id id = {container->allocation_request_id, container->priority,
+                           (int16_t)subcluster, ERRAND_SCHEDULING};
+    struct errand *errand = find(errands, id);
+    if (errand == NULL || errand->awaited <= 0) {
+        return false;
+    }
+    changes_touch(errands->changes, &errand->stored);
+    if (--errand->awaited == 0) {
+        drop(errands, errand);
+    }
+    return true;
+}
+
+bool errands_compose(struct errands *errands, int subcluster, struct arena *arena,
+                     struct allocate_request *request)
+{
+    bool any = false;
+    struct errand *errand;
+    DL_FOREACH (errands->unsent, errand) {
+        struct allocate_request part;
+        if (errand->id.subcluster != subcluster ||
+            !codec_decode_allocate_request(arena, errand->part, &part)) {
+            continue;
+        }
+        any = true;
+        errand->state = ERRAND_FLYING;
+        if (part.scheduling_requests.count > 0) {
+            part.scheduling_requests.items[0].containers = errand->awaited;
+        }
+        ARRAY_EXTEND(arena, request->updates, part.updates);
+        ARRAY_EXTEND(arena, request->scheduling_requests, part.scheduling_requests);
+        request->tracking_url = part.tracking_url ? part.tracking_url : request->tracking_url;
+        request->unknown = arena_join(arena, request->unknown, part.unknown);
+    }
+    return any;
+}
+
+void errands_land(struct errands *errands, int subcluster, bool taken)
+{
+    struct errand *errand;
+    struct errand *next;
+    DL_FOREACH_SAFE (errands->unsent, errand, next) {
+        if (errand->id.subcluster != subcluster || errand->state != ERRAND_FLYING) {
+            continue;
+        }
+        if (taken) {
+            errands_mark_sent(errands, errand);
+        } else {
+            errand->state = ERRAND_QUEUED;
+        }
+    }
+}
+
+void errands_restate(struct errands *errands, int subcluster)
+{
+    for (struct errand *errand = errands->table; errand != NULL; errand = errand->hh.next) {
+        if (errand->id.subcluster == subcluster) {
+            set_state(errands, errand, ERRAND_QUEUED);
+        }
+    }
+}
+
+void errands_drop(struct errands *errands, int subcluster, bool only_flying)
+{
+    struct errand *errand;
+    struct errand *next;
+    HASH_ITER (hh, errands->table, errand, next) {
+        if (errand->id.subcluster == subcluster &&
+            (!only_flying || errand->state == ERRAND_FLYING)) {
+            drop(errands, errand);
+        }
+    }
+}

@@ -1,0 +1,197 @@
+#include "proxy/core/exchange.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/codec/codec.h"
+#include "proxy/core/intake.h"
+
+/* An RM answers a call that is one behind with its last reply, and ignores what the call says. One
+ * empty call fetches that reply. A second one leaves behind any call of ours still on its way. */
+enum { EMPTY_CALLS_TO_SYNCHRONISE = 2 };
+
+static struct backlog *backlog_of(struct application *application, const struct link *link)
+{
+    return &application->ledger.backlogs[link->subcluster];
+}
+
+enum exchange_fault exchange_fault_of(const struct outcome *outcome)
+{
+    if (outcome_is(outcome, EXCEPTION_NOT_REGISTERED)) {
+        return EXCHANGE_UNREGISTERED;
+    }
+    bool denied = outcome_is(outcome, EXCEPTION_ATTEMPT_NOT_FOUND) ||
+                  outcome_is(outcome, EXCEPTION_INVALID_TOKEN) ||
+                  outcome_is(outcome, EXCEPTION_SASL) ||
+                  outcome_is(outcome, EXCEPTION_ACCESS_CONTROL);
+    return denied ? EXCHANGE_DENIED : EXCHANGE_FINE;
+}
+
+static void compose(struct application *application, const struct turn *turn, struct link *link,
+                    struct allocate_request *request)
+{
+    struct ledger *ledger = &application->ledger;
+    int s = link->subcluster;
+    grants_compose(&application->grants, s, application->id, turn->arena, request);
+    blacklist_compose(&application->blacklist, s, turn->arena, request);
+    link->carries_errands = errands_compose(&application->errands, s, turn->arena, request);
+    if (!link->carries_errands || !link->errands_alone) {
+        backlog_compose(backlog_of(application, link), &ledger->demand, &ledger->outlook,
+                        turn->arena, request);
+    }
+    link->errands_alone = false;
+}
+
+void exchange_call(struct application *application, const struct turn *turn, struct link *link,
+                   const struct token *token)
+{
+    if (link->request.size == 0) {
+        if (!link->due) {
+            return;
+        }
+        struct allocate_request request = {
+            .response_id = link->response_id,
+            .progress = application->progress,
+        };
+        link->carries_errands = false;
+        if (link->empty_calls == 0) {
+            compose(application, turn, link, &request);
+        }
+        link->request = bytes_clone(codec_encode_allocate_request(turn->arena, &request));
+    }
+    link->due = false;
+    link_call(
+        link, turn,
+        (struct rm_call){.method = METHOD_ALLOCATE, .argument = link->request, .token = *token});
+}
+
+static void land(struct application *application, struct link *link, bool taken)
+{
+    grants_land(&application->grants, link->subcluster, taken);
+    blacklist_land(&application->blacklist, link->subcluster, taken);
+    errands_land(&application->errands, link->subcluster, taken);
+    bytes_free(&link->request);
+}
+
+static void restate(struct application *application, struct link *link)
+{
+    land(application, link, false);
+    ledger_restate(&application->ledger, link->subcluster);
+    grants_restate(&application->grants, link->subcluster);
+    blacklist_restate(&application->blacklist, link->subcluster);
+}
+
+void exchange_begin(struct application *application, struct link *link)
+{
+    restate(application, link);
+    errands_restate(&application->errands, link->subcluster);
+    link->response_id = 0;
+    link->empty_calls = 0;
+    link->due = true;
+    link_enter(link, &application->changes, LINK_READY);
+}
+
+void exchange_resynchronise(struct application *application, struct link *link)
+{
+    restate(application, link);
+    link->empty_calls = EMPTY_CALLS_TO_SYNCHRONISE;
+}
+
+void exchange_forget(struct application *application, struct link *link)
+{
+    backlog_forget(backlog_of(application, link), &application->ledger.demand);
+    blacklist_forget(&application->blacklist, link->subcluster);
+    errands_drop(&application->errands, link->subcluster, false);
+    bytes_free(&link->request);
+    link->answered = false;
+}
+
+static void take_result(struct application *application, const struct turn *turn, struct link *link,
+                        const struct allocate_response *reply)
+{
+    struct ledger *ledger = &application->ledger;
+    uint64_t changes_before = application->changes.count;
+    intake_reply(application, turn, link, reply);
+    backlog_acknowledge(backlog_of(application, link), &ledger->demand, &ledger->outlook,
+                        turn->now);
+    land(application, link, true);
+    link->response_id = reply->response_id;
+    link->empty_calls -= link->empty_calls > 0;
+    link->answered = true;
+    link_succeed(link, turn);
+    application->fresh_polls = true;
+    if (application->changes.count != changes_before) {
+        /* The stored id tells a restarted daemon that this reply has been booked. */
+        changes_touch(&application->changes, &link->stored);
+    }
+}
+
+/* Returns true if the RM has named the response id that it expects. */
+static bool take_wrong_id(struct application *application, const struct turn *turn,
+                          struct link *link, const struct outcome *outcome)
+{
+    const char *marker = strstr(outcome->message, RESPONSE_ID_MARKER);
+    if (!outcome_is(outcome, EXCEPTION_INVALID_MASTER_REQUEST) || marker == NULL) {
+        return false;
+    }
+    int32_t expected = (int32_t)strtol(marker + strlen(RESPONSE_ID_MARKER), NULL, 10);
+    if (link->empty_calls == 0) {
+        turn_notice(turn, LOG_LEVEL_WARNING, "response_id_mismatch", "%s expects %d and not %d",
+                    turn_subcluster_name(turn, link->subcluster), expected, link->response_id);
+    }
+    exchange_resynchronise(application, link);
+    link->response_id = expected == 0 ? 0 : response_id_previous(expected);
+    link->silent_since = NEVER;
+    return true;
+}
+
+/* An RM refuses a call whole and does not say for which part, so suspects are tried one by one. */
+static void take_refusal(struct application *application, const struct turn *turn,
+                         struct link *link, const struct outcome *outcome)
+{
+    struct backlog *backlog = backlog_of(application, link);
+    int shapes = backlog_flying_shapes(backlog);
+    const char *name = turn_subcluster_name(turn, link->subcluster);
+    if (shapes + link->carries_errands == 0) {
+        backlog->bare_zeros |= backlog->flying_count > 0;
+        link_fail(link, turn, outcome, state_random(application));
+    } else if (shapes + link->carries_errands > 1) {
+        backlog->one_shape_a_call = shapes > 1;
+        link->errands_alone = link->carries_errands;
+        link->silent_since = NEVER;
+    } else {
+        turn_notice(turn, LOG_LEVEL_WARNING, "request_refused", "%s: %s", name,
+                    turn_describe(turn, outcome));
+        if (link->carries_errands) {
+            errands_drop(&application->errands, link->subcluster, true);
+            state_raise(application, outcome->exception, outcome->message);
+        } else {
+            backlog_blame(backlog, &application->ledger.demand);
+            state_set_text(&application->refusal, outcome->exception);
+            state_set_text(&application->refusal_message, outcome->message);
+        }
+        link->silent_since = NEVER;
+    }
+    backlog_take_back(backlog, false);
+    land(application, link, false);
+}
+
+enum exchange_fault exchange_take_reply(struct application *application, const struct turn *turn,
+                                        struct link *link, const struct outcome *outcome)
+{
+    enum exchange_fault fault = exchange_fault_of(outcome);
+    struct allocate_response reply;
+    if (outcome->exception == NULL) {
+        if (codec_decode_allocate_response(turn->arena, outcome->result, &reply)) {
+            take_result(application, turn, link, &reply);
+        } else {
+            struct outcome garbled = turn_exception(turn, EXCEPTION_IO, "the reply is malformed");
+            link_fail(link, turn, &garbled, state_random(application));
+        }
+    } else if (outcome_is_transient(outcome)) {
+        link_fail(link, turn, outcome, state_random(application));
+    } else if (fault == EXCHANGE_FINE && !take_wrong_id(application, turn, link, outcome)) {
+        take_refusal(application, turn, link, outcome);
+    }
+    return fault;
+}

@@ -1,0 +1,163 @@
+#include "proxy/core/grants.h"
+
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "common/base/alloc.h"
+
+struct grant *grants_find(const struct grants *grants, int subcluster, struct container_id id)
+{
+    struct grant_id wanted = {id.number, id.attempt.number, subcluster};
+    struct grant *grant;
+    HASH_FIND(hh, grants->table, &wanted, sizeof(wanted), grant);
+    return grant;
+}
+
+struct grant *grants_find_delivered(const struct grants *grants, subcluster_set among,
+                                    struct container_id id)
+{
+    FOR_EACH_SUBCLUSTER (s, among) {
+        struct grant *grant = grants_find(grants, s, id);
+        if (grant != NULL && grant->state == GRANT_DELIVERED) {
+            return grant;
+        }
+    }
+    return NULL;
+}
+
+static struct grant *create(struct grants *grants, int subcluster, struct container_id id)
+{
+    struct grant *grant = alloc_zeroed(1, sizeof(*grant));
+    grant->id = (struct grant_id){id.number, id.attempt.number, subcluster};
+    HASH_ADD(hh, grants->table, id, sizeof(grant->id), grant);
+    changes_add(grants->changes, &grant->stored, RECORD_GRANT);
+    return grant;
+}
+
+struct grant *grants_add(struct grants *grants, int subcluster, struct container_id id,
+                         enum grant_state state)
+{
+    struct grant *grant = create(grants, subcluster, id);
+    grants_set_state(grants, grant, state);
+    return grant;
+}
+
+struct grant *grants_add_undelivered(struct grants *grants, int subcluster,
+                                     const struct container *container, struct hold hold)
+{
+    struct grant *grant = create(grants, subcluster, container->id);
+    grant->state = GRANT_UNDELIVERED;
+    grant->hold = hold;
+    grant->container = alloc_zeroed(1, sizeof(*grant->container));
+    *grant->container = (struct container){
+        .id = container->id,
+        .host = alloc_string(container->host),
+        .resource = {.memory_mb = container->resource.memory_mb},
+        .priority = container->priority,
+        .allocation_request_id = container->allocation_request_id,
+        .execution_type = container->execution_type,
+        .raw = bytes_clone(container->raw),
+    };
+    DL_APPEND(grants->undelivered, grant);
+    return grant;
+}
+
+static void leave_undelivered(struct grants *grants, struct grant *grant)
+{
+    if (grant->state == GRANT_UNDELIVERED) {
+        DL_DELETE(grants->undelivered, grant);
+        free((char *)grant->container->host);
+        bytes_free(&grant->container->raw);
+        free(grant->container);
+        grant->container = NULL;
+    }
+}
+
+static void set_release(struct grants *grants, struct grant *grant, enum release_state release)
+{
+    if (grant->release == RELEASE_QUEUED || grant->release == RELEASE_FLYING) {
+        DL_DELETE(grants->releasing, grant);
+    }
+    grant->release = release;
+    if (release == RELEASE_QUEUED) {
+        DL_APPEND(grants->releasing, grant);
+    }
+}
+
+void grants_release(struct grants *grants, struct grant *grant)
+{
+    if (grant->release == RELEASE_NONE) {
+        set_release(grants, grant, RELEASE_QUEUED);
+        changes_touch(grants->changes, &grant->stored);
+    }
+}
+
+void grants_set_state(struct grants *grants, struct grant *grant, enum grant_state state)
+{
+    leave_undelivered(grants, grant);
+    grant->state = state;
+    changes_touch(grants->changes, &grant->stored);
+    if (state == GRANT_SURPLUS || state == GRANT_DISOWNED) {
+        grants_release(grants, grant);
+    } else if (state == GRANT_ENDED) {
+        set_release(grants, grant, RELEASE_NONE);
+    }
+}
+
+void grants_remove(struct grants *grants, struct grant *grant)
+{
+    leave_undelivered(grants, grant);
+    set_release(grants, grant, RELEASE_NONE);
+    HASH_DELETE(hh, grants->table, grant);
+    changes_delete(grants->changes, &grant->stored);
+    free(grant);
+}
+
+void grants_free(struct grants *grants)
+{
+    while (grants->table != NULL) {
+        grants_remove(grants, grants->table);
+    }
+}
+
+struct container_id grants_container_id(const struct grant *grant, struct application_id id)
+{
+    return (struct container_id){{id, grant->id.attempt}, grant->id.number};
+}
+
+void grants_compose(struct grants *grants, int subcluster, struct application_id id,
+                    struct arena *arena, struct allocate_request *request)
+{
+    struct grant *grant;
+    DL_FOREACH (grants->releasing, grant) {
+        if (grant->id.subcluster == subcluster) {
+            grant->release = RELEASE_FLYING;
+            *ARRAY_PUSH(arena, request->releases) = grants_container_id(grant, id);
+        }
+    }
+}
+
+void grants_land(struct grants *grants, int subcluster, bool taken)
+{
+    struct grant *grant;
+    struct grant *next;
+    DL_FOREACH_SAFE (grants->releasing, grant, next) {
+        if (grant->id.subcluster != subcluster || grant->release != RELEASE_FLYING) {
+            continue;
+        }
+        if (taken) {
+            set_release(grants, grant, RELEASE_SENT);
+        } else {
+            grant->release = RELEASE_QUEUED;
+        }
+    }
+}
+
+void grants_restate(struct grants *grants, int subcluster)
+{
+    for (struct grant *grant = grants->table; grant != NULL; grant = grant->hh.next) {
+        if (grant->id.subcluster == subcluster && grant->release != RELEASE_NONE) {
+            set_release(grants, grant, RELEASE_QUEUED);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+/* The application's containers: who owns each, whether the AM knows of it, and its release. */
+#ifndef PROXY_CORE_GRANTS_H
+#define PROXY_CORE_GRANTS_H
+
+#include "proxy/core/key.h"
+
+/* These numbers are in the journal. */
+enum grant_state {
+    GRANT_UNDELIVERED = 1,
+    GRANT_DELIVERED = 2,
+    GRANT_SURPLUS = 3,   /* released unseen, so never launched */
+    GRANT_INHERITED = 4, /* an earlier attempt's, which the present one may yet be given */
+    GRANT_DISOWNED = 5,  /* released unseen, but it may be running */
+    GRANT_ENDED = 6,     /* an earlier attempt's, kept so that its completion is told only once */
+};
+
+enum release_state { RELEASE_NONE, RELEASE_QUEUED, RELEASE_FLYING, RELEASE_SENT };
+
+struct grant_id {
+    int64_t number;
+    int32_t attempt;
+    int32_t subcluster;
+};
+
+struct grant {
+    struct stored stored;
+    UT_hash_handle hh;
+    struct grant *prev, *next; /* in `undelivered` or `releasing` */
+    struct grant_id id;
+    enum grant_state state;
+    enum release_state release;
+    struct container *container; /* while undelivered: `raw`, and what the ledger reads */
+    struct hold hold;            /* while undelivered */
+    bool refit;                  /* its hold is lifted while the AM's rows change */
+};
+
+struct grants {
+    struct changes *changes;
+    struct grant *table;
+    struct grant *undelivered;
+    struct grant *releasing; /* queued or flying */
+};
+
+void grants_free(struct grants *grants);
+
+struct grant *grants_find(const struct grants *grants, int subcluster, struct container_id id);
+
+/* The container that the AM means by this id, or NULL. */
+struct grant *grants_find_delivered(const struct grants *grants, subcluster_set among,
+                                    struct container_id id);
+
+/* For any state but GRANT_UNDELIVERED. */
+struct grant *grants_add(struct grants *grants, int subcluster, struct container_id id,
+                         enum grant_state state);
+struct grant *grants_add_undelivered(struct grants *grants, int subcluster,
+                                     const struct container *container, struct hold hold);
+
+/* An undelivered grant must have ended its hold. The two unseen states imply a release. */
+void grants_set_state(struct grants *grants, struct grant *grant, enum grant_state state);
+void grants_release(struct grants *grants, struct grant *grant);
+void grants_remove(struct grants *grants, struct grant *grant);
+
+struct container_id grants_container_id(const struct grant *grant, struct application_id id);
+
+/* Moves one RM's queued releases into a call. */
+void grants_compose(struct grants *grants, int subcluster, struct application_id id,
+                    struct arena *arena, struct allocate_request *request);
+
+/* Ends the flight of that call's releases: they are sent if the RM took it, else queued again. */
+void grants_land(struct grants *grants, int subcluster, bool taken);
+
+/* Queues every release whose container has not completed. */
+void grants_restate(struct grants *grants, int subcluster);
+
+#endif

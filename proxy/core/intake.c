@@ -1,0 +1,289 @@
+#include "proxy/core/intake.h"
+
+#include "proxy/core/attempt.h"
+
+static void drop_hold(struct application *application, struct grant *grant)
+{
+    if (grant->hold.key != NULL) {
+        ledger_drop_hold(&application->ledger, grant->id.subcluster, &grant->hold);
+    }
+}
+
+static void report_clash(struct application *application, const struct turn *turn,
+                         const struct link *link, struct container_id id)
+{
+    turn_notice(turn, application->clash_reported ? LOG_LEVEL_DEBUG : LOG_LEVEL_ERROR,
+                "container_id_clash",
+                "%s granted %s, a number that was granted before, so it is released. Give every "
+                "RM its own, well-spaced yarn.resourcemanager.epoch (this one has %lld), and "
+                "switch on RM recovery",
+                turn_subcluster_name(turn, link->subcluster), container_id_text(id).text,
+                (long long)container_id_epoch(id));
+    application->clash_reported = true;
+}
+
+static void take_grant(struct application *application, const struct turn *turn,
+                       const struct link *link, const struct container *container)
+{
+    int s = link->subcluster;
+    struct hold hold = {0};
+    struct grant *known = grants_find(&application->grants, s, container->id);
+    if (known != NULL) {
+        /* A repeated reply, or a container that a registration has listed. */
+        ledger_spurn_grant(&application->ledger, s, container);
+    } else if (!id_ranges_add(&application->granted_ids, container->id.number)) {
+        report_clash(application, turn, link, container->id);
+        ledger_spurn_grant(&application->ledger, s, container);
+        grants_add(&application->grants, s, container->id, GRANT_SURPLUS);
+    } else if (errands_claim_grant(&application->errands, s, container) ||
+               ledger_take_grant(&application->ledger, turn, s, container, &hold)) {
+        grants_add_undelivered(&application->grants, s, container, hold);
+    } else {
+        turn_notice(turn, LOG_LEVEL_DEBUG, "surplus_released", "%s from %s",
+                    container_id_text(container->id).text, turn_subcluster_name(turn, s));
+        grants_add(&application->grants, s, container->id, GRANT_SURPLUS);
+    }
+}
+
+static bool is_from_earlier_attempt(const struct application *application, const struct link *link,
+                                    struct container_id id)
+{
+    return state_is_home(application, link) && id.attempt.number < application->attempt.number;
+}
+
+/* Returns true if the AM is to hear of it. An RM repeats completions after a restart. */
+static bool take_completion(struct application *application, const struct link *link,
+                            struct container_id id)
+{
+    struct grants *grants = &application->grants;
+    struct grant *grant = grants_find(grants, link->subcluster, id);
+    errands_resolve_update(&application->errands, link->subcluster, id);
+    if (is_from_earlier_attempt(application, link, id)) {
+        bool is_news = grant == NULL || grant->state == GRANT_DELIVERED;
+        grant = grant ? grant : grants_add(grants, link->subcluster, id, GRANT_ENDED);
+        grants_set_state(grants, grant, GRANT_ENDED);
+        return is_news;
+    }
+    bool maybe_unknown = application->attempt.adopted && state_is_home(application, link);
+    bool is_new_number = maybe_unknown && id_ranges_add(&application->granted_ids, id.number);
+    if (grant == NULL) {
+        return is_new_number;
+    }
+    bool delivered = grant->state == GRANT_DELIVERED;
+    drop_hold(application, grant);
+    grants_remove(grants, grant);
+    return delivered;
+}
+
+/* Returns true if the AM is to be given this running container. */
+static bool take_running(struct application *application, const struct link *link,
+                         const struct container *container)
+{
+    struct grants *grants = &application->grants;
+    struct grant *grant = grants_find(grants, link->subcluster, container->id);
+    if (grant != NULL) {
+        if (grant->state != GRANT_INHERITED || !link->rejoin) {
+            return false;
+        }
+        grants_set_state(grants, grant, GRANT_DELIVERED);
+        return true;
+    }
+    bool is_news = is_from_earlier_attempt(application, link, container->id);
+    bool is_known_to_am = application->attempt.adopted && state_is_home(application, link);
+    grants_add(grants, link->subcluster, container->id,
+               is_news || is_known_to_am ? GRANT_DELIVERED : GRANT_DISOWNED);
+    return is_news;
+}
+
+static container_array take_all_running(struct application *application, const struct turn *turn,
+                                        const struct link *link, container_array running)
+{
+    container_array given = {0};
+    for (size_t i = 0; i < running.count; i++) {
+        if (take_running(application, link, &running.items[i])) {
+            *ARRAY_PUSH(turn->arena, given) = running.items[i];
+        }
+    }
+    return given;
+}
+
+static void take_nm_tokens(struct application *application, const struct turn *turn,
+                           const struct link *link, nm_token_array tokens)
+{
+    for (size_t i = 0; i < tokens.count; i++) {
+        nm_tokens_put(&application->nm_tokens, turn->arena, &tokens.items[i],
+                      !state_is_home(application, link));
+    }
+}
+
+/* Leaves out the containers that the AM never hears of. */
+static container_id_array visible(const struct application *application, const struct turn *turn,
+                                  const struct link *link, container_id_array ids)
+{
+    container_id_array kept = {0};
+    for (size_t i = 0; i < ids.count; i++) {
+        const struct grant *grant =
+            grants_find(&application->grants, link->subcluster, ids.items[i]);
+        if (grant ? grant->state <= GRANT_DELIVERED : state_is_home(application, link)) {
+            *ARRAY_PUSH(turn->arena, kept) = ids.items[i];
+        }
+    }
+    return kept;
+}
+
+static void take_figures(struct application *application, struct link *link,
+                         const struct allocate_response *reply)
+{
+    struct outlook *outlook = &application->ledger.outlook;
+    struct prospect *prospect = &outlook->prospects[link->subcluster];
+    if (reply->has_headroom) {
+        outlook_note_headroom(outlook, link->subcluster, &reply->headroom,
+                              reply->allocated.count > 0);
+    }
+    prospect->relief += reply->allocated.count > 0 || reply->completed.count > 0;
+    prospect->polled_at = link->sent_at;
+    if (link->nodes != reply->cluster_nodes) {
+        link->nodes = reply->cluster_nodes;
+        changes_touch(&application->changes, &link->stored);
+    }
+    link->has_load = reply->has_load;
+    link->pending_containers = reply->pending_containers;
+    link->active_cores = reply->active_cores;
+}
+
+/* What only home may say about the application. */
+static void take_home_fields(struct application *application, const struct turn *turn,
+                             const struct allocate_response *reply, struct allocate_response *news)
+{
+    struct attempt *attempt = &application->attempt;
+    news->command = reply->command;
+    news->unknown = reply->unknown;
+    if (reply->amrm_token.identifier.size > 0 &&
+        attempt_roll_token(application, &reply->amrm_token)) {
+        news->amrm_token = reply->amrm_token;
+        turn_notice(turn, LOG_LEVEL_INFO, "token_rolled", "home has replaced the AM's token");
+    }
+    if (reply->has_priority && reply->priority != attempt->priority) {
+        attempt->priority = reply->priority;
+        changes_touch(&application->changes, &attempt->stored);
+    }
+    if (!bytes_equal(application->collector_info, reply->collector_info)) {
+        bytes_assign(&application->collector_info, reply->collector_info);
+    }
+}
+
+static void take_uam_token(struct application *application, const struct turn *turn,
+                           struct link *link, const struct token *token)
+{
+    if (token->identifier.size > 0 &&
+        !bytes_equal(token->identifier, link->token.token.identifier)) {
+        kept_token_set(&link->token, token);
+        changes_touch(&application->changes, &link->stored);
+        turn_notice(turn, LOG_LEVEL_INFO, "token_rolled",
+                    "%s has replaced the unmanaged AM's token",
+                    turn_subcluster_name(turn, link->subcluster));
+    }
+}
+
+void intake_reply(struct application *application, const struct turn *turn, struct link *link,
+                  const struct allocate_response *reply)
+{
+    struct allocate_response news = {
+        .updated_nodes = reply->updated_nodes,
+        .update_errors = reply->update_errors,
+        .updated_containers = reply->updated_containers,
+        .rejected_scheduling_requests = reply->rejected_scheduling_requests,
+        .preemption.resources = reply->preemption.resources,
+    };
+    take_figures(application, link, reply);
+    take_nm_tokens(application, turn, link, reply->nm_tokens);
+    for (size_t i = 0; i < reply->allocated.count; i++) {
+        take_grant(application, turn, link, &reply->allocated.items[i]);
+    }
+    news.previous_containers =
+        take_all_running(application, turn, link, reply->previous_containers);
+    news.preemption.strict = visible(application, turn, link, reply->preemption.strict);
+    news.preemption.negotiable = visible(application, turn, link, reply->preemption.negotiable);
+    for (size_t i = 0; i < reply->completed.count; i++) {
+        if (take_completion(application, link, reply->completed.items[i].id)) {
+            *ARRAY_PUSH(turn->arena, news.completed) = reply->completed.items[i];
+        }
+    }
+    for (size_t i = 0; i < reply->update_errors.count; i++) {
+        errands_resolve_update(&application->errands, link->subcluster,
+                               reply->update_errors.items[i].update.id);
+    }
+    for (size_t i = 0; i < reply->updated_containers.count; i++) {
+        errands_resolve_update(&application->errands, link->subcluster,
+                               reply->updated_containers.items[i].container.id);
+    }
+    if (state_is_home(application, link)) {
+        take_home_fields(application, turn, reply, &news);
+    } else {
+        take_uam_token(application, turn, link, &reply->amrm_token);
+    }
+    if (application->attempt.phase != PHASE_RETIRED) {
+        mailbox_post(&application->mailbox, turn->arena, &news);
+    }
+}
+
+void intake_disown_inherited(struct application *application, int subcluster)
+{
+    for (struct grant *grant = application->grants.table; grant != NULL; grant = grant->hh.next) {
+        if (grant->id.subcluster == subcluster && grant->state == GRANT_INHERITED) {
+            grants_set_state(&application->grants, grant, GRANT_DISOWNED);
+        }
+    }
+}
+
+void intake_registration(struct application *application, const struct turn *turn,
+                         struct link *link, const struct register_response *response)
+{
+    outlook_note_maximum(&application->ledger.outlook, link->subcluster, &response->maximum);
+    take_nm_tokens(application, turn, link, response->previous_nm_tokens);
+    struct allocate_response news = {
+        .previous_containers =
+            take_all_running(application, turn, link, response->previous_containers),
+    };
+    mailbox_post(&application->mailbox, turn->arena, &news);
+    if (link->rejoin) {
+        intake_disown_inherited(application, link->subcluster);
+        link->rejoin = false;
+    }
+}
+
+void intake_restart(struct application *application, struct link *link)
+{
+    struct grant *grant;
+    struct grant *next;
+    HASH_ITER (hh, application->grants.table, grant, next) {
+        if (grant->id.subcluster == link->subcluster &&
+            (grant->state == GRANT_UNDELIVERED || grant->state == GRANT_SURPLUS)) {
+            drop_hold(application, grant);
+            grants_remove(&application->grants, grant);
+        }
+    }
+}
+
+void intake_loss(struct application *application, const struct turn *turn, struct link *link,
+                 const char *diagnostics)
+{
+    struct allocate_response news = {0};
+    struct grant *grant;
+    struct grant *next;
+    HASH_ITER (hh, application->grants.table, grant, next) {
+        if (grant->id.subcluster != link->subcluster) {
+            continue;
+        }
+        if (grant->state == GRANT_DELIVERED) {
+            *ARRAY_PUSH(turn->arena, news.completed) = (struct completion){
+                .id = grants_container_id(grant, application->id),
+                .exit_status = EXIT_STATUS_ABORTED,
+                .diagnostics = diagnostics,
+            };
+        }
+        drop_hold(application, grant);
+        grants_remove(&application->grants, grant);
+    }
+    mailbox_post(&application->mailbox, turn->arena, &news);
+}

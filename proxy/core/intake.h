@@ -1,0 +1,25 @@
+/* Books what an RM reports, so that it reaches the AM once or, if it is not the AM's, never. */
+#ifndef PROXY_CORE_INTAKE_H
+#define PROXY_CORE_INTAKE_H
+
+#include "proxy/core/state.h"
+
+void intake_reply(struct application *application, const struct turn *turn, struct link *link,
+                  const struct allocate_response *reply);
+
+/* Books the running containers and NM tokens that an RM lists when it is registered with. Those
+ * that the attempt is to have go into the mailbox, and the others are released. */
+void intake_registration(struct application *application, const struct turn *turn,
+                         struct link *link, const struct register_response *response);
+
+/* The RM has restarted, and so forgotten the containers that were never launched. */
+void intake_restart(struct application *application, struct link *link);
+
+/* All containers of the sub-cluster are gone. The AM gets the completions of its own. */
+void intake_loss(struct application *application, const struct turn *turn, struct link *link,
+                 const char *diagnostics);
+
+/* Releases what is left of an earlier attempt at the sub-cluster. */
+void intake_disown_inherited(struct application *application, int subcluster);
+
+#endif

@@ -1,0 +1,102 @@
+/* The ledger's data: a key, its rows, and its share at each sub-cluster. demand.c keeps what the AM
+ * wants, shares.c and rebalance.c where it belongs, and backlog.c what each RM has been told. */
+#ifndef PROXY_CORE_KEY_H
+#define PROXY_CORE_KEY_H
+
+#include "common/base/hash.h"
+#include "policies/policy.h"
+#include "proxy/core/changes.h"
+#include "proxy/core/shape.h"
+
+/* A host, a rack or ANY of one key. */
+struct row {
+    struct stored stored;
+    UT_hash_handle hh; /* in its key, by the name in lower case */
+    struct key *key;
+    struct shape *shape;
+    struct location location;
+
+    int32_t want; /* the AM's last count, less the grants delivered since */
+    int32_t held; /* the undelivered grants that count against it */
+    bool relax_locality;
+    bool changed; /* the RMs have not been queued for its latest count */
+
+    subcluster_set sent;   /* the RMs that may hold a positive count */
+    subcluster_set queued; /* those whose next call may carry it */
+    subcluster_set flying; /* those whose unanswered call carries it */
+
+    char name[]; /* as the AM spelled it, and then in lower case */
+};
+
+enum { TOLD_UNKNOWN = -1 };
+
+/* One key at one sub-cluster. Its pending share is `tied` and `loose` together. */
+struct share {
+    int32_t tied;  /* the part that follows hosts and racks */
+    int32_t loose; /* the part that follows the blend */
+    int64_t got;   /* the grants that met the loose part, since the last new split */
+
+    int32_t told;           /* the ANY count that the RM holds, or TOLD_UNKNOWN */
+    bool just_granted;      /* the reply being read has a grant for it */
+    struct shape *accepted; /* of the last positive ANY that the RM took, or NULL */
+
+    int64_t waiting_since; /* its last progress at the RM, or NEVER */
+    int32_t streak;        /* grants since it last stalled */
+    int32_t stalls;        /* in a row */
+    uint32_t relief;       /* the sub-cluster's count of good signs, when it stalled */
+    int64_t probe_at;      /* when to try again without such a sign */
+};
+
+struct key_id {
+    int64_t allocation_request_id;
+    int32_t priority;
+    int32_t execution_type;
+};
+
+struct key {
+    UT_hash_handle hh;
+    struct key *prev, *next; /* among the idle keys */
+    struct key_id id;
+    struct row *any;  /* its record is the key's */
+    struct row *rows; /* hosts and racks */
+
+    struct share *shares;     /* by sub-cluster */
+    struct locality *sums;    /* of the rows' need, by sub-cluster */
+    int64_t located;          /* the need of all hosts and racks */
+    int64_t on_relaxed_racks; /* the need of racks in which any host will do */
+
+    subcluster_set open;    /* the RMs that get its host and rack rows */
+    subcluster_set reached; /* those that have ever been asked */
+    subcluster_set refused; /* those that refuse its present shape */
+    subcluster_set stalled; /* those where its share made no progress */
+    subcluster_set unsure;  /* those where a grant may have crossed our row */
+
+    bool unsettled; /* its shares may not add up to its need */
+    bool reworded;  /* its ANY has another shape or strictness than the RMs know */
+    bool moved;     /* pending demand has left the place that the policy gave it */
+};
+
+/* A grant's claim on the rows that it meets, from its arrival to its delivery. */
+struct hold {
+    struct key *key; /* NULL for no claim */
+    struct row *host;
+    struct row *rack;
+    bool counted; /* in its share's `got` */
+};
+
+static inline int32_t row_need(const struct row *row)
+{
+    return row->want - row->held;
+}
+
+static inline bool row_is_any(const struct row *row)
+{
+    return row == row->key->any;
+}
+
+static inline int32_t share_pending(const struct share *share)
+{
+    return share->tied + share->loose;
+}
+
+#endif

@@ -1,0 +1,317 @@
+#include "proxy/core/ledger.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/alloc.h"
+#include "proxy/core/limits.h"
+#include "proxy/core/rebalance.h"
+#include "proxy/core/shares.h"
+
+enum { LOOKS_PER_PATIENCE = 8 };
+
+/* Hashes under this key are the same in every process. */
+static const struct hash_key fixed_key;
+
+void ledger_init(struct ledger *ledger, const struct view *view, struct changes *changes,
+                 struct application_id id)
+{
+    int64_t identity[] = {id.cluster_timestamp, id.number};
+    *ledger = (struct ledger){
+        .demand = {.view = view, .changes = changes},
+        .outlook = {.salt = hash_of(&fixed_key, identity, sizeof(identity))},
+    };
+    ledger_follow_view(ledger);
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    for (int s = 0; s < ledger->demand.width; s++) {
+        backlog_free(&ledger->backlogs[s]);
+        free(ledger->outlook.prospects[s].maximum);
+        free(ledger->outlook.prospects[s].headroom);
+    }
+    free(ledger->backlogs);
+    free(ledger->outlook.prospects);
+    demand_free(&ledger->demand);
+}
+
+void ledger_follow_view(struct ledger *ledger)
+{
+    int before = ledger->demand.width;
+    demand_follow_view(&ledger->demand);
+    size_t width = (size_t)ledger->demand.width;
+    struct outlook *outlook = &ledger->outlook;
+    ledger->backlogs = alloc_resize(ledger->backlogs, width, sizeof(*ledger->backlogs));
+    outlook->prospects = alloc_resize(outlook->prospects, width, sizeof(*outlook->prospects));
+    for (int s = before; s < ledger->demand.width; s++) {
+        ledger->backlogs[s] = (struct backlog){.subcluster = s};
+        outlook->prospects[s] = (struct prospect){0};
+    }
+}
+
+/* By name, since the numbers of sub-clusters may differ after a restart. */
+static uint64_t hash_policy(const struct view *view, const struct policy *policy,
+                            subcluster_set usable)
+{
+    double terms[] = {policy->kind, policy->alpha};
+    uint64_t hash = hash_of(&fixed_key, terms, sizeof(terms));
+    FOR_EACH_SUBCLUSTER (s, usable) {
+        const char *name = view->subclusters->names[s];
+        hash += hash_of(&fixed_key, name, strlen(name)) *
+                (hash_of(&fixed_key, &policy->weights[s], sizeof(double)) | 1);
+    }
+    return hash | 1;
+}
+
+void ledger_aim(struct ledger *ledger, const struct policy *policy, subcluster_set lost,
+                subcluster_set down)
+{
+    struct demand *demand = &ledger->demand;
+    struct outlook *outlook = &ledger->outlook;
+    const struct view *view = demand->view;
+    outlook->policy = policy;
+    outlook->allowed = policy_usable(policy, view->members & ~lost, view->home);
+    outlook->usable = outlook->allowed & view->active;
+    outlook->up = outlook->usable & ~down;
+    outlook->blend.over = 0;
+    uint64_t hash = hash_policy(view, policy, outlook->up);
+    if (hash == ledger->policy_hash) {
+        return;
+    }
+    ledger->policy_hash = hash;
+    for (struct key *key = demand->keys; key != NULL; key = key->hh.next) {
+        key->moved |= shares_sum(key, key->open & down) > 0;
+        key->stalled = 0;
+        shares_reset(key, demand->width);
+        demand_unsettle(demand, key);
+        for (struct row *row = key->rows; row != NULL; row = row->hh.next) {
+            demand_mark_changed(demand, row);
+        }
+    }
+}
+
+static struct rebalancing rebalancing_of(struct ledger *ledger, const struct turn *turn)
+{
+    return (struct rebalancing){&ledger->outlook, ledger->demand.width, turn->now,
+                                turn->view->timing.rebalance_after};
+}
+
+/* True if every RM that could serve the key refuses it or is too small for it. One that is merely
+ * away for now may still take it. */
+static bool is_impossible(const struct outlook *outlook, const struct key *key)
+{
+    subcluster_set servers = outlook->usable | outlook_known(outlook, outlook->allowed);
+    if (!key->any->relax_locality) {
+        subcluster_set owners = 0;
+        FOR_EACH_SUBCLUSTER (s, servers) {
+            owners |= key->sums[s].strict_limit > 0 ? subcluster_bit(s) : 0;
+        }
+        servers = owners ? owners : servers;
+    }
+    return servers != 0 &&
+           !outlook_holding(outlook, servers & ~key->refused, key->any->shape->size);
+}
+
+/* Host and rack rows go to an RM from the key's first share there until it needs no more. */
+static void follow_shares(struct ledger *ledger, struct key *key)
+{
+    struct outlook *outlook = &ledger->outlook;
+    subcluster_set open = row_need(key->any) ? key->open & outlook_eligible(outlook, key) : 0;
+    for (int s = 0; s < ledger->demand.width; s++) {
+        open |= share_pending(&key->shares[s]) > 0 ? subcluster_bit(s) : 0;
+    }
+    subcluster_set toggled = open ^ key->open;
+    key->open = open;
+    key->reached |= open;
+    ledger->asked |= open;
+    FOR_EACH_SUBCLUSTER (s, toggled) {
+        for (struct row *row = key->rows; row != NULL; row = row->hh.next) {
+            backlog_follow(&ledger->backlogs[s], outlook, row);
+        }
+    }
+    FOR_EACH_SUBCLUSTER (s, key->reached) {
+        (key->reworded ? backlog_restate : backlog_follow)(&ledger->backlogs[s], outlook, key->any);
+    }
+    key->reworded = false;
+}
+
+static void settle_key(struct ledger *ledger, const struct rebalancing *how, struct key *key)
+{
+    struct demand *demand = &ledger->demand;
+    rebalance_forgive(key, how);
+    shares_settle(key, &ledger->outlook, demand->width);
+    if (row_need(key->any) > 0 && shares_sum(key, ledger->outlook.up) == 0 &&
+        is_impossible(&ledger->outlook, key)) {
+        ledger->impossible = key;
+        ledger->impossible_by_refusal = key->refused != 0;
+        demand_cancel(demand, key->any);
+    }
+    if (row_need(key->any) == 0) {
+        key->refused = 0;
+    }
+    follow_shares(ledger, key);
+    changes_touch(demand->changes, &key->any->stored);
+    key->unsettled = false;
+    demand_collect(demand, key->any);
+}
+
+void ledger_settle(struct ledger *ledger, const struct turn *turn)
+{
+    struct demand *demand = &ledger->demand;
+    struct rebalancing how = rebalancing_of(ledger, turn);
+    ledger->impossible = NULL;
+    demand_trim(demand);
+    for (size_t i = 0; i < demand->unsettled_keys.count; i++) {
+        settle_key(ledger, &how, demand->unsettled_keys.items[i]);
+    }
+    for (size_t i = 0; i < demand->changed_rows.count; i++) {
+        struct row *row = demand->changed_rows.items[i];
+        FOR_EACH_SUBCLUSTER (s, row->key->open | row->sent | row->flying) {
+            backlog_follow(&ledger->backlogs[s], &ledger->outlook, row);
+        }
+        row->changed = false;
+        demand_collect(demand, row);
+    }
+    pointers_free(&demand->unsettled_keys);
+    pointers_free(&demand->changed_rows);
+}
+
+int64_t ledger_next_rebalance(const struct ledger *ledger)
+{
+    int64_t patience = ledger->demand.view->timing.rebalance_after;
+    if (patience == 0 || ledger->demand.need == 0 || subcluster_count(ledger->outlook.up) < 2 ||
+        policy_copies_counts(ledger->outlook.policy)) {
+        return NEVER;
+    }
+    return ledger->rebalanced_at + patience / LOOKS_PER_PATIENCE;
+}
+
+void ledger_rebalance(struct ledger *ledger, const struct turn *turn)
+{
+    struct rebalancing how = rebalancing_of(ledger, turn);
+    ledger->rebalanced_at = turn->now;
+    int64_t moved = 0;
+    for (struct key *key = ledger->demand.keys; key != NULL; key = key->hh.next) {
+        bool unsettled = false;
+        if (row_need(key->any) > 0 && !key->unsettled) {
+            moved += rebalance_key(key, &how, &unsettled);
+        }
+        if (unsettled) {
+            demand_unsettle(&ledger->demand, key);
+        }
+    }
+    if (moved > 0) {
+        turn_notice(turn, LOG_LEVEL_INFO, "asks_moved",
+                    "%lld pending containers left sub-clusters that granted none in time",
+                    (long long)moved);
+    }
+}
+
+/* A row that the RM holds but the ledger does not: it is made only to be cancelled. */
+static struct row *stray_row(struct ledger *ledger, const struct key *key,
+                             const struct container *container, const char *name)
+{
+    struct ask ask = {
+        .priority = container->priority,
+        .allocation_request_id = container->allocation_request_id,
+        .execution_type =
+            key ? (enum execution_type)key->id.execution_type : container->execution_type,
+        .resource_name = name,
+        .capability = &container->resource,
+    };
+    return demand_row_of(&ledger->demand, &ask);
+}
+
+void ledger_spurn_grant(struct ledger *ledger, int subcluster, const struct container *container)
+{
+    struct demand *demand = &ledger->demand;
+    subcluster_set bit = subcluster_bit(subcluster);
+    struct key *key = demand_key_of_grant(demand, container);
+    key = key ? key : stray_row(ledger, NULL, container, RESOURCE_ANY)->key;
+    key->reached |= bit;
+    key->any->sent |= bit;
+    backlog_note_grant(&ledger->backlogs[subcluster], key);
+    key->shares[subcluster].told = TOLD_UNKNOWN;
+    demand_unsettle(demand, key);
+
+    /* The RM has lowered its host and rack rows too. */
+    struct row *host = demand_find_row(demand, key, container->host);
+    if (host == NULL && !key->any->relax_locality && strlen(container->host) <= MAX_NAME_LENGTH) {
+        host = stray_row(ledger, key, container, container->host);
+        host->sent |= bit;
+    }
+    if (host != NULL) {
+        demand_mark_changed(demand, host);
+    }
+    const char *rack_name = topology_rack_of_host(demand->view->topology, container->host);
+    struct row *rack = rack_name ? demand_find_row(demand, key, rack_name) : NULL;
+    if (rack != NULL) {
+        demand_mark_changed(demand, rack);
+        return;
+    }
+    for (struct row *row = key->rows; row != NULL; row = row->hh.next) {
+        if (row->name[0] == '/') {
+            demand_mark_changed(demand, row);
+        }
+    }
+}
+
+bool ledger_take_grant(struct ledger *ledger, const struct turn *turn, int subcluster,
+                       const struct container *container, struct hold *hold)
+{
+    struct key *key = demand_key_of_grant(&ledger->demand, container);
+    if (key == NULL || !shares_admit(key, &ledger->outlook, subcluster) ||
+        !demand_hold(&ledger->demand, key, container, hold)) {
+        ledger_spurn_grant(ledger, subcluster, container);
+        return false;
+    }
+    struct rebalancing how = rebalancing_of(ledger, turn);
+    key->reached |= subcluster_bit(subcluster);
+    key->any->sent |= subcluster_bit(subcluster);
+    backlog_note_grant(&ledger->backlogs[subcluster], key);
+    shares_record_grant(hold, subcluster);
+    rebalance_note_grant(key, &how, subcluster);
+    return true;
+}
+
+bool ledger_hold_again(struct ledger *ledger, int subcluster, const struct container *container,
+                       struct hold *hold)
+{
+    struct key *key = demand_key_of_grant(&ledger->demand, container);
+    if (key != NULL && !demand_hold(&ledger->demand, key, container, hold)) {
+        shares_retract_grant(key, hold, subcluster);
+    }
+    return hold->key != NULL;
+}
+
+void ledger_drop_hold(struct ledger *ledger, int subcluster, struct hold *hold)
+{
+    shares_retract_grant(hold->key, hold, subcluster);
+    demand_unhold(&ledger->demand, hold);
+}
+
+void ledger_restate(struct ledger *ledger, int subcluster)
+{
+    struct backlog *backlog = &ledger->backlogs[subcluster];
+    backlog_take_back(backlog, true);
+    for (struct key *key = ledger->demand.keys; key != NULL; key = key->hh.next) {
+        if (subcluster_in(subcluster, key->reached)) {
+            key->shares[subcluster].waiting_since = NEVER;
+            for (struct row *row = key->rows; row != NULL; row = row->hh.next) {
+                backlog_restate(backlog, &ledger->outlook, row);
+            }
+            backlog_restate(backlog, &ledger->outlook, key->any);
+        }
+    }
+}
+
+void ledger_cancel_all(struct ledger *ledger)
+{
+    for (struct key *key = ledger->demand.keys; key != NULL; key = key->hh.next) {
+        demand_cancel(&ledger->demand, key->any);
+        for (struct row *row = key->rows; row != NULL; row = row->hh.next) {
+            demand_cancel(&ledger->demand, row);
+        }
+    }
+}

@@ -1,0 +1,64 @@
+/* One application's ledger: what the AM wants, where that belongs, and what each RM has been told.
+ * Every change, from a new count to a dead RM, is the same step: change the target, and queue the
+ * difference. */
+#ifndef PROXY_CORE_LEDGER_H
+#define PROXY_CORE_LEDGER_H
+
+#include "proxy/core/backlog.h"
+#include "proxy/core/turn.h"
+
+struct ledger {
+    struct demand demand;
+    struct outlook outlook;
+    struct backlog *backlogs; /* by sub-cluster */
+    subcluster_set asked;     /* those that have ever had a share */
+    uint64_t policy_hash;     /* of the policy that the shares follow; 0 before the first */
+    int64_t rebalanced_at;
+
+    /* Set by ledger_settle for a key that it had to drop, as no RM will take it. */
+    struct key *impossible;
+    bool impossible_by_refusal; /* and not by its size alone */
+};
+
+void ledger_init(struct ledger *ledger, const struct view *view, struct changes *changes,
+                 struct application_id id);
+void ledger_free(struct ledger *ledger);
+
+/* Call it first after the view has changed. */
+void ledger_follow_view(struct ledger *ledger);
+
+/* Sets the policy, and the sub-clusters that have no RM for us or whose RM does not answer. If that
+ * changes anything, all pending demand is split again. */
+void ledger_aim(struct ledger *ledger, const struct policy *policy, subcluster_set lost,
+                subcluster_set down);
+
+/* Brings the shares and the backlogs up to date with all that has changed. */
+void ledger_settle(struct ledger *ledger, const struct turn *turn);
+
+/* When it is next worth looking for stalled shares, or NEVER. */
+int64_t ledger_next_rebalance(const struct ledger *ledger);
+
+/* Moves stalled shares. Settle afterwards. */
+void ledger_rebalance(struct ledger *ledger, const struct turn *turn);
+
+/* Books a grant. False if it is surplus, to be released. */
+bool ledger_take_grant(struct ledger *ledger, const struct turn *turn, int subcluster,
+                       const struct container *container, struct hold *hold);
+
+/* Books a grant that cannot be used whatever the AM wants. */
+void ledger_spurn_grant(struct ledger *ledger, int subcluster, const struct container *container);
+
+/* Counts a grant that was taken before against the rows as they are now. */
+bool ledger_hold_again(struct ledger *ledger, int subcluster, const struct container *container,
+                       struct hold *hold);
+
+/* Asks again for a held grant that will not reach the AM. */
+void ledger_drop_hold(struct ledger *ledger, int subcluster, struct hold *hold);
+
+/* Queues every row for an RM whose counts are not known. */
+void ledger_restate(struct ledger *ledger, int subcluster);
+
+/* Cancels all that the AM wants. */
+void ledger_cancel_all(struct ledger *ledger);
+
+#endif

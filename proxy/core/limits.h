@@ -1,0 +1,15 @@
+/* What one application may make the daemon hold. A call that would pass a limit is refused whole.
+ */
+#ifndef PROXY_CORE_LIMITS_H
+#define PROXY_CORE_LIMITS_H
+
+enum {
+    MAX_ROWS = 500000,
+    MAX_BLACKLIST = 200000,
+    MAX_NAME_LENGTH = 255,  /* of a host, a rack or a label */
+    MAX_SHAPE_BYTES = 4096, /* a row's encoded size and unknown fields */
+    MAX_ERRAND_BYTES = 16 * 1024 * 1024,
+    MAX_OPAQUE_CALL_BYTES = 1024 * 1024, /* a register or finish call, which is kept whole */
+};
+
+#endif

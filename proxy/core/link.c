@@ -1,0 +1,116 @@
+#include "proxy/core/link.h"
+
+#include <stdlib.h>
+
+#include "common/base/alloc.h"
+
+enum {
+    FIRST_RETRY_MS = 200,
+    LONGEST_RETRY_MS = 10000,
+    MAX_DOUBLINGS = 6,
+    SHORTEST_POLL_MS = 20,
+    FAILURES_UNTIL_DOWN = 3,
+};
+
+struct link *link_create(struct changes *changes, int subcluster)
+{
+    struct link *link = alloc_zeroed(1, sizeof(*link));
+    link->subcluster = subcluster;
+    link->state = LINK_IDLE;
+    link->silent_since = NEVER;
+    changes_add(changes, &link->stored, RECORD_LINK);
+    return link;
+}
+
+void link_destroy(struct changes *changes, struct link *link)
+{
+    changes_delete(changes, &link->stored);
+    kept_token_set(&link->token, NULL);
+    bytes_free(&link->request);
+    free(link);
+}
+
+void kept_token_set(struct kept_token *kept, const struct token *token)
+{
+    bytes_assign(&kept->token.identifier, token ? token->identifier : (struct bytes){0});
+    bytes_assign(&kept->token.password, token ? token->password : (struct bytes){0});
+    kept->token.kind = AMRM_TOKEN_KIND;
+    kept->token.service = "";
+}
+
+void link_enter(struct link *link, struct changes *changes, enum link_state state)
+{
+    link->state = state;
+    link->silent_since = NEVER;
+    changes_touch(changes, &link->stored);
+}
+
+bool link_may_call(const struct link *link, const struct turn *turn)
+{
+    if (!link->in_flight && turn->now < link->next_call_at) {
+        turn_wake_at(turn, link->next_call_at);
+    }
+    return !link->in_flight && turn->now >= link->next_call_at;
+}
+
+void link_call(struct link *link, const struct turn *turn, struct rm_call call)
+{
+    call.subcluster = link->subcluster;
+    *ARRAY_PUSH(turn->arena, turn->update->calls) = call;
+    link->in_flight = true;
+    link->method = call.method;
+    link->sent_at = turn->now;
+    if (link->silent_since == NEVER) {
+        link->silent_since = turn->now;
+    }
+}
+
+void link_fail(struct link *link, const struct turn *turn, const struct outcome *outcome,
+               uint64_t random)
+{
+    int64_t delay = FIRST_RETRY_MS
+                    << (link->failures < MAX_DOUBLINGS ? link->failures : MAX_DOUBLINGS);
+    delay = delay < LONGEST_RETRY_MS ? delay : LONGEST_RETRY_MS;
+    link->next_call_at = turn->now + delay / 2 + (int64_t)(random % (uint64_t)(delay / 2));
+    turn_notice(turn, link->failures == 0 ? LOG_LEVEL_WARNING : LOG_LEVEL_DEBUG, "rm_call_failed",
+                "%s at %s: %s", method_name(link->method),
+                turn_subcluster_name(turn, link->subcluster), turn_describe(turn, outcome));
+    link->failures += link->failures <= MAX_DOUBLINGS;
+    link->slow = true;
+}
+
+void link_poll_later(struct link *link, const struct turn *turn)
+{
+    int64_t waited = link->silent_since == NEVER ? 0 : turn->now - link->silent_since;
+    int64_t delay = SHORTEST_POLL_MS + waited / 2;
+    link->next_call_at = turn->now + (delay < LONGEST_RETRY_MS ? delay : LONGEST_RETRY_MS);
+}
+
+void link_succeed(struct link *link, const struct turn *turn)
+{
+    if (link->down) {
+        turn_notice(turn, LOG_LEVEL_INFO, "subcluster_back", "%s answers again",
+                    turn_subcluster_name(turn, link->subcluster));
+    }
+    link->slow = turn->now - link->sent_at > turn->view->timing.allocate_budget;
+    link->silent_since = NEVER;
+    link->failures = 0;
+    link->token_doubts = 0;
+    link->down = false;
+}
+
+void link_check_health(struct link *link, const struct turn *turn)
+{
+    if (link->down || link->state == LINK_CLOSED) {
+        return;
+    }
+    bool silent = link->silent_since != NEVER &&
+                  turn->now - link->silent_since >= turn->view->timing.rm_timeout;
+    if (silent || link->failures >= FAILURES_UNTIL_DOWN) {
+        link->down = true;
+        turn_notice(turn, LOG_LEVEL_WARNING, "subcluster_down",
+                    "%s %s; its asks move to the others",
+                    turn_subcluster_name(turn, link->subcluster),
+                    silent ? "has not answered within rm_timeout" : "keeps failing");
+    }
+}

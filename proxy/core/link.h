@@ -1,0 +1,93 @@
+/* One application's line to one RM: its one call in flight, back-off, and health. home.c and uam.c
+ * decide what to call. */
+#ifndef PROXY_CORE_LINK_H
+#define PROXY_CORE_LINK_H
+
+#include "common/yarn/master.h"
+#include "proxy/core/changes.h"
+#include "proxy/core/turn.h"
+
+/* These numbers are in the journal. */
+enum link_state {
+    LINK_IDLE = 1,
+    LINK_SUBMITTING = 2, /* an unmanaged AM */
+    LINK_INQUIRING = 3,  /* reading the application's report */
+    LINK_REGISTERING = 4,
+    LINK_READY = 5,
+    LINK_FINISHING = 6,
+    LINK_KILLING = 7,
+    LINK_CLOSED = 8, /* for good: an RM takes an application id only once */
+};
+
+/* A token that owns its bytes. */
+struct kept_token {
+    struct token token; /* an AMRM token, or absent */
+};
+
+struct link {
+    struct stored stored;
+    int subcluster;
+    enum link_state state;
+    struct kept_token token; /* a secondary's; home is called with the attempt's */
+    bool submitted;          /* the RM may have an unmanaged AM of ours */
+    bool rejoin;             /* register again, to list the containers that a new attempt keeps */
+
+    /* The exchange of allocate calls. */
+    int32_t response_id;
+    int empty_calls;      /* to make before the RM's response id can be trusted */
+    bool due;             /* a heartbeat has come since the last one was sent */
+    struct bytes request; /* the unanswered one, which is retried unchanged */
+    bool carries_errands;
+    bool errands_alone; /* a call with errands was refused, so they go without asks */
+
+    /* The RM's last figures. */
+    bool answered;
+    int32_t nodes;
+    bool has_load;
+    int32_t pending_containers;
+    int32_t active_cores;
+
+    /* The call in flight. */
+    bool in_flight;
+    bool disregard; /* it belongs to an attempt that has been replaced */
+    enum method method;
+    int64_t sent_at;
+
+    /* Health. */
+    int64_t next_call_at;
+    int64_t silent_since; /* NEVER while no call awaits its answer */
+    int failures;         /* since the last answered allocate */
+    int token_doubts;
+    bool slow;
+    bool down;
+};
+
+struct link *link_create(struct changes *changes, int subcluster);
+void link_destroy(struct changes *changes, struct link *link);
+
+/* Replaces the token with a copy of `token`, or with none if that is NULL. */
+void kept_token_set(struct kept_token *kept, const struct token *token);
+
+/* Enters a state, as a sign of progress. */
+void link_enter(struct link *link, struct changes *changes, enum link_state state);
+
+/* False while a call is in flight or the link backs off; then it asks for a step when that ends. */
+bool link_may_call(const struct link *link, const struct turn *turn);
+
+/* The call's `subcluster` is filled in. */
+void link_call(struct link *link, const struct turn *turn, struct rm_call call);
+
+/* Backs off after a call that failed. `random` is any random number. */
+void link_fail(struct link *link, const struct turn *turn, const struct outcome *outcome,
+               uint64_t random);
+
+/* Waits before asking again for something that is not ready, the longer the longer it has taken. */
+void link_poll_later(struct link *link, const struct turn *turn);
+
+/* The RM has answered an allocate. */
+void link_succeed(struct link *link, const struct turn *turn);
+
+/* Declares the link down once it has failed or been silent for too long. */
+void link_check_health(struct link *link, const struct turn *turn);
+
+#endif

@@ -1,0 +1,87 @@
+#include "proxy/core/nm_tokens.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+#include "common/base/alloc.h"
+
+static void set_undelivered(struct nm_tokens *tokens, struct node_token *token, bool undelivered)
+{
+    if (undelivered && token->prev == NULL) {
+        DL_APPEND(tokens->undelivered, token);
+    } else if (!undelivered && token->prev != NULL) {
+        DL_DELETE(tokens->undelivered, token);
+        token->prev = NULL;
+    }
+    changes_touch(tokens->changes, &token->stored);
+}
+
+static void drop(struct nm_tokens *tokens, struct node_token *token)
+{
+    set_undelivered(tokens, token, false);
+    HASH_DELETE(hh, tokens->table, token);
+    changes_delete(tokens->changes, &token->stored);
+    bytes_free(&token->raw);
+    free(token);
+}
+
+void nm_tokens_free(struct nm_tokens *tokens)
+{
+    while (tokens->table != NULL) {
+        drop(tokens, tokens->table);
+    }
+}
+
+struct node_token *nm_tokens_put(struct nm_tokens *tokens, struct arena *arena,
+                                 const struct nm_token *token, bool lasting)
+{
+    const char *node = arena_format(arena, "%s:%d", token->host, token->port);
+    size_t length = strlen(node);
+    struct node_token *entry;
+    HASH_FIND(hh, tokens->table, node, length, entry);
+    if (entry == NULL) {
+        entry = alloc_zeroed(1, sizeof(*entry) + length + 1);
+        memcpy(entry->node, node, length + 1);
+        HASH_ADD_KEYPTR(hh, tokens->table, entry->node, length, entry);
+        changes_add(tokens->changes, &entry->stored, RECORD_NM_TOKEN);
+    }
+    if (!bytes_equal(entry->raw, token->raw)) {
+        bytes_assign(&entry->raw, token->raw);
+        entry->lasting = lasting;
+        set_undelivered(tokens, entry, true);
+    }
+    return entry;
+}
+
+void nm_tokens_settle(struct nm_tokens *tokens, struct node_token *token)
+{
+    if (token->lasting) {
+        set_undelivered(tokens, token, false);
+    } else {
+        drop(tokens, token);
+    }
+}
+
+void nm_tokens_deliver(struct nm_tokens *tokens, struct arena *arena, nm_token_array *out)
+{
+    struct node_token *token;
+    struct node_token *next;
+    DL_FOREACH_SAFE (tokens->undelivered, token, next) {
+        ARRAY_PUSH(arena, *out)->raw = arena_bytes(arena, token->raw);
+        nm_tokens_settle(tokens, token);
+    }
+}
+
+void nm_tokens_begin_attempt(struct nm_tokens *tokens)
+{
+    struct node_token *token;
+    struct node_token *next;
+    HASH_ITER (hh, tokens->table, token, next) {
+        if (token->lasting) {
+            set_undelivered(tokens, token, true);
+        } else {
+            drop(tokens, token);
+        }
+    }
+}

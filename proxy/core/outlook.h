@@ -1,0 +1,51 @@
+/* What one application knows of where its asks can go. */
+#ifndef PROXY_CORE_OUTLOOK_H
+#define PROXY_CORE_OUTLOOK_H
+
+#include "proxy/core/key.h"
+
+/* What one RM has told the application about itself. */
+struct prospect {
+    struct resource *maximum;  /* NULL until it has registered there */
+    struct resource *headroom; /* NULL until the RM has answered an allocate */
+    uint32_t relief;           /* counts the signs of room: grants, completions, more headroom */
+    int64_t polled_at;         /* when the last answered allocate was sent */
+};
+
+struct outlook {
+    const struct policy *policy;
+    uint64_t salt;              /* of the rounding offsets */
+    subcluster_set allowed;     /* by the policy, whether or not they are active just now */
+    subcluster_set usable;      /* allowed and active */
+    subcluster_set up;          /* usable, and answering as far as we know */
+    subcluster_set heard;       /* those whose headroom means something */
+    struct prospect *prospects; /* by sub-cluster */
+    struct blend blend;         /* the last one worked out; `over` is empty if it is out of date */
+};
+
+void outlook_note_maximum(struct outlook *outlook, int subcluster, const struct resource *maximum);
+
+/* The Capacity Scheduler reports no headroom until it has tried to place something, so a zero
+ * counts only from an RM that has granted or reported more. */
+void outlook_note_headroom(struct outlook *outlook, int subcluster, const struct resource *headroom,
+                           bool granted);
+
+/* The members of `among` whose maximum is known. */
+subcluster_set outlook_known(const struct outlook *outlook, subcluster_set among);
+
+/* The members of `among` whose maximum holds `size`, or is not known. */
+subcluster_set outlook_holding(const struct outlook *outlook, subcluster_set among,
+                               const struct resource *size);
+
+/* Where the key's demand may wait now. */
+subcluster_set outlook_eligible(const struct outlook *outlook, const struct key *key);
+
+/* How many containers of the key the sub-cluster's headroom promises; 0 if it is unheard. */
+int32_t outlook_promise(const struct outlook *outlook, int subcluster, const struct key *key);
+
+/* The blend over a set that is not empty. It holds until the next call. */
+const struct blend *outlook_blend(struct outlook *outlook, subcluster_set over);
+
+double outlook_offset(const struct outlook *outlook, const struct key *key);
+
+#endif

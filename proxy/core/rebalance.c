@@ -1,0 +1,172 @@
+#include "proxy/core/rebalance.h"
+
+#include "policies/rounding.h"
+#include "proxy/core/shares.h"
+#include "proxy/core/step.h"
+
+/* In units of the patience. */
+enum { LOCALITY_PATIENCE = 2, FIRST_PROBE_DELAY = 10, MAX_PROBE_DOUBLINGS = 2 };
+
+static int32_t lesser(int64_t a, int64_t b)
+{
+    return (int32_t)(a < b ? a : b);
+}
+
+static void lift_mark(struct key *key, const struct rebalancing *how, int subcluster)
+{
+    if (subcluster_in(subcluster, key->stalled)) {
+        key->stalled &= ~subcluster_bit(subcluster);
+        shares_forget_history(key, how->width);
+    }
+}
+
+void rebalance_forgive(struct key *key, const struct rebalancing *how)
+{
+    const struct outlook *outlook = how->outlook;
+    FOR_EACH_SUBCLUSTER (s, key->stalled) {
+        const struct share *share = &key->shares[s];
+        /* Headroom that is unheard, or that promised room in vain, will not announce real room. */
+        bool blind = !subcluster_in(s, outlook->heard) || outlook_promise(outlook, s, key) > 0;
+        bool relieved = share->relief != outlook->prospects[s].relief;
+        if (share_pending(share) == 0 && (relieved || (blind && how->now >= share->probe_at))) {
+            lift_mark(key, how, s);
+        }
+    }
+}
+
+void rebalance_note_grant(struct key *key, const struct rebalancing *how, int subcluster)
+{
+    struct share *share = &key->shares[subcluster];
+    share->streak += share->streak < INT32_MAX;
+    share->stalls = 0;
+    /* A trickle from a full sub-cluster is no progress: the rest of the share still waits. */
+    if (share_pending(share) == 0) {
+        share->waiting_since = NEVER;
+        lift_mark(key, how, subcluster);
+    } else if (outlook_promise(how->outlook, subcluster, key) > 0) {
+        share->waiting_since = how->now;
+        lift_mark(key, how, subcluster);
+    }
+}
+
+static bool mark_if_stalled(struct key *key, const struct rebalancing *how, int subcluster)
+{
+    struct share *share = &key->shares[subcluster];
+    const struct prospect *prospect = &how->outlook->prospects[subcluster];
+    bool awaits_locality = share->tied > 0 && key->any->relax_locality;
+    int64_t patience = how->patience * (awaits_locality ? LOCALITY_PATIENCE : 1);
+    /* Time counts only up to the last poll, as grants may have been waiting at the RM since. */
+    if (share_pending(share) == 0 || share->waiting_since == NEVER ||
+        prospect->polled_at - share->waiting_since < patience) {
+        return false;
+    }
+    key->stalled |= subcluster_bit(subcluster);
+    share->relief = prospect->relief;
+    share->probe_at = how->now + ((how->patience * FIRST_PROBE_DELAY) << share->stalls);
+    share->stalls += share->stalls < MAX_PROBE_DOUBLINGS;
+    share->streak = 0;
+    shares_forget_history(key, how->width);
+    return true;
+}
+
+/* What the sub-cluster can take by its headroom. An unheard one that waits for nothing gets the
+ * benefit of the doubt. */
+static int32_t promised_room(const struct key *key, const struct outlook *outlook, int subcluster)
+{
+    int32_t pending = share_pending(&key->shares[subcluster]);
+    if (!subcluster_in(subcluster, outlook->heard)) {
+        return pending == 0 ? INT32_MAX : 0;
+    }
+    int32_t promise = outlook_promise(outlook, subcluster, key);
+    return promise > pending ? promise - pending : 0;
+}
+
+/* Zero headroom need not prevent grants, so a sub-cluster that has served all it was asked gets as
+ * many again, or one to find out. */
+static int32_t probing_room(const struct key *key, int subcluster)
+{
+    const struct share *share = &key->shares[subcluster];
+    if (share_pending(share) > 0) {
+        return 0;
+    }
+    return share->streak > 0 ? share->streak : 1;
+}
+
+/* Moves up to `count` containers from the stalled sub-clusters, and returns how many. */
+static int32_t move_to(struct key *key, subcluster_set stalled, int target, int32_t count)
+{
+    struct share *to = &key->shares[target];
+    if (!key->any->relax_locality) {
+        count = lesser(count, key->sums[target].strict_limit - share_pending(to));
+    }
+    int32_t moved = 0;
+    FOR_EACH_SUBCLUSTER (s, count > 0 ? stalled : 0) {
+        struct share *from = &key->shares[s];
+        int32_t loose = lesser(from->loose, count - moved);
+        int32_t tied = lesser(from->tied, count - moved - loose);
+        from->loose -= loose;
+        from->tied -= tied;
+        moved += loose + tied;
+    }
+    to->loose += moved;
+    return moved;
+}
+
+/* First by the blend among those that promise room, then to any of those, then as probes. */
+static int32_t move_parked(struct key *key, struct outlook *outlook, subcluster_set stalled,
+                           subcluster_set flowing)
+{
+    int32_t parked = (int32_t)shares_sum(key, stalled);
+    int32_t rooms[MAX_SUBCLUSTERS];
+    subcluster_set roomy = 0;
+    FOR_EACH_SUBCLUSTER (s, parked ? flowing : 0) {
+        rooms[s] = promised_room(key, outlook, s);
+        roomy |= rooms[s] > 0 ? subcluster_bit(s) : 0;
+    }
+    int32_t moved = 0;
+    if (roomy != 0) {
+        const struct blend *blend = outlook_blend(outlook, roomy);
+        double goals[MAX_SUBCLUSTERS];
+        int32_t counts[MAX_SUBCLUSTERS];
+        FOR_EACH_SUBCLUSTER (s, roomy) {
+            goals[s] = parked * blend->parts[s];
+        }
+        rounding_split(roomy, goals, parked, outlook_offset(outlook, key), counts);
+        FOR_EACH_SUBCLUSTER (s, roomy) {
+            int32_t taken = move_to(key, stalled, s, lesser(counts[s], rooms[s]));
+            rooms[s] -= taken;
+            moved += taken;
+        }
+    }
+    FOR_EACH_SUBCLUSTER (s, roomy) {
+        moved += move_to(key, stalled, s, rooms[s]);
+    }
+    FOR_EACH_SUBCLUSTER (s, moved < parked ? flowing : 0) {
+        moved += move_to(key, stalled, s, probing_room(key, s));
+    }
+    return moved;
+}
+
+int32_t rebalance_key(struct key *key, const struct rebalancing *how, bool *unsettled)
+{
+    subcluster_set eligible = outlook_eligible(how->outlook, key);
+    rebalance_forgive(key, how);
+    bool marked = false;
+    FOR_EACH_SUBCLUSTER (s, eligible & ~key->stalled) {
+        marked |= mark_if_stalled(key, how, s);
+    }
+    subcluster_set stalled = eligible & key->stalled;
+    if (stalled == eligible) {
+        /* All are full. Asks that wait everywhere are met wherever room first appears. */
+        *unsettled = marked && key->moved && row_need(key->any) > 1;
+        if (*unsettled) {
+            shares_reset(key, how->width);
+            key->moved = false;
+        }
+        return 0;
+    }
+    int32_t moved = move_parked(key, how->outlook, stalled, eligible & ~stalled);
+    *unsettled = moved > 0;
+    key->moved |= moved > 0;
+    return moved;
+}

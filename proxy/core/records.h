@@ -1,0 +1,18 @@
+/* An application to and from its records. records.proto has their formats. */
+#ifndef PROXY_CORE_RECORDS_H
+#define PROXY_CORE_RECORDS_H
+
+#include "proxy/core/state.h"
+
+/* Puts what has changed since the last time into the step's update. */
+void records_collect(struct application *application, const struct turn *turn);
+
+/* Makes everything count as changed. */
+void records_touch_all(struct application *application);
+
+/* Fills an application that has just been created. If that fails, it is good only to be destroyed.
+ */
+bool records_restore(struct application *application, const struct record *records, size_t count,
+                     struct error *error);
+
+#endif

@@ -1,0 +1,339 @@
+#include "proxy/core/records.h"
+
+#include <endian.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/alloc.h"
+#include "common/codec/codec.h"
+#include "proxy/core/limits.h"
+#include "proxy/core/records.pb-c.h"
+
+struct loader {
+    struct application *application;
+    struct arena arena; /* for one record */
+    struct error *error;
+};
+
+static struct bytes bytes_of(ProtobufCBinaryData binary)
+{
+    return (struct bytes){binary.data, binary.len};
+}
+
+/* Only sub-clusters with a link can be named by later records. */
+static int linked_subcluster(const struct loader *loader, const char *name)
+{
+    int s = subcluster_find(loader->application->view->subclusters, name);
+    return s != NO_SUBCLUSTER && loader->application->links[s] ? s : NO_SUBCLUSTER;
+}
+
+static void load_token(struct kept_token *token, const Kept__Token *in)
+{
+    if (in != NULL) {
+        kept_token_set(token, &(struct token){.identifier = bytes_of(in->identifier),
+                                              .password = bytes_of(in->password)});
+    }
+}
+
+static struct stored *load_attempt(struct loader *loader, const void *value)
+{
+    const Kept__Attempt *in = value;
+    struct application *application = loader->application;
+    struct attempt *attempt = &application->attempt;
+    if (subcluster_find(application->view->subclusters, in->home) != application->view->home) {
+        error_set(loader->error, "its home was %s, which is not this node's home", in->home);
+        return NULL;
+    }
+    if (in->phase < PHASE_UNREGISTERED || in->phase > PHASE_ENDING || (in->user && !in->queue) ||
+        (in->phase == PHASE_RUNNING && !in->user) || (in->exception && !in->exception_message)) {
+        return NULL;
+    }
+    attempt->number = in->number;
+    attempt->phase = (enum phase)in->phase;
+    for (size_t i = 0; i < in->n_tokens && i < TOKENS_KEPT; i++) {
+        load_token(&attempt->tokens[i], in->tokens[i]);
+    }
+    bytes_assign(&attempt->register_request, bytes_of(in->register_request));
+    bytes_assign(&attempt->register_response, bytes_of(in->register_response));
+    bytes_assign(&attempt->finish_request, bytes_of(in->finish_request));
+    bytes_assign(&attempt->report, bytes_of(in->report));
+    state_set_text(&attempt->user, in->user);
+    state_set_text(&attempt->queue, in->queue);
+    state_set_text(&attempt->exception, in->exception);
+    state_set_text(&attempt->exception_message, in->exception_message);
+    attempt->priority = in->priority;
+    attempt->adopted = in->adopted;
+    application->ledger.policy_hash = in->policy_hash;
+    application->am_finished = in->am_finished;
+    return &attempt->stored;
+}
+
+static struct stored *load_reply(struct loader *loader, const void *value)
+{
+    const Kept__Reply *in = value;
+    struct reply *reply = &loader->application->reply;
+    reply->response_id = in->response_id;
+    bytes_assign(&reply->encoded, bytes_of(in->encoded));
+    reply->outdated = true;
+    return &reply->stored;
+}
+
+static struct stored *load_link(struct loader *loader, const void *value)
+{
+    const Kept__Link *in = value;
+    struct application *application = loader->application;
+    struct outlook *outlook = &application->ledger.outlook;
+    int s = subcluster_number(application->view->subclusters, in->subcluster, loader->error);
+    struct resource maximum;
+    struct resource headroom;
+    if (s == NO_SUBCLUSTER || application->links[s] || in->state < LINK_IDLE ||
+        in->state > LINK_CLOSED ||
+        !codec_decode_resource(&loader->arena, bytes_of(in->maximum), &maximum) ||
+        !codec_decode_resource(&loader->arena, bytes_of(in->headroom), &headroom)) {
+        return NULL;
+    }
+    ledger_follow_view(&application->ledger);
+    struct link *link = state_link(application, s);
+    link->state = (enum link_state)in->state;
+    load_token(&link->token, in->token);
+    link->submitted = in->submitted;
+    link->rejoin = in->rejoin;
+    link->response_id = in->response_id;
+    link->nodes = in->nodes;
+    if (in->maximum.len > 0) {
+        outlook_note_maximum(outlook, s, &maximum);
+    }
+    if (in->headroom.len > 0) {
+        outlook_note_headroom(outlook, s, &headroom, in->heard);
+    }
+    return &link->stored;
+}
+
+static struct row *load_ask(struct loader *loader, struct bytes encoded, bool is_any)
+{
+    struct demand *demand = &loader->application->ledger.demand;
+    struct ask ask;
+    if (!codec_decode_ask(&loader->arena, encoded, &ask) ||
+        strlen(ask.resource_name) > MAX_NAME_LENGTH ||
+        is_any != (strcmp(ask.resource_name, RESOURCE_ANY) == 0)) {
+        return NULL;
+    }
+    struct row *row = demand_row_of(demand, &ask);
+    demand_apply(demand, &ask);
+    return row;
+}
+
+static struct stored *load_key(struct loader *loader, const void *value)
+{
+    const Kept__Key *in = value;
+    struct row *any = load_ask(loader, bytes_of(in->any), true);
+    for (size_t i = 0; any != NULL && i < in->n_shares; i++) {
+        const Kept__Share *saved = in->shares[i];
+        int s = linked_subcluster(loader, saved->subcluster);
+        if (s == NO_SUBCLUSTER || saved->tied < 0 || saved->loose < 0 || saved->got < 0 ||
+            saved->tied > INT32_MAX - saved->loose) {
+            return NULL;
+        }
+        struct share *share = &any->key->shares[s];
+        share->tied = saved->tied;
+        share->loose = saved->loose;
+        share->got = saved->got;
+        any->key->reached |= subcluster_bit(s);
+        any->key->moved = in->moved;
+        any->sent |= loader->application->links[s]->state == LINK_CLOSED ? 0 : subcluster_bit(s);
+        loader->application->ledger.asked |= subcluster_bit(s);
+    }
+    return any ? &any->stored : NULL;
+}
+
+static struct stored *load_row(struct loader *loader, const void *value)
+{
+    struct row *row = load_ask(loader, *(const struct bytes *)value, false);
+    if (row == NULL) {
+        return NULL;
+    }
+    /* What each RM was told is not stored, so every one that may hold the row is told again. */
+    bool owners_only = row->want > 0 && row->location.owners != 0;
+    row->sent = row->key->any->sent & (owners_only ? row->location.owners : ~(subcluster_set)0);
+    demand_mark_changed(&loader->application->ledger.demand, row);
+    return &row->stored;
+}
+
+static struct stored *load_grant(struct loader *loader, const void *value)
+{
+    const Kept__Grant *in = value;
+    struct application *application = loader->application;
+    struct grants *grants = &application->grants;
+    struct container_id id = {{application->id, in->attempt}, in->number};
+    int s = linked_subcluster(loader, in->subcluster);
+    if (s == NO_SUBCLUSTER || in->state < GRANT_UNDELIVERED || in->state > GRANT_ENDED ||
+        grants_find(grants, s, id) != NULL) {
+        return NULL;
+    }
+    if (in->state != GRANT_UNDELIVERED) {
+        struct grant *grant = grants_add(grants, s, id, (enum grant_state)in->state);
+        if (in->released) {
+            grants_release(grants, grant);
+        }
+        return &grant->stored;
+    }
+    struct container container;
+    struct hold hold = {0};
+    if (!codec_decode_container(&loader->arena, bytes_of(in->container), &container)) {
+        return NULL;
+    }
+    if (in->held && !ledger_hold_again(&application->ledger, s, &container, &hold)) {
+        return &grants_add(grants, s, id, GRANT_SURPLUS)->stored;
+    }
+    return &grants_add_undelivered(grants, s, &container, hold)->stored;
+}
+
+static struct stored *load_id_range(struct loader *loader, const void *value)
+{
+    const Kept__IdRange *in = value;
+    return &id_ranges_insert(&loader->application->granted_ids, in->first, in->last)->stored;
+}
+
+static struct stored *load_nm_token(struct loader *loader, const void *value)
+{
+    const Kept__NmToken *in = value;
+    struct nm_tokens *tokens = &loader->application->nm_tokens;
+    struct nm_token token;
+    if (!codec_decode_nm_token(&loader->arena, bytes_of(in->token), &token)) {
+        return NULL;
+    }
+    struct node_token *kept = nm_tokens_put(tokens, &loader->arena, &token, in->lasting);
+    if (in->delivered && kept->lasting) {
+        nm_tokens_settle(tokens, kept);
+    }
+    return &kept->stored;
+}
+
+static struct stored *load_blacklist_entry(struct loader *loader, const void *value)
+{
+    const Kept__BlacklistEntry *in = value;
+    const struct application *application = loader->application;
+    struct blacklist_entry *entry = blacklist_entry_of(&loader->application->blacklist, in->name);
+    subcluster_set owners = topology_locate(application->view->topology, in->name).owners;
+    entry->listed = in->listed;
+    entry->unsure = application->linked & (in->listed && owners ? owners : ~(subcluster_set)0);
+    return &entry->stored;
+}
+
+static struct stored *load_errand(struct loader *loader, const void *value)
+{
+    const Kept__Errand *in = value;
+    struct errands *errands = &loader->application->errands;
+    int s = linked_subcluster(loader, in->subcluster);
+    if (s == NO_SUBCLUSTER) {
+        return NULL;
+    }
+    struct errand_id id = {in->number, in->qualifier, (int16_t)s, (int16_t)in->kind};
+    struct errand *errand = errands_put(errands, id, bytes_of(in->part), in->awaited);
+    if (in->sent && (in->kind == ERRAND_UPDATE || in->awaited > 0)) {
+        errands_mark_sent(errands, errand);
+    }
+    return &errand->stored;
+}
+
+static struct stored *load_mail(struct loader *loader, const void *value)
+{
+    const struct bytes *news = value;
+    if (!codec_decode_allocate_response(&loader->arena, *news, &(struct allocate_response){0})) {
+        return NULL;
+    }
+    return &mailbox_post_encoded(&loader->application->mailbox, *news)->stored;
+}
+
+/* `load` gets the message, or the record's bytes if there is no descriptor. It returns the object
+ * that it made, or NULL for a damaged record. */
+static const struct {
+    const char *name;
+    const ProtobufCMessageDescriptor *descriptor;
+    struct stored *(*load)(struct loader *loader, const void *value);
+} kinds[RECORD_KIND_END] = {
+    [RECORD_ATTEMPT] = {"attempt", &kept__attempt__descriptor, load_attempt},
+    [RECORD_REPLY] = {"reply", &kept__reply__descriptor, load_reply},
+    [RECORD_LINK] = {"link", &kept__link__descriptor, load_link},
+    [RECORD_KEY] = {"key", &kept__key__descriptor, load_key},
+    [RECORD_ROW] = {"row", NULL, load_row},
+    [RECORD_GRANT] = {"grant", &kept__grant__descriptor, load_grant},
+    [RECORD_ID_RANGE] = {"id range", &kept__id_range__descriptor, load_id_range},
+    [RECORD_NM_TOKEN] = {"NM token", &kept__nm_token__descriptor, load_nm_token},
+    [RECORD_BLACKLIST] = {"blacklist", &kept__blacklist_entry__descriptor, load_blacklist_entry},
+    [RECORD_ERRAND] = {"errand", &kept__errand__descriptor, load_errand},
+    [RECORD_MAIL] = {"mail", NULL, load_mail},
+};
+
+static bool load(struct loader *loader, const struct record *record)
+{
+    struct changes *changes = &loader->application->changes;
+    const ProtobufCMessageDescriptor *descriptor = kinds[record->kind].descriptor;
+    struct stored *object = NULL;
+    error_set(loader->error, "a record of its %s is damaged", kinds[record->kind].name);
+    if (descriptor == NULL) {
+        object = kinds[record->kind].load(loader, &record->value);
+    } else {
+        ProtobufCMessage *message =
+            protobuf_c_message_unpack(descriptor, NULL, record->value.size, record->value.data);
+        object = message ? kinds[record->kind].load(loader, message) : NULL;
+        protobuf_c_message_free_unpacked(message, NULL);
+    }
+    arena_reset(&loader->arena);
+    if (object == NULL) {
+        return false;
+    }
+    memcpy(&object->serial, record->key.data, sizeof(object->serial));
+    object->serial = be64toh(object->serial);
+    if (object->serial > changes->last_serial) {
+        changes->last_serial = object->serial;
+    }
+    changes_settle(changes, object);
+    return true;
+}
+
+static int compare_records(const void *a, const void *b)
+{
+    const struct record *first = a;
+    const struct record *second = b;
+    return first->kind != second->kind ? first->kind - second->kind
+                                       : memcmp(first->key.data, second->key.data, first->key.size);
+}
+
+static bool load_all(struct loader *loader, struct record *sorted, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (sorted[i].kind < RECORD_ATTEMPT || sorted[i].kind >= RECORD_KIND_END ||
+            sorted[i].key.size != sizeof(uint64_t)) {
+            return error_set(loader->error, "it has a record of the unknown kind %d",
+                             sorted[i].kind);
+        }
+    }
+    qsort(sorted, count, sizeof(*sorted), compare_records);
+    for (size_t i = 0; i < count; i++) {
+        if (!load(loader, &sorted[i])) {
+            return false;
+        }
+    }
+    const struct application *application = loader->application;
+    if (!application->attempt.stored.written || !application->reply.stored.written ||
+        application->links[application->view->home] == NULL) {
+        return error_set(loader->error, "some of its records are missing");
+    }
+    return true;
+}
+
+bool records_restore(struct application *application, const struct record *records, size_t count,
+                     struct error *error)
+{
+    struct loader loader = {.application = application, .error = error};
+    struct record *sorted = alloc_zeroed(count, sizeof(*sorted));
+    for (size_t i = 0; i < count; i++) {
+        sorted[i] = records[i];
+    }
+    bool loaded = load_all(&loader, sorted, count);
+    free(sorted);
+    arena_free(&loader.arena);
+    application->restored = true;
+    return loaded;
+}

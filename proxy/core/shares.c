@@ -1,0 +1,152 @@
+#include "proxy/core/shares.h"
+
+#include <math.h>
+
+#include "policies/rounding.h"
+
+int64_t shares_sum(const struct key *key, subcluster_set over)
+{
+    int64_t sum = 0;
+    FOR_EACH_SUBCLUSTER (s, over) {
+        sum += share_pending(&key->shares[s]);
+    }
+    return sum;
+}
+
+/* The tied part follows the hosts and racks that are wanted now, and has no history. A count stays
+ * as long as it is a fair rounding. Returns the part's size. */
+static int32_t place_tied(struct key *key, const struct outlook *outlook, subcluster_set over,
+                          int32_t total)
+{
+    bool relaxed = key->any->relax_locality;
+    double goals[MAX_SUBCLUSTERS];
+    int32_t counts[MAX_SUBCLUSTERS];
+    int32_t tied = policy_tied_shares(outlook->policy, over, key->sums, total, relaxed, goals);
+    bool is_new = true;
+    FOR_EACH_SUBCLUSTER (s, over) {
+        int32_t before = relaxed ? key->shares[s].tied : share_pending(&key->shares[s]);
+        is_new &= before == 0;
+        counts[s] = tied ? (int32_t)fmin(fmax(before, floor(goals[s])), ceil(goals[s])) : 0;
+    }
+    if (tied > 0 && is_new) {
+        rounding_split(over, goals, tied, outlook_offset(outlook, key), counts);
+    } else if (tied > 0) {
+        rounding_adjust(over, goals, tied, counts);
+    }
+    FOR_EACH_SUBCLUSTER (s, over) {
+        key->shares[s].tied = counts[s];
+    }
+    return tied;
+}
+
+/* The loose part follows the blend, counted over granted and pending containers. */
+static void place_loose(struct key *key, struct outlook *outlook, subcluster_set over,
+                        int32_t total)
+{
+    int32_t counts[MAX_SUBCLUSTERS];
+    int64_t got = 0;
+    int64_t pending = 0;
+    FOR_EACH_SUBCLUSTER (s, over) {
+        counts[s] = total ? key->shares[s].loose : 0;
+        got += key->shares[s].got;
+        pending += counts[s];
+    }
+    if (pending != total) {
+        const struct blend *blend = outlook_blend(outlook, over);
+        double goals[MAX_SUBCLUSTERS];
+        FOR_EACH_SUBCLUSTER (s, over) {
+            goals[s] = (double)(got + total) * blend->parts[s] - (double)key->shares[s].got;
+        }
+        if (got + pending == 0) {
+            rounding_split(over, goals, total, outlook_offset(outlook, key), counts);
+        } else {
+            rounding_adjust(over, goals, total, counts);
+        }
+    }
+    FOR_EACH_SUBCLUSTER (s, over) {
+        key->shares[s].loose = counts[s];
+    }
+}
+
+/* Returns how many of `total` found a place. */
+static int32_t place(struct key *key, struct outlook *outlook, subcluster_set over, int32_t total)
+{
+    if (over == 0) {
+        return 0;
+    }
+    int32_t tied = place_tied(key, outlook, over, total);
+    int32_t loose = key->any->relax_locality ? total - tied : 0;
+    place_loose(key, outlook, over, loose);
+    return tied + loose;
+}
+
+void shares_settle(struct key *key, struct outlook *outlook, int width)
+{
+    int32_t need = row_need(key->any);
+    subcluster_set eligible = need ? outlook_eligible(outlook, key) : 0;
+    bool copies = policy_copies_counts(outlook->policy);
+    for (int s = 0; s < width; s++) {
+        if (copies || !subcluster_in(s, eligible)) {
+            key->shares[s].tied = 0;
+            key->shares[s].loose = subcluster_in(s, eligible) ? need : 0;
+        }
+    }
+    key->moved &= need > 0;
+    if (copies) {
+        return;
+    }
+    /* A stalled share shrinks first, and grows only by what nobody else can take. */
+    subcluster_set stalled = eligible & key->stalled;
+    subcluster_set flowing = eligible & ~stalled;
+    int64_t spare = need - shares_sum(key, flowing);
+    int64_t parked = shares_sum(key, stalled);
+    parked =
+        place(key, outlook, stalled, (int32_t)fmax(0, (double)(spare < parked ? spare : parked)));
+    int32_t placed = place(key, outlook, flowing, need - (int32_t)parked);
+    if (parked + placed < need) {
+        place(key, outlook, stalled, need - placed);
+    }
+}
+
+void shares_forget_history(struct key *key, int width)
+{
+    for (int s = 0; s < width; s++) {
+        key->shares[s].got = 0;
+    }
+}
+
+void shares_reset(struct key *key, int width)
+{
+    shares_forget_history(key, width);
+    for (int s = 0; s < width; s++) {
+        key->shares[s].tied = 0;
+        key->shares[s].loose = 0;
+    }
+}
+
+bool shares_admit(const struct key *key, const struct outlook *outlook, int subcluster)
+{
+    return share_pending(&key->shares[subcluster]) > 0 || key->located > 0 || key->moved ||
+           key->stalled != 0 || policy_copies_counts(outlook->policy);
+}
+
+void shares_record_grant(struct hold *hold, int subcluster)
+{
+    struct share *share = &hold->key->shares[subcluster];
+    bool local = hold->host != NULL ||
+                 (hold->rack != NULL && hold->rack->location.owners == subcluster_bit(subcluster));
+    hold->counted = share->loose > 0 && !(local && share->tied > 0);
+    if (hold->counted) {
+        share->loose--;
+        share->got++;
+    } else if (share->tied > 0) {
+        share->tied--;
+    }
+}
+
+void shares_retract_grant(struct key *key, const struct hold *hold, int subcluster)
+{
+    if (hold->counted && key->shares[subcluster].got > 0) {
+        key->shares[subcluster].got--;
+    }
+}

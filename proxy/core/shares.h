@@ -1,0 +1,30 @@
+/* How much of a key's need waits at each sub-cluster. Shares persist: a new count moves only the
+ * difference, since splitting afresh after every grant would favour the RM that answers first. */
+#ifndef PROXY_CORE_SHARES_H
+#define PROXY_CORE_SHARES_H
+
+#include "proxy/core/outlook.h"
+
+/* Makes the shares add up to the key's need, less what nobody can serve. `width` is the number of
+ * sub-clusters. */
+void shares_settle(struct key *key, struct outlook *outlook, int width);
+
+/* Forgets the shares and their history, so that the next settling splits the key as if new. */
+void shares_reset(struct key *key, int width);
+
+/* Starts the count of grants anew, so that no sub-cluster has to catch up with the past. */
+void shares_forget_history(struct key *key, int width);
+
+int64_t shares_sum(const struct key *key, subcluster_set over);
+
+/* False for a grant beyond the sub-cluster's share that would only bend the weights. An RM makes
+ * such a grant when our row crosses an earlier one. */
+bool shares_admit(const struct key *key, const struct outlook *outlook, int subcluster);
+
+/* Takes a held grant off the sub-cluster's share. */
+void shares_record_grant(struct hold *hold, int subcluster);
+
+/* Takes back the history of a grant that the AM will not get after all. */
+void shares_retract_grant(struct key *key, const struct hold *hold, int subcluster);
+
+#endif

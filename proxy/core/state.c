@@ -1,0 +1,56 @@
+#include "proxy/core/state.h"
+
+#include <stdlib.h>
+
+#include "common/base/alloc.h"
+
+struct link *state_link(struct application *application, int subcluster)
+{
+    if (application->links[subcluster] == NULL) {
+        application->links[subcluster] = link_create(&application->changes, subcluster);
+        application->linked |= subcluster_bit(subcluster);
+    }
+    return application->links[subcluster];
+}
+
+bool state_is_home(const struct application *application, const struct link *link)
+{
+    return link->subcluster == application->view->home;
+}
+
+uint64_t state_random(struct application *application)
+{
+    application->random++;
+    return hash_of(&application->view->hash_key, &application->random, sizeof(application->random));
+}
+
+void state_set_text(char **slot, const char *text)
+{
+    char *copy = text ? alloc_string(text) : NULL;
+    free(*slot);
+    *slot = copy;
+}
+
+void state_raise(struct application *application, const char *exception, const char *message)
+{
+    struct attempt *attempt = &application->attempt;
+    if (attempt->exception == NULL) {
+        state_set_text(&attempt->exception, exception);
+        state_set_text(&attempt->exception_message, message);
+        changes_touch(&application->changes, &attempt->stored);
+    }
+}
+
+void state_answer(struct application *application, const struct turn *turn, struct outcome answer)
+{
+    bytes_free(&application->waiting.held);
+    application->waiting = (struct waiting_call){0};
+    application->am_heard_at = turn->now;
+    turn->update->answered = true;
+    turn->update->answer = answer;
+}
+
+bool state_is_waiting(const struct application *application, enum method method)
+{
+    return application->waiting.active && application->waiting.method == method;
+}

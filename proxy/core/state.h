@@ -1,0 +1,121 @@
+/* All that one application holds. Only the files of the core see it. */
+#ifndef PROXY_CORE_STATE_H
+#define PROXY_CORE_STATE_H
+
+#include "proxy/core/blacklist.h"
+#include "proxy/core/errands.h"
+#include "proxy/core/grants.h"
+#include "proxy/core/id_ranges.h"
+#include "proxy/core/ledger.h"
+#include "proxy/core/link.h"
+#include "proxy/core/mailbox.h"
+#include "proxy/core/nm_tokens.h"
+
+/* These numbers are in the journal. */
+enum phase {
+    PHASE_UNREGISTERED = 1,
+    PHASE_REGISTERING = 2,
+    PHASE_RUNNING = 3,
+    PHASE_RETIRED = 4, /* the attempt is over, and another may follow */
+    PHASE_ENDING = 5,  /* the application is over, and its unmanaged AMs are being ended */
+};
+
+/* The newest token, and the ones before it, which the AM may still be using. */
+enum { TOKENS_KEPT = 3 };
+
+struct attempt {
+    struct stored stored;
+    int32_t number;
+    enum phase phase;
+    struct kept_token tokens[TOKENS_KEPT];
+    struct bytes register_request;
+    struct bytes register_response; /* empty until home has accepted the attempt */
+    struct bytes finish_request;    /* the AM's, or ours if the application ended without one */
+    struct bytes report;            /* home's; it names the user and the queue */
+    char *user;
+    char *queue;
+    int32_t priority;
+
+    /* Home had it registered before we knew of it, so it may hold containers that we do not know.
+     */
+    bool adopted;
+
+    char *exception; /* for the AM's next allocate, or NULL */
+    char *exception_message;
+};
+
+/* The last answer to allocate, for an AM that did not get it. */
+struct reply {
+    struct stored stored;
+    int32_t response_id;
+    struct bytes encoded;
+    bool outdated; /* later answers, all empty, may have been given and not stored */
+};
+
+/* The AM's call that has no answer yet. */
+struct waiting_call {
+    bool active;
+    enum method method;
+    int64_t deadline;
+    bool changed_state;
+    struct bytes held;      /* an allocate that waits to be checked against more RMs' maxima */
+    subcluster_set awaited; /* the RMs whose answer to this heartbeat is worth waiting for */
+};
+
+struct application {
+    const struct view *view;
+    struct application_id id;
+    uint64_t random;
+    uint64_t generation; /* of the view, when it was last followed */
+    struct changes changes;
+    bool must_store; /* the next step returns its records even if nothing else leaves */
+    bool restored;   /* from records, and not stepped since */
+
+    struct attempt attempt;
+    struct reply reply;
+    struct waiting_call waiting;
+    float progress;
+    struct bytes collector_info;
+    int64_t am_heard_at; /* NEVER until the first step */
+    int64_t watch_at;    /* when to read home's report, if the AM stays silent */
+    bool suspect;        /* home has refused a call, so its report is read at once */
+    int64_t ending_since;
+    bool am_finished; /* home has taken the AM's finish */
+    bool fresh_polls; /* an RM has answered since the last look for stalled shares */
+
+    struct link *links[MAX_SUBCLUSTERS];
+    subcluster_set linked;
+    subcluster_set needed; /* the secondaries to start although they have no share */
+    subcluster_set aimed_lost, aimed_down;
+    const struct policy *policy; /* NULL until the queue is known */
+
+    struct ledger ledger;
+    struct grants grants;
+    struct id_ranges granted_ids;
+    struct nm_tokens nm_tokens;
+    struct mailbox mailbox;
+    struct blacklist blacklist;
+    struct errands errands;
+    char *refusal; /* the last exception with which an RM refused an ask, or NULL */
+    char *refusal_message;
+    bool clash_reported;
+};
+
+/* The link to a sub-cluster, made idle if it is new. */
+struct link *state_link(struct application *application, int subcluster);
+
+bool state_is_home(const struct application *application, const struct link *link);
+uint64_t state_random(struct application *application);
+
+/* Replaces a heap string with a copy of `text`, or with NULL. */
+void state_set_text(char **slot, const char *text);
+
+/* Keeps an exception for the AM's next allocate. An earlier one that waits there comes first. */
+void state_raise(struct application *application, const char *exception, const char *message);
+
+/* Answers the waiting call. */
+void state_answer(struct application *application, const struct turn *turn, struct outcome answer);
+
+bool state_is_waiting(const struct application *application, enum method method);
+
+#endif

@@ -1,0 +1,310 @@
+#include "proxy/core/uam.h"
+
+#include <string.h>
+
+#include "common/codec/codec.h"
+#include "proxy/core/exchange.h"
+#include "proxy/core/intake.h"
+
+#define NAME_PREFIX "UnmanagedAM-"
+
+enum { AM_MEMORY_MB = 1024, MAX_TOKEN_DOUBTS = 3 };
+
+bool uam_is_lost(const struct link *link)
+{
+    return link->state >= LINK_FINISHING;
+}
+
+bool uam_is_gone(const struct link *link)
+{
+    return link->state == LINK_IDLE || link->state == LINK_CLOSED;
+}
+
+static bool is_ending(const struct application *application)
+{
+    return application->attempt.phase == PHASE_ENDING;
+}
+
+static void enter(struct application *application, struct link *link, enum link_state state)
+{
+    link_enter(link, &application->changes, state);
+}
+
+/* A report spells out the two cases that are no label. */
+static const char *label_of(const struct report *report)
+{
+    if (report->label == NULL || strcmp(report->label, "<Not set>") == 0) {
+        return NULL;
+    }
+    return strcmp(report->label, "<DEFAULT_PARTITION>") == 0 ? "" : report->label;
+}
+
+static struct bytes submission_of(const struct application *application, const struct turn *turn)
+{
+    struct report report = {0};
+    codec_decode_report(turn->arena, application->attempt.report, &report);
+    struct submission submission = {
+        .id = application->id,
+        .name = arena_format(turn->arena, NAME_PREFIX "%s",
+                             turn_subcluster_name(turn, turn->view->home)),
+        .queue = application->attempt.queue,
+        .type = report.type,
+        .tags = report.tags,
+        .priority = application->attempt.priority,
+        .label = label_of(&report),
+        .resource = {.memory_mb = AM_MEMORY_MB, .vcores = 1},
+        .unmanaged = true,
+        /* Only with this may it register again, and so outlive an attempt. */
+        .keep_containers = true,
+        .max_attempts = 1,
+    };
+    return codec_encode_submission(turn->arena, &submission);
+}
+
+/* Placement constraints are for home, which gets the SchedulingRequests. */
+static struct bytes registration_of(const struct application *application, const struct turn *turn)
+{
+    struct register_request request = {0};
+    codec_decode_register_request(turn->arena, application->attempt.register_request, &request);
+    request.placement_constraints.count = 0;
+    return codec_encode_register_request(turn->arena, &request);
+}
+
+static struct rm_call call_of(const struct application *application, const struct turn *turn,
+                              const struct link *link)
+{
+    struct rm_call call = {.user = application->attempt.user, .token = link->token.token};
+    struct application_request about = {.id = application->id};
+    switch (link->state) {
+    case LINK_SUBMITTING:
+        call.method = METHOD_SUBMIT;
+        call.argument = submission_of(application, turn);
+        break;
+    case LINK_REGISTERING:
+        call.method = METHOD_REGISTER;
+        call.argument = registration_of(application, turn);
+        break;
+    case LINK_FINISHING:
+        call.method = METHOD_FINISH;
+        call.argument = application->attempt.finish_request;
+        break;
+    case LINK_KILLING:
+        about.diagnostics = "Its application has ended, or goes on without it.";
+        call.method = METHOD_KILL;
+        call.argument = codec_encode_application_request(turn->arena, &about);
+        break;
+    default:
+        call.method = METHOD_REPORT;
+        call.argument = codec_encode_application_request(turn->arena, &about);
+    }
+    return call;
+}
+
+/* The changes of state that no reply causes. They wait for the call in flight. */
+static void reconsider(struct application *application, struct link *link)
+{
+    subcluster_set wanted = application->ledger.asked | application->needed;
+    if (is_ending(application)) {
+        if (link->state == LINK_READY || link->state == LINK_REGISTERING) {
+            enter(application, link, link->state == LINK_READY ? LINK_FINISHING : LINK_INQUIRING);
+        }
+    } else if (link->state == LINK_IDLE && application->attempt.phase != PHASE_RETIRED &&
+               subcluster_in(link->subcluster, application->ledger.outlook.usable) &&
+               (link->down || subcluster_in(link->subcluster, wanted))) {
+        link->submitted = true;
+        enter(application, link, LINK_SUBMITTING);
+    } else if (link->state == LINK_READY && link->rejoin && link->request.size == 0 &&
+               link->empty_calls == 0) {
+        enter(application, link, LINK_REGISTERING);
+    }
+}
+
+void uam_advance(struct application *application, const struct turn *turn, struct link *link)
+{
+    if (link->in_flight) {
+        return;
+    }
+    reconsider(application, link);
+    if (uam_is_gone(link) || !link_may_call(link, turn)) {
+        return;
+    }
+    if (link->state == LINK_READY) {
+        link->due |= link->rejoin;
+        exchange_call(application, turn, link, &link->token.token);
+    } else {
+        link_call(link, turn, call_of(application, turn, link));
+    }
+}
+
+/* The unmanaged AM is no more, and neither are its containers. */
+static void lose(struct application *application, const struct turn *turn, struct link *link,
+                 enum link_state state, const char *why)
+{
+    const char *text = arena_format(turn->arena, "the unmanaged AM at %s %s",
+                                    turn_subcluster_name(turn, link->subcluster), why);
+    if (!is_ending(application) && (link->submitted || state == LINK_CLOSED)) {
+        turn_notice(turn, LOG_LEVEL_WARNING, "uam_lost", "%s; %s", text,
+                    state == LINK_CLOSED ? "the application goes on without that sub-cluster"
+                                         : "a new one is started");
+    }
+    intake_loss(application, turn, link, arena_format(turn->arena, "Container lost: %s", text));
+    exchange_forget(application, link);
+    kept_token_set(&link->token, NULL);
+    link->rejoin = false;
+    link->nodes = 0;
+    enter(application, link, state);
+}
+
+static void take_live_report(struct application *application, const struct turn *turn,
+                             struct link *link, const struct report *report)
+{
+    bool has_token = link->token.token.identifier.size > 0;
+    if (is_ending(application)) {
+        enter(application, link, LINK_KILLING);
+    } else if (report->amrm_token.identifier.size > 0) {
+        link->submitted = true;
+        kept_token_set(&link->token, &report->amrm_token);
+        enter(application, link, LINK_REGISTERING);
+    } else if (report->state != YARN_RUNNING) {
+        link_poll_later(link, turn);
+    } else if (has_token && ++link->token_doubts < MAX_TOKEN_DOUBTS) {
+        enter(application, link, LINK_REGISTERING);
+    } else {
+        turn_notice(turn, LOG_LEVEL_WARNING, "uam_stale",
+                    "%s has an unmanaged AM that this node cannot take over, as %s; it is ended",
+                    turn_subcluster_name(turn, link->subcluster),
+                    has_token ? "its token is refused" : "another attempt holds its token");
+        enter(application, link, LINK_KILLING);
+    }
+}
+
+static bool take_report(struct application *application, const struct turn *turn, struct link *link,
+                        const struct outcome *outcome)
+{
+    struct report report;
+    if (outcome_is(outcome, EXCEPTION_APPLICATION_NOT_FOUND)) {
+        lose(application, turn, link, LINK_IDLE, "is not known to its RM");
+        if (link->submitted) {
+            link_fail(link, turn, outcome, state_random(application));
+        }
+    } else if (outcome->exception || !codec_decode_report(turn->arena, outcome->result, &report)) {
+        return false;
+    } else if (!report.unmanaged || strncmp(report.name, NAME_PREFIX, strlen(NAME_PREFIX)) != 0) {
+        lose(application, turn, link, LINK_CLOSED,
+             "cannot start, as another application has its id there (is that the home RM?)");
+    } else if (report.state >= YARN_FINISHED) {
+        lose(application, turn, link, LINK_CLOSED,
+             arena_format(turn->arena, "has ended (%s)", report.diagnostics));
+    } else {
+        take_live_report(application, turn, link, &report);
+    }
+    return true;
+}
+
+static bool take_registration(struct application *application, const struct turn *turn,
+                              struct link *link, const struct outcome *outcome)
+{
+    struct register_response response;
+    if (outcome->exception ||
+        !codec_decode_register_response(turn->arena, outcome->result, &response)) {
+        return false;
+    }
+    turn_notice(turn, LOG_LEVEL_INFO, "uam_registered", "at %s",
+                turn_subcluster_name(turn, link->subcluster));
+    intake_registration(application, turn, link, &response);
+    exchange_begin(application, link);
+    return true;
+}
+
+static bool take_finish(struct application *application, const struct turn *turn, struct link *link,
+                        const struct outcome *outcome)
+{
+    struct finish_response response;
+    if (outcome_is_transient(outcome)) {
+        return false;
+    }
+    if (outcome->exception ||
+        !codec_decode_finish_response(turn->arena, outcome->result, &response)) {
+        enter(application, link, LINK_INQUIRING);
+    } else if (response.unregistered) {
+        lose(application, turn, link, LINK_CLOSED, "has finished");
+    } else {
+        link_poll_later(link, turn);
+    }
+    return true;
+}
+
+static bool take_kill(struct application *application, const struct turn *turn, struct link *link,
+                      const struct outcome *outcome)
+{
+    struct kill_response response = {.completed = true};
+    if (!outcome_is(outcome, EXCEPTION_APPLICATION_NOT_FOUND) &&
+        (outcome->exception ||
+         !codec_decode_kill_response(turn->arena, outcome->result, &response))) {
+        return false;
+    }
+    if (response.completed) {
+        lose(application, turn, link, LINK_CLOSED, "was ended as stale");
+    } else {
+        link_poll_later(link, turn);
+    }
+    return true;
+}
+
+/* A submission that got no answer may still arrive, so even an ending link sees it through. */
+static bool take_submission(struct application *application, struct link *link,
+                            const struct outcome *outcome)
+{
+    if (outcome->exception && (outcome_is_transient(outcome) || !is_ending(application))) {
+        return false;
+    }
+    enter(application, link, LINK_INQUIRING);
+    return true;
+}
+
+static bool take_heartbeat(struct application *application, const struct turn *turn,
+                           struct link *link, const struct outcome *outcome)
+{
+    enum exchange_fault fault = exchange_take_reply(application, turn, link, outcome);
+    if (fault == EXCHANGE_UNREGISTERED) {
+        turn_notice(turn, LOG_LEVEL_WARNING, "rm_restarted", "%s is registered with again",
+                    turn_subcluster_name(turn, link->subcluster));
+        intake_restart(application, link);
+        enter(application, link, LINK_REGISTERING);
+    }
+    return fault != EXCHANGE_DENIED;
+}
+
+void uam_take_reply(struct application *application, const struct turn *turn, struct link *link,
+                    const struct outcome *outcome)
+{
+    bool taken;
+    switch (link->method) {
+    case METHOD_SUBMIT:
+        taken = take_submission(application, link, outcome);
+        break;
+    case METHOD_REPORT:
+        taken = take_report(application, turn, link, outcome);
+        break;
+    case METHOD_REGISTER:
+        taken = take_registration(application, turn, link, outcome);
+        break;
+    case METHOD_FINISH:
+        taken = take_finish(application, turn, link, outcome);
+        break;
+    case METHOD_KILL:
+        taken = take_kill(application, turn, link, outcome);
+        break;
+    default:
+        taken = take_heartbeat(application, turn, link, outcome);
+    }
+    if (taken) {
+        return;
+    }
+    struct outcome garbled = {.exception = EXCEPTION_IO, .message = "the reply is malformed"};
+    link_fail(link, turn, outcome->exception ? outcome : &garbled, state_random(application));
+    if (method_is_master(link->method) && outcome->exception && !outcome_is_transient(outcome)) {
+        /* The report tells whether the unmanaged AM is still there. */
+        enter(application, link, LINK_INQUIRING);
+    }
+}

@@ -1,0 +1,19 @@
+/* The unmanaged AM at one secondary sub-cluster: its launch, its recovery and its end. */
+#ifndef PROXY_CORE_UAM_H
+#define PROXY_CORE_UAM_H
+
+#include "proxy/core/state.h"
+
+/* Makes the link's next call, if it has one to make. */
+void uam_advance(struct application *application, const struct turn *turn, struct link *link);
+
+void uam_take_reply(struct application *application, const struct turn *turn, struct link *link,
+                    const struct outcome *outcome);
+
+/* True if the sub-cluster will take no more asks of this application. */
+bool uam_is_lost(const struct link *link);
+
+/* True if nothing of the application is left at the sub-cluster. */
+bool uam_is_gone(const struct link *link);
+
+#endif
