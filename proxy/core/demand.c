@@ -314,9 +314,13 @@ bool demand_hold(struct demand *demand, struct key *key, const struct container 
         host = if_needed(demand_find_row(demand, key, container->host));
         rack = rack_name ? demand_find_row(demand, key, rack_name) : NULL;
     }
+    if (!key->any->relax_locality && rack != NULL && row_need(rack) == 0) {
+        /* Hosts of one rack are alternatives, so their counts may outlast the rack's. */
+        return false;
+    }
     if (!key->any->relax_locality && host == NULL) {
         /* Where no row names the rack that we know for the host, the RM knows better. */
-        bool in_rack = rack ? if_needed(rack) && rack->relax_locality : key->on_relaxed_racks > 0;
+        bool in_rack = rack ? rack->relax_locality : key->on_relaxed_racks > 0;
         if (!in_rack) {
             return false;
         }
