@@ -10,6 +10,8 @@ struct prospect {
     struct resource *headroom; /* NULL until the RM has answered an allocate */
     uint32_t relief;           /* counts the signs of room: grants, completions, more headroom */
     int64_t polled_at;         /* when the last answered allocate was sent */
+    int64_t granted_at;        /* when its last grant came, or 0 */
+    struct key_id granted_key; /* what that grant was for */
 };
 
 struct outlook {

@@ -37,6 +37,8 @@ void rebalance_forgive(struct key *key, const struct rebalancing *how)
 void rebalance_note_grant(struct key *key, const struct rebalancing *how, int subcluster)
 {
     struct share *share = &key->shares[subcluster];
+    how->outlook->prospects[subcluster].granted_at = how->now;
+    how->outlook->prospects[subcluster].granted_key = key->id;
     share->streak += share->streak < INT32_MAX;
     share->stalls = 0;
     /* A trickle from a full sub-cluster is no progress: the rest of the share still waits. */
@@ -49,6 +51,18 @@ void rebalance_note_grant(struct key *key, const struct rebalancing *how, int su
     }
 }
 
+/* An RM serves the request ids of a priority in order. While it has room and is still working
+ * through earlier ones, a plain share is moving up the line, though it has had no grant yet. */
+static bool awaits_its_turn(const struct key *key, const struct rebalancing *how, int subcluster)
+{
+    const struct prospect *prospect = &how->outlook->prospects[subcluster];
+    return key->located == 0 && prospect->granted_at > 0 &&
+           prospect->polled_at - prospect->granted_at < how->patience &&
+           prospect->granted_key.priority == key->id.priority &&
+           prospect->granted_key.allocation_request_id < key->id.allocation_request_id &&
+           outlook_promise(how->outlook, subcluster, key) > 0;
+}
+
 static bool mark_if_stalled(struct key *key, const struct rebalancing *how, int subcluster)
 {
     struct share *share = &key->shares[subcluster];
@@ -57,7 +71,8 @@ static bool mark_if_stalled(struct key *key, const struct rebalancing *how, int 
     int64_t patience = how->patience * (awaits_locality ? LOCALITY_PATIENCE : 1);
     /* Time counts only up to the last poll, as grants may have been waiting at the RM since. */
     if (share_pending(share) == 0 || share->waiting_since == NEVER ||
-        prospect->polled_at - share->waiting_since < patience) {
+        prospect->polled_at - share->waiting_since < patience ||
+        awaits_its_turn(key, how, subcluster)) {
         return false;
     }
     key->stalled |= subcluster_bit(subcluster);
