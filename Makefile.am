@@ -50,4 +50,5 @@ include proxy/ctl/local.mk
 include proxy/daemon/local.mk
 include proxy/rm/local.mk
 include proxy/sim/local.mk
+include tests/simulation/local.mk
 include tests/unit/local.mk

@@ -12,6 +12,9 @@
  * and then a few of the slowest heartbeats. */
 enum { TIME_TO_BE_EXACT = 15000 };
 
+/* While the AM is silent, a secondary may get a heartbeat this rarely, lest its attempt expire. */
+enum { KEEP_ALIVE_INTERVAL = 30000 };
+
 /* The story of one container that an RM has reported. */
 struct story {
     struct container_id id;
@@ -222,7 +225,8 @@ static void note_request(struct world *world, struct bytes argument)
     }
 }
 
-/* From ANY down to the host: a level must have room if the one above it does not relax. */
+/* From ANY down to the host: a level must have room if the one above it does not relax. A grant
+ * does not name its rack, so that level binds only where the machine list gives it. */
 static void check_no_surplus(struct world *world, const struct container *container,
                              const struct node *node)
 {
@@ -231,7 +235,8 @@ static void check_no_surplus(struct world *world, const struct container *contai
     for (size_t level = 0; level < COUNT_OF(levels); level++) {
         struct ask *row =
             allowance(world, container->priority, container->allocation_request_id, levels[level]);
-        if (needed && row->containers == 0) {
+        bool knowable = levels[level] != node->host.rack || node->listing == LISTED;
+        if (needed && knowable && row->containers == 0) {
             world_fail(world, "guarantee 2: the AM gets %s on %s, past its row %s",
                        trace_container(world, container->id), container->host,
                        trace_row(world, row));
@@ -460,7 +465,7 @@ const char *checks_leftover(struct world *world)
 /* ---- Guarantee 9: RMs are spared ---- */
 
 /* Each AM call pays for one allocate. One that found the line busy may be made up for later, so the
- * credit can reach two. A silent AM pays for nothing, which is also what guarantee 8 asks. */
+ * credit can reach two. A silent AM pays for nothing at home, which is what guarantee 8 asks. */
 static void pay_for_allocates(struct world *world)
 {
     for (int s = 0; s < world->scenario.rm_count; s++) {
@@ -475,9 +480,11 @@ static void check_call(struct world *world, const struct rm_call *call)
     if (line->busy) {
         world_fail(world, "guarantee 9: two calls to sc%d are in flight", call->subcluster);
     }
+    bool keeps_alive = call->subcluster != world->scenario.home &&
+                       world->now >= line->called_at + KEEP_ALIVE_INTERVAL;
     line->busy = true;
     line->called_at = world->now;
-    if (call->method == METHOD_ALLOCATE && line->credit-- == 0) {
+    if (call->method == METHOD_ALLOCATE && !keeps_alive && line->credit-- == 0) {
         world_fail(world, "guarantee 9: sc%d gets more heartbeats than the AM makes",
                    call->subcluster);
     }

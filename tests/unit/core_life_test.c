@@ -209,6 +209,7 @@ TEST(an_unmanaged_am_registers_only_once_its_token_shows)
     rm_returns(talk, EAST, (struct bytes){0});
     struct report report = talk->report;
     report.unmanaged = true;
+    report.name = "UnmanagedAM-home";
     report.state = YARN_SUBMITTED;
 
     rm_reports(talk, EAST, report);

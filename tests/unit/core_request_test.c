@@ -178,14 +178,16 @@ TEST(releases_and_updates_go_to_the_rm_that_granted_the_container)
     talk_end(talk);
 }
 
-TEST(an_update_of_an_unknown_container_is_left_for_home_to_judge)
+TEST(an_update_of_an_unknown_container_ends_in_an_update_error)
 {
     struct talk *talk = talk_begin_joined(talk_policy());
     struct container_update update = {.id = grant(talk, HOME, 99).id, .capability = {2048, 1}};
 
-    am_allocates(talk, REQUEST(.updates = LIST(struct container_update, update)));
+    struct allocate_response heard =
+        quiet_heartbeat(talk, REQUEST(.updates = LIST(struct container_update, update)));
 
-    CHECK_INT(rm_hears(talk, HOME).updates.count, 1);
+    CHECK_INT(heard.update_errors.count, 1);
+    CHECK_STRING(heard.update_errors.items[0].reason, "INVALID_CONTAINER_ID");
     talk_end(talk);
 }
 

@@ -211,7 +211,7 @@ TEST(command_priority_collector_and_unknown_fields_come_from_home_alone)
     struct allocate_response of_home = merge(talk, news, RESPONSE(0));
 
     CHECK_INT(of_east.command, AM_COMMAND_NONE);
-    CHECK(!of_east.has_priority);
+    CHECK_INT(of_east.priority, talk->report.priority);
     CHECK_INT(of_east.collector_info.size + of_east.unknown.size, 0);
     CHECK_INT(of_home.command, AM_COMMAND_SHUTDOWN);
     CHECK(of_home.has_priority);
@@ -223,15 +223,18 @@ TEST(command_priority_collector_and_unknown_fields_come_from_home_alone)
 
 TEST(a_container_from_a_previous_attempt_reaches_the_am_and_can_be_released)
 {
-    struct talk *talk = talk_begin_joined(talk_policy());
-    struct container kept = grant(talk, EAST, 5);
+    struct talk *talk = talk_begin(talk_policy());
+    struct container kept = grant(talk, HOME, 5);
+    talk->attempt.number = talk->report.attempt = 2;
+    am_registers(talk);
 
-    struct allocate_response heard =
-        merge(talk, RESPONSE(0), RESPONSE(.previous_containers = LIST(struct container, kept)));
+    am_allocates(talk, REQUEST(0));
+    rm_replies(talk, HOME, RESPONSE(.previous_containers = LIST(struct container, kept)));
 
+    struct allocate_response heard = am_hears(talk);
     CHECK_INT(heard.previous_containers.count, 1);
     am_allocates(talk, REQUEST(.releases = LIST(struct container_id, kept.id)));
-    CHECK_INT(rm_hears(talk, EAST).releases.count, 1);
+    CHECK_INT(rm_hears(talk, HOME).releases.count, 1);
     talk_end(talk);
 }
 

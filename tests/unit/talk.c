@@ -305,6 +305,7 @@ void rm_starts_unmanaged_am(struct talk *talk, int subcluster)
     struct report report = talk->report;
     report.state = YARN_ACCEPTED;
     report.unmanaged = true;
+    report.name = "UnmanagedAM-home";
     report.amrm_token = token_named(subcluster_ids[subcluster]);
     rm_reports(talk, subcluster, report);
     rm_takes_register(talk, subcluster);
