@@ -50,8 +50,14 @@ _YARN_SITE: Settings = {
 }
 
 
+ROOMY_QUEUE = "headroom"
+
+
 def _capacity_scheduler(queues: Sequence[str]) -> Settings:
-    """Equal queues, in each of which one user may take the whole sub-cluster."""
+    """Queues in each of which one user may take the whole sub-cluster.
+
+    Headroom goes by a queue's guaranteed capacity, so one that is named ROOMY_QUEUE gets most.
+    """
     settings: dict[str, object] = {
         "root.queues": ",".join(queues),
         # Each unmanaged AM counts against this limit too.
@@ -63,7 +69,7 @@ def _capacity_scheduler(queues: Sequence[str]) -> Settings:
         "rack-locality-additional-delay": 40,
     }
     for queue in queues:
-        settings[f"root.{queue}.capacity"] = 100 / len(queues)
+        settings[f"root.{queue}.capacity"] = "100w" if queue == ROOMY_QUEUE else "1w"
         settings[f"root.{queue}.user-limit-factor"] = 100
     return {f"yarn.scheduler.capacity.{name}": value for name, value in settings.items()}
 
@@ -94,6 +100,10 @@ class Subcluster:
         own = {
             "yarn.resourcemanager.cluster-id": self.id,
             "yarn.resourcemanager.epoch": self._epoch,
+            # The default is one folder for all RMs, which then trip over each other as they start.
+            "yarn.node-attribute.fs-store.root-dir": (self.folder / "attributes")
+            .resolve()
+            .as_uri(),
             **{f"yarn.resourcemanager.{name}": free_address() for name in _RM_ADDRESSES},
         }
         core = {**self._java.rack_settings(), "hadoop.tmp.dir": self.folder / "tmp"}
