@@ -7,6 +7,16 @@
 #include <stdint.h>
 #include <uthash.h>
 
+/* The analyzer cannot follow uthash's invariants, and reports faults on paths that cannot be taken.
+ * It is shown these two as calls that it knows nothing about. */
+#ifdef __clang_analyzer__
+unsigned hash_opaque(const void *data, ...);
+#undef HASH_DELETE
+#undef HASH_VALUE
+#define HASH_DELETE(hh, head, item) ((head) = (void *)(uintptr_t)hash_opaque(&(item)->hh))
+#define HASH_VALUE(data, size, hash) ((hash) = hash_opaque(data, size))
+#endif
+
 /* Random in a daemon; any fixed value where results must repeat. */
 struct hash_key {
     uint8_t bytes[16];

@@ -29,7 +29,6 @@ struct held_container *containers_find(const struct rm_application *application,
     struct held_container *container = NULL;
     if (application != NULL &&
         application_id_equal(application->attempt.application, id.attempt.application)) {
-        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): no padding */
         HASH_FIND(hh, application->containers, &key, sizeof(key), container);
     }
     return container;

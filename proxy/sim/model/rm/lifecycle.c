@@ -10,7 +10,6 @@ struct rm_application *lifecycle_find(const struct rm *rm, struct application_id
 {
     struct application_key key = {id.cluster_timestamp, id.number};
     struct rm_application *application = NULL;
-    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): no padding */
     HASH_FIND(hh, rm->applications, &key, sizeof(key), application);
     return application;
 }
@@ -88,7 +87,6 @@ static void forget_oldest(struct rm *rm)
     struct rm_application *application = rm->finished;
     DL_DELETE(rm->finished, application);
     rm->finished_count--;
-    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the table */
     HASH_DEL(rm->applications, application);
     arena_free(&application->arena);
     free(application);

@@ -151,7 +151,6 @@ void requests_take(struct rm_application *application, struct held_container *co
         set_count(application, request, row, row->count - 1);
         if (row->count == 0) {
             request->any = row == request->any ? NULL : request->any;
-            /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the table */
             HASH_DEL(request->rows, row);
             free(row);
         }

@@ -2,7 +2,7 @@
 #ifndef PROXY_SIM_MODEL_RM_STATE_H
 #define PROXY_SIM_MODEL_RM_STATE_H
 
-#include <uthash.h>
+#include "common/base/hash.h"
 #include <utlist.h>
 
 #include "proxy/sim/model/rm.h"
