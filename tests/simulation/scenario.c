@@ -92,10 +92,12 @@ static void draw_job(struct scenario *scenario, struct dice *dice, struct arena 
     job->seed = (uint64_t)dice_roll(dice, 0, 1000000);
 
     struct am_host *hosts = arena_alloc(arena, MAX_NODES, sizeof(*hosts));
+    size_t named = 0;
+    job->host_count = (size_t)scenario->node_count;
     for (int n = 0; n < scenario->node_count; n++) {
-        if (may_name(scenario, &scenario->nodes[n])) {
-            hosts[job->host_count++] = scenario->nodes[n].host;
-        }
+        const struct node *node = &scenario->nodes[n];
+        hosts[may_name(scenario, node) ? named++ : job->host_count - ++job->unnamed_count] =
+            node->host;
     }
     job->hosts = hosts;
 }

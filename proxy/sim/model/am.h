@@ -35,6 +35,7 @@ struct am_job {
      * styles need none. */
     const struct am_host *hosts;
     size_t host_count;
+    size_t unnamed_count; /* it never names the last so many, and only knows their racks */
 
     bool late;               /* handles grants a heartbeat after they came, as a callback would */
     bool blacklists;         /* shuns a host for a few heartbeats, now and then */

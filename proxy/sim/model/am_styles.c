@@ -8,7 +8,8 @@ enum { RESTLESS_HEARTBEATS = 10 };
 
 const struct am_host *am_styles_pick_host(struct am_plan *plan)
 {
-    return &plan->job.hosts[dice_roll(&plan->dice, 0, (int)plan->job.host_count - 1)];
+    int named = (int)(plan->job.host_count - plan->job.unnamed_count);
+    return &plan->job.hosts[dice_roll(&plan->dice, 0, named - 1)];
 }
 
 /* A host that is drawn twice counts once, so the task may get fewer than `draws` places. */
