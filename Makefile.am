@@ -48,6 +48,7 @@ include proxy/am/local.mk
 include proxy/config/local.mk
 include proxy/ctl/local.mk
 include proxy/daemon/local.mk
+include proxy/journal/local.mk
 include proxy/rm/local.mk
 include proxy/sim/local.mk
 include tests/simulation/local.mk

@@ -41,7 +41,8 @@ struct rm_call {
     const char *user;   /* for the others: whom to act for, or NULL for the daemon itself */
 };
 
-/* An application's stored state is a set of records, each named by its kind and key. */
+/* An application's stored state is a set of records, each named by its key: a number from 1 up
+ * that no other record of the application has, as 8 big-endian bytes. */
 struct record {
     int kind;
     struct bytes key;

@@ -129,7 +129,8 @@ bool daemon_run(const struct settings *settings, struct federation *federation, 
         return error_set(error, "cannot make an event loop: %s", uv_strerror(status));
     }
     assemble(&daemon, federation);
-    bool started = open_ipc_door(&daemon, error) && open_admin(&daemon, error);
+    bool started = table_restore(daemon.table, settings->state_dir, error) &&
+                   open_ipc_door(&daemon, error) && open_admin(&daemon, error);
     if (started) {
         log_event(&daemon.log, LOG_LEVEL_INFO, "started",
                   "version %s, home %s of %zu sub-clusters, IPC on %s, HTTP on %s, user %s, "

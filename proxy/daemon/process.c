@@ -14,6 +14,7 @@
 uintmax_t process_prepare(void)
 {
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     umask(S_IRWXG | S_IRWXO);
 
     struct rlimit limit;

@@ -6,8 +6,9 @@
 #include "common/base/alloc.h"
 #include "proxy/am/throttle.h"
 #include "proxy/core/application.h"
+#include "proxy/journal/journal.h"
 
-enum { MAX_APPLICATIONS = 4096 };
+enum { MAX_APPLICATIONS = JOURNAL_SLOTS };
 
 static const struct outcome table_full = {
     .exception = EXCEPTION_RETRIABLE,
@@ -25,6 +26,7 @@ struct entry {
     struct id_text name;
     struct table *table;
     struct application *application;
+    int slot;                 /* in the journal */
     struct am_caller waiting; /* `end` is NULL if no call waits */
     struct channel *channels[MAX_SUBCLUSTERS];
     uv_timer_t timer;
@@ -33,6 +35,7 @@ struct entry {
 
 struct table {
     const struct transport *transport;
+    struct journal *journal;
     struct entry *entries;
     struct arena arena; /* for one step; steps never nest */
     struct throttle refusals;
@@ -51,19 +54,49 @@ static struct entry *find_entry(const struct table *table, struct application_id
     return entry;
 }
 
-static struct entry *add_entry(struct table *table, struct application_id id)
+static uint64_t new_seed(void)
 {
-    const struct view *view = table->transport->view;
     uint64_t seed;
     randombytes_buf(&seed, sizeof(seed));
+    return seed;
+}
+
+static struct entry *add_entry(struct table *table, struct application_id id,
+                               struct application *application)
+{
+    const struct view *view = table->transport->view;
     struct entry *entry = alloc_zeroed(1, sizeof(*entry));
     entry->key = key_of(id);
     entry->name = application_id_text(id);
     entry->table = table;
-    entry->application = application_create(view, id, seed);
+    entry->application = application;
     uv_timer_init(table->transport->loop, &entry->timer);
     entry->timer.data = entry;
     KEYED_ADD(&view->hash_key, table->entries, &entry->key, sizeof(entry->key), entry);
+    return entry;
+}
+
+static struct entry *begin_entry(struct table *table, struct application_id id)
+{
+    struct entry *entry =
+        add_entry(table, id, application_create(table->transport->view, id, new_seed()));
+    entry->slot = journal_admit(table->journal, id, entry);
+    return entry;
+}
+
+static void *restore_entry(void *context, int slot, struct application_id id,
+                           const struct record *records, size_t count, struct error *error)
+{
+    struct table *table = context;
+    struct application *application =
+        application_restore(table->transport->view, id, new_seed(), records, count, error);
+    if (application == NULL) {
+        return NULL;
+    }
+    struct entry *entry = add_entry(table, id, application);
+    entry->slot = slot;
+    log_event(table->transport->log, LOG_LEVEL_INFO, "application_restored", "%s: from %zu records",
+              entry->name.text, count);
     return entry;
 }
 
@@ -148,7 +181,7 @@ static void set_timer(struct entry *entry, int64_t wake_at, int64_t now)
     }
 }
 
-/* `caller` goes with an EVENT_AM_CALL. The update's records are not stored. */
+/* `caller` goes with an EVENT_AM_CALL. */
 static void step(struct entry *entry, const struct event *event, const struct am_caller *caller)
 {
     struct table *table = entry->table;
@@ -157,6 +190,11 @@ static void step(struct entry *entry, const struct event *event, const struct am
     struct update update;
     application_step(entry->application, event, now, &table->arena, &update);
 
+    if (update.ended) {
+        journal_forget(table->journal, entry->slot);
+    } else {
+        journal_store(table->journal, entry->slot, update.records.items, update.records.count);
+    }
     send_calls(entry, &update);
     answer(entry, &update, caller);
     log_notices(entry, &update);
@@ -177,7 +215,7 @@ static void take_call(void *context, const struct event *event, struct am_caller
         caller.end(caller.handle, &table_full);
         return;
     }
-    step(entry != NULL ? entry : add_entry(table, event->attempt.application), event, &caller);
+    step(entry != NULL ? entry : begin_entry(table, event->attempt.application), event, &caller);
 }
 
 static const struct token *find_token(void *context, struct application_id application,
@@ -193,6 +231,35 @@ struct table *table_create(const struct transport *transport)
     table->transport = transport;
     table->refusals = (struct throttle){.log = transport->log, .event = "application_refused"};
     return table;
+}
+
+static void store_all(void *owner)
+{
+    struct entry *entry = owner;
+    application_store_all(entry->application);
+    on_timer(&entry->timer);
+}
+
+bool table_restore(struct table *table, const char *state_dir, struct error *error)
+{
+    struct journal_options options = {
+        .folder = state_dir,
+        .log = table->transport->log,
+        .restore = restore_entry,
+        .context = table,
+        .store_all = store_all,
+    };
+    table->journal = journal_open(table->transport->loop, &options, error);
+    if (table->journal == NULL) {
+        return error_prefix(error, "state_dir");
+    }
+    journal_catch_up(table->journal);
+    struct entry *entry;
+    struct entry *next;
+    HASH_ITER (hh, table->entries, entry, next) {
+        on_timer(&entry->timer);
+    }
+    return true;
 }
 
 struct am_service table_service(struct table *table)
@@ -212,6 +279,7 @@ void table_destroy(struct table *table)
     HASH_ITER (hh, table->entries, entry, next) {
         remove_entry(table, entry);
     }
+    journal_close(table->journal);
     arena_free(&table->arena);
     free(table);
 }

@@ -1,5 +1,5 @@
 /* The applications on this node. It gives each one's core its events, and carries out what comes
- * back: calls to the RMs, answers to the AM, log lines and a timer. */
+ * back: records for the journal, calls to the RMs, answers to the AM, log lines and a timer. */
 #ifndef PROXY_DAEMON_TABLE_H
 #define PROXY_DAEMON_TABLE_H
 
@@ -11,13 +11,17 @@ struct table;
 /* The transport, with its loop, view and log, outlives the table. */
 struct table *table_create(const struct transport *transport);
 
+/* Opens the journal in `state_dir`, and resumes the applications in it. Call it once, before the
+ * first AM's call. It fails as journal_open does. */
+bool table_restore(struct table *table, const char *state_dir, struct error *error);
+
 /* For the front doors. */
 struct am_service table_service(struct table *table);
 
 size_t table_count(const struct table *table);
 
-/* Hangs up on waiting AMs and drops calls in flight. The RMs are told nothing, so jobs run on. Some
- * memory is freed as the loop runs on. */
+/* Hangs up on waiting AMs and drops calls in flight. The RMs are told nothing and the journal
+ * stays, so jobs run on. Some memory is freed as the loop runs on. */
 void table_destroy(struct table *table);
 
 #endif

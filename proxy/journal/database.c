@@ -1,0 +1,396 @@
+#include "proxy/journal/database.h"
+
+#include <assert.h>
+#include <endian.h>
+#include <errno.h>
+#include <sodium.h>
+#include <sqlite3.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/alloc.h"
+
+enum {
+    FORMAT = 1,
+    KEY_BITS = 48, /* a row's id is the slot and then the record's key, so a slot's rows adjoin */
+    HEAD_KIND = 0,
+    HEAD_WORDS = 4,
+    MAX_PAGES_TO_REBUILD = 256,
+};
+
+/* The kernel keeps what a killed process has written, and the AMs do not outlive the kernel. So
+ * nothing waits for the disk, not even a checkpoint. */
+static const char tuning[] = "PRAGMA synchronous = OFF;"
+                             "PRAGMA cache_size = -256;"
+                             "PRAGMA wal_autocheckpoint = 256;"
+                             "PRAGMA journal_size_limit = 2097152;"
+                             "PRAGMA secure_delete = ON;"
+                             "PRAGMA cell_size_check = ON;"
+                             "PRAGMA temp_store = MEMORY;";
+
+static const char schema[] = "PRAGMA journal_mode = MEMORY;"
+                             "PRAGMA auto_vacuum = FULL;"
+                             "PRAGMA journal_mode = WAL;"
+                             "BEGIN;"
+                             "CREATE TABLE records (id INTEGER PRIMARY KEY, kind INTEGER,"
+                             " checksum INTEGER, value BLOB);"
+                             "PRAGMA user_version = 1;"
+                             "COMMIT;";
+
+enum statement { BEGIN, COMMIT, ROLLBACK, READ_RANGE, READ_CHECKSUM, PUT, DELETE_RANGE };
+
+static const char *const statement_texts[] = {
+    [BEGIN] = "BEGIN",
+    [COMMIT] = "COMMIT",
+    [ROLLBACK] = "ROLLBACK",
+    [READ_RANGE] = "SELECT id, kind, checksum, value FROM records WHERE id BETWEEN ? AND ?",
+    [READ_CHECKSUM] = "SELECT checksum FROM records WHERE id = ?",
+    [PUT] = "REPLACE INTO records (id, kind, checksum, value) VALUES (?, ?, ?, ?)",
+    [DELETE_RANGE] = "DELETE FROM records WHERE id BETWEEN ? AND ?",
+};
+
+static const char *const file_suffixes[] = {"", "-wal"};
+
+struct database {
+    sqlite3 *connection;
+    sqlite3_stmt *statements[COUNT_OF(statement_texts)];
+    bool cleared; /* a slot has been, since the file was last rebuilt */
+};
+
+/* Describes the call that has just failed. */
+static enum database_status failure(const struct database *database, struct error *error)
+{
+    int code = sqlite3_errcode(database->connection);
+    error_set(error, "%s", sqlite3_errmsg(database->connection));
+    if (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) {
+        error_append(error, " (%s)", strerror(sqlite3_system_errno(database->connection)));
+    }
+    /* Our statements are sound, so a plain error means that the schema is not. */
+    bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR;
+    return damaged ? DATABASE_DAMAGED : DATABASE_FAILED;
+}
+
+static bool execute(struct database *database, const char *text)
+{
+    return sqlite3_exec(database->connection, text, NULL, NULL, NULL) == SQLITE_OK;
+}
+
+static bool query_number(struct database *database, const char *text, int *out)
+{
+    sqlite3_stmt *query = NULL;
+    bool found = sqlite3_prepare_v2(database->connection, text, -1, &query, NULL) == SQLITE_OK &&
+                 sqlite3_step(query) == SQLITE_ROW;
+    *out = found ? sqlite3_column_int(query, 0) : 0;
+    sqlite3_finalize(query);
+    return found;
+}
+
+static bool attach(struct database *database, const char *path, int flags)
+{
+    flags |= SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
+    /* Until the format is known to be ours, even closing must write nothing. */
+    return sqlite3_open_v2(path, &database->connection, flags, NULL) == SQLITE_OK &&
+           sqlite3_db_config(database->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL) ==
+               SQLITE_OK &&
+           execute(database, "PRAGMA locking_mode = EXCLUSIVE");
+}
+
+static bool prepare(struct database *database)
+{
+    for (size_t i = 0; i < COUNT_OF(statement_texts); i++) {
+        if (sqlite3_prepare_v3(database->connection, statement_texts[i], -1,
+                               SQLITE_PREPARE_PERSISTENT, &database->statements[i],
+                               NULL) != SQLITE_OK) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static enum database_status take_up(struct database *database, const char *path,
+                                    struct error *error)
+{
+    int format;
+    int tables;
+    if (!attach(database, path, 0) || !query_number(database, "PRAGMA user_version", &format)) {
+        return failure(database, error);
+    }
+    if (format > FORMAT) {
+        error_set(error,
+                  "a newer release wrote it, in format %d, and this one reads up to format %d; "
+                  "run that release, or move the file away",
+                  format, FORMAT);
+        return DATABASE_FAILED;
+    }
+    if (query_number(database, "SELECT count(*) FROM sqlite_master", &tables) && tables == 0) {
+        return DATABASE_EMPTY;
+    }
+    return execute(database, tuning) && prepare(database) ? DATABASE_OK : failure(database, error);
+}
+
+enum database_status database_open(const char *path, struct database **out, struct error *error)
+{
+    *out = NULL;
+    /* A copy that somebody has put back may be open to others. */
+    if (chmod(path, S_IRUSR | S_IWUSR) != 0) {
+        bool absent = errno == ENOENT;
+        error_set(error, "%s", strerror(errno));
+        return absent ? DATABASE_EMPTY : DATABASE_FAILED;
+    }
+    struct database *database = alloc_zeroed(1, sizeof(*database));
+    enum database_status status = take_up(database, path, error);
+    if (status == DATABASE_OK) {
+        *out = database;
+    } else {
+        database_close(database);
+    }
+    return status;
+}
+
+struct database *database_create(const char *path, struct error *error)
+{
+    if (!database_remove(path, error)) {
+        return NULL;
+    }
+    struct database *database = alloc_zeroed(1, sizeof(*database));
+    if (!attach(database, path, SQLITE_OPEN_CREATE) || !execute(database, tuning) ||
+        !execute(database, schema) || !prepare(database)) {
+        failure(database, error);
+        database_close(database);
+        database_remove(path, &(struct error){0});
+        return NULL;
+    }
+    return database;
+}
+
+void database_close(struct database *database)
+{
+    if (database != NULL) {
+        for (size_t i = 0; i < COUNT_OF(statement_texts); i++) {
+            sqlite3_finalize(database->statements[i]);
+        }
+        sqlite3_close(database->connection);
+        free(database);
+    }
+}
+
+bool database_remove(const char *path, struct error *error)
+{
+    struct arena arena = {0};
+    bool removed = true;
+    for (size_t i = 0; removed && i < COUNT_OF(file_suffixes); i++) {
+        const char *file = arena_format(&arena, "%s%s", path, file_suffixes[i]);
+        removed = unlink(file) == 0 || errno == ENOENT ||
+                  error_set(error, "cannot remove %s: %s", file, strerror(errno));
+    }
+    arena_free(&arena);
+    return removed;
+}
+
+bool database_move(const char *path, const char *to, struct error *error)
+{
+    struct arena arena = {0};
+    bool moved = database_remove(to, error);
+    for (size_t i = 0; moved && i < COUNT_OF(file_suffixes); i++) {
+        const char *file = arena_format(&arena, "%s%s", path, file_suffixes[i]);
+        moved = rename(file, arena_format(&arena, "%s%s", to, file_suffixes[i])) == 0 ||
+                errno == ENOENT || error_set(error, "cannot move %s: %s", file, strerror(errno));
+    }
+    arena_free(&arena);
+    return moved;
+}
+
+bool database_check(struct database *database, struct error *error)
+{
+    int sound;
+    query_number(database, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)", &sound);
+    return sound || error_set(error, "some of its pages are malformed");
+}
+
+static int64_t first_row(int slot)
+{
+    return (int64_t)slot << KEY_BITS;
+}
+
+static int64_t last_row(int slot)
+{
+    return first_row(slot + 1) - 1;
+}
+
+static uint64_t siphash(const void *data, size_t size)
+{
+    static const uint8_t key[crypto_shorthash_KEYBYTES] = {0};
+    uint64_t hash;
+    crypto_shorthash((uint8_t *)&hash, data, size, key);
+    return le64toh(hash);
+}
+
+static uint64_t checksum_of(int64_t row, int kind, struct bytes value)
+{
+    uint64_t words[] = {htobe64((uint64_t)row), htobe64((uint64_t)kind),
+                        htobe64(siphash(value.size > 0 ? value.data : (uint8_t *)"", value.size))};
+    return siphash(words, sizeof(words));
+}
+
+static sqlite3_stmt *bind_range(struct database *database, enum statement which, int64_t first,
+                                int64_t last)
+{
+    sqlite3_stmt *statement = database->statements[which];
+    sqlite3_bind_int64(statement, 1, first);
+    sqlite3_bind_int64(statement, 2, last);
+    return statement;
+}
+
+/* Adds the row to `out`, and its checksum to `seal`. Returns false if the row is damaged. */
+static bool read_row(sqlite3_stmt *query, int slot, struct arena *arena, struct contents *out,
+                     uint64_t *seal)
+{
+    int64_t row = sqlite3_column_int64(query, 0);
+    int kind = sqlite3_column_int(query, 1);
+    uint64_t checksum = (uint64_t)sqlite3_column_int64(query, 2);
+    struct bytes value = {.data = sqlite3_column_blob(query, 3)};
+    value.size = (size_t)sqlite3_column_bytes(query, 3);
+    uint64_t words[HEAD_WORDS];
+    if (checksum != checksum_of(row, kind, value) || row < first_row(slot)) {
+        return false;
+    }
+    if (row == first_row(slot) && value.size == sizeof(words)) {
+        memcpy(words, value.data, sizeof(words));
+        out->head.id.cluster_timestamp = (int64_t)be64toh(words[0]);
+        out->head.id.number = (int32_t)be64toh(words[1]);
+        out->head.revision = be64toh(words[2]);
+        out->head.seal = be64toh(words[3]);
+        return true;
+    }
+    uint64_t key = htobe64((uint64_t)(row - first_row(slot)));
+    *ARRAY_PUSH(arena, out->records) = (struct record){
+        .kind = kind,
+        .key = arena_bytes(arena, (struct bytes){(uint8_t *)&key, sizeof(key)}),
+        .value = arena_bytes(arena, value),
+    };
+    *seal ^= checksum;
+    return true;
+}
+
+enum database_status database_read(struct database *database, int slot, struct arena *arena,
+                                   struct contents *out, struct error *error)
+{
+    *out = (struct contents){0};
+    sqlite3_stmt *query = bind_range(database, READ_RANGE, first_row(slot), last_row(slot));
+    uint64_t seal = 0;
+    int code = sqlite3_step(query);
+    bool empty = code == SQLITE_DONE;
+    while (code == SQLITE_ROW && read_row(query, slot, arena, out, &seal)) {
+        code = sqlite3_step(query);
+    }
+    sqlite3_reset(query);
+    if (empty) {
+        return DATABASE_EMPTY;
+    }
+    /* The seal decides, since the search for one more row may have run into a neighbour's damage.
+     */
+    if (out->head.revision != 0 && out->head.seal == seal) {
+        return DATABASE_OK;
+    }
+    error_set(error, "some records are changed or missing");
+    return DATABASE_DAMAGED;
+}
+
+static bool run(sqlite3_stmt *statement)
+{
+    sqlite3_step(statement);
+    return sqlite3_reset(statement) == SQLITE_OK;
+}
+
+static bool put(struct database *database, int64_t row, int kind, struct bytes value,
+                uint64_t *seal)
+{
+    uint64_t checksum = checksum_of(row, kind, value);
+    *seal ^= checksum;
+    sqlite3_stmt *statement = database->statements[PUT];
+    sqlite3_bind_int64(statement, 1, row);
+    sqlite3_bind_int(statement, 2, kind);
+    sqlite3_bind_int64(statement, 3, (int64_t)checksum);
+    sqlite3_bind_blob64(statement, 4, value.data, value.size, SQLITE_STATIC);
+    return run(statement);
+}
+
+static bool put_head(struct database *database, int slot, const struct head *head)
+{
+    uint64_t words[HEAD_WORDS] = {htobe64((uint64_t)head->id.cluster_timestamp),
+                                  htobe64((uint64_t)head->id.number), htobe64(head->revision),
+                                  htobe64(head->seal)};
+    return put(database, first_row(slot), HEAD_KIND,
+               (struct bytes){(uint8_t *)words, sizeof(words)}, &(uint64_t){0});
+}
+
+/* Takes the row that is there, if any, out of the seal. */
+static bool unseal(struct database *database, int64_t row, uint64_t *seal)
+{
+    sqlite3_stmt *query = database->statements[READ_CHECKSUM];
+    sqlite3_bind_int64(query, 1, row);
+    if (sqlite3_step(query) == SQLITE_ROW) {
+        *seal ^= (uint64_t)sqlite3_column_int64(query, 0);
+    }
+    return sqlite3_reset(query) == SQLITE_OK;
+}
+
+static bool apply(struct database *database, int slot, const struct record *record, uint64_t *seal)
+{
+    uint64_t key;
+    assert(record->key.size == sizeof(key));
+    memcpy(&key, record->key.data, sizeof(key));
+    key = be64toh(key);
+    assert(key > 0 && key >> KEY_BITS == 0);
+    int64_t row = first_row(slot) + (int64_t)key;
+    return unseal(database, row, seal) &&
+           (record->deleted ? run(bind_range(database, DELETE_RANGE, row, row))
+                            : put(database, row, record->kind, record->value, seal));
+}
+
+static bool delete_slot(struct database *database, int slot)
+{
+    return run(bind_range(database, DELETE_RANGE, first_row(slot), last_row(slot)));
+}
+
+enum database_status database_write(struct database *database, int slot, struct head *head,
+                                    const struct record *records, size_t count, bool replace,
+                                    struct error *error)
+{
+    bool fine = run(database->statements[BEGIN]);
+    if (replace) {
+        head->seal = 0;
+        fine = fine && delete_slot(database, slot);
+    }
+    for (size_t i = 0; fine && i < count; i++) {
+        fine = apply(database, slot, &records[i], &head->seal);
+    }
+    if (fine && put_head(database, slot, head) && run(database->statements[COMMIT])) {
+        return DATABASE_OK;
+    }
+    enum database_status status = failure(database, error);
+    run(database->statements[ROLLBACK]); /* it fails if SQLite has rolled back by itself */
+    return status;
+}
+
+enum database_status database_clear(struct database *database, int slot, struct error *error)
+{
+    database->cleared = true;
+    return delete_slot(database, slot) ? DATABASE_OK : failure(database, error);
+}
+
+enum database_status database_tidy(struct database *database, struct error *error)
+{
+    /* SQLite wipes a deleted row, but not the copies that moving it between pages has left. Only a
+     * rebuild does, and that is quick only for a small file. It can wait if there is no room. */
+    int pages;
+    if (database->cleared && query_number(database, "PRAGMA page_count", &pages) &&
+        pages <= MAX_PAGES_TO_REBUILD) {
+        database->cleared = !execute(database, "VACUUM");
+    }
+    int code = sqlite3_wal_checkpoint_v2(database->connection, NULL, SQLITE_CHECKPOINT_TRUNCATE,
+                                         NULL, NULL);
+    return code == SQLITE_OK ? DATABASE_OK : failure(database, error);
+}

@@ -1,0 +1,7 @@
+libproxy_a_SOURCES += \
+	proxy/journal/database.c \
+	proxy/journal/database.h \
+	proxy/journal/journal.c \
+	proxy/journal/journal.h \
+	proxy/journal/marks.c \
+	proxy/journal/marks.h
