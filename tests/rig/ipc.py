@@ -44,13 +44,16 @@ _SCHEMA = {
     "node": "1:host:str 2:port:int",
     "ask": "1:priority:priority 2:name:str 3:size:resource 4:count:int 5:relax_locality:int",
     "container": "1:id:container_id 2:node:node 4:size:resource 5:priority:priority 6:token:token",
-    "completion": "1:id:container_id 4:exit_status:int",
+    "completion": "1:id:container_id 3:diagnostics:str 4:exit_status:int",
+    "update": "1:version:int 2:id:container_id 3:type:int 4:size:resource",
+    "updated": "1:type:int 2:container:container",
     "nm_token": "1:node:node 2:token:token",
     "register_request": "1:host:str 2:port:int",
-    "register_response": "1:maximum:resource 5:queue:str",
-    "allocate_request": "1:asks:ask* 2:releases:container_id* 4:response_id:int",
+    "register_response": "1:maximum:resource 4:kept:container* 5:queue:str 6:nm_tokens:nm_token*",
+    "allocate_request": "1:asks:ask* 2:releases:container_id* 4:response_id:int 7:updates:update*",
     "allocate_response": "2:response_id:int 3:granted:container* 4:completed:completion* "
-    "5:headroom:resource 7:node_count:int 9:nm_tokens:nm_token* 12:token:token",
+    "5:headroom:resource 7:node_count:int 9:nm_tokens:nm_token* 12:token:token "
+    "13:priority:priority 16:updated:updated*",
     "finish_request": "3:status:int",
     "finish_response": "1:unregistered:int",
 }

@@ -10,6 +10,7 @@ from rig.daemon import Daemon, Member
 from rig.ipc import Am, Token
 from rig.ports import free_address
 from rig.relay import Relay
+from rig.scene import Scene
 from rig.sim import Sim
 
 WEIGHTED = {"*": {"policy": "locality-multicast", "weights": {"sc0": 0.5, "sc1": 0.3, "sc2": 0.2}}}
@@ -68,3 +69,10 @@ def new_token(sim: Sim) -> Callable[[], Token]:
 def new_am(daemon: Daemon, new_token: Callable[[], Token]) -> Callable[[], Am]:
     """Gives the unregistered AM of a new application, connected to the daemon."""
     return lambda: Am(daemon.ipc, new_token())
+
+
+@pytest.fixture
+def scene(tmp_path: Path) -> Iterator[Scene]:
+    """Not yet open, so that the test can choose its settings."""
+    with closing(Scene(tmp_path)) as scene:
+        yield scene

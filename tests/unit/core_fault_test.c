@@ -1,0 +1,198 @@
+/* The core through faults that take an exact order of events, or a long time. */
+#include "tests/unit/talk.h"
+
+enum { PATIENCE_BEATS = 3, PLENTY = 1000, TEN_MINUTES = 600, CLEAN_UP_MS = 15000 };
+
+/* An RM that serves one key. Its headroom need not be true. */
+struct pool {
+    int32_t room;
+    int32_t headroom;
+    int32_t pending;
+    int32_t granted;
+    int32_t changes; /* how often it was told a new count */
+};
+
+static struct talk *talk_begin_rebalancing(void)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    talk->view.timing.rebalance_after = (int64_t)PATIENCE_BEATS * TALK_HEARTBEAT;
+    talk->view.generation++;
+    return talk;
+}
+
+static void pool_serves(struct talk *talk, int subcluster, struct pool *pool)
+{
+    int32_t count = count_of(rm_hears(talk, subcluster), "*");
+    if (count != NO_ROW) {
+        pool->changes += count != pool->pending;
+        pool->pending = count;
+    }
+    struct allocate_response response = {.has_headroom = true,
+                                         .headroom.memory_mb = (int64_t)pool->headroom * 1024};
+    for (; pool->pending > 0 && pool->room > 0; pool->pending--, pool->room--) {
+        *ARRAY_PUSH(check_arena(), response.allocated) = grant(talk, subcluster, ++pool->granted);
+    }
+    rm_replies(talk, subcluster, response);
+}
+
+/* The first heartbeat carries the request. Returns how many containers the AM receives. */
+static size_t heartbeats(struct talk *talk, struct pool *pools, int count,
+                         struct allocate_request request)
+{
+    size_t received = 0;
+    for (int beat = 0; beat < count; beat++) {
+        am_allocates(talk, beat == 0 ? request : REQUEST(0));
+        for (int s = 0; s < TALK_RMS; s++) {
+            pool_serves(talk, s, &pools[s]);
+        }
+        received += am_hears(talk).allocated.count;
+    }
+    return received;
+}
+
+TEST(a_host_share_waits_twice_as_long_as_a_plain_one_and_then_moves)
+{
+    struct talk *talk = talk_begin_rebalancing();
+    struct pool roomy = {.room = PLENTY, .headroom = PLENTY};
+    struct pool pools[TALK_RMS] = {[HOME] = roomy, [WEST] = roomy};
+    struct allocate_request near = {.asks = ASKS(row("h1", 4), row("/r1", 4), row("*", 4))};
+
+    CHECK_INT(heartbeats(talk, pools, 2 * PATIENCE_BEATS, near), 0);
+    CHECK_INT(pools[EAST].pending, 4);
+
+    CHECK_INT(heartbeats(talk, pools, PATIENCE_BEATS + 1, REQUEST(0)), 4);
+    CHECK_INT(pools[EAST].pending, 0);
+    talk_end(talk);
+}
+
+TEST(high_headroom_without_grants_neither_holds_nor_draws_a_share)
+{
+    struct talk *talk = talk_begin_rebalancing();
+    struct pool pools[TALK_RMS] = {
+        [EAST] = {.headroom = PLENTY}, [WEST] = {.room = PLENTY, .headroom = 20}};
+
+    CHECK_INT(heartbeats(talk, pools, 4 * PATIENCE_BEATS, REQUEST(.asks = ASKS(row("*", 20)))), 20);
+
+    CHECK_INT(pools[HOME].pending + pools[EAST].pending, 0);
+    CHECK_INT(pools[WEST].granted, 20);
+    talk_end(talk);
+}
+
+TEST(an_rm_that_grants_despite_zero_headroom_draws_the_stalled_shares)
+{
+    struct talk *talk = talk_begin_rebalancing();
+    struct pool pools[TALK_RMS] = {[WEST] = {.room = PLENTY}};
+
+    CHECK_INT(heartbeats(talk, pools, 5 * PATIENCE_BEATS, REQUEST(.asks = ASKS(row("*", 100)))),
+              100);
+
+    CHECK_INT(pools[WEST].granted, 100);
+    talk_end(talk);
+}
+
+TEST(asks_come_to_rest_while_every_subcluster_is_full)
+{
+    const int32_t counts[] = {1, 2, 30};
+    for (size_t i = 0; i < 2 * COUNT_OF(counts); i++) {
+        struct talk *talk = talk_begin_rebalancing();
+        int32_t count = counts[i / 2];
+        struct pool pools[TALK_RMS] = {[EAST] = {.headroom = i % 2 ? PLENTY : 0}};
+        heartbeats(talk, pools, 10 * PATIENCE_BEATS, REQUEST(.asks = ASKS(row("*", count))));
+        int32_t changes = pools[HOME].changes + pools[EAST].changes + pools[WEST].changes;
+
+        heartbeats(talk, pools, TEN_MINUTES, REQUEST(0));
+
+        /* An RM that holds no share is tried now and then: about once a minute, with a few rows. */
+        changes = pools[HOME].changes + pools[EAST].changes + pools[WEST].changes - changes;
+        if (changes > (count < TALK_RMS ? 60 : 0)) {
+            FAIL("an ask for %d changed %d times, in case %zu", count, changes, i);
+        }
+        CHECK_INT(pools[HOME].pending + pools[EAST].pending + pools[WEST].pending, count);
+        talk_end(talk);
+    }
+}
+
+TEST(a_lone_ask_finds_room_that_appears_at_any_rm_of_a_full_federation)
+{
+    for (int s = 0; s < TALK_RMS; s++) {
+        struct talk *talk = talk_begin_rebalancing();
+        struct pool pools[TALK_RMS] = {0};
+        heartbeats(talk, pools, TEN_MINUTES, REQUEST(.asks = ASKS(row("*", 1))));
+
+        pools[s].room = pools[s].headroom = 1;
+
+        CHECK_INT(heartbeats(talk, pools, 3 * PATIENCE_BEATS, REQUEST(0)), 1);
+        talk_end(talk);
+    }
+}
+
+TEST(with_rebalancing_off_a_share_waits_at_a_full_rm)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    struct pool pools[TALK_RMS] = {[WEST] = {.room = PLENTY, .headroom = PLENTY}};
+
+    CHECK_INT(heartbeats(talk, pools, TEN_MINUTES, REQUEST(.asks = ASKS(row("*", 10)))), 2);
+
+    CHECK_INT(pools[HOME].pending, 5);
+    CHECK_INT(pools[EAST].pending, 3);
+    talk_end(talk);
+}
+
+TEST(an_rm_that_expects_another_response_id_is_followed_and_its_last_grant_is_fetched)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    am_allocates(talk, REQUEST(.asks = ASKS(row("*", 10))));
+    rm_throws(talk, EAST, EXCEPTION_INVALID_MASTER_REQUEST,
+              arena_format(check_arena(), RESPONSE_ID_MESSAGE, "appattempt_1_0007_000001", 40, 2));
+    rms_have_no_news(talk);
+    am_hears(talk);
+
+    am_allocates(talk, REQUEST(0));
+    CHECK_INT(rm_hears(talk, EAST).response_id, 39);
+    rm_replies(talk, EAST, RESPONSE(.allocated = LIST(struct container, grant(talk, EAST, 1))));
+    rms_have_no_news(talk);
+    CHECK_INT(am_hears(talk).allocated.count, 1);
+    quiet_heartbeat(talk, REQUEST(0));
+    am_allocates(talk, REQUEST(0));
+
+    CHECK_INT(rm_hears(talk, EAST).response_id, 41);
+    CHECK_INT(count_of(rm_hears(talk, EAST), "*"), 2);
+    CHECK_INT(count_of(rm_hears(talk, HOME), "*"), NO_ROW);
+    talk_end(talk);
+}
+
+TEST(a_killed_application_whose_am_died_in_silence_is_ended_everywhere_within_15_seconds)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    am_obtains(talk, EAST, 1);
+    int64_t killed_at = talk->now;
+    talk->report.state = YARN_KILLED;
+
+    rm_reports(talk, HOME, talk->report);
+
+    rm_is_called(talk, EAST, METHOD_FINISH);
+    rm_is_called(talk, WEST, METHOD_FINISH);
+    CHECK(talk->now - killed_at < CLEAN_UP_MS);
+    talk_end(talk);
+}
+
+TEST(between_attempts_the_unmanaged_ams_are_kept_alive_and_home_hears_no_heartbeat)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    int64_t end = talk->now + (int64_t)2 * TEN_MINUTES * TALK_HEARTBEAT;
+
+    while (talk->now < end) {
+        /* The AM hangs, and half way through home gives up on it. */
+        if (end - talk->now < (int64_t)TEN_MINUTES * TALK_HEARTBEAT) {
+            talk->report.attempt = 2;
+            talk->report.state = YARN_ACCEPTED;
+        }
+        rm_reports(talk, HOME, talk->report);
+        rms_have_no_news(talk);
+    }
+
+    time_passes(talk, (int64_t)60 * TALK_HEARTBEAT);
+    rm_reports(talk, HOME, talk->report);
+    CHECK(rm_hears(talk, EAST).response_id > 2 * TEN_MINUTES / 60);
+    talk_end(talk);
+}
