@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "common/codec/codec.h"
 #include "proxy/core/exchange.h"
@@ -84,6 +83,7 @@ void attempt_retire(struct application *application, const struct turn *turn)
         application->links[s]->rejoin = false;
         application->links[s]->due = application->links[s] != home;
     }
+    application->attempt.undecided = false;
     enter_phase(application, PHASE_RETIRED);
 }
 
@@ -125,32 +125,22 @@ void attempt_describe(struct application *application, struct bytes encoded,
     changes_touch(&application->changes, &attempt->stored);
 }
 
-/* No call of the RM tells whether the application asked to keep its containers. Home's having kept
- * one does, and so does a tag. */
-static bool keeps_containers(const struct application *application, const struct report *report)
+static bool has_inherited(const struct application *application)
 {
-    for (size_t i = 0; i < report->tags.count; i++) {
-        if (strcasecmp(report->tags.items[i], TAG_KEEP_CONTAINERS) == 0) {
-            return true;
-        }
-    }
     for (const struct grant *grant = application->grants.table; grant; grant = grant->hh.next) {
-        if (grant->id.subcluster == application->view->home &&
-            grant->id.attempt < application->attempt.number) {
+        if (grant->state == GRANT_INHERITED) {
             return true;
         }
     }
     return false;
 }
 
-void attempt_inherit(struct application *application, const struct turn *turn,
-                     const struct report *report)
+void attempt_inherit(struct application *application, const struct turn *turn)
 {
     const struct view *view = application->view;
     if (application->attempt.number == 1 && !application->attempt.adopted) {
         return;
     }
-    bool keep = keeps_containers(application, report);
     const struct policy *policy = queues_find(view->queues, application->attempt.queue);
     subcluster_set allowed = policy_usable(policy, view->members, view->home);
     FOR_EACH_SUBCLUSTER (s, (allowed | application->linked) & ~subcluster_bit(view->home)) {
@@ -159,15 +149,31 @@ void attempt_inherit(struct application *application, const struct turn *turn,
             /* An attempt on another node may have left an unmanaged AM there. */
             link_enter(link, &application->changes, LINK_INQUIRING);
         } else if (!uam_is_lost(link)) {
-            turn_notice(turn, LOG_LEVEL_INFO, "uam_taken_over", "at %s, %s its containers",
-                        turn_subcluster_name(turn, s), keep ? "with" : "without");
-            link->rejoin = keep;
-            changes_touch(&application->changes, &link->stored);
-        }
-        if (!keep) {
-            intake_disown_inherited(application, s);
+            turn_notice(turn, LOG_LEVEL_INFO, "uam_taken_over", "at %s",
+                        turn_subcluster_name(turn, s));
         }
     }
+    application->attempt.undecided = has_inherited(application);
+    changes_touch(&application->changes, &application->attempt.stored);
+}
+
+void attempt_decide(struct application *application, const struct turn *turn, bool keeps)
+{
+    turn_notice(turn, LOG_LEVEL_INFO, "containers_inherited", "attempt %d %s",
+                application->attempt.number,
+                keeps ? "keeps the remote containers, as the application asked"
+                      : "releases the remote containers; the application did not ask to keep them");
+    FOR_EACH_SUBCLUSTER (s, application->linked & ~subcluster_bit(application->view->home)) {
+        struct link *link = application->links[s];
+        if (!keeps) {
+            intake_disown_inherited(application, s);
+        } else if (link->token.token.identifier.size > 0 && !uam_is_lost(link)) {
+            link->rejoin = true;
+            changes_touch(&application->changes, &link->stored);
+        }
+    }
+    application->attempt.undecided = false;
+    changes_touch(&application->changes, &application->attempt.stored);
 }
 
 void attempt_end_application(struct application *application, const struct turn *turn,

@@ -5,9 +5,6 @@
 #include "common/yarn/client.h"
 #include "proxy/core/state.h"
 
-/* The tag by which an application says that it keeps its containers across attempts. */
-#define TAG_KEEP_CONTAINERS "amrmproxy:keep-containers"
-
 /* Makes `number` the present attempt. The unmanaged AMs of an earlier one stay. */
 void attempt_begin(struct application *application, const struct turn *turn, int32_t number,
                    const struct token *token);
@@ -16,10 +13,12 @@ void attempt_begin(struct application *application, const struct turn *turn, int
 void attempt_describe(struct application *application, struct bytes encoded,
                       const struct report *report);
 
-/* Decides what becomes of earlier attempts' unmanaged AMs and containers, once home has accepted
- * and described this one. */
-void attempt_inherit(struct application *application, const struct turn *turn,
-                     const struct report *report);
+/* Takes over earlier attempts' unmanaged AMs, once home has accepted and described this one. If
+ * they have containers, the attempt is left `undecided`. */
+void attempt_inherit(struct application *application, const struct turn *turn);
+
+/* The earlier attempts' remote containers go to this one if it `keeps` them, or are released. */
+void attempt_decide(struct application *application, const struct turn *turn, bool keeps);
 
 /* False if the token is not new. */
 bool attempt_roll_token(struct application *application, const struct token *token);

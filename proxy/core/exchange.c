@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/codec/codec.h"
+#include "proxy/core/attempt.h"
 #include "proxy/core/intake.h"
 
 /* An RM answers a call that is one behind with its last reply, and ignores what the call says. One
@@ -27,6 +28,15 @@ enum exchange_fault exchange_fault_of(const struct outcome *outcome)
     return denied ? EXCHANGE_DENIED : EXCHANGE_FINE;
 }
 
+/* No report says whether an application keeps its containers across attempts. But only if it does
+ * will home take the release of an earlier attempt's container, and none has the number 0. */
+static void compose_question(const struct application *application, const struct turn *turn,
+                             struct allocate_request *request)
+{
+    struct attempt_id earlier = {application->id, application->attempt.number - 1};
+    *ARRAY_PUSH(turn->arena, request->releases) = (struct container_id){.attempt = earlier};
+}
+
 static void compose(struct application *application, const struct turn *turn, struct link *link,
                     struct allocate_request *request)
 {
@@ -40,6 +50,10 @@ static void compose(struct application *application, const struct turn *turn, st
                         turn->arena, request);
     }
     link->errands_alone = false;
+    link->carries_question = application->attempt.undecided && state_is_home(application, link);
+    if (link->carries_question) {
+        compose_question(application, turn, request);
+    }
 }
 
 void exchange_call(struct application *application, const struct turn *turn, struct link *link,
@@ -54,6 +68,7 @@ void exchange_call(struct application *application, const struct turn *turn, str
             .progress = application->progress,
         };
         link->carries_errands = false;
+        link->carries_question = false;
         if (link->empty_calls == 0) {
             compose(application, turn, link, &request);
         }
@@ -112,6 +127,9 @@ static void take_result(struct application *application, const struct turn *turn
     struct ledger *ledger = &application->ledger;
     uint64_t changes_before = application->changes.count;
     intake_reply(application, turn, link, reply);
+    if (link->carries_question) {
+        attempt_decide(application, turn, true);
+    }
     backlog_acknowledge(backlog_of(application, link), &ledger->demand, &ledger->outlook,
                         turn->now);
     land(application, link, true);
@@ -143,6 +161,17 @@ static bool take_wrong_id(struct application *application, const struct turn *tu
     link->response_id = expected == 0 ? 0 : response_id_previous(expected);
     link->silent_since = NEVER;
     return true;
+}
+
+/* The rest of the call was not to blame, and is sent again at once. */
+static void take_no_for_answer(struct application *application, const struct turn *turn,
+                               struct link *link)
+{
+    attempt_decide(application, turn, false);
+    backlog_take_back(backlog_of(application, link), false);
+    land(application, link, false);
+    link->silent_since = NEVER;
+    link->due = true;
 }
 
 /* An RM refuses a call whole and does not say for which part, so suspects are tried one by one. */
@@ -190,6 +219,8 @@ enum exchange_fault exchange_take_reply(struct application *application, const s
         }
     } else if (outcome_is_transient(outcome)) {
         link_fail(link, turn, outcome, state_random(application));
+    } else if (link->carries_question && outcome_is(outcome, EXCEPTION_INVALID_RELEASE)) {
+        take_no_for_answer(application, turn, link);
     } else if (fault == EXCHANGE_FINE && !take_wrong_id(application, turn, link, outcome)) {
         take_refusal(application, turn, link, outcome);
     }

@@ -211,7 +211,7 @@ static bool take_report(struct application *application, const struct turn *turn
     link->silent_since = NEVER;
     if (link->state == LINK_INQUIRING && application->attempt.register_response.size > 0) {
         attempt_describe(application, outcome->result, &report);
-        attempt_inherit(application, turn, &report);
+        attempt_inherit(application, turn);
         exchange_begin(application, link);
         if (application->attempt.adopted) {
             exchange_resynchronise(application, link);

@@ -34,9 +34,10 @@ struct link {
 
     /* The exchange of allocate calls. */
     int32_t response_id;
-    int empty_calls;      /* to make before the RM's response id can be trusted */
-    bool due;             /* a heartbeat has come since the last one was sent */
-    struct bytes request; /* the unanswered one, which is retried unchanged */
+    int empty_calls;       /* to make before the RM's response id can be trusted */
+    bool due;              /* a heartbeat has come since the last one was sent */
+    struct bytes request;  /* the unanswered one, which is retried unchanged */
+    bool carries_question; /* to home: does the application keep its containers? */
     bool carries_errands;
     bool errands_alone; /* a call with errands was refused, so they go without asks */
 

@@ -63,6 +63,7 @@ static struct stored *load_attempt(struct loader *loader, const void *value)
     state_set_text(&attempt->exception_message, in->exception_message);
     attempt->priority = in->priority;
     attempt->adopted = in->adopted;
+    attempt->undecided = in->undecided;
     application->ledger.policy_hash = in->policy_hash;
     application->am_finished = in->am_finished;
     return &attempt->stored;

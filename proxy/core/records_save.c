@@ -56,6 +56,7 @@ static struct bytes save_attempt(const struct saver *saver, const void *object)
     out.queue = attempt->queue;
     out.priority = attempt->priority;
     out.adopted = attempt->adopted;
+    out.has_undecided = out.undecided = attempt->undecided;
     out.exception = attempt->exception;
     out.exception_message = attempt->exception ? attempt->exception_message : NULL;
     out.policy_hash = saver->application->ledger.policy_hash;

@@ -40,6 +40,9 @@ struct attempt {
      */
     bool adopted;
 
+    /* Home has yet to tell whether it keeps the containers of earlier attempts. */
+    bool undecided;
+
     char *exception; /* for the AM's next allocate, or NULL */
     char *exception_message;
 };

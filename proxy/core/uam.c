@@ -271,6 +271,9 @@ static bool take_heartbeat(struct application *application, const struct turn *t
                     turn_subcluster_name(turn, link->subcluster));
         intake_restart(application, link);
         enter(application, link, LINK_REGISTERING);
+    } else if (fault == EXCHANGE_DENIED) {
+        /* The RM is back, so the calls that follow need not wait as if it were still away. */
+        link->failures = 0;
     }
     return fault != EXCHANGE_DENIED;
 }

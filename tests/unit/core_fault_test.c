@@ -196,3 +196,63 @@ TEST(between_attempts_the_unmanaged_ams_are_kept_alive_and_home_hears_no_heartbe
     CHECK(rm_hears(talk, EAST).response_id > 2 * TEN_MINUTES / 60);
     talk_end(talk);
 }
+
+/* Takes the next attempt up to its first allocate at home, which releases one earlier container. */
+static void next_attempt_asks_home(struct talk *talk)
+{
+    struct register_request request = {.host = "am-host", .tracking_url = "ui"};
+    talk->report.attempt = ++talk->attempt.number;
+    am_calls(talk, METHOD_REGISTER, codec_encode_register_request(check_arena(), &request));
+    rms_have_no_news(talk);
+    rm_is_called(talk, HOME, METHOD_REGISTER);
+    rm_returns(talk, HOME, codec_encode_register_response(check_arena(), &talk->registration));
+    rm_reports(talk, HOME, talk->report);
+    struct allocate_request question = rm_hears(talk, HOME);
+    CHECK_INT(question.releases.count, 1);
+    CHECK_INT(question.releases.items[0].attempt.number, talk->attempt.number - 1);
+    CHECK_INT(question.releases.items[0].number, 0);
+}
+
+static size_t containers_inherited(struct talk *talk)
+{
+    struct register_response response;
+    CHECK(codec_decode_register_response(check_arena(), am_gets_result(talk), &response));
+    return response.previous_containers.count;
+}
+
+TEST(a_new_attempt_keeps_remote_containers_if_home_takes_an_earlier_attempts_release)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    struct register_response listing = talk->registration;
+    struct container running = am_obtains(talk, EAST, 1);
+    next_attempt_asks_home(talk);
+
+    rm_replies(talk, HOME, RESPONSE(0));
+    rm_is_called(talk, WEST, METHOD_REGISTER);
+    rm_returns(talk, WEST, codec_encode_register_response(check_arena(), &listing));
+    listing.previous_containers = (container_array)LIST(struct container, running);
+    rm_is_called(talk, EAST, METHOD_REGISTER);
+    rm_returns(talk, EAST, codec_encode_register_response(check_arena(), &listing));
+
+    CHECK_INT(containers_inherited(talk), 1);
+    talk_end(talk);
+}
+
+TEST(a_new_attempt_releases_remote_containers_if_home_refuses_an_earlier_attempts_release)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    struct container running = am_obtains(talk, EAST, 1);
+    next_attempt_asks_home(talk);
+
+    rm_throws(talk, HOME, EXCEPTION_INVALID_RELEASE, "it is another attempt's");
+    CHECK_INT(rm_hears(talk, HOME).releases.count, 0);
+    rms_have_no_news(talk);
+
+    CHECK_INT(containers_inherited(talk), 0);
+    talk->response_id = 0;
+    am_allocates(talk, REQUEST(0));
+    struct allocate_request request = rm_hears(talk, EAST);
+    CHECK_INT(request.releases.count, 1);
+    CHECK_INT(request.releases.items[0].number, running.id.number);
+    talk_end(talk);
+}
