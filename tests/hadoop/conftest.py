@@ -42,12 +42,8 @@ def federation(tmp_path_factory: pytest.TempPathFactory) -> Federation:
 
 @pytest.fixture(scope="session")
 def hadoop(federation: Federation) -> Iterator[Cluster]:
-    with federation.connect() as cluster:
-        try:
-            federation.start(cluster)
-            yield cluster
-        finally:
-            federation.stop()
+    with federation.running() as cluster:
+        yield cluster
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,11 @@
-"""One ResourceManager, as Hadoop's stock YarnClient sees it."""
+"""A sub-cluster's ResourceManager, as Hadoop's stock YarnClient sees it."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from rig.driver import Driver
+from rig.java import rm_address_settings
 from rig.wait import wait_until
 
 # The schedulers' minimum allocation, and the size of a container unless a test gives another.
@@ -22,6 +23,8 @@ class Submission:
     tags: Sequence[str] = ()
     priority: int = 0
     memory_mb: int = CONTAINER_MB
+    max_attempts: int = 1
+    keep_containers: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,9 @@ class Load:
 
 
 class Client:
-    def __init__(self, driver: Driver, address: str) -> None:
+    def __init__(self, driver: Driver, addresses: Sequence[str]) -> None:
         self._driver = driver
-        self._name = driver.open("openClient", {"yarn.resourcemanager.address": address})
+        self._name = driver.open("openClient", rm_address_settings({"address": addresses}))
 
     def submit(self, submission: Submission) -> str:
         """Returns the application's id."""
@@ -79,6 +82,9 @@ class Client:
 
     def kill(self, application_id: str) -> None:
         self._driver.call(self._name, "kill", application_id)
+
+    def crash(self, container_id: str) -> None:
+        self._driver.call(self._name, "crash", container_id)
 
     def nodes(self) -> list[Node]:
         """The running nodes."""

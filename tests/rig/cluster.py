@@ -18,10 +18,11 @@ class Application:
 
     id: str
     tokens: Path
+    attempt: int
 
 
-def _first(addresses: str | Sequence[str]) -> str:
-    return addresses if isinstance(addresses, str) else addresses[0]
+def _listed(addresses: str | Sequence[str]) -> Sequence[str]:
+    return [addresses] if isinstance(addresses, str) else addresses
 
 
 class Cluster:
@@ -42,8 +43,8 @@ class Cluster:
         self.members = members
         self.home = members[0].id
         self.local_dirs = local_dirs
-        self.clients = {m.id: Client(driver, _first(m.client_address)) for m in members}
-        self.schedulers = {m.id: _first(m.scheduler_address) for m in members}
+        self.clients = {m.id: Client(driver, _listed(m.client_address)) for m in members}
+        self.schedulers = {m.id: _listed(m.scheduler_address)[0] for m in members}
         self._folder = folder
         self._stand_in = stand_in
         self._applications: list[str] = []
@@ -87,8 +88,15 @@ class Cluster:
     def new_application(self, submission: Submission | None = None) -> Application:
         """Submits an application at home, and waits until a node holds its AM's token."""
         application_id = self.submit(replace(submission or Submission(), script=self._stand_in))
-        tokens = wait_until(lambda: self._tokens(application_id), f"{application_id} to launch")
-        return Application(application_id, tokens)
+        return self._launched(application_id, attempt=1)
+
+    def crash_am(self, application: Application) -> None:
+        self.clients[self.home].crash(application.tokens.parent.name)
+
+    def retry(self, application: Application) -> Application:
+        """Crashes the AM, and waits until a node holds the next attempt's token."""
+        self.crash_am(application)
+        return self._launched(application.id, application.attempt + 1)
 
     def master(self, scheduler_address: str, tokens: Path | None) -> Master:
         """An unregistered AM, which clear() will close."""
@@ -124,7 +132,12 @@ class Cluster:
                     self.clients[subcluster].kill(application_id)
         return {name: client.load() for name, client in self.clients.items()}
 
-    def _tokens(self, application_id: str) -> Path | None:
-        pattern = f"nmPrivate/{application_id}/*/*.tokens"
-        files = (file for folder in self.local_dirs for file in folder.glob(pattern))
-        return next((file for file in files if file.stat().st_size > 0), None)
+    def _launched(self, application_id: str, attempt: int) -> Application:
+        pattern = f"nmPrivate/{application_id}/container_*_{attempt:02}_*/*.tokens"
+
+        def tokens() -> Path | None:
+            files = (file for folder in self.local_dirs for file in folder.glob(pattern))
+            return next((file for file in files if file.stat().st_size > 0), None)
+
+        found = wait_until(tokens, f"attempt {attempt} of {application_id} to launch")
+        return Application(application_id, found, attempt)

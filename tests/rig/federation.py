@@ -9,16 +9,16 @@ from rig.driver import Driver
 from rig.java import Java, Settings
 from rig.subcluster import Subcluster
 
-_SUBCLUSTERS = 3
-
 
 class Federation:
-    """The sub-clusters sc0 (home), sc1 and sc2, with all their files in `folder`."""
+    """The sub-clusters sc0 (home), sc1 and so on, with all their files in `folder`."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, size: int = 3, home_rms: int = 1) -> None:
         self.folder = folder
         self.java = Java(folder)
-        subclusters = [Subcluster(self.java, folder, index) for index in range(_SUBCLUSTERS)]
+        subclusters = [
+            Subcluster(self.java, folder, index, 1 if index else home_rms) for index in range(size)
+        ]
         self.subclusters = {subcluster.id: subcluster for subcluster in subclusters}
         self.home = subclusters[0]
 
@@ -38,13 +38,23 @@ class Federation:
         with closing(Driver(self.java, self.folder / "driver")) as driver:
             yield Cluster(driver, self.folder, members, self.home.local_dirs, self.home.stand_in)
 
+    @contextmanager
+    def running(self) -> Iterator[Cluster]:
+        """Runs all sub-clusters for the length of a block."""
+        with self.connect() as cluster:
+            try:
+                self.start(cluster)
+                yield cluster
+            finally:
+                self.stop()
+
     def start(self, cluster: Cluster, *names: str) -> None:
         """Starts the named sub-clusters, or all, and waits until their nodes have joined."""
         chosen = [self.subclusters[name] for name in names or self.subclusters]
         for subcluster in chosen:
             subcluster.start()
         for subcluster in chosen:
-            subcluster.wait_ready(cluster.clients[subcluster.id].nodes)
+            subcluster.wait_ready(cluster.driver, cluster.clients[subcluster.id].nodes)
 
     def stop(self, *names: str) -> None:
         """Stops the named sub-clusters, or all."""

@@ -1,7 +1,7 @@
 """Running Hadoop's classes, and writing the files that they read."""
 
 import socket
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -46,6 +46,22 @@ def write_site(path: Path, settings: Settings) -> None:
 def read_site(path: Path) -> dict[str, str]:
     root = ElementTree.parse(path).getroot()
     return {entry.findtext("name", ""): entry.findtext("value", "") for entry in root}
+
+
+def rm_address_settings(addresses: Mapping[str, Sequence[str]]) -> Settings:
+    """Says where the RMs listen. Each kind of address has one entry for each RM: rm0, rm1…"""
+    count = max(map(len, addresses.values()))
+    settings: dict[str, object] = {
+        kind if count == 1 else f"{kind}.rm{index}": address
+        for kind, listed in addresses.items()
+        for index, address in enumerate(listed)
+    }
+    if count > 1:
+        settings["ha.enabled"] = True
+        settings["ha.rm-ids"] = ",".join(f"rm{index}" for index in range(count))
+        # That would need ZooKeeper.
+        settings["ha.automatic-failover.enabled"] = False
+    return {f"yarn.resourcemanager.{name}": value for name, value in settings.items()}
 
 
 class Java:

@@ -47,13 +47,14 @@ class Completion:
 class Master:
     """Like a real AM, it withdraws an ask for each container that it gets.
 
-    Nothing is sent between heartbeats. `containers` and `completions` hold everything that it was
-    ever told, repeats and surplus included.
+    Nothing is sent between heartbeats. `containers`, `completions` and `inherited` (from earlier
+    attempts) hold everything that it was ever told, repeats and surplus included.
     """
 
     def __init__(self, driver: Driver, scheduler_address: str, tokens: Path | None) -> None:
         self.containers: list[Container] = []
         self.completions: list[Completion] = []
+        self.inherited: list[Container] = []
         self.headroom_mb: int | None = None
         self.node_count = 0
         self._wanted: Counter[Ask] = Counter()
@@ -62,7 +63,9 @@ class Master:
         self._name = driver.open("openMaster", settings, tokens)
 
     def register(self) -> Registration:
-        return Registration(**self._call("register"))
+        reply = self._call("register")
+        self.inherited += [Container(**fields) for fields in reply.pop("inherited")]
+        return Registration(**reply)
 
     def ask(self, count: int, ask: Ask | None = None) -> None:
         """Asks for `count` more containers."""
@@ -88,6 +91,7 @@ class Master:
         self.headroom_mb = reply["headroom_mb"]
         self.node_count = reply["node_count"]
         self.completions += [Completion(**fields) for fields in reply["completed"]]
+        self.inherited += [Container(**fields) for fields in reply["inherited"]]
         for fields in reply["granted"]:
             self._accept(Container(**fields))
 

@@ -1,12 +1,14 @@
-"""One real sub-cluster: a ResourceManager in one JVM, and its NodeManagers in another."""
+"""One real sub-cluster: a JVM for each ResourceManager, and one for all its NodeManagers."""
 
 import shlex
+import shutil
 import signal
 from collections.abc import Callable, Sequence, Sized
 from pathlib import Path
 
 from rig.daemon import Machine, Member
-from rig.java import Java, Settings, read_site, write_site
+from rig.driver import Driver
+from rig.java import Java, Settings, read_site, rm_address_settings, write_site
 from rig.ports import free_address, is_listening
 from rig.process import Process
 
@@ -79,9 +81,10 @@ class Subcluster:
 
     Hosts a and b each have a rack to themselves. Host c is in one that all sub-clusters share.
     No two hosts of a sub-cluster share a rack, so its RM grants a relaxed ask on the very host.
+    With several `rms` it is highly available. Only the one that `active` numbers is run.
     """
 
-    def __init__(self, java: Java, parent: Path, index: int) -> None:
+    def __init__(self, java: Java, parent: Path, index: int, rms: int) -> None:
         self.id = f"sc{index}"
         self.folder = parent / self.id
         self.conf_dir = self.folder / "conf"
@@ -90,10 +93,16 @@ class Subcluster:
         self.addresses = {m.host: f"127.1.{index}.{n}" for n, m in enumerate(self.machines, 1)}
         self.local_dirs = [self.folder / machine.host / "local" for machine in self.machines]
         self.stand_in = self.folder / "stand-in.sh"
-        self.resource_manager = Process(self.folder, "resourcemanager")
+        self.active = 0
+        self._rms = [Process(self.folder, f"resourcemanager{n or ''}") for n in range(rms)]
+        self._store = self.folder / "store"
         self.node_managers = Process(self.folder, "nodemanagers")
         self._java = java
         self._epoch = 1000 * (index + 1)
+
+    @property
+    def resource_manager(self) -> Process:
+        return self._rms[self.active]
 
     def configure(self, queues: Sequence[str], overrides: Settings) -> None:
         """Chooses ports and writes the settings. `overrides` goes into yarn-site.xml."""
@@ -104,7 +113,8 @@ class Subcluster:
             "yarn.node-attribute.fs-store.root-dir": (self.folder / "attributes")
             .resolve()
             .as_uri(),
-            **{f"yarn.resourcemanager.{name}": free_address() for name in _RM_ADDRESSES},
+            "yarn.resourcemanager.fs.state-store.uri": self._store.resolve().as_uri(),
+            **rm_address_settings({k: [free_address() for _ in self._rms] for k in _RM_ADDRESSES}),
         }
         core = {**self._java.rack_settings(), "hadoop.tmp.dir": self.folder / "tmp"}
         write_site(self.conf_dir / "core-site.xml", core)
@@ -115,22 +125,27 @@ class Subcluster:
         self._write_stand_in()
 
     def member(self) -> Member:
-        site = read_site(self.conf_dir / "yarn-site.xml")
-        prefix = "yarn.resourcemanager"
-        return Member(self.id, site[f"{prefix}.scheduler.address"], site[f"{prefix}.address"])
+        schedulers, clients = self._rm_addresses("scheduler.address"), self._rm_addresses("address")
+        if len(self._rms) == 1:
+            return Member(self.id, schedulers[0], clients[0])
+        return Member(self.id, schedulers, clients)
 
     def start(self) -> None:
         """Starts whichever JVM is not running, without waiting for it."""
         if self.resource_manager.pid is None:
-            self.resource_manager.start(self._java.command(self.conf_dir, _RESOURCE_MANAGER))
+            name = f"-Dyarn.resourcemanager.ha.id=rm{self.active}"
+            arguments = [name] if len(self._rms) > 1 else []
+            command = self._java.command(self.conf_dir, _RESOURCE_MANAGER, *arguments)
+            self.resource_manager.start(command)
         if self.node_managers.pid is None:
             files = (self._node_site(machine.host) for machine in self.machines)
             self.node_managers.start(self._java.command(self.conf_dir, "rig.NodeManagers", *files))
 
-    def wait_ready(self, running_nodes: Callable[[], Sized]) -> None:
+    def wait_ready(self, driver: Driver, running_nodes: Callable[[], Sized]) -> None:
         """Waits until the RM listens and `running_nodes`, which asks it, lists every node."""
-        address = str(self.member().client_address)
-        self.resource_manager.wait_ready(lambda: is_listening(address), _START_TIMEOUT)
+        if len(self._rms) > 1:
+            driver.call("driver", "activate", self._wait_for_port("admin.address"))
+        self._wait_for_port("address")
         self.node_managers.wait_ready(
             lambda: len(running_nodes()) == len(self.machines), _START_TIMEOUT
         )
@@ -139,6 +154,22 @@ class Subcluster:
         """An outage: the RM says nothing more, and the containers die with their nodes."""
         self.resource_manager.stop(signal.SIGKILL)
         self.node_managers.stop()
+
+    def crash_rm(self, forget: bool = False) -> None:
+        """Kills the RM alone. start() then brings it back, or brings up the next one of a pair."""
+        self.resource_manager.stop(signal.SIGKILL)
+        self.active = (self.active + 1) % len(self._rms)
+        if forget:
+            shutil.rmtree(self._store)
+
+    def _rm_addresses(self, kind: str) -> list[str]:
+        site = read_site(self.conf_dir / "yarn-site.xml")
+        return [v for name, v in site.items() if name.startswith(f"yarn.resourcemanager.{kind}")]
+
+    def _wait_for_port(self, kind: str) -> str:
+        address = self._rm_addresses(kind)[self.active]
+        self.resource_manager.wait_ready(lambda: is_listening(address), _START_TIMEOUT)
+        return address
 
     def _node_site(self, host: str) -> Path:
         return self.conf_dir / f"{host}.xml"
@@ -155,13 +186,13 @@ class Subcluster:
 
     def _write_stand_in(self) -> None:
         """An RM frees a finished application's containers only once the AM's process has gone."""
-        log = shlex.quote(str(self.resource_manager.log_file))
+        logs = shlex.join(str(rm.log_file) for rm in self._rms)
         pid_file = shlex.quote(str(self.node_managers.pid_file))
         self.stand_in.write_text(
             "# Runs in place of an AM, until the application unregisters or its node is gone.\n"
             f"read -r node _ <{pid_file}\n"
             'application=$(basename "$(dirname "$PWD")")\n'
             'grep -q "$application State change from FINAL_SAVING to FINISHING" \\\n'
-            f'  <(exec tail --pid="$node" -n +1 -f {log})\n'
+            f'  <(exec tail --pid="$node" -n +1 -F {logs})\n'
             "kill $!\n"
         )

@@ -7,12 +7,14 @@ import org.apache.hadoop.security.token.Token;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
+import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 import org.apache.hadoop.yarn.api.records.NodeReport;
 import org.apache.hadoop.yarn.api.records.NodeState;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.QueueStatistics;
 import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.api.records.SignalContainerCommand;
 import org.apache.hadoop.yarn.client.api.YarnClient;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.exceptions.ApplicationNotFoundException;
@@ -30,6 +32,8 @@ public final class Client implements Actor {
     Set<String> tags;
     int priority;
     int memoryMb;
+    int maxAttempts;
+    boolean keepContainers;
   }
 
   static final class Report {
@@ -98,7 +102,8 @@ public final class Client implements Actor {
     context.setApplicationTags(submission.tags);
     context.setPriority(Priority.newInstance(submission.priority));
     context.setResource(Resource.newInstance(submission.memoryMb, 1));
-    context.setMaxAppAttempts(1);
+    context.setMaxAppAttempts(submission.maxAttempts);
+    context.setKeepContainersAcrossApplicationAttempts(submission.keepContainers);
     context.setUnmanagedAM(submission.script == null);
     context.setAMContainerSpec(
         submission.script == null
@@ -127,6 +132,12 @@ public final class Client implements Actor {
 
   public void kill(String id) throws IOException, YarnException {
     yarn.killApplication(ApplicationId.fromString(id));
+  }
+
+  /** Sends SIGKILL to a container's processes. */
+  public void crash(String containerId) throws IOException, YarnException {
+    yarn.signalToContainer(
+        ContainerId.fromString(containerId), SignalContainerCommand.FORCEFUL_SHUTDOWN);
   }
 
   public Node[] nodes() throws IOException, YarnException {

@@ -18,6 +18,10 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
+import org.apache.hadoop.ha.HAServiceProtocol.RequestSource;
+import org.apache.hadoop.ha.HAServiceProtocol.StateChangeRequestInfo;
+import org.apache.hadoop.ha.protocolPB.HAServiceProtocolClientSideTranslatorPB;
+import org.apache.hadoop.net.NetUtils;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
 /**
@@ -58,6 +62,15 @@ public final class Driver implements Actor {
   public void openMaster(String name, Map<String, String> settings, String tokensFile)
       throws Exception {
     actors.put(name, new Master(configuration(settings), tokensFile));
+  }
+
+  /** Makes a standby ResourceManager the active one, as an operator would. */
+  public void activate(String adminAddress) throws IOException {
+    try (HAServiceProtocolClientSideTranslatorPB admin =
+        new HAServiceProtocolClientSideTranslatorPB(
+            NetUtils.createSocketAddr(adminAddress), new YarnConfiguration())) {
+      admin.transitionToActive(new StateChangeRequestInfo(RequestSource.REQUEST_BY_USER));
+    }
   }
 
   public void discard(String name) {

@@ -42,10 +42,12 @@ public final class Master implements Actor {
   static final class Registration {
     final String queue;
     final long maxMemoryMb;
+    final List<Grant> inherited;
 
     Registration(RegisterApplicationMasterResponse response) {
       queue = response.getQueue();
       maxMemoryMb = response.getMaximumResourceCapability().getMemorySize();
+      inherited = Grant.all(response.getContainersFromPreviousAttempts());
     }
   }
 
@@ -63,6 +65,10 @@ public final class Master implements Actor {
       requestId = container.getAllocationRequestId();
       memoryMb = container.getResource().getMemorySize();
     }
+
+    static List<Grant> all(List<Container> containers) {
+      return containers.stream().map(Grant::new).collect(Collectors.toList());
+    }
   }
 
   static final class Completion {
@@ -77,13 +83,14 @@ public final class Master implements Actor {
 
   static final class Reply {
     final List<Grant> granted;
+    final List<Grant> inherited;
     final List<Completion> completed;
     final Long headroomMb;
     final int nodeCount;
 
     Reply(AllocateResponse response) {
-      granted =
-          response.getAllocatedContainers().stream().map(Grant::new).collect(Collectors.toList());
+      granted = Grant.all(response.getAllocatedContainers());
+      inherited = Grant.all(response.getContainersFromPreviousAttempts());
       completed =
           response.getCompletedContainersStatuses().stream()
               .map(Completion::new)

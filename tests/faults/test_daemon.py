@@ -1,0 +1,46 @@
+"""kill -9 of the daemon."""
+
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+ROUNDS = 12
+
+
+def test_job_goes_on_and_hears_of_what_happened_meanwhile(cluster, daemon, job):
+    tasks = job.run_everywhere()
+    job.am.release([tasks["sc1"]])
+    job.ask(9)
+
+    daemon.kill()
+    daemon.start()
+
+    job.collect()
+    job.am.heartbeat_until(job.completed, [tasks["sc1"].id])
+    assert job.is_running(tasks["sc0"])
+    job.release(tasks["sc2"])
+    job.run_everywhere()
+    job.finish(completed=[tasks["sc1"], tasks["sc2"]])
+
+
+def test_kills_at_any_moment_lose_and_repeat_nothing(daemon, job):
+    job.run_everywhere()
+    dice = random.Random(1)
+    released = []
+
+    def churn():
+        for _ in range(ROUNDS):
+            containers = job.obtain(6)
+            job.am.release(containers)
+            released.extend(containers)
+
+    with ThreadPoolExecutor() as pool:
+        work = pool.submit(churn)
+        while not work.done():
+            daemon.kill()
+            daemon.start()
+            time.sleep(dice.uniform(0.1, 1))
+        work.result()
+
+    job.am.heartbeat_until(lambda: len(job.completed()), len(released))
+    job.finish(completed=released)
