@@ -28,6 +28,7 @@ struct channel {
     void *context;
     struct port scheduler_port;
     struct port client_port;
+    uv_timer_t no_address; /* fails a call that has nowhere to go */
 
     /* The call in flight. */
     struct port *port; /* NULL if there is none */
@@ -46,7 +47,8 @@ struct channel *channel_create(const struct transport *transport, int subcluster
     channel->group = &transport->directory->groups[subcluster];
     channel->callback = callback;
     channel->context = context;
-    assert(channel->group->count > 0);
+    uv_timer_init(transport->loop, &channel->no_address);
+    channel->no_address.data = channel;
     return channel;
 }
 
@@ -146,10 +148,25 @@ static void on_outcome(void *context, const struct outcome *outcome)
     }
 }
 
+static void on_no_address(uv_timer_t *timer)
+{
+    const struct channel *channel = timer->data;
+    struct outcome failure = {
+        .exception = EXCEPTION_IO,
+        .message = "the sub-cluster has no address, as it is no longer a member",
+        .unsent = true,
+    };
+    channel->callback(channel->context, channel->subcluster, &failure);
+}
+
 void channel_call(struct channel *channel, const struct rm_call *call)
 {
     assert(channel->port == NULL);
     const struct transport *transport = channel->transport;
+    if (channel->group->count == 0) {
+        uv_timer_start(&channel->no_address, on_no_address, 1, 0);
+        return;
+    }
     if (method_is_master(call->method)) {
         channel->port = &channel->scheduler_port;
         set_identity(channel->port, call->token.identifier, call->token.password);
@@ -175,12 +192,17 @@ static void free_port(struct port *port)
     bytes_free(&port->password);
 }
 
+static void free_channel(uv_handle_t *timer)
+{
+    free(timer->data);
+}
+
 void channel_destroy(struct channel *channel)
 {
     if (channel != NULL) {
         free_port(&channel->scheduler_port);
         free_port(&channel->client_port);
         bytes_free(&channel->argument);
-        free(channel);
+        uv_close((uv_handle_t *)&channel->no_address, free_channel);
     }
 }

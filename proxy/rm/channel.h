@@ -23,7 +23,7 @@ struct transport {
 /* The outcome is borrowed. The callback may start the next call, or destroy the channel. */
 typedef void channel_callback(void *context, int subcluster, const struct outcome *outcome);
 
-/* The sub-cluster has an RM in the directory. Nothing is sent yet. */
+/* Nothing is sent yet. While the directory has no RM for the sub-cluster, calls fail unsent. */
 struct channel *channel_create(const struct transport *transport, int subcluster,
                                channel_callback *callback, void *context);
 
@@ -31,7 +31,8 @@ struct channel *channel_create(const struct transport *transport, int subcluster
  * loop. */
 void channel_call(struct channel *channel, const struct rm_call *call);
 
-/* Drops a call in flight, without a callback. Takes NULL. */
+/* Drops a call in flight, without a callback. Its memory is freed as the loop runs on. Takes NULL.
+ */
 void channel_destroy(struct channel *channel);
 
 #endif
