@@ -67,6 +67,8 @@ void home_advance(struct application *application, const struct turn *turn, stru
     } else if (link->state == LINK_INQUIRING) {
         call_for_report(application, turn, link);
     } else if (link->state == LINK_READY) {
+        /* Register waits for home's first reply, and an AM that waits sends no heartbeat. */
+        link->due |= attempt->phase == PHASE_REGISTERING && !link->answered && link->failures == 0;
         exchange_call(application, turn, link, &attempt->tokens[0].token);
     }
 }

@@ -35,6 +35,10 @@ static void take_grant(struct application *application, const struct turn *turn,
         report_clash(application, turn, link, container->id);
         ledger_spurn_grant(&application->ledger, s, container);
         grants_add(&application->grants, s, container->id, GRANT_SURPLUS);
+    } else if (application->attempt.adopted && application->attempt.phase == PHASE_REGISTERING &&
+               state_is_home(application, link)) {
+        /* This is home's last reply from before the adoption, so the AM may be running it. */
+        grants_add(&application->grants, s, container->id, GRANT_DELIVERED);
     } else if (errands_claim_grant(&application->errands, s, container) ||
                ledger_take_grant(&application->ledger, turn, s, container, &hold)) {
         grants_add_undelivered(&application->grants, s, container, hold);
