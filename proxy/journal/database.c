@@ -64,8 +64,9 @@ static enum database_status failure(const struct database *database, struct erro
 {
     int code = sqlite3_errcode(database->connection);
     error_set(error, "%s", sqlite3_errmsg(database->connection));
-    if (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) {
-        error_append(error, " (%s)", strerror(sqlite3_system_errno(database->connection)));
+    int cause = sqlite3_system_errno(database->connection);
+    if (cause != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN)) {
+        error_append(error, " (%s)", strerror(cause));
     }
     /* Our statements are sound, so a plain error means that the schema is not. */
     bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR;
@@ -90,11 +91,12 @@ static bool query_number(struct database *database, const char *text, int *out)
 static bool attach(struct database *database, const char *path, int flags)
 {
     flags |= SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
-    /* Until the format is known to be ours, even closing must write nothing. */
+    /* Closing must not write, as the file may be damaged or of a newer format. Without a writable
+     * schema, SQLite reads nothing of a file that has lost its end. */
     return sqlite3_open_v2(path, &database->connection, flags, NULL) == SQLITE_OK &&
            sqlite3_db_config(database->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL) ==
                SQLITE_OK &&
-           execute(database, "PRAGMA locking_mode = EXCLUSIVE");
+           execute(database, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA writable_schema = ON");
 }
 
 static bool prepare(struct database *database)
@@ -289,8 +291,7 @@ enum database_status database_read(struct database *database, int slot, struct a
     if (empty) {
         return DATABASE_EMPTY;
     }
-    /* The seal decides, since the search for one more row may have run into a neighbour's damage.
-     */
+    /* The seal decides: the search for one more row may have run into a neighbour's damage. */
     if (out->head.revision != 0 && out->head.seal == seal) {
         return DATABASE_OK;
     }

@@ -45,12 +45,14 @@ _SCHEMA = {
     "ask": "1:priority:priority 2:name:str 3:size:resource 4:count:int 5:relax_locality:int",
     "container": "1:id:container_id 2:node:node 4:size:resource 5:priority:priority 6:token:token",
     "completion": "1:id:container_id 3:diagnostics:str 4:exit_status:int",
+    "blacklist": "1:additions:str*",
     "update": "1:version:int 2:id:container_id 3:type:int 4:size:resource",
     "updated": "1:type:int 2:container:container",
     "nm_token": "1:node:node 2:token:token",
     "register_request": "1:host:str 2:port:int",
     "register_response": "1:maximum:resource 4:kept:container* 5:queue:str 6:nm_tokens:nm_token*",
-    "allocate_request": "1:asks:ask* 2:releases:container_id* 4:response_id:int 7:updates:update*",
+    "allocate_request": "1:asks:ask* 2:releases:container_id* 3:blacklist:blacklist "
+    "4:response_id:int 7:updates:update*",
     "allocate_response": "2:response_id:int 3:granted:container* 4:completed:completion* "
     "5:headroom:resource 7:node_count:int 9:nm_tokens:nm_token* 12:token:token "
     "13:priority:priority 16:updated:updated*",
@@ -256,6 +258,16 @@ def ask(count: int, priority: int = 1, memory_mb: int = 1024) -> Message:
     """A row for any host."""
     size = {"memory_mb": memory_mb, "cores": 1}
     return {"priority": {"value": priority}, "name": "*", "size": size, "count": count}
+
+
+def container_name(container_id: Message) -> str:
+    """The id as YARN prints it, at an RM whose epoch is not 0."""
+    attempt, application = container_id["attempt"], container_id["attempt"]["application"]
+    epoch, sequence = divmod(container_id["number"], 1 << 40)
+    return (
+        f"container_e{epoch:02}_{application['cluster_timestamp']}_{application['number']:04}"
+        f"_{attempt['number']:02}_{sequence:06}"
+    )
 
 
 class Am:

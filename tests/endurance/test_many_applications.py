@@ -1,0 +1,31 @@
+"""The default build over the applications of many days."""
+
+from pathlib import Path
+
+import pytest
+
+from rig.daemon import Daemon
+from rig.journal import Journal
+from rig.sim import Sim
+from rig.wait import wait_for_value
+
+
+@pytest.fixture
+def sim(tmp_path):
+    with Sim(tmp_path / "sim") as sim:
+        yield sim
+
+
+def test_many_short_applications_leave_nothing_behind(sim, tmp_path):
+    daemon = Daemon(tmp_path).configure(sim.members, sim.local_dirs, machines=sim.machines)
+    journal = Journal(daemon.state_dir)
+    with daemon:
+        descriptors = Path(f"/proc/{daemon.process.pid}/fd")
+        journal.wait_settled()
+        before = len(list(descriptors.iterdir())), journal.size()
+
+        sim.jobs(daemon.ipc, count=10_000, at_once=20, containers=3)
+
+        wait_for_value(lambda: (len(list(descriptors.iterdir())), journal.size()), before)
+    assert journal.rows() == []
+    assert "on SIGTERM, with 0 applications" in daemon.log()
