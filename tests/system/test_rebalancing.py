@@ -46,16 +46,27 @@ def test_relaxed_host_asks_leave_a_busy_subcluster_and_strict_ones_stay(scene):
     assert [container["node"]["host"] for container in job.granted[3:]] == ["sc1-b"] * 2
 
 
-@pytest.mark.parametrize("count", [1, 6])
 @pytest.mark.parametrize(("full", "free"), [("sc1-a", "sc2-b"), ("sc2-b", "sc1-a")])
-def test_a_strict_ask_moves_to_the_named_host_that_has_room(scene, full, free, count):
+def test_a_strict_ask_moves_to_the_named_host_that_has_room(scene, full, free):
     job = scene.open(THIRDS, rebalance_after=SOON).start_job()
-    scene.do("fill", full[:3], host=full)
+    scene.do("fill", full.partition("-")[0], host=full)
 
-    job.allocate(asks=host_asks(count, "sc1-a", "sc2-b", relaxed=False))
+    job.allocate(asks=host_asks(6, "sc1-a", "sc2-b", relaxed=False))
 
-    job.settle(count)
+    job.settle(6)
     assert {container["node"]["host"] for container in job.granted} == {free}
+
+
+def test_a_strict_ask_for_one_container_follows_room_to_its_other_host(scene):
+    job = scene.open(THIRDS, rebalance_after=SOON).start_job()
+    scene.do("fill", "sc1", "sc2")
+    job.allocate(asks=host_asks(1, "sc1-a", "sc2-b", relaxed=False))
+    job.beat_until(lambda: any(scene.sim.figure("pending").values()), "the ask")
+    other = "sc2" if job.at("sc1").get("pending") else "sc1"
+
+    scene.do("free", other)
+
+    assert job.settle(1) == {other: 1}
 
 
 def test_a_share_leaves_headroom_that_is_scattered_over_nodes(scene):

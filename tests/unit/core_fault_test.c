@@ -90,7 +90,7 @@ TEST(an_rm_that_grants_despite_zero_headroom_draws_the_stalled_shares)
     talk_end(talk);
 }
 
-TEST(asks_come_to_rest_while_every_subcluster_is_full)
+TEST(asks_rest_but_for_rare_probes_while_every_subcluster_is_full)
 {
     const int32_t counts[] = {1, 2, 30};
     for (size_t i = 0; i < 2 * COUNT_OF(counts); i++) {
@@ -102,7 +102,7 @@ TEST(asks_come_to_rest_while_every_subcluster_is_full)
 
         heartbeats(talk, pools, TEN_MINUTES, REQUEST(0));
 
-        /* An RM that holds no share is tried now and then: about once a minute, with a few rows. */
+        /* An RM that holds no share is tried every two minutes, which changes a few counts. */
         changes = pools[HOME].changes + pools[EAST].changes + pools[WEST].changes - changes;
         if (changes > (count < TALK_RMS ? 60 : 0)) {
             FAIL("an ask for %d changed %d times, in case %zu", count, changes, i);
