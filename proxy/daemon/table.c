@@ -1,5 +1,6 @@
 #include "proxy/daemon/table.h"
 
+#include <malloc.h>
 #include <sodium.h>
 #include <stdlib.h>
 
@@ -8,7 +9,7 @@
 #include "proxy/core/application.h"
 #include "proxy/journal/journal.h"
 
-enum { MAX_APPLICATIONS = JOURNAL_SLOTS };
+enum { MAX_APPLICATIONS = JOURNAL_SLOTS, TRIM_AFTER_MS = 2000 };
 
 static const struct outcome table_full = {
     .exception = EXCEPTION_RETRIABLE,
@@ -39,6 +40,7 @@ struct table {
     struct entry *entries;
     struct arena arena; /* for one step; steps never nest */
     struct throttle refusals;
+    uv_timer_t trim; /* runs once applications have stopped ending */
 };
 
 static struct entry_key key_of(struct application_id id)
@@ -108,7 +110,14 @@ static void end_waiting_call(struct entry *entry, const struct outcome *outcome)
     }
 }
 
-static void free_entry(uv_handle_t *timer)
+/* By itself, the allocator keeps the memory of the busiest moment. */
+static void on_trim(uv_timer_t *timer)
+{
+    (void)timer;
+    malloc_trim(0);
+}
+
+static void free_owner(uv_handle_t *timer)
 {
     free(timer->data);
 }
@@ -121,7 +130,7 @@ static void remove_entry(struct table *table, struct entry *entry)
         channel_destroy(entry->channels[subcluster]);
     }
     application_destroy(entry->application);
-    uv_close((uv_handle_t *)&entry->timer, free_entry);
+    uv_close((uv_handle_t *)&entry->timer, free_owner);
 }
 
 static void step(struct entry *entry, const struct event *event, const struct am_caller *caller);
@@ -201,6 +210,7 @@ static void step(struct entry *entry, const struct event *event, const struct am
     set_timer(entry, update.wake_at, now);
     if (update.ended) {
         remove_entry(table, entry);
+        uv_timer_start(&table->trim, on_trim, TRIM_AFTER_MS, 0);
     }
     arena_reset(&table->arena);
 }
@@ -230,6 +240,8 @@ struct table *table_create(const struct transport *transport)
     struct table *table = alloc_zeroed(1, sizeof(*table));
     table->transport = transport;
     table->refusals = (struct throttle){.log = transport->log, .event = "application_refused"};
+    uv_timer_init(transport->loop, &table->trim);
+    table->trim.data = table;
     return table;
 }
 
@@ -281,5 +293,5 @@ void table_destroy(struct table *table)
     }
     journal_close(table->journal);
     arena_free(&table->arena);
-    free(table);
+    uv_close((uv_handle_t *)&table->trim, free_owner);
 }
