@@ -148,6 +148,9 @@ static void take_rm_reply(struct application *application, const struct turn *tu
     application->waiting.awaited &= ~subcluster_bit(event->subcluster);
     if (link->disregard) {
         link->disregard = false;
+        if (outcome_is_transient(&event->outcome)) {
+            link_fail(link, turn, &event->outcome, state_random(application));
+        }
     } else if (state_is_home(application, link)) {
         home_take_reply(application, turn, link, &event->outcome);
     } else {
@@ -182,8 +185,11 @@ static void resume(struct application *application, const struct turn *turn)
     application->restored = false;
     settle(application, turn);
     FOR_EACH_SUBCLUSTER (s, application->linked) {
-        if (application->links[s]->state == LINK_READY) {
-            exchange_resynchronise(application, application->links[s]);
+        struct link *link = application->links[s];
+        link->has_failed = true;
+        link->registration_astray = link->state == LINK_REGISTERING;
+        if (link->state == LINK_READY) {
+            exchange_resynchronise(application, link);
         }
     }
 }

@@ -96,6 +96,7 @@ void attempt_begin(struct application *application, const struct turn *turn, int
         struct link *home = state_link(application, application->view->home);
         home->disregard = home->in_flight;
         home->next_call_at = 0;
+        application->suspect = false;
     }
     mailbox_clear(&application->mailbox);
     nm_tokens_begin_attempt(&application->nm_tokens);

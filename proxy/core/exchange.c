@@ -11,6 +11,11 @@
  * empty call fetches that reply. A second one leaves behind any call of ours still on its way. */
 enum { EMPTY_CALLS_TO_SYNCHRONISE = 2 };
 
+/* Response ids start again at a registration, so a call that we gave up on before it may meet its
+ * id again. The RM then takes that call, and ours for a repeat, and nothing shows it. Everything
+ * is therefore said once more, after so many times rm_timeout. */
+enum { TIMEOUTS_TO_OUTLIVE_A_CALL = 2 };
+
 static struct backlog *backlog_of(struct application *application, const struct link *link)
 {
     return &application->ledger.backlogs[link->subcluster];
@@ -102,8 +107,19 @@ void exchange_begin(struct application *application, struct link *link)
     errands_restate(&application->errands, link->subcluster);
     link->response_id = 0;
     link->empty_calls = 0;
+    if (link->has_failed) {
+        link->restate_at =
+            link->sent_at + TIMEOUTS_TO_OUTLIVE_A_CALL * application->view->timing.rm_timeout;
+    }
     link->due = true;
     link_enter(link, &application->changes, LINK_READY);
+}
+
+void exchange_begin_after_reset(struct application *application, struct link *link)
+{
+    exchange_begin(application, link);
+    link->response_id = response_id_previous(0);
+    link->empty_calls = 1;
 }
 
 void exchange_resynchronise(struct application *application, struct link *link)
@@ -118,6 +134,7 @@ void exchange_forget(struct application *application, struct link *link)
     blacklist_forget(&application->blacklist, link->subcluster);
     errands_drop(&application->errands, link->subcluster, false);
     bytes_free(&link->request);
+    link->response_id = 0;
     link->answered = false;
 }
 
@@ -133,6 +150,11 @@ static void take_result(struct application *application, const struct turn *turn
     backlog_acknowledge(backlog_of(application, link), &ledger->demand, &ledger->outlook,
                         turn->now);
     land(application, link, true);
+    if (link->restate_at != 0 && link->sent_at >= link->restate_at) {
+        link->restate_at = 0;
+        ledger_doubt_zeros(ledger, link->subcluster);
+        restate(application, link);
+    }
     link->response_id = reply->response_id;
     link->empty_calls -= link->empty_calls > 0;
     link->answered = true;
@@ -144,23 +166,30 @@ static void take_result(struct application *application, const struct turn *turn
     }
 }
 
-/* Returns true if the RM has named the response id that it expects. */
-static bool take_wrong_id(struct application *application, const struct turn *turn,
-                          struct link *link, const struct outcome *outcome)
+/* The response id that the RM expects, if that is why it has refused the call; else negative. */
+static int32_t expected_id(const struct outcome *outcome)
 {
     const char *marker = strstr(outcome->message, RESPONSE_ID_MARKER);
     if (!outcome_is(outcome, EXCEPTION_INVALID_MASTER_REQUEST) || marker == NULL) {
-        return false;
+        return -1;
     }
-    int32_t expected = (int32_t)strtol(marker + strlen(RESPONSE_ID_MARKER), NULL, 10);
+    return (int32_t)strtol(marker + strlen(RESPONSE_ID_MARKER), NULL, 10);
+}
+
+static enum exchange_fault take_wrong_id(struct application *application, const struct turn *turn,
+                                         struct link *link, int32_t expected)
+{
     if (link->empty_calls == 0) {
         turn_notice(turn, LOG_LEVEL_WARNING, "response_id_mismatch", "%s expects %d and not %d",
                     turn_subcluster_name(turn, link->subcluster), expected, link->response_id);
     }
+    if (expected == 0 && !state_is_home(application, link)) {
+        return EXCHANGE_RESET;
+    }
     exchange_resynchronise(application, link);
     link->response_id = expected == 0 ? 0 : response_id_previous(expected);
     link->silent_since = NEVER;
-    return true;
+    return EXCHANGE_FINE;
 }
 
 /* The rest of the call was not to blame, and is sent again at once. */
@@ -221,7 +250,9 @@ enum exchange_fault exchange_take_reply(struct application *application, const s
         link_fail(link, turn, outcome, state_random(application));
     } else if (link->carries_question && outcome_is(outcome, EXCEPTION_INVALID_RELEASE)) {
         take_no_for_answer(application, turn, link);
-    } else if (fault == EXCHANGE_FINE && !take_wrong_id(application, turn, link, outcome)) {
+    } else if (expected_id(outcome) >= 0) {
+        return take_wrong_id(application, turn, link, expected_id(outcome));
+    } else if (fault == EXCHANGE_FINE) {
         take_refusal(application, turn, link, outcome);
     }
     return fault;

@@ -8,6 +8,7 @@
 enum exchange_fault {
     EXCHANGE_FINE,
     EXCHANGE_UNREGISTERED, /* the RM has restarted */
+    EXCHANGE_RESET,        /* a registration that we had given up on has reached it after all */
     EXCHANGE_DENIED,       /* it does not know the attempt or its token */
 };
 
@@ -23,6 +24,9 @@ enum exchange_fault exchange_take_reply(struct application *application, const s
 
 /* Starts over after a registration: the response id is 0, and the RM is told everything. */
 void exchange_begin(struct application *application, struct link *link);
+
+/* The same for an RM that still holds a last reply, which we may have missed. */
+void exchange_begin_after_reset(struct application *application, struct link *link);
 
 /* Starts over without knowing the RM's response id, or what it has been told. */
 void exchange_resynchronise(struct application *application, struct link *link);

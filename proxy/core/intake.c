@@ -22,6 +22,16 @@ static void report_clash(struct application *application, const struct turn *tur
     application->clash_reported = true;
 }
 
+/* Claims a container's number for the attempt. False if the AM may know another by it. What the
+ * attempt inherits at home is not among the claimed numbers, since home counts anew for each
+ * attempt, but it can have the very id of an unmanaged AM's container. */
+static bool claim_id(struct application *application, struct container_id id)
+{
+    const struct grant *at_home = grants_find(&application->grants, application->view->home, id);
+    bool inherited = at_home != NULL && id.attempt.number < application->attempt.number;
+    return !inherited && id_ranges_add(&application->granted_ids, id.number);
+}
+
 static void take_grant(struct application *application, const struct turn *turn,
                        const struct link *link, const struct container *container)
 {
@@ -31,7 +41,7 @@ static void take_grant(struct application *application, const struct turn *turn,
     if (known != NULL) {
         /* A repeated reply, or a container that a registration has listed. */
         ledger_spurn_grant(&application->ledger, s, container);
-    } else if (!id_ranges_add(&application->granted_ids, container->id.number)) {
+    } else if (!claim_id(application, container->id)) {
         report_clash(application, turn, link, container->id);
         ledger_spurn_grant(&application->ledger, s, container);
         grants_add(&application->grants, s, container->id, GRANT_SURPLUS);
@@ -63,7 +73,9 @@ static bool take_completion(struct application *application, const struct link *
     struct grant *grant = grants_find(grants, link->subcluster, id);
     errands_resolve_update(&application->errands, link->subcluster, id);
     if (is_from_earlier_attempt(application, link, id)) {
-        bool is_news = grant == NULL || grant->state == GRANT_DELIVERED;
+        /* Where epochs clash, the AM may know a secondary's container by an id that we do not. */
+        bool is_news = grant ? grant->state == GRANT_DELIVERED
+                             : grants_find_delivered(grants, application->linked, id) == NULL;
         grant = grant ? grant : grants_add(grants, link->subcluster, id, GRANT_ENDED);
         grants_set_state(grants, grant, GRANT_ENDED);
         return is_news;
@@ -86,7 +98,8 @@ static bool take_running(struct application *application, const struct link *lin
     struct grants *grants = &application->grants;
     struct grant *grant = grants_find(grants, link->subcluster, container->id);
     if (grant != NULL) {
-        if (grant->state != GRANT_INHERITED || !link->rejoin) {
+        if (grant->state != GRANT_INHERITED || !link->rejoin ||
+            !claim_id(application, container->id)) {
             return false;
         }
         grants_set_state(grants, grant, GRANT_DELIVERED);

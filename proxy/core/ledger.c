@@ -306,6 +306,16 @@ void ledger_restate(struct ledger *ledger, int subcluster)
     }
 }
 
+void ledger_doubt_zeros(struct ledger *ledger, int subcluster)
+{
+    for (struct key *key = ledger->demand.keys; key != NULL; key = key->hh.next) {
+        if (subcluster_in(subcluster, key->reached)) {
+            key->any->sent |= subcluster_bit(subcluster);
+            demand_unsettle(&ledger->demand, key);
+        }
+    }
+}
+
 void ledger_cancel_all(struct ledger *ledger)
 {
     for (struct key *key = ledger->demand.keys; key != NULL; key = key->hh.next) {

@@ -76,6 +76,8 @@ void link_fail(struct link *link, const struct turn *turn, const struct outcome 
                 "%s at %s: %s", method_name(link->method),
                 turn_subcluster_name(turn, link->subcluster), turn_describe(turn, outcome));
     link->failures += link->failures <= MAX_DOUBLINGS;
+    link->has_failed = true;
+    link->registration_astray |= link->method == METHOD_REGISTER;
     link->slow = true;
 }
 

@@ -39,6 +39,7 @@ struct link {
     struct bytes request;  /* the unanswered one, which is retried unchanged */
     bool carries_question; /* to home: does the application keep its containers? */
     bool carries_errands;
+    int64_t restate_at; /* when to say everything once more, or 0 */
     bool errands_alone; /* a call with errands was refused, so they go without asks */
 
     /* The RM's last figures. */
@@ -59,6 +60,8 @@ struct link {
     int64_t silent_since; /* NEVER while no call awaits its answer */
     int failures;         /* since the last answered allocate */
     int token_doubts;
+    bool has_failed;          /* ever, so a call that we gave up on may still be on its way */
+    bool registration_astray; /* and that call may be a registration */
     bool slow;
     bool down;
 };

@@ -115,6 +115,7 @@ static void reconsider(struct application *application, struct link *link)
         enter(application, link, LINK_SUBMITTING);
     } else if (link->state == LINK_READY && link->rejoin && link->request.size == 0 &&
                link->empty_calls == 0) {
+        link->response_id = 0;
         enter(application, link, LINK_REGISTERING);
     }
 }
@@ -212,7 +213,12 @@ static bool take_registration(struct application *application, const struct turn
     turn_notice(turn, LOG_LEVEL_INFO, "uam_registered", "at %s",
                 turn_subcluster_name(turn, link->subcluster));
     intake_registration(application, turn, link, &response);
-    exchange_begin(application, link);
+    /* A link that registers with a response id has not seen the old exchange to its end. */
+    (link->response_id != 0 ? exchange_begin_after_reset : exchange_begin)(application, link);
+    /* If the stray one arrives while the response id is still 0, nothing shows it, and a reply is
+     * lost. So the call with that id asks for nothing. */
+    link->empty_calls += link->registration_astray;
+    link->registration_astray = false;
     return true;
 }
 
@@ -270,6 +276,10 @@ static bool take_heartbeat(struct application *application, const struct turn *t
         turn_notice(turn, LOG_LEVEL_WARNING, "rm_restarted", "%s is registered with again",
                     turn_subcluster_name(turn, link->subcluster));
         intake_restart(application, link);
+        link->response_id = 0;
+        enter(application, link, LINK_REGISTERING);
+    } else if (fault == EXCHANGE_RESET) {
+        /* The RM has put NM tokens into an answer that nobody read. Only another has them again. */
         enter(application, link, LINK_REGISTERING);
     } else if (fault == EXCHANGE_DENIED) {
         /* The RM is back, so the calls that follow need not wait as if it were still away. */
