@@ -10,9 +10,16 @@ struct checks *checks_create(struct world *world);
 
 /* What the checks must be told of. */
 void checks_step(struct world *world, const struct event *event, const struct update *update);
-void checks_rm_answered(struct world *world, const struct message *reply);
-void checks_am_answered(struct world *world, const struct outcome *outcome);
+void checks_rm_answered(struct world *world, const struct message *reply); /* but not replayed */
+void checks_am_answered(struct world *world, const struct message *answer);
+void checks_launch_failed(struct world *world, struct container_id id);
 void checks_connections_lost(struct world *world);
+void checks_rm_restarted(struct world *world, int subcluster, bool recovered);
+void checks_attempt_failed(struct world *world);
+void checks_view_changed(struct world *world);
+
+/* The sub-cluster cannot be relied on until then. */
+void checks_trouble(struct world *world, int subcluster, int64_t until);
 
 /* True if the AM wants nothing more that a usable sub-cluster could serve. */
 bool checks_demand_is_met(struct world *world);

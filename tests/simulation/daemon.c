@@ -2,6 +2,7 @@
 
 #include "common/base/alloc.h"
 #include "tests/simulation/checks.h"
+#include "tests/simulation/network.h"
 #include "tests/simulation/trace.h"
 
 struct daemon {
@@ -13,24 +14,40 @@ struct daemon {
     ARRAY(struct record) records; /* in the world's arena; one for each kind and key */
 
     bool down;
-    int life;
+    int dooms; /* crashes to come */
+    int last_serial;
+    int awaited[MAX_RMS]; /* the serial of the call in flight, or 0 */
     struct application *application;
     bool am_is_waiting;
+    struct message am_call;
     int64_t wake_at;
 };
 
-static const struct outcome connection_lost = {
-    .exception = EXCEPTION_IO,
-    .message = "the connection to the daemon is lost",
-};
+static void set_view(struct daemon *daemon, const struct world *world)
+{
+    struct error error;
+    if (daemon->queues != NULL) {
+        queues_destroy(daemon->queues);
+    }
+    daemon->queues = queues_create();
+    queues_add(daemon->queues, "*", &world->policy, &error);
+    daemon->view.queues = daemon->queues;
+    daemon->view.members = world->members;
+    daemon->view.active = world->members & ~world->drained;
+    daemon->view.generation++;
+}
+
+void daemon_change_view(struct world *world)
+{
+    set_view(world->daemon, world);
+    checks_view_changed(world);
+}
 
 struct daemon *daemon_create(struct world *world)
 {
     const struct scenario *scenario = &world->scenario;
     struct daemon *daemon = alloc_zeroed(1, sizeof(*daemon));
     struct error error;
-    daemon->queues = queues_create();
-    queues_add(daemon->queues, "*", &scenario->policy, &error);
     for (int s = 0; s < scenario->rm_count; s++) {
         subcluster_number(&daemon->names, arena_format(&world->scratch, "sc%d", s), &error);
     }
@@ -43,15 +60,12 @@ struct daemon *daemon_create(struct world *world)
         }
     }
     daemon->view = (struct view){
-        .generation = 1,
         .subclusters = &daemon->names,
         .home = scenario->home,
-        .members = subcluster_bit(scenario->rm_count) - 1,
-        .active = subcluster_bit(scenario->rm_count) - 1,
-        .queues = daemon->queues,
         .topology = daemon->topology,
         .timing = scenario->timing,
     };
+    set_view(daemon, world);
     daemon->wake_at = NEVER;
     return daemon;
 }
@@ -64,7 +78,7 @@ static void drop_application(struct daemon *daemon)
     }
     daemon->application = NULL;
     daemon->wake_at = NEVER;
-    daemon->life++;
+    memset(daemon->awaited, 0, sizeof(daemon->awaited));
 }
 
 void daemon_destroy(struct daemon *daemon)
@@ -104,15 +118,58 @@ static void answer_am(struct world *world, const struct outcome *outcome)
 {
     if (world->daemon->am_is_waiting) {
         world->daemon->am_is_waiting = false;
-        world_send_to_am(world, outcome);
+        network_send_to_am(world, &world->daemon->am_call, outcome);
     }
+}
+
+void daemon_hang_up(struct world *world, const struct message *message)
+{
+    (void)message;
+    answer_am(world, &network_broken);
 }
 
 static void lose_application(struct world *world)
 {
-    answer_am(world, &connection_lost);
+    answer_am(world, &network_broken);
     drop_application(world->daemon);
     checks_connections_lost(world);
+}
+
+/* An update is carried out in acts: the commit, each call, and the answer. */
+static void carry_out(struct world *world, const struct update *update, int acts)
+{
+    struct daemon *daemon = world->daemon;
+    if (acts-- > 0) {
+        for (size_t i = 0; i < update->records.count; i++) {
+            store(world, &update->records.items[i]);
+        }
+        if (update->ended) {
+            daemon->records.count = 0;
+        }
+    }
+    for (size_t i = 0; i < update->calls.count && acts-- > 0; i++) {
+        const struct rm_call *call = &update->calls.items[i];
+        daemon->awaited[call->subcluster] = ++daemon->last_serial;
+        network_send_to_rm(world, call, daemon->last_serial);
+    }
+    if (acts > 0 && (update->refused || update->answered)) {
+        answer_am(world, update->refused ? &update->refusal : &update->answer);
+    }
+}
+
+void daemon_doom(struct world *world, const struct message *message)
+{
+    (void)message;
+    world->daemon->dooms++;
+}
+
+/* A crash prefers the updates that have something to lose. */
+static bool crashes_in(struct world *world, const struct update *update)
+{
+    bool crashes = world->daemon->dooms > 0 && world->now < world->faults_end_at &&
+                   dice_chance(&world->dice, update->records.count > 0 ? 40 : 2);
+    world->daemon->dooms -= crashes;
+    return crashes;
 }
 
 static void wake(struct world *world, const struct message *message);
@@ -125,17 +182,16 @@ static void step(struct world *world, const struct event *event)
     trace_update(world, &update);
     checks_step(world, event, &update);
 
-    for (size_t i = 0; i < update.records.count; i++) {
-        store(world, &update.records.items[i]);
+    int acts = (int)update.calls.count + 2;
+    if (crashes_in(world, &update)) {
+        int done = dice_roll(&world->dice, 0, acts - 1);
+        trace(world, "the daemon gets through %d of this update's %d acts", done, acts);
+        carry_out(world, &update, done);
+        daemon_restart(world, &(struct message){0});
+        return;
     }
-    for (size_t i = 0; i < update.calls.count; i++) {
-        world_send_to_rm(world, &update.calls.items[i], daemon->life);
-    }
-    if (update.refused || update.answered) {
-        answer_am(world, update.refused ? &update.refusal : &update.answer);
-    }
+    carry_out(world, &update, acts);
     if (update.ended) {
-        daemon->records.count = 0;
         lose_application(world);
     } else if (update.wake_at != daemon->wake_at) {
         daemon->wake_at = update.wake_at;
@@ -165,8 +221,10 @@ void daemon_take_am_call(struct world *world, const struct message *message)
 {
     struct daemon *daemon = world->daemon;
     daemon->am_is_waiting = true;
+    daemon->am_call = (struct message){.method = message->method, .serial = message->serial};
+    world->am_method = message->method;
     if (daemon->down) {
-        answer_am(world, &connection_lost);
+        answer_am(world, &network_broken);
         return;
     }
     if (daemon->application == NULL) {
@@ -185,9 +243,10 @@ void daemon_take_am_call(struct world *world, const struct message *message)
 
 void daemon_take_rm_reply(struct world *world, const struct message *message)
 {
-    if (message->daemon_life != world->daemon->life) {
+    if (message->serial != world->daemon->awaited[message->subcluster]) {
         return;
     }
+    world->daemon->awaited[message->subcluster] = 0;
     trace_reply(world, message);
     step(world, &(struct event){
                     .kind = EVENT_RM_REPLY,

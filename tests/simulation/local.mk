@@ -5,9 +5,18 @@ simulation_tests_LDADD = libmodel.a $(LDADD)
 simulation_tests_SOURCES = \
 	tests/simulation/checks.c \
 	tests/simulation/checks.h \
+	tests/simulation/checks/asks.c \
+	tests/simulation/checks/calls.c \
+	tests/simulation/checks/containers.c \
+	tests/simulation/checks/state.h \
+	tests/simulation/checks/weights.c \
 	tests/simulation/daemon.c \
 	tests/simulation/daemon.h \
+	tests/simulation/faults.c \
+	tests/simulation/faults.h \
 	tests/simulation/main.c \
+	tests/simulation/network.c \
+	tests/simulation/network.h \
 	tests/simulation/scenario.c \
 	tests/simulation/scenario.h \
 	tests/simulation/trace.c \

@@ -56,7 +56,9 @@ static void draw_policy(struct scenario *scenario, struct dice *dice)
     for (int s = 0; s < scenario->rm_count; s++) {
         policy->weights[s] = dice_chance(dice, 10) ? 0 : dice_roll(dice, 1, 10) / 10.0;
     }
-    policy->weights[dice_roll(dice, 0, scenario->rm_count - 1)] += 0.1; /* one must be usable */
+    scenario->anchor =
+        policy->kind == POLICY_HOME ? scenario->home : dice_roll(dice, 0, scenario->rm_count - 1);
+    policy->weights[scenario->anchor] += 0.1;
     policy->alpha = dice_chance(dice, 60) ? 0 : dice_roll(dice, 1, 4) / 4.0;
     policy->start_at_register = dice_chance(dice, 25);
     scenario->timing = (struct timing){
@@ -102,6 +104,34 @@ static void draw_job(struct scenario *scenario, struct dice *dice, struct arena 
     job->hosts = hosts;
 }
 
+/* Some storms have one or two kinds of fault, whose effects nothing hides, and some have most. */
+static void draw_storm(struct scenario *scenario, struct dice *dice)
+{
+    int percent = dice_chance(dice, 50) ? 12 : dice_roll(dice, 25, 75);
+    for (int fault = 0; fault < FAULT_COUNT; fault++) {
+        scenario->faults[fault] = dice_chance(dice, percent) ? dice_roll(dice, 1, 4) : 0;
+    }
+    scenario->epochs_clash = dice_chance(dice, percent / 2);
+    for (int s = 0; s < scenario->rm_count; s++) {
+        scenario->subclusters[s].lacks_queue =
+            s != scenario->home && s != scenario->anchor && dice_chance(dice, percent / 4);
+    }
+}
+
+static void draw_faults(struct scenario *scenario, struct dice *dice)
+{
+    scenario->stormy = dice_chance(dice, 65);
+    scenario->keeps_containers = dice_chance(dice, 40);
+    /* Only a long wait shows whether asks move on, and whether they come to rest. */
+    scenario->room_at = dice_chance(dice, 12) ? 110000 : dice_roll(dice, 5000, 40000);
+    if (scenario->stormy) {
+        draw_storm(scenario, dice);
+    } else {
+        scenario->faults[FAULT_CONTAINER] = dice_chance(dice, 15) ? dice_roll(dice, 1, 5) : 0;
+        scenario->faults[FAULT_DAEMON_KILLED] = dice_chance(dice, 20) ? dice_roll(dice, 1, 4) : 0;
+    }
+}
+
 struct scenario scenario_draw(struct dice *dice, struct arena *arena)
 {
     struct scenario scenario = {0};
@@ -110,9 +140,7 @@ struct scenario scenario_draw(struct dice *dice, struct arena *arena)
     draw_policy(&scenario, dice);
     draw_job(&scenario, dice, arena);
     scenario.heartbeat = dice_roll(dice, 200, 1000);
-    scenario.room_at = dice_roll(dice, 5000, 40000);
-    scenario.container_failures = dice_chance(dice, 25) ? dice_roll(dice, 1, 5) : 0;
-    scenario.daemon_restarts = dice_chance(dice, 30) ? dice_roll(dice, 1, 4) : 0;
+    draw_faults(&scenario, dice);
     scenario.ending =
         dice_chance(dice, 80) ? ENDING_FINISH : dice_roll(dice, ENDING_HANG, ENDING_KILL);
     return scenario;

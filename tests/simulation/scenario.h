@@ -26,6 +26,26 @@ struct subcluster_traits {
     int off_switch_limit;
     bool crowded; /* until room_at, it has only `crowded_room` containers to give */
     int crowded_room;
+    bool lacks_queue; /* so an unmanaged AM fails there, for good */
+};
+
+enum fault {
+    FAULT_LOSSY_LINE,
+    FAULT_LOST_ANSWERS,
+    FAULT_PARTITION,
+    FAULT_FROZEN_RM,
+    FAULT_REFUSED_LAUNCH,
+    FAULT_FAILOVER,
+    FAULT_BLANK_RESTART,
+    FAULT_KEY_ROLL,
+    FAULT_WEIGHTS,
+    FAULT_MEMBERS,
+    FAULT_FULL,
+    FAULT_CONTAINER,
+    FAULT_ATTEMPT,
+    FAULT_DAEMON_KILLED,
+    FAULT_DAEMON_CRASH,
+    FAULT_COUNT,
 };
 
 enum ending { ENDING_FINISH, ENDING_HANG, ENDING_KILL };
@@ -33,6 +53,7 @@ enum ending { ENDING_FINISH, ENDING_HANG, ENDING_KILL };
 struct scenario {
     int rm_count;
     int home;
+    int anchor; /* stays usable, whatever becomes of the others */
     struct subcluster_traits subclusters[MAX_RMS];
     struct node nodes[MAX_NODES];
     int node_count;
@@ -41,9 +62,11 @@ struct scenario {
 
     struct am_job job;
     int heartbeat;
-    int64_t room_at; /* when other tenants leave, and the troubles below stop */
-    int container_failures;
-    int daemon_restarts;
+    bool keeps_containers;   /* across attempts */
+    int64_t room_at;         /* when other tenants leave, and the faults stop */
+    int faults[FAULT_COUNT]; /* how often each strikes */
+    bool stormy;             /* it has faults that may bend the weights or delay the RMs */
+    bool epochs_clash;
     enum ending ending;
 };
 

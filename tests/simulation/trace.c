@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/codec/codec.h"
+#include "tests/simulation/faults.h"
 
 static void begin_line(const struct world *world)
 {
@@ -48,9 +49,18 @@ void trace_scenario(struct world *world)
           scenario->policy.start_at_register ? ", start at register" : "");
     for (int s = 0; s < scenario->rm_count; s++) {
         const struct subcluster_traits *traits = &scenario->subclusters[s];
-        trace(world, "sc%d: weight %.1f, delay up to %d ms, tick %d ms%s%s", s,
+        trace(world, "sc%d: weight %.1f, delay up to %d ms, tick %d ms%s%s%s", s,
               scenario->policy.weights[s], traits->max_delay, traits->tick,
-              s == scenario->home ? ", home" : "", traits->crowded ? ", crowded" : "");
+              s == scenario->home ? ", home" : "", traits->crowded ? ", crowded" : "",
+              traits->lacks_queue ? ", lacks the queue" : "");
+    }
+    trace(world, "faults until %" PRId64 " ms%s%s", scenario->room_at,
+          scenario->epochs_clash ? ", epochs clash" : "",
+          scenario->keeps_containers ? ", attempts keep containers" : "");
+    for (enum fault fault = 0; fault < FAULT_COUNT; fault++) {
+        if (scenario->faults[fault] > 0) {
+            trace(world, "%s: %d times", faults_name(fault), scenario->faults[fault]);
+        }
     }
     for (int n = 0; n < scenario->node_count; n++) {
         const struct node *node = &scenario->nodes[n];

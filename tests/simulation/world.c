@@ -2,19 +2,23 @@
 
 #include <inttypes.h>
 
+#include "common/codec/codec.h"
 #include "tests/simulation/checks.h"
 #include "tests/simulation/daemon.h"
+#include "tests/simulation/faults.h"
 #include "tests/simulation/trace.h"
 
 enum {
     NODE_MB = 1024 * 1024, /* one node can hold any job, so only other tenants make room scarce */
     CONTAINER_MB = 1024,
     EPOCH_SPACING = 1000,
-    HOME_AM_EXPIRY = 40000,
     MAX_HAPPENINGS = 1000000,
 
     /* In milliseconds. */
     DIRECTING_INTERVAL = 1000,
+    HOME_AM_EXPIRY = 40000,
+    LAST_STORM = 8000,        /* while the application ends */
+    TIME_TO_RECOVER = 30000,  /* for the last timeout, back-off and late call of a storm */
     TIME_TO_SERVE = 300000,   /* for all demand to be met, once there is room */
     TIME_TO_SETTLE = 12000,   /* for the last releases and completions to travel */
     TIME_TO_CLEAN_UP = 30000, /* for the unmanaged AMs to end, once home's application has */
@@ -42,106 +46,111 @@ void world_fail(struct world *world, const char *format, ...)
     world->over = true;
 }
 
-/* ---- The network ---- */
-
-static const char *copy_text(struct world *world, const char *text)
-{
-    return text ? arena_string(&world->arena, text) : NULL;
-}
-
-static int delay_to_rm(struct world *world, int subcluster)
-{
-    return dice_roll(&world->dice, 1, world->scenario.subclusters[subcluster].max_delay);
-}
-
-static void rm_takes_call(struct world *world, const struct message *message)
-{
-    struct message reply = *message;
-    reply.outcome = rm_call(world->rms[message->subcluster], &message->caller, message->method,
-                            message->argument, world->now, &world->arena);
-    checks_rm_answered(world, &reply);
-    world_schedule(world, delay_to_rm(world, reply.subcluster), daemon_take_rm_reply, reply);
-}
-
-void world_send_to_rm(struct world *world, const struct rm_call *call, int daemon_life)
-{
-    struct message message = {
-        .subcluster = call->subcluster,
-        .method = call->method,
-        .argument = arena_bytes(&world->arena, call->argument),
-        .caller.user = copy_text(world, call->user),
-        .caller.token.identifier = arena_bytes(&world->arena, call->token.identifier),
-        .caller.token.password = arena_bytes(&world->arena, call->token.password),
-        .daemon_life = daemon_life,
-    };
-    world_schedule(world, delay_to_rm(world, call->subcluster), rm_takes_call, message);
-}
+/* ---- The AM ---- */
 
 static void am_calls(struct world *world, const struct message *message)
 {
-    (void)message;
     bool hangs = world->scenario.ending == ENDING_HANG && world->ending_at != NEVER;
     struct am_call call;
-    if (!hangs && model_am_next(world->am, &call)) {
-        world->am_method = call.method;
-        struct message sent = {.method = call.method,
-                               .argument = arena_bytes(&world->arena, call.argument)};
-        world_schedule(world, 1, daemon_take_am_call, sent);
+    if (message->serial == world->attempt.number && !hangs && model_am_next(world->am, &call)) {
+        daemon_take_am_call(world, &(struct message){.method = call.method,
+                                                     .argument = call.argument,
+                                                     .serial = message->serial});
     }
 }
 
-static void am_takes_outcome(struct world *world, const struct message *message)
+/* A node refuses a container that its RM has forgotten, and the AM then asks again. */
+static void act_on_allocation(struct world *world, const struct allocate_response *response)
 {
-    model_am_take(world->am, &message->outcome);
-    checks_am_answered(world, &message->outcome);
-    world_schedule(world, world->scenario.heartbeat, am_calls, (struct message){0});
+    if (response->amrm_token.identifier.size > 0) {
+        world->am_token.identifier = arena_bytes(&world->arena, response->amrm_token.identifier);
+        world->am_token.password = arena_bytes(&world->arena, response->amrm_token.password);
+    }
+    for (size_t i = 0; i < response->allocated.count; i++) {
+        const struct container *container = &response->allocated.items[i];
+        int s = scenario_find_node(&world->scenario, container->host)->subcluster;
+        if (!rm_launch_container(world->rms[s], container->id)) {
+            trace(world, "%s cannot be launched", trace_container(world, container->id));
+            model_am_fail_launch(world->am, container->id);
+            checks_launch_failed(world, container->id);
+        }
+    }
 }
 
-void world_send_to_am(struct world *world, const struct outcome *outcome)
+void world_am_takes_outcome(struct world *world, const struct message *answer)
 {
-    struct message message = {
-        .outcome.result = arena_bytes(&world->arena, outcome->result),
-        .outcome.exception = copy_text(world, outcome->exception),
-        .outcome.message = copy_text(world, outcome->message),
-    };
-    world_schedule(world, 1, am_takes_outcome, message);
+    if (answer->serial != world->attempt.number) {
+        return;
+    }
+    model_am_take(world->am, &answer->outcome);
+    checks_am_answered(world, answer);
+    struct allocate_response response;
+    if (!world->over && answer->method == METHOD_ALLOCATE && answer->outcome.exception == NULL &&
+        codec_decode_allocate_response(&world->scratch, answer->outcome.result, &response)) {
+        act_on_allocation(world, &response);
+    }
+    world_schedule(world, world->scenario.heartbeat, am_calls, *answer);
+}
+
+void world_start_attempt(struct world *world, int delay)
+{
+    const struct rm *home = world->rms[world->scenario.home];
+    if (world->am != NULL) {
+        model_am_destroy(world->am);
+    }
+    world->attempt = rm_status(home, world->attempt.application).attempt;
+    world->am_token = rm_am_token(home, world->attempt.application, &world->arena);
+    world->am = model_am_create(&world->scenario.job);
+    world_schedule(world, delay, am_calls, (struct message){.serial = world->attempt.number});
 }
 
 /* ---- What happens in the sub-clusters ---- */
 
 static void nodes_heartbeat(struct world *world, const struct message *message)
 {
-    rm_tick(world->rms[message->subcluster], world->now);
+    const struct site *site = &world->sites[message->subcluster];
+    if (world->now >= site->frozen_until && world->now >= site->down_until) {
+        rm_tick(world->rms[message->subcluster], world->now);
+    }
     world_schedule(world, world->scenario.subclusters[message->subcluster].tick, nodes_heartbeat,
                    *message);
 }
 
 static void tenants_leave(struct world *world, const struct message *message)
 {
-    trace(world, "sc%d has room", message->subcluster);
-    rm_unfill(world->rms[message->subcluster], NULL);
+    if (world->now >= world->sites[message->subcluster].full_until) {
+        trace(world, "sc%d has room", message->subcluster);
+        rm_unfill(world->rms[message->subcluster], NULL);
+    }
 }
 
-static void container_fails(struct world *world, const struct message *message)
+void world_crowd(struct world *world, int subcluster, int room, int64_t until)
 {
-    struct rm *rm = world->rms[message->subcluster];
-    rm_container_array live = rm_containers(rm, world->attempt.application, &world->scratch);
-    if (live.count == 0) {
-        return;
-    }
-    const struct rm_container *victim =
-        &live.items[dice_roll(&world->dice, 0, (int)live.count - 1)];
-    if (victim->launched) {
-        trace(world, "%s fails", trace_container(world, victim->id));
-        rm_complete_container(rm, victim->id, 1, world->now);
-    }
+    rm_fill(world->rms[subcluster], NULL, (int64_t)room * CONTAINER_MB);
+    world->sites[subcluster].full_until = until;
+    world_schedule(world, until - world->now, tenants_leave,
+                   (struct message){.subcluster = subcluster});
 }
 
 /* ---- The course of a run: serve, settle, end, clean up ---- */
 
+/* No outage outlasts it: home would rightly give up the attempt. */
+static int64_t home_expiry(const struct scenario *scenario)
+{
+    return HOME_AM_EXPIRY + (scenario->stormy ? scenario->room_at : 0);
+}
+
+static int64_t calm_at(const struct world *world)
+{
+    return world->faults_end_at + (world->scenario.stormy ? TIME_TO_RECOVER : 0);
+}
+
 static void begin_ending(struct world *world)
 {
     world->ending_at = world->now;
+    if (world->scenario.stormy) {
+        faults_unleash(world, LAST_STORM);
+    }
     if (world->scenario.ending == ENDING_FINISH) {
         model_am_finish(world->am);
     } else if (world->scenario.ending == ENDING_KILL) {
@@ -154,7 +163,7 @@ static void begin_ending(struct world *world)
 
 static void direct_serving(struct world *world)
 {
-    if (world->now < world->scenario.room_at || !checks_demand_is_met(world)) {
+    if (world->now < calm_at(world) || !checks_demand_is_met(world)) {
         world->settled_at = NEVER;
         if (world->now > world->scenario.room_at + TIME_TO_SERVE) {
             world_fail(world, "starvation: %d tasks still wait",
@@ -171,10 +180,11 @@ static void direct_serving(struct world *world)
 static void direct_ending(struct world *world)
 {
     const char *leftover = checks_leftover(world);
-    int64_t expiry = world->scenario.ending == ENDING_HANG ? HOME_AM_EXPIRY : 0;
+    int64_t expiry = world->scenario.ending == ENDING_HANG ? home_expiry(&world->scenario) : 0;
+    int64_t since = calm_at(world) > world->ending_at ? calm_at(world) : world->ending_at;
     if (leftover == NULL) {
         world->over = true;
-    } else if (world->now > world->ending_at + expiry + TIME_TO_CLEAN_UP) {
+    } else if (world->now > since + expiry + TIME_TO_CLEAN_UP) {
         world_fail(world, "guarantee 8: %s", leftover);
     }
 }
@@ -194,13 +204,15 @@ static void direct(struct world *world, const struct message *message)
 static struct rm *build_rm(const struct scenario *scenario, int subcluster)
 {
     struct rm_config config = rm_default_config();
-    config.epoch = subcluster * EPOCH_SPACING;
+    static const char *const other_queues[] = {"other", NULL};
+    config.queues = scenario->subclusters[subcluster].lacks_queue ? other_queues : NULL;
+    config.epoch = scenario->epochs_clash ? 0 : subcluster * EPOCH_SPACING;
     config.secret = (uint64_t)subcluster + 1;
     config.locality_delay = scenario->subclusters[subcluster].locality_delay;
     config.off_switch_limit = scenario->subclusters[subcluster].off_switch_limit;
-    config.launch_on_delivery = true;
+    config.key_activation = scenario->room_at + TIME_TO_RECOVER;
     if (subcluster == scenario->home) {
-        config.am_expiry = HOME_AM_EXPIRY;
+        config.am_expiry = home_expiry(scenario);
     }
     struct rm *rm = rm_create(&config);
     for (int n = 0; n < scenario->node_count; n++) {
@@ -222,24 +234,12 @@ static void launch_am(struct world *world)
         .queue = "default",
         .type = "YARN",
         .resource = {.memory_mb = CONTAINER_MB, .vcores = 1},
-        .max_attempts = 1,
+        .max_attempts = 1 + world->scenario.faults[FAULT_ATTEMPT],
+        .keep_containers = world->scenario.keeps_containers,
     };
     rm_submit(home, &submission, "alice", world->now);
-    world->attempt = rm_status(home, submission.id).attempt;
-    world->am_token = rm_am_token(home, submission.id, &world->arena);
-    world->am = model_am_create(&world->scenario.job);
-    world_schedule(world, 0, am_calls, (struct message){0});
-}
-
-/* Half of them fall into the first seconds, when the most is going on. */
-static void scatter(struct world *world, int times, happening *happen)
-{
-    for (int i = 0; i < times; i++) {
-        int latest = dice_chance(&world->dice, 50) ? 5000 : (int)world->scenario.room_at;
-        int at = dice_roll(&world->dice, 0, latest);
-        int subcluster = dice_roll(&world->dice, 0, world->scenario.rm_count - 1);
-        world_schedule(world, at, happen, (struct message){.subcluster = subcluster});
-    }
+    world->attempt.application = submission.id;
+    world_start_attempt(world, 0);
 }
 
 static void build(struct world *world)
@@ -254,14 +254,14 @@ static void build(struct world *world)
         struct message there = {.subcluster = s};
         world_schedule(world, traits->tick, nodes_heartbeat, there);
         if (traits->crowded) {
-            rm_fill(world->rms[s], NULL, (int64_t)traits->crowded_room * CONTAINER_MB);
-            world_schedule(world, scenario->room_at, tenants_leave, there);
+            world_crowd(world, s, traits->crowded_room, scenario->room_at);
         }
     }
+    world->policy = scenario->policy;
+    world->members = subcluster_bit(scenario->rm_count) - 1;
     world->daemon = daemon_create(world);
     world->checks = checks_create(world);
-    scatter(world, scenario->container_failures, container_fails);
-    scatter(world, scenario->daemon_restarts, daemon_restart);
+    faults_unleash(world, (int)scenario->room_at);
     world_schedule(world, DIRECTING_INTERVAL, direct, (struct message){0});
 }
 

@@ -1,7 +1,7 @@
 /* One seeded run: a model AM, the real core and several model RMs, in virtual time.
  *
- * Everything that happens is a function on the agenda. To add a kind of fault, write such a
- * function and schedule it; to lose, delay or repeat a message, change what the agenda holds. */
+ * Everything that happens is a function on the agenda. faults.c lists what goes wrong, and
+ * network.c loses and delays the messages. */
 #ifndef TESTS_SIMULATION_WORLD_H
 #define TESTS_SIMULATION_WORLD_H
 
@@ -18,7 +18,10 @@ struct message {
     struct bytes argument;
     struct rm_caller caller;
     struct outcome outcome;
-    int daemon_life; /* the life of the daemon whose connection carries it */
+    int serial;  /* of the daemon's call, or the number of the AM's attempt */
+    int rm_life; /* of the RM that the call was sent to */
+    int64_t sent_at;
+    enum fault fault;
 };
 
 typedef void happening(struct world *world, const struct message *message);
@@ -28,6 +31,18 @@ struct agenda_entry {
     happening *happen;
     struct message message;
     struct agenda_entry *next;
+};
+
+/* The state of one sub-cluster and of the line to it. */
+struct site {
+    int life; /* rises when its RM restarts */
+    bool rolled;
+    int64_t full_until;
+    int64_t lossy_until;
+    int64_t cut_until;
+    int64_t frozen_until;
+    int64_t down_until;
+    int64_t refuses_until;
 };
 
 struct world {
@@ -41,8 +56,15 @@ struct world {
     struct agenda_entry *agenda; /* in the order of time, then of scheduling */
 
     struct rm *rms[MAX_RMS];
+    struct site sites[MAX_RMS];
+    struct policy policy;
+    subcluster_set members;
+    subcluster_set drained;
+    int64_t answers_lossy_until;
+    int64_t faults_end_at;
+
     struct model_am *am;
-    enum method am_method; /* of its latest call */
+    enum method am_method; /* of the latest call that the daemon took */
     struct attempt_id attempt;
     struct token am_token;
     struct daemon *daemon;
@@ -62,8 +84,12 @@ void world_schedule(struct world *world, int64_t delay, happening *happen, struc
 /* Ends the run after the current happening. */
 void world_fail(struct world *world, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* The network. Each copies what it is given, and delivers it after a seeded delay. */
-void world_send_to_rm(struct world *world, const struct rm_call *call, int daemon_life);
-void world_send_to_am(struct world *world, const struct outcome *outcome);
+/* Other tenants leave room for only so many more containers, until then. */
+void world_crowd(struct world *world, int subcluster, int room, int64_t until);
+
+/* Replaces the AM with that of home's present attempt, which makes its first call after `delay`. */
+void world_start_attempt(struct world *world, int delay);
+
+void world_am_takes_outcome(struct world *world, const struct message *answer);
 
 #endif

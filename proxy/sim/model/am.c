@@ -214,6 +214,13 @@ void model_am_take(struct model_am *am, const struct outcome *outcome)
     }
 }
 
+void model_am_fail_launch(struct model_am *am, struct container_id id)
+{
+    handle_grants(am, am->unhandled.count);
+    am->due = 0;
+    am_tasks_lose(&am->plan.tasks, id);
+}
+
 void model_am_finish(struct model_am *am)
 {
     am->finishing = true;

@@ -86,6 +86,9 @@ bool model_am_next(struct model_am *am, struct am_call *call);
 /* Takes the end of that call. After a transient failure the next call is the same again. */
 void model_am_take(struct model_am *am, const struct outcome *outcome);
 
+/* A node has refused to start this container, so its task asks again. */
+void model_am_fail_launch(struct model_am *am, struct container_id id);
+
 /* Makes the AM unregister, in place of its next new heartbeat. */
 void model_am_finish(struct model_am *am);
 

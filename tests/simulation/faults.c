@@ -1,0 +1,201 @@
+#include "tests/simulation/faults.h"
+
+#include "tests/simulation/checks.h"
+#include "tests/simulation/daemon.h"
+#include "tests/simulation/trace.h"
+
+enum { CONTAINER_FAILED = 1, BUSY_START = 5000 };
+
+static struct site *site_of(struct world *world, const struct message *message)
+{
+    return &world->sites[message->subcluster];
+}
+
+/* Moves `until` to the end of a fault that begins now: soon, or long after every timeout. */
+static void prolong(struct world *world, int64_t *until)
+{
+    int longest = dice_chance(&world->dice, 50) ? 3000 : 100000;
+    int64_t end = world->now + dice_roll(&world->dice, 1, longest);
+    end = end < world->faults_end_at ? end : world->faults_end_at;
+    *until = end > *until ? end : *until;
+    trace(world, "it lasts until %.3f", (double)*until / 1000);
+}
+
+static void outage(struct world *world, const struct message *message, int64_t *until)
+{
+    prolong(world, until);
+    checks_trouble(world, message->subcluster, *until);
+}
+
+static void lose_messages(struct world *world, const struct message *message)
+{
+    prolong(world, &site_of(world, message)->lossy_until);
+}
+
+static void lose_answers(struct world *world, const struct message *message)
+{
+    prolong(world, &world->answers_lossy_until);
+    daemon_hang_up(world, message);
+}
+
+static void partition(struct world *world, const struct message *message)
+{
+    outage(world, message, &site_of(world, message)->cut_until);
+}
+
+static void freeze(struct world *world, const struct message *message)
+{
+    outage(world, message, &site_of(world, message)->frozen_until);
+}
+
+static void refuse_launches(struct world *world, const struct message *message)
+{
+    outage(world, message, &site_of(world, message)->refuses_until);
+}
+
+static void restart(struct world *world, const struct message *message, bool recover)
+{
+    struct site *site = site_of(world, message);
+    rm_restart(world->rms[message->subcluster], recover, world->now);
+    site->life++;
+    checks_rm_restarted(world, message->subcluster, recover);
+    outage(world, message, &site->down_until);
+}
+
+/* An RM that has stored a finish and then restarts no longer takes the AM's token, so the AM could
+ * not hear the confirmation with or without a proxy. */
+static void fail_over(struct world *world, const struct message *message)
+{
+    if (message->subcluster != world->scenario.home || world->ending_at == NEVER) {
+        restart(world, message, true);
+    }
+}
+
+/* At home this would simply end the application. */
+static void restart_blank(struct world *world, const struct message *message)
+{
+    if (message->subcluster != world->scenario.home) {
+        restart(world, message, false);
+    }
+}
+
+/* A second roll-over would cut the first one's grace short, and lock out any client. */
+static void roll_key(struct world *world, const struct message *message)
+{
+    struct site *site = site_of(world, message);
+    if (!site->rolled) {
+        site->rolled = true;
+        rm_roll_key(world->rms[message->subcluster], world->now);
+    }
+}
+
+static void change_weight(struct world *world, const struct message *message)
+{
+    int least = message->subcluster == world->scenario.anchor;
+    double weight = dice_chance(&world->dice, 40) ? least : dice_roll(&world->dice, 1, 10);
+    world->policy.weights[message->subcluster] = weight / 10;
+    trace(world, "its weight is now %.1f", weight / 10);
+    daemon_change_view(world);
+}
+
+static void rejoin(struct world *world, const struct message *message)
+{
+    trace(world, "sc%d is a member again", message->subcluster);
+    world->members |= subcluster_bit(message->subcluster);
+    daemon_change_view(world);
+}
+
+/* A sub-cluster is drained or put back in service, or loses its address for a while. */
+static void change_members(struct world *world, const struct message *message)
+{
+    int s = message->subcluster;
+    if (s != world->scenario.anchor && dice_chance(&world->dice, 50)) {
+        world->drained ^= subcluster_bit(s);
+        trace(world, "it is %s", subcluster_in(s, world->drained) ? "drained" : "in service");
+    } else if (s != world->scenario.home) {
+        int64_t until = 0;
+        outage(world, message, &until);
+        world->members &= ~subcluster_bit(s);
+        world_schedule(world, until - world->now, rejoin, *message);
+    }
+    daemon_change_view(world);
+}
+
+static void fill(struct world *world, const struct message *message)
+{
+    int64_t until = 0;
+    prolong(world, &until);
+    world_crowd(world, message->subcluster, dice_roll(&world->dice, 0, 2), until);
+}
+
+static void fail_container(struct world *world, const struct message *message)
+{
+    struct rm *rm = world->rms[message->subcluster];
+    rm_container_array live = rm_containers(rm, world->attempt.application, &world->scratch);
+    if (live.count == 0) {
+        return;
+    }
+    const struct rm_container *victim =
+        &live.items[dice_roll(&world->dice, 0, (int)live.count - 1)];
+    if (victim->launched) {
+        trace(world, "%s fails", trace_container(world, victim->id));
+        rm_complete_container(rm, victim->id, CONTAINER_FAILED, world->now);
+    }
+}
+
+static void retry_attempt(struct world *world, const struct message *message)
+{
+    (void)message;
+    if (world->ending_at == NEVER) {
+        rm_fail_attempt(world->rms[world->scenario.home], world->attempt.application, world->now);
+        checks_attempt_failed(world);
+        world_start_attempt(world, dice_roll(&world->dice, 1, 12000));
+    }
+}
+
+static const struct {
+    const char *name;
+    happening *strike;
+} kinds[FAULT_COUNT] = {
+    [FAULT_LOSSY_LINE] = {"lossy line", lose_messages},
+    [FAULT_LOST_ANSWERS] = {"lost answers", lose_answers},
+    [FAULT_PARTITION] = {"partition", partition},
+    [FAULT_FROZEN_RM] = {"frozen RM", freeze},
+    [FAULT_REFUSED_LAUNCH] = {"refused launches", refuse_launches},
+    [FAULT_FAILOVER] = {"failover", fail_over},
+    [FAULT_BLANK_RESTART] = {"restart without recovery", restart_blank},
+    [FAULT_KEY_ROLL] = {"token roll-over", roll_key},
+    [FAULT_WEIGHTS] = {"weight change", change_weight},
+    [FAULT_MEMBERS] = {"member change", change_members},
+    [FAULT_FULL] = {"other tenants", fill},
+    [FAULT_CONTAINER] = {"container failure", fail_container},
+    [FAULT_ATTEMPT] = {"attempt retry", retry_attempt},
+    [FAULT_DAEMON_KILLED] = {"daemon killed", daemon_restart},
+    [FAULT_DAEMON_CRASH] = {"daemon crash in an update", daemon_doom},
+};
+
+const char *faults_name(enum fault fault)
+{
+    return kinds[fault].name;
+}
+
+static void strike(struct world *world, const struct message *message)
+{
+    trace(world, "FAULT: %s, sc%d", kinds[message->fault].name, message->subcluster);
+    kinds[message->fault].strike(world, message);
+}
+
+/* Half of them fall into the first seconds, when the most is going on. */
+void faults_unleash(struct world *world, int duration)
+{
+    world->faults_end_at = world->now + duration;
+    for (enum fault fault = 0; fault < FAULT_COUNT; fault++) {
+        for (int i = 0; i < world->scenario.faults[fault]; i++) {
+            bool early = dice_chance(&world->dice, 50) && duration > BUSY_START;
+            int delay = dice_roll(&world->dice, 0, (early ? BUSY_START : duration) - 1);
+            int subcluster = dice_roll(&world->dice, 0, world->scenario.rm_count - 1);
+            world_schedule(world, delay, strike,
+                           (struct message){.subcluster = subcluster, .fault = fault});
+        }
+    }
+}
