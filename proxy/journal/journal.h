@@ -35,14 +35,14 @@ struct journal_options {
 struct journal *journal_open(uv_loop_t *loop, const struct journal_options *options,
                              struct error *error);
 
-/* Returns the slot for a new application, and writes nothing. There must be a free one. */
+/* Returns the slot number for a new application, and writes nothing. There must be a free one. */
 int journal_admit(struct journal *journal, struct application_id id, void *owner);
 
 /* Commits one step's records. After it returns, the step's calls and answer may leave. */
-void journal_store(struct journal *journal, int slot, const struct record *records, size_t count);
+void journal_store(struct journal *journal, int number, const struct record *records, size_t count);
 
 /* Deletes the records of an application that has ended, and frees its slot. */
-void journal_forget(struct journal *journal, int slot);
+void journal_forget(struct journal *journal, int number);
 
 /* Stores what is still behind, if the disk lets it. It happens by itself too, every second. */
 void journal_catch_up(struct journal *journal);

@@ -15,7 +15,7 @@ from rig.daemon import Daemon
 from rig.ipc import Am, Token, ask, container_name
 from rig.journal import RECORD_KINDS, Journal
 from rig.sim import Sim
-from rig.wait import wait_for_value
+from rig.wait import wait_until
 
 QUEUES = {"*": {"policy": "locality-multicast"}}
 EXIT_STATUS = 42
@@ -44,7 +44,7 @@ def main(target: Path) -> None:
             am.register()
             leave_work_in_flight(sim, am)
             journal.wait_settled()
-            wait_for_value(lambda: RECORD_KINDS - {row.kind for row in journal.rows()}, set())
+            wait_until(lambda: RECORD_KINDS <= {row.kind for row in journal.rows()}, "every kind")
         target.mkdir()
         shutil.copy(journal.file, target)
         (target / "journal.marks").write_bytes(journal.marks.read_bytes()[:8])
