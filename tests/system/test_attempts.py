@@ -36,20 +36,17 @@ def test_a_new_attempt_takes_over_the_unmanaged_am_and_its_old_containers_are_re
     assert second.settle(6) == {"sc0": 3, "sc1": 3}
     assert second.heard("completed") == []
     assert scene.sim.figure("calls")["sc1"]["submitApplication"] == 1
-    assert f"uam_taken_over {first.id}: at sc1, without" in scene.daemon.log()
+    assert f"uam_taken_over {first.id}: at sc1" in scene.daemon.log()
+    assert f"containers_inherited {first.id}: attempt 2 releases" in scene.daemon.log()
 
 
 @pytest.mark.parametrize(
-    ("asks", "tags", "kept"),
-    [
-        ([ask(4)], "none", {"sc0": 2, "sc1": 2}),
-        (ON_SC1_A, "amrmproxy:keep-containers", {"sc1": 1}),
-        (ON_SC1_A, "none", {}),
-    ],
-    ids=["home kept some", "the tag says so", "nothing tells"],
+    ("asks", "kept"),
+    [([ask(4)], {"sc0": 2, "sc1": 2}), (ON_SC1_A, {"sc1": 1})],
+    ids=["some at home", "none at home"],
 )
-def test_a_new_attempt_keeps_remote_containers_if_the_wish_shows(scene, asks, tags, kept):
-    first = scene.open().start_job(max_attempts=2, keep_containers="true", tags=tags)
+def test_a_new_attempt_keeps_remote_containers_if_the_application_asked(scene, asks, kept):
+    first = scene.open().start_job(max_attempts=2, keep_containers="true")
     first.allocate(asks=asks)
     first.await_grants(asks[-1]["count"])
 

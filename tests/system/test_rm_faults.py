@@ -123,15 +123,27 @@ def test_the_first_reply_has_priority_and_headroom_although_home_is_slow(scene):
 
 @EITHER
 def test_a_stalled_rm_does_not_hold_up_the_others_grants(scene, faulty, sound):
-    job = scene.open().start_job()
+    job = job_on_both(scene.open())
     scene.do("freeze", faulty)
+
+    job.allocate(asks=[ask(6)])
+    job.await_grants(5)
+
+    assert spread(job.granted[2:]) == {sound: 3}
+    assert "subcluster_down" not in scene.daemon.log()
+    scene.do("thaw", faulty)
+    assert job.settle(8) == {"sc0": 4, "sc1": 4}
+
+
+def test_a_stalled_launch_of_an_unmanaged_am_does_not_hold_up_homes_grants(scene):
+    job = scene.open().start_job()
+    scene.do("freeze", "sc1")
 
     job.allocate(asks=[ask(6)])
     job.await_grants(3)
 
-    assert spread(job.granted) == {sound: 3}
-    assert "subcluster_down" not in scene.daemon.log()
-    scene.do("thaw", faulty)
+    assert spread(job.granted) == {"sc0": 3}
+    scene.do("thaw", "sc1")
     assert job.settle(6) == {"sc0": 3, "sc1": 3}
 
 
