@@ -73,8 +73,10 @@ class Process:
 
     def stop(self, number: int = signal.SIGTERM) -> int | None:
         """Ends the process, even a frozen one. Gives its exit status if this object started it."""
+        # Never afterwards: SIGCONT cancels the stop that LeakSanitizer waits for at exit.
+        if number != signal.SIGKILL:
+            self.send_signal(signal.SIGCONT)
         self.send_signal(number)
-        self.send_signal(signal.SIGCONT)
         try:
             wait_until(lambda: self.pid is None, f"{self.name} to end")
         finally:

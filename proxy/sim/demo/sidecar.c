@@ -161,8 +161,9 @@ static void release(const struct reserved_port *port)
 void sidecar_stop(struct sidecar *sidecar)
 {
     if (sidecar->pid != 0) {
-        kill(sidecar->pid, SIGTERM);
+        /* In this order: a later SIGCONT cancels the stop that LeakSanitizer waits for at exit. */
         kill(sidecar->pid, SIGCONT);
+        kill(sidecar->pid, SIGTERM);
         waitpid(sidecar->pid, NULL, 0);
     }
     release(&sidecar->ipc);
