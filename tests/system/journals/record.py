@@ -44,7 +44,7 @@ def main(target: Path) -> None:
             am.register()
             leave_work_in_flight(sim, am)
             journal.wait_settled()
-            wait_until(lambda: RECORD_KINDS <= {row.kind for row in journal.rows()}, "every kind")
+            wait_until(lambda: {row.kind for row in journal.rows()} >= RECORD_KINDS, "every kind")
         target.mkdir()
         shutil.copy(journal.file, target)
         (target / "journal.marks").write_bytes(journal.marks.read_bytes()[:8])
