@@ -1,6 +1,7 @@
 """kill -9 of the daemon."""
 
 import random
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -21,6 +22,21 @@ def test_job_goes_on_and_hears_of_what_happened_meanwhile(cluster, daemon, job):
     job.release(tasks["sc2"])
     job.run_everywhere()
     job.finish(completed=[tasks["sc1"], tasks["sc2"]])
+
+
+def test_job_goes_on_after_the_journal_is_lost(daemon, job):
+    task = job.run_in("sc0")
+    job.am.heartbeat()
+
+    daemon.kill()
+    shutil.rmtree(daemon.state_dir)
+    daemon.start()
+
+    job.run_everywhere()
+    assert "attempt_adopted" in daemon.log()
+    assert job.is_running(task)
+    job.release(task)
+    job.finish(completed=[task])
 
 
 def test_kills_at_any_moment_lose_and_repeat_nothing(daemon, job):
