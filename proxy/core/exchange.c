@@ -183,7 +183,7 @@ static enum exchange_fault take_wrong_id(struct application *application, const 
         turn_notice(turn, LOG_LEVEL_WARNING, "response_id_mismatch", "%s expects %d and not %d",
                     turn_subcluster_name(turn, link->subcluster), expected, link->response_id);
     }
-    if (expected == 0 && !state_is_home(application, link)) {
+    if (expected < link->response_id && !state_is_home(application, link)) {
         return EXCHANGE_RESET;
     }
     exchange_resynchronise(application, link);

@@ -281,9 +281,6 @@ static bool take_heartbeat(struct application *application, const struct turn *t
     } else if (fault == EXCHANGE_RESET) {
         /* The RM has put NM tokens into an answer that nobody read. Only another has them again. */
         enter(application, link, LINK_REGISTERING);
-    } else if (fault == EXCHANGE_DENIED) {
-        /* The RM is back, so the calls that follow need not wait as if it were still away. */
-        link->failures = 0;
     }
     return fault != EXCHANGE_DENIED;
 }
@@ -313,6 +310,10 @@ void uam_take_reply(struct application *application, const struct turn *turn, st
     }
     if (taken) {
         return;
+    }
+    if (method_is_master(link->method) && exchange_fault_of(outcome) == EXCHANGE_DENIED) {
+        /* The RM is back, so the calls that follow need not wait as if it were still away. */
+        link->failures = 0;
     }
     struct outcome garbled = {.exception = EXCEPTION_IO, .message = "the reply is malformed"};
     link_fail(link, turn, outcome->exception ? outcome : &garbled, state_random(application));
