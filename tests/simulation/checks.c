@@ -13,6 +13,7 @@ struct checks *checks_create(struct world *world)
 
 void checks_step(struct world *world, const struct event *event, const struct update *update)
 {
+    world->checks->between_attempts &= event->kind != EVENT_AM_CALL;
     if (event->kind == EVENT_AM_CALL && event->method == METHOD_ALLOCATE) {
         containers_note_request(world, event->argument);
     }
@@ -63,6 +64,9 @@ void checks_connections_lost(struct world *world)
         line->unanswered = (struct bytes){0};
     }
     calls_pay(world); /* to fetch each RM's last reply */
+    if (world->attempt.number > 1 && world->scenario.keeps_containers) {
+        calls_pay(world); /* and to catch up before its containers are listed for the attempt */
+    }
     world->checks->am_is_waiting = false;
     world->checks->served_at = world->now;
     asks_stir(world);
@@ -100,6 +104,7 @@ void checks_attempt_failed(struct world *world)
         checks->lines[s].tokens_repeat = true;
         checks->lines[s].credit += 2; /* to withdraw its asks, and to catch up for the next */
     }
+    checks->between_attempts = true;
     checks->registration_lost = false;
 }
 

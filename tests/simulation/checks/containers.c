@@ -149,7 +149,7 @@ void checks_rm_answered(struct world *world, const struct message *reply)
     } else if (reply->sent_at < line->registered_at) {
         note_stray_call(world, reply->subcluster);
     }
-    line->replies++;
+    line->replies += reply->method == METHOD_ALLOCATE;
     struct allocate_response news = news_of(world, reply);
     for (size_t i = 0; i < news.allocated.count; i++) {
         /* An RM whose ids clash must count past them, and no proxy can pass those on. Its asks
@@ -160,12 +160,13 @@ void checks_rm_answered(struct world *world, const struct message *reply)
         *ARRAY_PUSH(&world->arena, checks->stories) =
             (struct story){.id = news.allocated.items[i].id,
                            .subcluster = reply->subcluster,
+                           .inherited = checks->between_attempts,
                            .reply = line->replies};
     }
     for (size_t i = 0; i < news.nm_tokens.count; i++) {
         struct node_tokens *tokens = tokens_of(world, news.nm_tokens.items[i].host);
         tokens->reported++;
-        tokens->reply = line->replies;
+        tokens->reply = reply->method == METHOD_ALLOCATE ? line->replies : -1;
     }
     for (size_t i = 0; i < news.completed.count; i++) {
         struct story *story = story_at(checks, reply->subcluster, news.completed.items[i].id);

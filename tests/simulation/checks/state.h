@@ -56,6 +56,7 @@ struct checks {
     ARRAY(struct story) stories;
     struct node_tokens tokens[MAX_NODES];
     struct line lines[MAX_RMS];
+    bool between_attempts;  /* the core has yet to hear from the new one */
     bool registration_lost; /* home's answer to the present attempt's */
 
     bool am_is_waiting;
