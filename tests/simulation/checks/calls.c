@@ -79,7 +79,9 @@ static void note_reply(struct world *world, const struct event *event)
     if (!transient) {
         line->unanswered = (struct bytes){0};
     }
-    if (event->outcome.exception != NULL || line->method == METHOD_REGISTER) {
+    if (event->outcome.exception != NULL && line->method == METHOD_ALLOCATE) {
+        line->credit++;
+    } else if (event->outcome.exception != NULL || line->method == METHOD_REGISTER) {
         line->credit += line->credit < 2;
     }
     struct allocate_response response;
