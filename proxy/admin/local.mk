@@ -1,6 +1,10 @@
 libproxy_a_SOURCES += \
 	proxy/admin/admin.c \
 	proxy/admin/admin.h \
+	proxy/admin/applications.c \
+	proxy/admin/applications.h \
+	proxy/admin/json_text.c \
+	proxy/admin/json_text.h \
 	proxy/admin/bearer.c \
 	proxy/admin/bearer.h \
 	proxy/admin/http.c \

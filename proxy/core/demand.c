@@ -62,7 +62,7 @@ static void count_row(struct demand *demand, const struct row *row, int sign)
     }
     key->located += need;
     policy_count_row(key->sums, row->location, row->relax_locality, demand->view->home, need);
-    if (row->relax_locality && (row->location.kind == LOCATION_RACK || row->name[0] == '/')) {
+    if (row->relax_locality && row_is_rack(row)) {
         key->on_relaxed_racks += need;
     }
 }

@@ -159,6 +159,9 @@ static void take_figures(struct application *application, struct link *link,
     }
     prospect->relief += reply->allocated.count > 0 || reply->completed.count > 0;
     prospect->polled_at = link->sent_at;
+    if (reply->allocated.count > 0) {
+        link->epoch = container_id_epoch(reply->allocated.items[0].id);
+    }
     if (link->nodes != reply->cluster_nodes) {
         link->nodes = reply->cluster_nodes;
         changes_touch(&application->changes, &link->stored);

@@ -94,6 +94,11 @@ static inline bool row_is_any(const struct row *row)
     return row == row->key->any;
 }
 
+static inline bool row_is_rack(const struct row *row)
+{
+    return row->location.kind == LOCATION_RACK || row->name[0] == '/';
+}
+
 static inline int32_t share_pending(const struct share *share)
 {
     return share->tied + share->loose;

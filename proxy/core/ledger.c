@@ -64,18 +64,46 @@ static uint64_t hash_policy(const struct view *view, const struct policy *policy
     return hash | 1;
 }
 
-void ledger_aim(struct ledger *ledger, const struct policy *policy, subcluster_set lost,
-                subcluster_set down)
+/* Returns a hash that changes whenever demand is to be split again. */
+static uint64_t aim_outlook(struct outlook *outlook, const struct view *view,
+                            const struct policy *policy, subcluster_set lost, subcluster_set down)
 {
-    struct demand *demand = &ledger->demand;
-    struct outlook *outlook = &ledger->outlook;
-    const struct view *view = demand->view;
     outlook->policy = policy;
     outlook->allowed = policy_usable(policy, view->members & ~lost, view->home);
     outlook->usable = outlook->allowed & view->active;
     outlook->up = outlook->usable & ~down;
     outlook->blend.over = 0;
-    uint64_t hash = hash_policy(view, policy, outlook->up);
+    return hash_policy(view, policy, outlook->up);
+}
+
+void ledger_preview(const struct ledger *ledger, const struct policy *policy, subcluster_set lost,
+                    subcluster_set down, int64_t *pending)
+{
+    int width = ledger->demand.width;
+    struct outlook outlook = ledger->outlook;
+    bool differs =
+        aim_outlook(&outlook, ledger->demand.view, policy, lost, down) != ledger->policy_hash;
+    for (const struct key *key = ledger->demand.keys; key != NULL; key = key->hh.next) {
+        struct share shares[MAX_SUBCLUSTERS];
+        struct key copy = *key;
+        copy.shares = memcpy(shares, key->shares, (size_t)width * sizeof(*shares));
+        if (differs) {
+            copy.stalled = 0;
+            shares_reset(&copy, width);
+            shares_settle(&copy, &outlook, width);
+        }
+        for (int s = 0; s < width; s++) {
+            pending[s] += share_pending(&shares[s]);
+        }
+    }
+}
+
+void ledger_aim(struct ledger *ledger, const struct policy *policy, subcluster_set lost,
+                subcluster_set down)
+{
+    struct demand *demand = &ledger->demand;
+    struct outlook *outlook = &ledger->outlook;
+    uint64_t hash = aim_outlook(outlook, demand->view, policy, lost, down);
     if (hash == ledger->policy_hash) {
         return;
     }
@@ -251,7 +279,7 @@ void ledger_spurn_grant(struct ledger *ledger, int subcluster, const struct cont
         return;
     }
     for (struct row *row = key->rows; row != NULL; row = row->hh.next) {
-        if (row->name[0] == '/') {
+        if (row_is_rack(row)) {
             demand_mark_changed(demand, row);
         }
     }

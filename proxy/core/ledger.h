@@ -32,6 +32,10 @@ void ledger_follow_view(struct ledger *ledger);
 void ledger_aim(struct ledger *ledger, const struct policy *policy, subcluster_set lost,
                 subcluster_set down);
 
+/* Adds to `pending`, by sub-cluster, the shares that ledger_aim would lead to. */
+void ledger_preview(const struct ledger *ledger, const struct policy *policy, subcluster_set lost,
+                    subcluster_set down, int64_t *pending);
+
 /* Brings the shares and the backlogs up to date with all that has changed. */
 void ledger_settle(struct ledger *ledger, const struct turn *turn);
 

@@ -18,6 +18,7 @@ struct link *link_create(struct changes *changes, int subcluster)
     link->subcluster = subcluster;
     link->state = LINK_IDLE;
     link->silent_since = NEVER;
+    link->epoch = -1;
     changes_add(changes, &link->stored, RECORD_LINK);
     return link;
 }
@@ -27,6 +28,7 @@ void link_destroy(struct changes *changes, struct link *link)
     changes_delete(changes, &link->stored);
     kept_token_set(&link->token, NULL);
     bytes_free(&link->request);
+    free(link->last_error);
     free(link);
 }
 
@@ -65,6 +67,12 @@ void link_call(struct link *link, const struct turn *turn, struct rm_call call)
     }
 }
 
+void link_note_error(struct link *link, const char *text)
+{
+    free(link->last_error);
+    link->last_error = text ? alloc_string(text) : NULL;
+}
+
 void link_fail(struct link *link, const struct turn *turn, const struct outcome *outcome,
                uint64_t random)
 {
@@ -79,6 +87,7 @@ void link_fail(struct link *link, const struct turn *turn, const struct outcome 
     link->has_failed = true;
     link->registration_astray |= link->method == METHOD_REGISTER;
     link->slow = true;
+    link_note_error(link, turn_describe(turn, outcome));
 }
 
 void link_poll_later(struct link *link, const struct turn *turn)
@@ -99,6 +108,7 @@ void link_succeed(struct link *link, const struct turn *turn)
     link->failures = 0;
     link->token_doubts = 0;
     link->down = false;
+    link_note_error(link, NULL);
 }
 
 void link_check_health(struct link *link, const struct turn *turn)

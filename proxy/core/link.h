@@ -44,6 +44,7 @@ struct link {
 
     /* The RM's last figures. */
     bool answered;
+    int64_t epoch; /* of its last grant, or -1 */
     int32_t nodes;
     bool has_load;
     int32_t pending_containers;
@@ -62,6 +63,7 @@ struct link {
     int token_doubts;
     bool has_failed;          /* ever, so a call that we gave up on may still be on its way */
     bool registration_astray; /* and that call may be a registration */
+    char *last_error;         /* NULL once it has answered an allocate */
     bool slow;
     bool down;
 };
@@ -80,6 +82,9 @@ bool link_may_call(const struct link *link, const struct turn *turn);
 
 /* The call's `subcluster` is filled in. */
 void link_call(struct link *link, const struct turn *turn, struct rm_call call);
+
+/* Keeps a copy of `text`, which may be NULL, for the operator. */
+void link_note_error(struct link *link, const char *text);
 
 /* Backs off after a call that failed. `random` is any random number. */
 void link_fail(struct link *link, const struct turn *turn, const struct outcome *outcome,

@@ -41,6 +41,8 @@ libproxy_a_SOURCES += \
 	proxy/core/nm_tokens.h \
 	proxy/core/outlook.c \
 	proxy/core/outlook.h \
+	proxy/core/reasons.c \
+	proxy/core/reasons.h \
 	proxy/core/rebalance.c \
 	proxy/core/rebalance.h \
 	proxy/core/records.h \
@@ -52,6 +54,8 @@ libproxy_a_SOURCES += \
 	proxy/core/shares.h \
 	proxy/core/state.c \
 	proxy/core/state.h \
+	proxy/core/status.c \
+	proxy/core/status.h \
 	proxy/core/step.h \
 	proxy/core/turn.c \
 	proxy/core/turn.h \

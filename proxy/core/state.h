@@ -90,6 +90,7 @@ struct application {
     subcluster_set linked;
     subcluster_set needed; /* the secondaries to start although they have no share */
     subcluster_set aimed_lost, aimed_down;
+    const char *policy_choice;   /* the name of the choice that a tag selects, or NULL */
     const struct policy *policy; /* NULL until the queue is known */
 
     struct ledger ledger;

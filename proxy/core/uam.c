@@ -153,6 +153,7 @@ static void lose(struct application *application, const struct turn *turn, struc
     kept_token_set(&link->token, NULL);
     link->rejoin = false;
     link->nodes = 0;
+    link_note_error(link, is_ending(application) || state != LINK_CLOSED ? NULL : text);
     enter(application, link, state);
 }
 

@@ -1,0 +1,103 @@
+#include "proxy/admin/applications.h"
+
+#include "proxy/admin/json_text.h"
+
+enum { MAX_KEYS_SHOWN = 1000 };
+
+static json_t *figure(int64_t value)
+{
+    return value < 0 ? json_null() : json_integer(value);
+}
+
+static json_t *name_of(const struct view *view, int subcluster)
+{
+    return json_text(view->subclusters->names[subcluster]);
+}
+
+static json_t *link_json(const struct link_status *link, const struct view *view)
+{
+    return json_pack("{so ss so so so so}", "id", name_of(view, link->subcluster), "link",
+                     status_condition_name(link->condition), "pending", figure(link->pending),
+                     "containers", figure(link->containers), "headroom_mb",
+                     figure(link->headroom_mb), "last_error", json_text(link->last_error));
+}
+
+json_t *applications_summary(const struct application *application, const struct view *view,
+                             struct arena *arena)
+{
+    struct application_status status;
+    status_of_application(application, arena, &status);
+    json_t *links = json_array();
+    for (size_t i = 0; i < status.links.count; i++) {
+        json_array_append_new(links, link_json(&status.links.items[i], view));
+    }
+    return json_pack("{ss si so so so ss ss so so so so so}", "id",
+                     application_id_text(status.id).text, "attempt", status.attempt, "name",
+                     json_text(status.name), "user", json_text(status.user), "queue",
+                     json_text(status.queue), "state", status.state, "policy", status.policy,
+                     "policy_choice", json_text(status.policy_choice), "wanted",
+                     figure(status.wanted), "pending", figure(status.pending), "containers",
+                     figure(status.containers), "subclusters", links);
+}
+
+static json_t *share_json(const struct share_status *share, const struct view *view)
+{
+    return json_pack("{so si si so sb so}", "subcluster", name_of(view, share->subcluster),
+                     "pending", share->pending, "for_locality", share->for_locality, "waiting_ms",
+                     figure(share->waiting_ms), "stalled", share->stalled, "reason",
+                     json_text(share->reason));
+}
+
+static json_t *key_json(const struct key_status *key, const struct view *view)
+{
+    const struct ask *any = &key->any;
+    json_t *shares = json_array();
+    for (size_t i = 0; i < key->shares.count; i++) {
+        json_array_append_new(shares, share_json(&key->shares.items[i], view));
+    }
+    return json_pack(
+        "{si so ss so si so sb si si so so so so}", "priority", any->priority,
+        "allocation_request_id", json_integer(any->allocation_request_id), "execution_type",
+        any->execution_type == EXECUTION_OPPORTUNISTIC ? "opportunistic" : "guaranteed",
+        "memory_mb", json_integer(any->capability->memory_mb), "vcores", any->capability->vcores,
+        "label", json_text(any->label), "relax_locality", any->relax_locality, "wanted",
+        any->containers, "unplaced", key->unplaced, "host_rows", figure(key->host_rows),
+        "rack_rows", figure(key->rack_rows), "waiting_for", json_text(key->waiting_for), "shares",
+        shares);
+}
+
+json_t *applications_detail(const struct application *application, const struct view *view,
+                            int64_t now, struct arena *arena)
+{
+    struct keys_status status;
+    status_of_keys(application, now, MAX_KEYS_SHOWN, arena, &status);
+    json_t *keys = json_array();
+    for (size_t i = 0; i < status.keys.count; i++) {
+        json_array_append_new(keys, key_json(&status.keys.items[i], view));
+    }
+    json_t *detail = applications_summary(application, view, arena);
+    json_object_set_new(detail, "key_count", figure((int64_t)status.count));
+    json_object_set_new(detail, "keys", keys);
+    return detail;
+}
+
+json_t *applications_preview(const struct application *application, const struct view *view,
+                             const struct queues *queues, struct arena *arena)
+{
+    struct application_status status;
+    int64_t before[MAX_SUBCLUSTERS] = {0};
+    int64_t after[MAX_SUBCLUSTERS];
+    status_of_application(application, arena, &status);
+    status_preview(application, queues, after);
+    for (size_t i = 0; i < status.links.count; i++) {
+        before[status.links.items[i].subcluster] = status.links.items[i].pending;
+    }
+    json_t *subclusters = json_array();
+    FOR_EACH_SUBCLUSTER (s, view->members) {
+        json_array_append_new(subclusters,
+                              json_pack("{so so so}", "id", name_of(view, s), "pending",
+                                        figure(before[s]), "pending_after", figure(after[s])));
+    }
+    return json_pack("{ss so so}", "id", application_id_text(status.id).text, "queue",
+                     json_text(status.queue), "subclusters", subclusters);
+}

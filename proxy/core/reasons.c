@@ -1,0 +1,107 @@
+#include "proxy/core/reasons.h"
+
+#include "proxy/core/uam.h"
+
+/* NULL if the sub-cluster may be asked for the key. */
+static const char *obstacle(const struct application *application, const struct key *key,
+                            int subcluster, struct arena *arena)
+{
+    const struct outlook *outlook = &application->ledger.outlook;
+    const struct link *link = application->links[subcluster];
+    if (link != NULL && uam_is_lost(link)) {
+        return "The application's unmanaged AM there has ended.";
+    }
+    if (!subcluster_in(subcluster, outlook->allowed)) {
+        return "The queue's policy gives it no share.";
+    }
+    if (!subcluster_in(subcluster, outlook->usable)) {
+        return "It is drained or not running.";
+    }
+    if (!subcluster_in(subcluster, outlook->up)) {
+        return "Its RM does not answer.";
+    }
+    if (subcluster_in(subcluster, key->refused)) {
+        return "Its RM has refused this ask.";
+    }
+    if (!subcluster_in(subcluster, outlook_eligible(outlook, key))) {
+        return arena_format(arena, "Its largest container is %s.",
+                            resource_text(arena, outlook->prospects[subcluster].maximum));
+    }
+    return NULL;
+}
+
+const char *reasons_for_share(const struct application *application, const struct key *key,
+                              int subcluster, struct arena *arena)
+{
+    const struct share *share = &key->shares[subcluster];
+    const char *reason = obstacle(application, key, subcluster, arena);
+    bool pending = share_pending(share) > 0;
+    if (reason != NULL) {
+        return reason;
+    }
+    if (policy_copies_counts(application->ledger.outlook.policy)) {
+        return "The policy asks it for the whole count.";
+    }
+    if (subcluster_in(subcluster, key->stalled)) {
+        return pending ? "It has granted none in time, but no other sub-cluster shows room."
+                       : "It granted none in time, so its share has moved.";
+    }
+    if (!key->any->relax_locality && key->sums[subcluster].strict_limit == 0) {
+        return "It has none of the hosts and racks that this strict ask names.";
+    }
+    if (share->tied > 0) {
+        return share->loose > 0
+                   ? "It has hosts or racks that were asked for, and a share by weight."
+                   : "It has hosts or racks that were asked for.";
+    }
+    if (!pending) {
+        return "It has had its share, or the rest is due elsewhere.";
+    }
+    return key->moved ? "It has its share by weight, and what others could not grant."
+                      : "It has its share by weight and headroom.";
+}
+
+static const char *names_of(const struct view *view, subcluster_set set, struct arena *arena)
+{
+    const char *names = "";
+    FOR_EACH_SUBCLUSTER (s, set) {
+        names =
+            arena_format(arena, "%s%s%s", names, names[0] ? ", " : "", view->subclusters->names[s]);
+    }
+    return names;
+}
+
+const char *reasons_for_key(const struct application *application, const struct key *key,
+                            struct arena *arena)
+{
+    const struct outlook *outlook = &application->ledger.outlook;
+    const struct view *view = application->view;
+    subcluster_set asked = 0;
+    subcluster_set starting = 0;
+    subcluster_set full = 0;
+    FOR_EACH_SUBCLUSTER (s, application->linked) {
+        if (share_pending(&key->shares[s]) > 0) {
+            bool no_room =
+                subcluster_in(s, outlook->heard) && outlook_promise(outlook, s, key) == 0;
+            asked |= subcluster_bit(s);
+            starting |= application->links[s]->state != LINK_READY ? subcluster_bit(s) : 0;
+            full |= no_room || subcluster_in(s, key->stalled) ? subcluster_bit(s) : 0;
+        }
+    }
+    if (outlook_eligible(outlook, key) == 0) {
+        return "A usable sub-cluster: none can take this ask now.";
+    }
+    if (asked == 0) {
+        return "A usable sub-cluster that has the hosts or racks of this strict ask.";
+    }
+    if (starting == asked) {
+        return arena_format(arena, "The unmanaged AM to start at %s.",
+                            names_of(view, asked, arena));
+    }
+    if (full == asked) {
+        return arena_format(arena, "Room %sat %s.",
+                            key->any->relax_locality ? "" : "on the named hosts or racks, ",
+                            names_of(view, asked, arena));
+    }
+    return arena_format(arena, "Grants from %s.", names_of(view, asked, arena));
+}

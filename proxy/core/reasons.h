@@ -1,0 +1,13 @@
+/* The ledger's state in words: why a key waits, and why it waits where it does. */
+#ifndef PROXY_CORE_REASONS_H
+#define PROXY_CORE_REASONS_H
+
+#include "proxy/core/state.h"
+
+/* Each returns a sentence, in `arena` or static. */
+const char *reasons_for_share(const struct application *application, const struct key *key,
+                              int subcluster, struct arena *arena);
+const char *reasons_for_key(const struct application *application, const struct key *key,
+                            struct arena *arena);
+
+#endif

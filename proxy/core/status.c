@@ -1,0 +1,143 @@
+#include "proxy/core/status.h"
+
+#include <string.h>
+
+#include "common/codec/codec.h"
+#include "proxy/core/reasons.h"
+#include "proxy/core/shares.h"
+
+const char *status_condition_name(enum link_condition condition)
+{
+    static const char *const names[] = {
+        [CONDITION_IDLE] = "idle", [CONDITION_STARTING] = "starting", [CONDITION_READY] = "ready",
+        [CONDITION_DOWN] = "down", [CONDITION_ENDING] = "ending",     [CONDITION_CLOSED] = "closed",
+    };
+    return names[condition];
+}
+
+static enum link_condition condition_of(const struct link *link)
+{
+    if (link->state == LINK_CLOSED) {
+        return CONDITION_CLOSED;
+    }
+    if (link->down) {
+        return CONDITION_DOWN;
+    }
+    if (link->state >= LINK_FINISHING) {
+        return CONDITION_ENDING;
+    }
+    if (link->state == LINK_IDLE) {
+        return CONDITION_IDLE;
+    }
+    return link->state == LINK_READY ? CONDITION_READY : CONDITION_STARTING;
+}
+
+static struct link_status status_of_link(const struct application *application,
+                                         const struct link *link)
+{
+    const struct outlook *outlook = &application->ledger.outlook;
+    int s = link->subcluster;
+    struct link_status status = {
+        .subcluster = s,
+        .condition = condition_of(link),
+        .headroom_mb =
+            subcluster_in(s, outlook->heard) ? outlook->prospects[s].headroom->memory_mb : -1,
+        .nodes = link->answered || link->nodes > 0 ? link->nodes : -1,
+        .epoch = link->epoch,
+        .last_error = link->last_error,
+    };
+    for (const struct key *key = application->ledger.demand.keys; key; key = key->hh.next) {
+        status.pending += share_pending(&key->shares[s]);
+    }
+    return status;
+}
+
+void status_of_application(const struct application *application, struct arena *arena,
+                           struct application_status *out)
+{
+    static const char *const states[] = {
+        [PHASE_UNREGISTERED] = "registering",
+        [PHASE_REGISTERING] = "registering",
+        [PHASE_RUNNING] = "running",
+        [PHASE_RETIRED] = "between_attempts",
+        [PHASE_ENDING] = "ending",
+    };
+    const struct attempt *attempt = &application->attempt;
+    struct report report;
+    bool described = attempt->user != NULL && codec_decode_report(arena, attempt->report, &report);
+    *out = (struct application_status){
+        .id = application->id,
+        .attempt = attempt->number,
+        .state = states[attempt->phase],
+        .name = described ? report.name : "",
+        .user = described ? attempt->user : "",
+        .queue = described ? attempt->queue : "",
+        .policy = application->policy ? policy_name(application->policy->kind) : "",
+        .policy_choice = application->policy_choice,
+    };
+    bool live = attempt->phase != PHASE_ENDING;
+    int64_t containers[MAX_SUBCLUSTERS] = {0};
+    for (const struct grant *grant = application->grants.table; grant; grant = grant->hh.next) {
+        containers[grant->id.subcluster] +=
+            grant->state != GRANT_ENDED && grant->release == RELEASE_NONE;
+    }
+    out->wanted = live ? application->ledger.demand.need : 0;
+    FOR_EACH_SUBCLUSTER (s, application->linked) {
+        struct link_status *link = ARRAY_PUSH(arena, out->links);
+        *link = status_of_link(application, application->links[s]);
+        link->pending = live ? link->pending : 0;
+        link->containers = live ? containers[s] : 0;
+        out->pending += link->pending;
+        out->containers += link->containers;
+    }
+}
+
+static void status_of_key(const struct application *application, const struct key *key, int64_t now,
+                          struct arena *arena, struct key_status *out)
+{
+    int64_t unplaced = row_need(key->any) - shares_sum(key, application->linked);
+    out->any = demand_ask_of(key->any, row_need(key->any));
+    out->unplaced = unplaced > 0 ? (int32_t)unplaced : 0;
+    out->waiting_for = reasons_for_key(application, key, arena);
+    for (const struct row *row = key->rows; row != NULL; row = row->hh.next) {
+        *(row_is_rack(row) ? &out->rack_rows : &out->host_rows) += row_need(row) > 0;
+    }
+    for (int s = 0; s < application->ledger.demand.width; s++) {
+        const struct share *share = &key->shares[s];
+        bool waits = share_pending(share) > 0 && share->waiting_since != NEVER;
+        if (subcluster_in(s, application->view->members)) {
+            *ARRAY_PUSH(arena, out->shares) = (struct share_status){
+                .subcluster = s,
+                .pending = share_pending(share),
+                .for_locality = key->located > 0 ? share->tied : 0,
+                .waiting_ms = waits ? now - share->waiting_since : -1,
+                .stalled = subcluster_in(s, key->stalled),
+                .reason = reasons_for_share(application, key, s, arena),
+            };
+        }
+    }
+}
+
+void status_of_keys(const struct application *application, int64_t now, size_t limit,
+                    struct arena *arena, struct keys_status *out)
+{
+    *out = (struct keys_status){0};
+    if (application->policy == NULL || application->attempt.phase == PHASE_ENDING) {
+        return;
+    }
+    for (const struct key *key = application->ledger.demand.keys; key; key = key->hh.next) {
+        if (row_need(key->any) > 0 && out->count++ < limit) {
+            status_of_key(application, key, now, arena, ARRAY_PUSH(arena, out->keys));
+        }
+    }
+}
+
+void status_preview(const struct application *application, const struct queues *queues,
+                    int64_t pending[MAX_SUBCLUSTERS])
+{
+    memset(pending, 0, MAX_SUBCLUSTERS * sizeof(*pending));
+    if (application->policy != NULL && application->attempt.phase != PHASE_ENDING) {
+        ledger_preview(&application->ledger, queues_find(queues, application->attempt.queue),
+                       application->aimed_lost, application->aimed_down, pending);
+    }
+}
