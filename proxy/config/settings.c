@@ -19,6 +19,7 @@ enum shape {
     ONE_STRING,
     STRINGS, /* a list of strings, or one by itself */
     SUBCLUSTERS,
+    ZOOKEEPER,
 };
 
 struct setting {
@@ -33,9 +34,12 @@ struct setting {
 
 #define NODE(member) offsetof(struct settings, member)
 #define MEMBER(member) offsetof(struct subcluster_settings, member)
+#define STORE(member) offsetof(struct zookeeper_settings, member)
 
 /* Each table ends with a row that has no name. */
 static const struct setting node_table[] = {
+    {"hadoop_conf_dir", NODE(hadoop_conf_dir), value_path, "the folder with yarn-site.xml",
+     .fallback = NULL},
     {"home", NODE(home), value_name, "the id of this node's sub-cluster", .required = true},
     {"ipc_listen", NODE(ipc_listen), value_listen_address, "the address:port that AMs call",
      .fallback = "127.0.0.1:8049"},
@@ -46,6 +50,12 @@ static const struct setting node_table[] = {
     {"state_dir", NODE(state_dir), value_path, "the folder for the daemon's own files",
      .fallback = "/var/lib/amrmproxy"},
     {"admin_token_file", NODE(admin_token_file), value_path, "the file with the admin token",
+     .fallback = NULL},
+    {"read_token_file", NODE(read_token_file), value_path, "the file with the read-only token",
+     .fallback = NULL},
+    {"http_certificate", NODE(http_certificate), value_path, "the PEM file with the certificate",
+     .fallback = NULL},
+    {"http_private_key", NODE(http_private_key), value_path, "the PEM file with its private key",
      .fallback = NULL},
     {"policy_file", NODE(policy_file), value_path, "the file with each queue's policy",
      .fallback = NULL},
@@ -59,8 +69,20 @@ static const struct setting node_table[] = {
      "how long asks wait without a grant before they move, with a unit", .fallback = "3s"},
     {"log_level", NODE(log_level), value_log_level, "the least level that is logged",
      .fallback = "info"},
-    {"subclusters", NODE(subclusters), NULL, "the members of the federation", .shape = SUBCLUSTERS,
+    {"subclusters", NODE(subclusters), NULL, "the members of the federation", .shape = SUBCLUSTERS},
+    {"zookeeper", NODE(zookeeper), NULL, "Hadoop's federation store", .shape = ZOOKEEPER},
+    {0},
+};
+
+static const struct setting zookeeper_table[] = {
+    {"address", STORE(address), value_ensemble, "the host:port of each server, with commas between",
      .required = true},
+    {"root", STORE(root), value_znode, "the znode that holds the store",
+     .fallback = "/federationstore"},
+    {"auth_file", STORE(auth_file), value_path, "the file with digest:user:password",
+     .fallback = NULL},
+    {"secret_file", STORE(secret_file), value_path, "the file with the federation's secret",
+     .fallback = NULL},
     {0},
 };
 
@@ -167,6 +189,11 @@ static bool read_subcluster(const struct reader *reader, const config_setting_t 
 static bool read_setting(const struct reader *reader, const config_setting_t *source,
                          const struct setting *setting, void *out)
 {
+    if (setting->shape == ZOOKEEPER) {
+        return config_setting_is_group(source)
+                   ? read_group(reader, source, zookeeper_table, out)
+                   : REFUSE(reader, source, "zookeeper must be a group: { address = ...; }");
+    }
     bool is_list = config_setting_is_list(source) || config_setting_is_array(source);
     if (setting->shape == SUBCLUSTERS && (!is_list || config_setting_length(source) == 0)) {
         return REFUSE(reader, source, "%s must list one group or more: ( { id = ...; }, ... )",
@@ -232,17 +259,29 @@ static bool relate_settings(const struct reader *reader, const config_setting_t 
 {
     struct settings *settings = reader->settings;
     const char *home = find_subcluster(settings, settings->home);
-    if (home == NULL) {
+    if (settings->subclusters.count == 0 && settings->zookeeper.address == NULL) {
+        return REFUSE(reader, root, "subclusters is missing: the members of the federation");
+    }
+    if (home == NULL && settings->zookeeper.address == NULL) {
         return REFUSE(reader, find_member(root, "home"), "home \"%s\" is not among the subclusters",
                       settings->home);
     }
-    settings->home = home;
+    settings->home = home ? home : settings->home;
     if (settings->ipc_listen.port == settings->http_listen.port &&
         strcmp(settings->ipc_listen.host, settings->http_listen.host) == 0) {
         const config_setting_t *http = find_member(root, "http_listen");
         return REFUSE(reader, http ? http : find_member(root, "ipc_listen"),
                       "ipc_listen and http_listen are both %s",
                       address_format(&settings->ipc_listen).text);
+    }
+    if (!settings->http_certificate != !settings->http_private_key) {
+        const config_setting_t *key = find_member(root, "http_private_key");
+        return REFUSE(reader, key ? key : find_member(root, "http_certificate"),
+                      "http_certificate and http_private_key go together");
+    }
+    if (settings->read_token_file == NULL) {
+        settings->read_token_file =
+            arena_format(&settings->arena, "%s/read.token", settings->state_dir);
     }
     if (settings->admin_token_file == NULL) {
         settings->admin_token_file =

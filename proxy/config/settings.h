@@ -19,22 +19,39 @@ struct subcluster_settings {
 
 typedef ARRAY(struct subcluster_settings) subcluster_settings_array;
 
+/* Hadoop's federation store. It is in use if `address` is set. */
+struct zookeeper_settings {
+    const char *address;     /* "host:port,host:port", or NULL */
+    const char *root;        /* starts with a slash, and does not end with one */
+    const char *auth_file;   /* holds digest:user:password; or NULL */
+    const char *auth;        /* the same text, where Hadoop's files hold it themselves; or NULL */
+    const char *secret_file; /* or NULL */
+};
+
 /* Defaults are filled in, and paths are absolute. */
 struct settings {
     struct arena arena;        /* owns all that the members point to */
-    const char *home;          /* the id of one of `subclusters`, spelled as it is there */
+    const char *home;          /* spelled as in `subclusters`, where those are listed */
     struct address ipc_listen; /* the hosts of both listeners are numeric */
     struct address http_listen;
     path_array local_dirs;
     const char *state_dir;
     const char *admin_token_file;
-    const char *policy_file;  /* or NULL */
-    const char *machine_list; /* or NULL */
+    const char *read_token_file;
+    const char *http_certificate; /* both or neither are NULL */
+    const char *http_private_key;
+    const char *hadoop_conf_dir; /* or NULL */
+    bool stock_proxy_enabled;    /* Hadoop's files turn the NodeManager's own AMRMProxy on */
+    const char *default_policy;  /* a queue's JSON object, for a store that has no "*"; or NULL */
+    const char *policy_file;     /* or NULL */
+    const char *machine_list;    /* or NULL */
     int64_t allocate_budget_ms;
     int64_t rm_timeout_ms;
     int64_t rebalance_after_ms; /* 0 for "off" */
     enum log_level log_level;
-    subcluster_settings_array subclusters; /* 1 to MAX_SUBCLUSTERS, with distinct ids */
+    struct zookeeper_settings zookeeper;
+    /* Up to MAX_SUBCLUSTERS, with distinct ids. Empty only with ZooKeeper. */
+    subcluster_settings_array subclusters;
 };
 
 /* Reads and checks the file, but none of the files that it names. The result is for

@@ -118,3 +118,41 @@ bool value_log_level(const struct value_context *context, const char *text, void
     }
     return error_set(context->error, "\"%s\" is none of debug, info, warning and error", text);
 }
+
+/* ZooKeeper's own syntax, in which the port is optional and a path may follow the last server. */
+bool value_ensemble(const struct value_context *context, const char *text, void *out)
+{
+    char *servers = arena_string(context->arena, text);
+    const char *chroot = text + strcspn(text, "/");
+    servers[chroot - text] = '\0';
+    const char *list = NULL;
+    for (char *rest, *server = strtok_r(servers, ", \t\r\n", &rest); server != NULL;
+         server = strtok_r(NULL, ", \t\r\n", &rest)) {
+        bool has_port = strchr(server, ':') && server[strlen(server) - 1] != ']';
+        struct address address;
+        if (!address_parse(has_port ? server : arena_format(context->arena, "%s:2181", server),
+                           &address, context->error)) {
+            return false;
+        }
+        list = arena_format(context->arena, "%s%s%s", list ? list : "", list ? "," : "",
+                            address_format(&address).text);
+    }
+    if (list == NULL) {
+        return error_set(context->error, "\"%.100s\" names no server", text);
+    }
+    *(const char **)out = arena_format(context->arena, "%s%s", list, chroot);
+    return true;
+}
+
+bool value_znode(const struct value_context *context, const char *text, void *out)
+{
+    char *path = arena_string(context->arena, text);
+    for (size_t size = strlen(path); size > 0 && path[size - 1] == '/'; size--) {
+        path[size - 1] = '\0';
+    }
+    if (path[0] != '/' || strstr(path, "//") != NULL) {
+        return error_set(context->error, "\"%.100s\" is not a path like /federationstore", text);
+    }
+    *(const char **)out = path;
+    return true;
+}
