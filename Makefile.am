@@ -51,5 +51,6 @@ include proxy/daemon/local.mk
 include proxy/journal/local.mk
 include proxy/rm/local.mk
 include proxy/sim/local.mk
+include proxy/store/local.mk
 include tests/simulation/local.mk
 include tests/unit/local.mk

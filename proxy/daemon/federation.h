@@ -1,15 +1,24 @@
-/* The federation as the node's files describe it: the view that applications read, and the RMs'
- * addresses. */
+/* The federation as the node's files and the store describe it: the view that applications read,
+ * the RMs' addresses, and the operations that change them. */
 #ifndef PROXY_DAEMON_FEDERATION_H
 #define PROXY_DAEMON_FEDERATION_H
 
 #include "proxy/config/settings.h"
 #include "proxy/core/view.h"
 #include "proxy/rm/directory.h"
+#include "proxy/store/store.h"
 
+/* Others may read it, but only this module writes it. */
 struct federation {
     struct view view;
     struct directory directory;
+    struct store *store; /* from federation_start to federation_stop */
+
+    /* Of the last snapshot that was applied. */
+    int64_t version;
+    json_t *queues_json;
+    json_t *drains[MAX_SUBCLUSTERS]; /* {"reason", "since", "until"} while in force, or NULL */
+    char *states[MAX_SUBCLUSTERS];   /* of each member, such as "SC_RUNNING" */
 
     /* What the view points to. */
     struct subcluster_names names;
@@ -17,9 +26,34 @@ struct federation {
     struct topology *topology;
 };
 
-/* Reads the policy file and the machine list, and keeps nothing of `settings`. Fails with NULL, and
- * a message that names the file, the line and the cause. */
+/* Reads the policy file and the machine list. `settings` outlives it, or the next
+ * federation_reload. Fails with NULL, and a message that names the file, the line and the cause. */
 struct federation *federation_load(const struct settings *settings, struct error *error);
+
+/* Opens the store that the settings name, and follows it from then on. */
+bool federation_start(struct federation *federation, uv_loop_t *loop, const struct log *log,
+                      struct error *error);
+
+/* Says whether applications run on this node. */
+void federation_hold(struct federation *federation, bool held);
+
+/* The policies that `queues` would give, for queues_destroy. It changes nothing. Fails with NULL. */
+struct queues *federation_check_policies(struct federation *federation, json_t *queues,
+                                         struct error *error);
+
+/* Each checks the request, and ends as a store's operations do. For refresh, history and health,
+ * call the store. */
+void federation_put_policies(struct federation *federation, const struct store_edit *edit,
+                             struct store_done done);
+void federation_roll_back(struct federation *federation, int64_t version, int64_t to,
+                          struct store_done done);
+void federation_drain(struct federation *federation, const char *subcluster, const char *reason,
+                      int64_t duration_seconds /* 0 for no end */, struct store_done done);
+void federation_undrain(struct federation *federation, const char *subcluster,
+                        struct store_done done);
+
+/* Closes the store. Run the loop before federation_destroy. */
+void federation_stop(struct federation *federation);
 
 /* Takes NULL. */
 void federation_destroy(struct federation *federation);

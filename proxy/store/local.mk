@@ -1,0 +1,2 @@
+libproxy_a_SOURCES += \
+	proxy/store/store.h
