@@ -130,8 +130,8 @@ bool value_ensemble(const struct value_context *context, const char *text, void 
          server = strtok_r(NULL, ", \t\r\n", &rest)) {
         bool has_port = strchr(server, ':') && server[strlen(server) - 1] != ']';
         struct address address;
-        if (!address_parse(has_port ? server : arena_format(context->arena, "%s:2181", server),
-                           &address, context->error)) {
+        const char *full = has_port ? server : arena_format(context->arena, "%s:2181", server);
+        if (!parse_address(context, full, &address)) {
             return false;
         }
         list = arena_format(context->arena, "%s%s%s", list ? list : "", list ? "," : "",
