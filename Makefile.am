@@ -44,6 +44,7 @@ include common/yarn/local.mk
 include policies/local.mk
 include proxy/core/local.mk
 include proxy/admin/local.mk
+include proxy/admin/web/local.mk
 include proxy/am/local.mk
 include proxy/config/local.mk
 include proxy/ctl/local.mk

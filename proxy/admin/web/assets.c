@@ -1,0 +1,36 @@
+#include "proxy/admin/web/assets.h"
+
+#include <string.h>
+
+#include "common/base/alloc.h"
+
+#define HTML "text/html; charset=utf-8"
+
+/* A symbol, the path in a request, the file in this folder, and its type. */
+#define FILES(X) X(index, "/", "index.html", HTML)
+
+/* The assembler reads each file, so the build needs no generator. */
+#define EMBED(symbol, path, file, type)                                                            \
+    __asm__(".pushsection .rodata\n"                                                               \
+            "web_" #symbol "_bytes: .incbin \"proxy/admin/web/" file "\"\n"                        \
+            "web_" #symbol "_end: .popsection\n");                                                 \
+    extern const char web_##symbol##_bytes[], web_##symbol##_end[];
+FILES(EMBED)
+
+#define ROW(symbol, path, file, type) {path, type, web_##symbol##_bytes, web_##symbol##_end},
+static const struct web_asset assets[] = {FILES(ROW)};
+
+const struct web_asset *web_asset_find(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(assets); i++) {
+        if (strcmp(assets[i].path, path) == 0) {
+            return &assets[i];
+        }
+    }
+    return NULL;
+}
+
+size_t web_asset_size(const struct web_asset *asset)
+{
+    return (size_t)(asset->end - asset->bytes);
+}
