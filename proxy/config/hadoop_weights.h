@@ -1,0 +1,50 @@
+/* Hadoop's policy records, a manager class with WeightedPolicyInfo JSON, to and from the policy of
+ * one queue as our policy file spells it: {"policy": ..., "weights": {...}, "alpha": ...}. */
+#ifndef PROXY_CONFIG_HADOOP_WEIGHTS_H
+#define PROXY_CONFIG_HADOOP_WEIGHTS_H
+
+#include <jansson.h>
+
+#include "common/base/arena.h"
+#include "policies/policy.h"
+#include "proxy/config/document.h"
+
+struct hadoop_record {
+    const char *manager; /* the class, with its package */
+    struct bytes params; /* the JSON of Hadoop 3.4 or of later releases; may be empty */
+};
+
+/* The policy of a stock manager class. Any other class is refused. */
+bool hadoop_weights_kind_of_manager(const char *manager, enum policy_kind *kind,
+                                    struct error *error);
+
+/* The policy, for json_decref. As in Hadoop, only locality-multicast reads the params, and needs
+ * weights there. Their sub-clusters need not exist. Fails with NULL, and a message that starts with
+ * `origin`. */
+json_t *hadoop_weights_to_policy(const struct hadoop_record *record, const char *origin,
+                                 struct error *error);
+
+/* The same for parsed params, as locality-multicast. */
+json_t *hadoop_weights_read(const struct document *params);
+
+/* Fills `out`, in `arena` and in the spelling of Hadoop 3.4. A policy without weights gives each of
+ * `members` an equal one. `old` is the record that the queue has been following, or NULL. Its
+ * router weights are kept, and so is its class if that stands for the same policy; where it has no
+ * router weights they are the policy's own, since the Router needs some. Fails if either is
+ * malformed. */
+bool hadoop_weights_from_policy(struct arena *arena, const json_t *policy,
+                                const struct subcluster_names *members,
+                                const struct hadoop_record *old, struct hadoop_record *out,
+                                struct error *error);
+
+/* For the formats that hold numbers as text. A message names the cause, but no place. */
+
+/* Adds a member to the object `weights`. Refuses an id that is there in any letter case. */
+bool hadoop_weights_add(json_t *weights, const char *id, const char *weight, struct error *error);
+/* Refuses weights that are empty or all zero. */
+bool hadoop_weights_check(json_t *weights, struct error *error);
+bool hadoop_weights_alpha(const char *text, double *alpha, struct error *error);
+/* The locality-multicast policy of checked weights, for json_decref. It shares `weights`. */
+json_t *hadoop_weights_policy(json_t *weights, double alpha);
+
+#endif
