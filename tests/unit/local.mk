@@ -16,3 +16,4 @@ unit_tests_SOURCES += tests/unit/ipc_test.c tests/unit/net_test.c tests/unit/tok
 EXTRA_DIST += tests/unit/captures
 unit_tests_SOURCES += tests/unit/model_rm_test.c
 unit_tests_SOURCES += tests/unit/config_test.c tests/unit/policies_test.c tests/unit/split_test.c
+unit_tests_SOURCES += tests/unit/core_status_test.c
