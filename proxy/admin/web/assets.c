@@ -4,10 +4,24 @@
 
 #include "common/base/alloc.h"
 
-#define HTML "text/html; charset=utf-8"
+#define SCRIPT "text/javascript; charset=utf-8"
 
 /* A symbol, the path in a request, the file in this folder, and its type. */
-#define FILES(X) X(index, "/", "index.html", HTML)
+#define FILES(X)                                                                                   \
+    X(index, "/", "index.html", "text/html; charset=utf-8")                                        \
+    X(icon, "/icon.svg", "icon.svg", "image/svg+xml")                                              \
+    X(style, "/style.css", "style.css", "text/css; charset=utf-8")                                 \
+    X(activity, "/activity.js", "activity.js", SCRIPT)                                             \
+    X(api, "/api.js", "api.js", SCRIPT)                                                            \
+    X(applications, "/applications.js", "applications.js", SCRIPT)                                 \
+    X(dom, "/dom.js", "dom.js", SCRIPT)                                                            \
+    X(draft, "/draft.js", "draft.js", SCRIPT)                                                      \
+    X(editor, "/editor.js", "editor.js", SCRIPT)                                                   \
+    X(history, "/history.js", "history.js", SCRIPT)                                                \
+    X(main, "/main.js", "main.js", SCRIPT)                                                         \
+    X(preview, "/preview.js", "preview.js", SCRIPT)                                                \
+    X(subclusters, "/subclusters.js", "subclusters.js", SCRIPT)                                    \
+    X(widgets, "/widgets.js", "widgets.js", SCRIPT)
 
 /* The assembler reads each file, so the build needs no generator. */
 #define EMBED(symbol, path, file, type)                                                            \
