@@ -28,6 +28,8 @@ amrmsim_LDADD = libmodel.a libcommon.a $(DEPS_LIBS) -lm
 amrmsim_SOURCES = \
 	proxy/sim/demo/demo.c \
 	proxy/sim/demo/demo.h \
+	proxy/sim/demo/flow.c \
+	proxy/sim/demo/flow.h \
 	proxy/sim/demo/sample.c \
 	proxy/sim/demo/sample.h \
 	proxy/sim/demo/sidecar.c \

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "proxy/sim/demo/flow.h"
 #include "proxy/sim/demo/sample.h"
 #include "proxy/sim/demo/sidecar.h"
 #include "proxy/sim/server/describe.h"
@@ -14,6 +15,7 @@ enum { SUBCLUSTERS = 3, NODES = 4, SPARE_APPLICATIONS = 8 };
 
 struct demo {
     const char *folder;
+    struct shape shape;
     struct cluster cluster;
     struct sidecar sidecar;
     struct arena arena;
@@ -37,6 +39,10 @@ static bool announce(struct demo *demo, const char *ready_file, struct error *er
     struct address_text ipc = address_format(&sidecar->ipc.address);
     const char *http =
         arena_format(&demo->arena, "http://%s", address_format(&sidecar->http.address).text);
+    const char *token = sidecar_admin_token(sidecar, &demo->arena, error);
+    if (token == NULL) {
+        return false;
+    }
     json_t *ready = json_pack("{s:i s:s s:s s:s s:s s:o}", "pid", (int)sidecar->pid, "ipc",
                               ipc.text, "http", http, "admin_token_file", sidecar->admin_token_file,
                               "config", sidecar->config, "tokens", submit_spares(demo));
@@ -49,13 +55,15 @@ static bool announce(struct demo *demo, const char *ready_file, struct error *er
     free(text);
     json_decref(ready);
     if (ok) {
-        printf("\nThe proxy stays up for your own AMs. Ctrl-C stops it.\n\n"
+        printf("\nThe proxy stays up for your own AMs, with sample jobs flowing. "
+               "Ctrl-C stops it.\n\n"
+               "  Web page       %s/#token=%s\n"
                "  Hadoop IPC     %s\n"
                "  HTTP           %s\n"
                "  Settings       %s\n"
                "  Log            %s\n"
                "  Spare tokens   listed in %s\n",
-               ipc.text, http, sidecar->config, sidecar->log, ready_file);
+               http, token, ipc.text, http, sidecar->config, sidecar->log, ready_file);
     }
     return ok;
 }
@@ -64,26 +72,31 @@ static bool stay_up(struct demo *demo, struct error *error)
 {
     const char *ready_file = arena_format(&demo->arena, "%s/ready.json", demo->folder);
     bool ok = announce(demo, ready_file, error);
+    struct flow flow;
+    flow_start(&flow, &demo->cluster, &demo->shape, &demo->sidecar.ipc.address);
     while (ok && cluster_turn(&demo->cluster)) {
+        flow_advance(&flow);
         ok = sidecar_is_running(&demo->sidecar, error);
     }
+    flow_stop(&flow);
     unlink(ready_file);
     return ok;
 }
 
 static bool run_in(struct demo *demo, const char *scratch, bool once, struct error *error)
 {
-    struct shape shape = shape_uniform(&demo->arena, SUBCLUSTERS, NODES, SHAPE_NODE_MB);
+    demo->shape = shape_uniform(&demo->arena, SUBCLUSTERS, NODES, SHAPE_NODE_MB);
+    flow_add_nodes(&demo->shape, &demo->arena);
     /* The spare applications wait for as long as it takes. */
-    shape.subclusters.items[0].config.am_expiry = INT64_MAX / 2;
+    demo->shape.subclusters.items[0].config.am_expiry = INT64_MAX / 2;
 
     const char *log = arena_format(&demo->arena, "%s/amrmproxy.log", demo->folder);
-    bool ok = cluster_open(&demo->cluster, &shape, scratch, error) &&
+    bool ok = cluster_open(&demo->cluster, &demo->shape, scratch, error) &&
               sidecar_start(&demo->sidecar, &demo->cluster, log, error);
     if (ok) {
-        printf("amrmproxy is in front of %d simulated sub-clusters of %d nodes each.\n"
+        printf("amrmproxy is in front of %d simulated sub-clusters.\n"
                "Home is sc0. The weights are sc0 0.5, sc1 0.3 and sc2 0.2.\n\n",
-               SUBCLUSTERS, NODES);
+               SUBCLUSTERS);
     }
     ok = ok && sample_run(&demo->cluster, &demo->sidecar.ipc.address, error) &&
          (once || stay_up(demo, error));

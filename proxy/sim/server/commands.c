@@ -242,17 +242,8 @@ static struct am_job job_argument(const struct command *command)
     }
     expect(command, job.style < AM_STYLE_COUNT, "there is no such style");
 
-    ARRAY(struct am_host) hosts = {0};
-    for (size_t i = 0; i < command->shape->subclusters.count; i++) {
-        const struct subcluster_shape *subcluster = &command->shape->subclusters.items[i];
-        for (size_t n = 0; n < subcluster->nodes.count; n++) {
-            const struct rm_node_spec *node = &subcluster->nodes.items[n];
-            *ARRAY_PUSH(command->arena, hosts) = (struct am_host){node->host, node->rack};
-        }
-    }
-    expect(command, hosts.count > 0, "there are no nodes");
-    job.hosts = hosts.items;
-    job.host_count = hosts.count;
+    jobs_use_hosts(&job, command->shape, command->arena);
+    expect(command, job.host_count > 0, "there are no nodes");
     return job;
 }
 
@@ -262,7 +253,8 @@ static void run_jobs(const struct command *command)
     struct jobs_plan plan = {
         .count = order_number(order, "count", 1, 1),
         .at_once = order_number(order, "at_once", 1, 1),
-        .queue = order_text(order, "queue", NULL),
+        .submission = {.name = "job", .queue = order_text(order, "queue", NULL)},
+        .user = "amrmsim",
         .job = job_argument(command),
         .heartbeat_ms = order_number(order, "heartbeat_ms", 0, JOB_HEARTBEAT_MS),
         .timeout_ms = order_number(order, "timeout_ms", 1, JOB_TIMEOUT_MS),

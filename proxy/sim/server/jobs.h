@@ -9,7 +9,8 @@ struct jobs_plan {
     struct address address; /* a daemon, or the home RM itself */
     int64_t count;
     int64_t at_once;
-    const char *queue;
+    struct submission submission;
+    const char *user;
     struct am_job job;
     int64_t heartbeat_ms;
     int64_t timeout_ms; /* for each job */
@@ -24,6 +25,21 @@ struct jobs_result {
     int64_t elapsed_ms;
     struct error first_failure; /* if any failed */
 };
+
+/* Lets the job name every host of the shape that has no label. The list is in `arena`. */
+void jobs_use_hosts(struct am_job *job, const struct shape *shape, struct arena *arena);
+
+struct jobs;
+
+/* For a caller that turns the loop itself, with jobs_advance after each turn. It copies the plan,
+ * but not what that points to. */
+struct jobs *jobs_start(struct cluster *cluster, const struct jobs_plan *plan);
+
+/* False once every job has ended. */
+bool jobs_advance(struct jobs *jobs);
+
+/* Kills the jobs that still run, and frees `jobs`. */
+struct jobs_result jobs_stop(struct jobs *jobs);
 
 /* Turns the loop until every job has ended, or a signal comes. A job that fails is killed. */
 struct jobs_result jobs_run(struct cluster *cluster, const struct jobs_plan *plan);
