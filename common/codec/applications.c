@@ -180,6 +180,12 @@ struct bytes codec_encode_queue_info(struct arena *arena, const struct queue_inf
     return encode_envelope(arena, encoder_pack(arena, &message.base));
 }
 
+bool codec_decode_submission_context(struct arena *arena, struct bytes encoded,
+                                     struct submission *out)
+{
+    return codec_decode_submission(arena, encode_envelope(arena, encoded), out);
+}
+
 PUBLIC_DECODER(submission)
 PUBLIC_DECODER(report)
 PUBLIC_DECODER(application_request)

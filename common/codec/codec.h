@@ -52,4 +52,8 @@ CODEC(queue_info);
 
 #undef CODEC
 
+/* A submission with no request around it, as the federation's store keeps it. */
+bool codec_decode_submission_context(struct arena *arena, struct bytes encoded,
+                                     struct submission *out);
+
 #endif

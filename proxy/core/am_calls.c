@@ -9,6 +9,7 @@
 #include "proxy/core/attempt.h"
 #include "proxy/core/delivery.h"
 #include "proxy/core/limits.h"
+#include "proxy/core/sharing.h"
 
 static void refuse(const struct turn *turn, struct outcome refusal)
 {
@@ -51,6 +52,7 @@ static void take_register(struct application *application, const struct turn *tu
     }
     if (attempt->phase == PHASE_UNREGISTERED) {
         bytes_assign(&attempt->register_request, event->argument);
+        sharing_receive(application, turn, &event->heritage);
         attempt->phase = PHASE_REGISTERING;
         changes_touch(&application->changes, &attempt->stored);
         link_enter(home, &application->changes, LINK_REGISTERING);

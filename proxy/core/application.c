@@ -9,6 +9,7 @@
 #include "proxy/core/exchange.h"
 #include "proxy/core/home.h"
 #include "proxy/core/records.h"
+#include "proxy/core/sharing.h"
 #include "proxy/core/uam.h"
 
 enum {
@@ -28,6 +29,7 @@ struct application *application_create(const struct view *view, struct applicati
     application->random = seed;
     application->generation = view->generation;
     application->am_heard_at = NEVER;
+    application->doubted_at = NEVER;
     application->attempt.phase = PHASE_UNREGISTERED;
     changes_add(changes, &application->attempt.stored, RECORD_ATTEMPT);
     changes_add(changes, &application->reply.stored, RECORD_REPLY);
@@ -91,6 +93,12 @@ const struct token *application_find_token(const struct application *application
         }
     }
     return NULL;
+}
+
+bool application_awaits_register(const struct application *application, int32_t attempt)
+{
+    return attempt > application->attempt.number ||
+           application->attempt.phase == PHASE_UNREGISTERED;
 }
 
 static void follow_view(struct application *application)
@@ -183,6 +191,7 @@ static void settle(struct application *application, const struct turn *turn)
 static void resume(struct application *application, const struct turn *turn)
 {
     application->restored = false;
+    sharing_doubt(application, turn);
     settle(application, turn);
     FOR_EACH_SUBCLUSTER (s, application->linked) {
         struct link *link = application->links[s];
@@ -280,6 +289,7 @@ void application_step(struct application *application, const struct event *event
     advance_links(application, turn);
 
     out->ended = has_ended(application, turn);
+    sharing_publish(application, turn);
     if (out->ended) {
         out->calls.count = 0;
         out->wake_at = NEVER;

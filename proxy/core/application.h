@@ -34,4 +34,7 @@ void application_store_all(struct application *application);
 const struct token *application_find_token(const struct application *application,
                                            struct bytes identifier);
 
+/* Whether a register of this attempt would be its first, which should bring the heritage. */
+bool application_awaits_register(const struct application *application, int32_t attempt);
+
 #endif

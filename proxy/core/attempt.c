@@ -6,6 +6,7 @@
 #include "common/codec/codec.h"
 #include "proxy/core/exchange.h"
 #include "proxy/core/intake.h"
+#include "proxy/core/sharing.h"
 #include "proxy/core/uam.h"
 
 void attempt_free(struct attempt *attempt)
@@ -17,6 +18,7 @@ void attempt_free(struct attempt *attempt)
     bytes_free(&attempt->register_response);
     bytes_free(&attempt->finish_request);
     bytes_free(&attempt->report);
+    bytes_free(&attempt->submission_rest);
     free(attempt->user);
     free(attempt->queue);
     free(attempt->exception);
@@ -96,7 +98,7 @@ void attempt_begin(struct application *application, const struct turn *turn, int
         struct link *home = state_link(application, application->view->home);
         home->disregard = home->in_flight;
         home->next_call_at = 0;
-        application->suspect = false;
+        application->suspect = application->doubted_at != NEVER;
     }
     mailbox_clear(&application->mailbox);
     nm_tokens_begin_attempt(&application->nm_tokens);
@@ -142,6 +144,7 @@ void attempt_inherit(struct application *application, const struct turn *turn)
     if (application->attempt.number == 1 && !application->attempt.adopted) {
         return;
     }
+    bool takes_over = sharing_take_over(application, turn);
     const struct policy *policy = queues_find(view->queues, application->attempt.queue);
     subcluster_set allowed = policy_usable(policy, view->members, view->home);
     FOR_EACH_SUBCLUSTER (s, (allowed | application->linked) & ~subcluster_bit(view->home)) {
@@ -154,7 +157,8 @@ void attempt_inherit(struct application *application, const struct turn *turn)
                         turn_subcluster_name(turn, s));
         }
     }
-    application->attempt.undecided = has_inherited(application);
+    application->attempt.undecided =
+        has_inherited(application) || (takes_over && !application->attempt.adopted);
     changes_touch(&application->changes, &application->attempt.stored);
 }
 
@@ -168,6 +172,8 @@ void attempt_decide(struct application *application, const struct turn *turn, bo
         struct link *link = application->links[s];
         if (!keeps) {
             intake_disown_inherited(application, s);
+            link->taking_over = false;
+            changes_touch(&application->changes, &link->stored);
         } else if (link->token.token.identifier.size > 0 && !uam_is_lost(link)) {
             link->rejoin = true;
             changes_touch(&application->changes, &link->stored);

@@ -6,6 +6,7 @@
 #include "common/codec/codec.h"
 #include "proxy/core/attempt.h"
 #include "proxy/core/intake.h"
+#include "proxy/core/sharing.h"
 
 /* An RM answers a call that is one behind with its last reply, and ignores what the call says. One
  * empty call fetches that reply. A second one leaves behind any call of ours still on its way. */
@@ -183,8 +184,11 @@ static enum exchange_fault take_wrong_id(struct application *application, const 
         turn_notice(turn, LOG_LEVEL_WARNING, "response_id_mismatch", "%s expects %d and not %d",
                     turn_subcluster_name(turn, link->subcluster), expected, link->response_id);
     }
-    if (expected < link->response_id && !state_is_home(application, link)) {
-        return EXCHANGE_RESET;
+    if (!state_is_home(application, link)) {
+        sharing_doubt(application, turn);
+        if (expected < link->response_id) {
+            return EXCHANGE_RESET;
+        }
     }
     exchange_resynchronise(application, link);
     link->response_id = expected == 0 ? 0 : response_id_previous(expected);

@@ -6,6 +6,7 @@
 #include "proxy/core/attempt.h"
 #include "proxy/core/exchange.h"
 #include "proxy/core/intake.h"
+#include "proxy/core/sharing.h"
 
 enum {
     AM_SILENCE_MS = 5000, /* longer than the heartbeat of any common AM */
@@ -187,7 +188,7 @@ static void follow_report(struct application *application, const struct turn *tu
     } else if (replaced && report->state == YARN_RUNNING) {
         attempt_end_application(application, turn, FINAL_FAILED,
                                 "a new attempt runs on another node");
-    } else if (replaced) {
+    } else if (replaced && application->attempt.phase != PHASE_ENDING) {
         attempt_retire(application, turn);
     }
     /* The unmanaged AMs must not expire while the application lives. */
@@ -219,6 +220,7 @@ static bool take_report(struct application *application, const struct turn *turn
             exchange_resynchronise(application, link);
         }
     }
+    sharing_follow_report(application, turn, &report);
     follow_report(application, turn, &report);
     return true;
 }

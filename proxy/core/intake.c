@@ -38,7 +38,11 @@ static void take_grant(struct application *application, const struct turn *turn,
     int s = link->subcluster;
     struct hold hold = {0};
     struct grant *known = grants_find(&application->grants, s, container->id);
-    if (known != NULL) {
+    if (known != NULL && known->state == GRANT_INHERITED && link->taking_over) {
+        /* It answers an ask that the earlier attempt left behind, so nobody has launched it. */
+        ledger_spurn_grant(&application->ledger, s, container);
+        grants_set_state(&application->grants, known, GRANT_SURPLUS);
+    } else if (known != NULL) {
         /* A repeated reply, or a container that a registration has listed. */
         ledger_spurn_grant(&application->ledger, s, container);
     } else if (!claim_id(application, container->id)) {
@@ -98,12 +102,19 @@ static bool take_running(struct application *application, const struct link *lin
     struct grants *grants = &application->grants;
     struct grant *grant = grants_find(grants, link->subcluster, container->id);
     if (grant != NULL) {
-        if (grant->state != GRANT_INHERITED || !link->rejoin ||
+        if (grant->state != GRANT_INHERITED || !link->rejoin || link->taking_over ||
             !claim_id(application, container->id)) {
             return false;
         }
         grants_set_state(grants, grant, GRANT_DELIVERED);
         return true;
+    }
+    if (link->taking_over) {
+        /* An adopted attempt goes on with the containers that it has. */
+        bool is_own = application->attempt.adopted && claim_id(application, container->id);
+        grants_add(grants, link->subcluster, container->id,
+                   is_own ? GRANT_DELIVERED : GRANT_INHERITED);
+        return false;
     }
     bool is_news = is_from_earlier_attempt(application, link, container->id);
     bool is_known_to_am = application->attempt.adopted && state_is_home(application, link);
@@ -242,6 +253,10 @@ void intake_reply(struct application *application, const struct turn *turn, stru
     } else {
         take_uam_token(application, turn, link, &reply->amrm_token);
     }
+    if (link->taking_over) {
+        link->taking_over = false;
+        changes_touch(&application->changes, &link->stored);
+    }
     if (application->attempt.phase != PHASE_RETIRED) {
         mailbox_post(&application->mailbox, turn->arena, &news);
     }
@@ -266,7 +281,7 @@ void intake_registration(struct application *application, const struct turn *tur
             take_all_running(application, turn, link, response->previous_containers),
     };
     mailbox_post(&application->mailbox, turn->arena, &news);
-    if (link->rejoin) {
+    if (link->rejoin && !link->taking_over) {
         intake_disown_inherited(application, link->subcluster);
         link->rejoin = false;
     }

@@ -27,6 +27,7 @@ void link_destroy(struct changes *changes, struct link *link)
 {
     changes_delete(changes, &link->stored);
     kept_token_set(&link->token, NULL);
+    kept_token_set(&link->offered, NULL);
     bytes_free(&link->request);
     free(link->last_error);
     free(link);
@@ -38,6 +39,7 @@ void kept_token_set(struct kept_token *kept, const struct token *token)
     bytes_assign(&kept->token.password, token ? token->password : (struct bytes){0});
     kept->token.kind = AMRM_TOKEN_KIND;
     kept->token.service = "";
+    kept->shared = false;
 }
 
 void link_enter(struct link *link, struct changes *changes, enum link_state state)

@@ -22,6 +22,7 @@ enum link_state {
 /* A token that owns its bytes. */
 struct kept_token {
     struct token token; /* an AMRM token, or absent */
+    bool shared;        /* it has been given out for the other nodes */
 };
 
 struct link {
@@ -31,6 +32,10 @@ struct link {
     struct kept_token token; /* a secondary's; home is called with the attempt's */
     bool submitted;          /* the RM may have an unmanaged AM of ours */
     bool rejoin;             /* register again, to list the containers that a new attempt keeps */
+
+    /* From another node. */
+    struct kept_token offered; /* its token, until home has accepted the attempt */
+    bool taking_over;          /* the containers that the RM lists are an earlier attempt's */
 
     /* The exchange of allocate calls. */
     int32_t response_id;

@@ -52,6 +52,8 @@ libproxy_a_SOURCES += \
 	proxy/core/shape.h \
 	proxy/core/shares.c \
 	proxy/core/shares.h \
+	proxy/core/sharing.c \
+	proxy/core/sharing.h \
 	proxy/core/state.c \
 	proxy/core/state.h \
 	proxy/core/status.c \

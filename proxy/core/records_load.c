@@ -64,6 +64,8 @@ static struct stored *load_attempt(struct loader *loader, const void *value)
     attempt->priority = in->priority;
     attempt->adopted = in->adopted;
     attempt->undecided = in->undecided;
+    bytes_assign(&attempt->submission_rest, bytes_of(in->submission_rest));
+    attempt->shares_tokens = in->shares_tokens;
     application->ledger.policy_hash = in->policy_hash;
     application->am_finished = in->am_finished;
     return &attempt->stored;
@@ -99,6 +101,8 @@ static struct stored *load_link(struct loader *loader, const void *value)
     load_token(&link->token, in->token);
     link->submitted = in->submitted;
     link->rejoin = in->rejoin;
+    load_token(&link->offered, in->offered);
+    link->taking_over = in->taking_over;
     link->response_id = in->response_id;
     link->nodes = in->nodes;
     if (in->maximum.len > 0) {

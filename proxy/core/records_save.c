@@ -57,6 +57,9 @@ static struct bytes save_attempt(const struct saver *saver, const void *object)
     out.priority = attempt->priority;
     out.adopted = attempt->adopted;
     out.has_undecided = out.undecided = attempt->undecided;
+    out.has_submission_rest = attempt->submission_rest.size > 0;
+    out.submission_rest = binary(attempt->submission_rest);
+    out.has_shares_tokens = out.shares_tokens = attempt->shares_tokens;
     out.exception = attempt->exception;
     out.exception_message = attempt->exception ? attempt->exception_message : NULL;
     out.policy_hash = saver->application->ledger.policy_hash;
@@ -88,6 +91,10 @@ static struct bytes save_link(const struct saver *saver, const void *object)
     out.token = save_token(saver, &link->token);
     out.submitted = link->submitted;
     out.rejoin = link->rejoin;
+    if (link->offered.token.identifier.size > 0) {
+        out.offered = save_token(saver, &link->offered);
+    }
+    out.has_taking_over = out.taking_over = link->taking_over;
     out.response_id = link->response_id;
     out.nodes = link->nodes;
     out.maximum = save_resource(saver, outlook->prospects[link->subcluster].maximum);

@@ -32,6 +32,8 @@ struct attempt {
     struct bytes register_response; /* empty until home has accepted the attempt */
     struct bytes finish_request;    /* the AM's, or ours if the application ended without one */
     struct bytes report;            /* home's; it names the user and the queue */
+    struct bytes submission_rest;   /* the submission's fields that no report shows */
+    bool shares_tokens;             /* with the other nodes */
     char *user;
     char *queue;
     int32_t priority;
@@ -82,6 +84,7 @@ struct application {
     int64_t am_heard_at; /* NEVER until the first step */
     int64_t watch_at;    /* when to read home's report, if the AM stays silent */
     bool suspect;        /* home has refused a call, so its report is read at once */
+    int64_t doubted_at;  /* since when another node may have the unmanaged AMs, or NEVER */
     int64_t ending_since;
     bool am_finished; /* home has taken the AM's finish */
     bool fresh_polls; /* an RM has answered since the last look for stalled shares */

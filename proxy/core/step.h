@@ -15,6 +15,20 @@ enum event_kind {
     EVENT_TIMER,    /* the time in wake_at has come; harmless at any other time */
 };
 
+/* The token of the unmanaged AM at a sub-cluster. */
+struct shared_token {
+    int subcluster;
+    struct token token;
+};
+typedef ARRAY(struct shared_token) shared_token_array;
+
+/* What the federation's store holds of an application. Any part may be missing. */
+struct heritage {
+    bool shares_tokens;      /* the nodes share tokens, whether or not there are any yet */
+    struct bytes submission; /* its ApplicationSubmissionContext */
+    shared_token_array tokens;
+};
+
 /* The core copies what it keeps. */
 struct event {
     enum event_kind kind;
@@ -24,6 +38,7 @@ struct event {
     struct bytes argument;
     struct attempt_id attempt;
     struct token token;
+    struct heritage heritage; /* with a register that application_awaits_register */
 
     /* EVENT_RM_REPLY */
     int subcluster;
@@ -61,6 +76,8 @@ struct notice {
  * before a call or the answer leaves. It holds until the arena is reset or the next step. */
 struct update {
     ARRAY(struct record) records;
+    shared_token_array tokens; /* new ones, for the other nodes */
+    bool forget_tokens;        /* no node needs any of the application's tokens again */
     ARRAY(struct rm_call) calls;
 
     /* The answer to an EVENT_AM_CALL that was turned away at once. A call that was waiting before

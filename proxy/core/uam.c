@@ -5,6 +5,7 @@
 #include "common/codec/codec.h"
 #include "proxy/core/exchange.h"
 #include "proxy/core/intake.h"
+#include "proxy/core/sharing.h"
 
 #define NAME_PREFIX "UnmanagedAM-"
 
@@ -57,6 +58,7 @@ static struct bytes submission_of(const struct application *application, const s
         /* Only with this may it register again, and so outlive an attempt. */
         .keep_containers = true,
         .max_attempts = 1,
+        .unknown = application->attempt.submission_rest,
     };
     return codec_encode_submission(turn->arena, &submission);
 }
@@ -114,7 +116,7 @@ static void reconsider(struct application *application, struct link *link)
         link->submitted = true;
         enter(application, link, LINK_SUBMITTING);
     } else if (link->state == LINK_READY && link->rejoin && link->request.size == 0 &&
-               link->empty_calls == 0) {
+               link->empty_calls == 0 && !link->taking_over) {
         link->response_id = 0;
         enter(application, link, LINK_REGISTERING);
     }
@@ -122,7 +124,7 @@ static void reconsider(struct application *application, struct link *link)
 
 void uam_advance(struct application *application, const struct turn *turn, struct link *link)
 {
-    if (link->in_flight) {
+    if (link->in_flight || sharing_is_in_doubt(application)) {
         return;
     }
     reconsider(application, link);
@@ -152,6 +154,7 @@ static void lose(struct application *application, const struct turn *turn, struc
     exchange_forget(application, link);
     kept_token_set(&link->token, NULL);
     link->rejoin = false;
+    link->taking_over = false;
     link->nodes = 0;
     link_note_error(link, is_ending(application) || state != LINK_CLOSED ? NULL : text);
     enter(application, link, state);
@@ -213,6 +216,7 @@ static bool take_registration(struct application *application, const struct turn
     }
     turn_notice(turn, LOG_LEVEL_INFO, "uam_registered", "at %s",
                 turn_subcluster_name(turn, link->subcluster));
+    link->submitted = true;
     intake_registration(application, turn, link, &response);
     /* A link that registers with a response id has not seen the old exchange to its end. */
     (link->response_id != 0 ? exchange_begin_after_reset : exchange_begin)(application, link);
@@ -276,6 +280,7 @@ static bool take_heartbeat(struct application *application, const struct turn *t
     if (fault == EXCHANGE_UNREGISTERED) {
         turn_notice(turn, LOG_LEVEL_WARNING, "rm_restarted", "%s is registered with again",
                     turn_subcluster_name(turn, link->subcluster));
+        sharing_doubt(application, turn);
         intake_restart(application, link);
         link->response_id = 0;
         enter(application, link, LINK_REGISTERING);

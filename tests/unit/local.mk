@@ -9,6 +9,7 @@ unit_tests_SOURCES += tests/unit/codec_samples.h tests/unit/codec_test.c
 unit_tests_SOURCES += tests/unit/core_fault_test.c
 unit_tests_SOURCES += tests/unit/core_life_test.c tests/unit/core_request_test.c
 unit_tests_SOURCES += tests/unit/core_response_test.c tests/unit/talk.c tests/unit/talk.h
+unit_tests_SOURCES += tests/unit/core_sharing_test.c
 unit_tests_SOURCES += tests/unit/model_am_test.c
 unit_tests_SOURCES += tests/unit/yarn_test.c
 unit_tests_SOURCES += tests/unit/capture.c tests/unit/capture.h

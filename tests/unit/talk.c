@@ -108,6 +108,12 @@ static void step(struct talk *talk, struct event event)
     for (size_t i = 0; i < update.calls.count; i++) {
         keep_call(talk, update.calls.items[i]);
     }
+    for (size_t i = 0; i < update.tokens.count; i++) {
+        const struct shared_token *shared = &update.tokens.items[i];
+        talk->shared[shared->subcluster] = arena_bytes(check_arena(), shared->token.identifier);
+        talk->share_count++;
+    }
+    talk->tokens_forgotten |= update.forget_tokens;
     if (update.refused || update.answered) {
         struct outcome answer = update.refused ? update.refusal : update.answer;
         talk->answered = true;
@@ -186,6 +192,7 @@ void am_calls(struct talk *talk, enum method method, struct bytes argument)
                               .method = method,
                               .argument = argument,
                               .attempt = talk->attempt,
+                              .heritage = talk->heritage,
                               .token = token_named(subcluster_ids[HOME])});
 }
 

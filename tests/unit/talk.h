@@ -39,6 +39,11 @@ struct talk {
 
     struct register_response registration; /* what home says at register; a test may change them */
     struct report report;
+    struct heritage heritage; /* what comes with the AM's calls */
+
+    struct bytes shared[TALK_RMS]; /* the identifier of the latest token for other nodes */
+    int share_count;
+    bool tokens_forgotten;
 
     bool calling[TALK_RMS];
     struct rm_call calls[TALK_RMS]; /* the latest to each */

@@ -1,0 +1,137 @@
+#include "proxy/core/sharing.h"
+
+#include "common/codec/codec.h"
+#include "proxy/core/attempt.h"
+#include "proxy/core/exchange.h"
+#include "proxy/core/uam.h"
+
+static subcluster_set secondaries(const struct application *application)
+{
+    return application->linked & ~subcluster_bit(application->view->home);
+}
+
+/* Until home has described the present attempt, the report is of the last one that ran here. */
+static bool follows_own_attempt(const struct application *application, const struct turn *turn)
+{
+    struct report last = {0};
+    return codec_decode_report(turn->arena, application->attempt.report, &last) &&
+           last.attempt + 1 >= application->attempt.number;
+}
+
+void sharing_receive(struct application *application, const struct turn *turn,
+                     const struct heritage *heritage)
+{
+    struct attempt *attempt = &application->attempt;
+    struct submission submission;
+    attempt->shares_tokens = heritage->shares_tokens;
+    if (heritage->submission.size > 0 &&
+        codec_decode_submission_context(turn->arena, heritage->submission, &submission)) {
+        bytes_assign(&attempt->submission_rest, submission.unknown);
+    }
+    bool own_are_current = follows_own_attempt(application, turn);
+    for (size_t i = 0; i < heritage->tokens.count; i++) {
+        const struct shared_token *shared = &heritage->tokens.items[i];
+        struct link *link = state_link(application, shared->subcluster);
+        if (!state_is_home(application, link) && (link->state == LINK_IDLE || !own_are_current)) {
+            kept_token_set(&link->offered, &shared->token);
+            changes_touch(&application->changes, &link->stored);
+        }
+    }
+}
+
+/* Starts afresh with a link whose RM has been hearing from another node. */
+static void leave_exchange(struct application *application, struct link *link,
+                           enum link_state state)
+{
+    exchange_forget(application, link);
+    link->disregard = link->in_flight;
+    link->rejoin = false;
+    link_enter(link, &application->changes, state);
+}
+
+bool sharing_take_over(struct application *application, const struct turn *turn)
+{
+    bool any = false;
+    FOR_EACH_SUBCLUSTER (s, secondaries(application)) {
+        struct link *link = application->links[s];
+        if (link->offered.token.identifier.size > 0 && !uam_is_lost(link)) {
+            turn_notice(turn, LOG_LEVEL_INFO, "uam_shared", "another node has left a token for %s",
+                        turn_subcluster_name(turn, s));
+            leave_exchange(application, link, LINK_INQUIRING);
+            kept_token_set(&link->token, &link->offered.token);
+            link->taking_over = true;
+            /* A last call of the other node may be on its way, like one that we gave up on. */
+            link->has_failed = true;
+        }
+        kept_token_set(&link->offered, NULL);
+        any |= link->taking_over;
+    }
+    return any;
+}
+
+void sharing_doubt(struct application *application, const struct turn *turn)
+{
+    if (application->attempt.shares_tokens && application->attempt.user != NULL) {
+        application->doubted_at = turn->now;
+        application->suspect = true;
+        turn_wake_at(turn, turn->now + 1);
+    }
+}
+
+/* While home is down it accepts no attempt, and the secondaries must not wait for it. */
+bool sharing_is_in_doubt(const struct application *application)
+{
+    const struct link *home = application->links[application->view->home];
+    return application->doubted_at != NEVER && application->attempt.phase != PHASE_ENDING &&
+           home != NULL && !home->down;
+}
+
+static void let_go(struct application *application, const struct turn *turn)
+{
+    attempt_end_application(application, turn, FINAL_FAILED,
+                            "a later attempt on another node has the unmanaged AMs");
+    FOR_EACH_SUBCLUSTER (s, secondaries(application)) {
+        leave_exchange(application, application->links[s], LINK_CLOSED);
+    }
+    /* The tokens in the store are now the other node's to forget. */
+    application->attempt.shares_tokens = false;
+}
+
+void sharing_follow_report(struct application *application, const struct turn *turn,
+                           const struct report *report)
+{
+    if (!application->attempt.shares_tokens || report->state >= YARN_FINISHED) {
+        return;
+    }
+    bool doubted = application->doubted_at != NEVER;
+    int32_t later = report->attempt - application->attempt.number;
+    /* An attempt in between may have come and gone unseen. */
+    if ((later > 0 && report->state == YARN_RUNNING) || (later > 1 && doubted)) {
+        let_go(application, turn);
+    } else if (application->links[turn->view->home]->sent_at >= application->doubted_at) {
+        application->doubted_at = NEVER;
+    } else {
+        /* This report was asked for before the doubt arose. */
+        application->suspect |= doubted;
+    }
+}
+
+void sharing_publish(struct application *application, const struct turn *turn)
+{
+    const struct attempt *attempt = &application->attempt;
+    if (!attempt->shares_tokens) {
+        return;
+    }
+    turn->update->forget_tokens = turn->update->ended && attempt->phase == PHASE_ENDING;
+    if (attempt->phase == PHASE_ENDING || application->doubted_at != NEVER) {
+        return;
+    }
+    FOR_EACH_SUBCLUSTER (s, secondaries(application)) {
+        struct link *link = application->links[s];
+        if (!link->token.shared && link->token.token.identifier.size > 0) {
+            link->token.shared = true;
+            *ARRAY_PUSH(turn->arena, turn->update->tokens) =
+                (struct shared_token){s, link->token.token};
+        }
+    }
+}

@@ -1,0 +1,231 @@
+/* What the core takes from the federation's store, and unmanaged AMs that pass between nodes. */
+#include <string.h>
+
+#include "tests/unit/talk.h"
+
+/* Fields of an ApplicationSubmissionContext. */
+#define LAUNCH_CONTEXT "\x2a\x06secret"
+#define LOG_AGGREGATION "\x72\x05\x0a\x03log"
+#define RESERVATION "\x7a\x02\x08\x09"
+#define AM_REQUEST "\x8a\x01\x03\x12\x01*"
+
+enum { SILENCE_MS = 5000, WATCH_MS = 3000 };
+
+static struct report report_of(const struct talk *talk, int32_t attempt, enum yarn_state state)
+{
+    struct report report = talk->report;
+    report.attempt = attempt;
+    report.state = state;
+    return report;
+}
+
+static struct report unmanaged_report(const struct talk *talk)
+{
+    struct report report = report_of(talk, 1, YARN_RUNNING);
+    report.unmanaged = true;
+    report.name = "UnmanagedAM-home";
+    return report;
+}
+
+/* The first attempt, with an unmanaged AM at EAST alone. */
+static struct talk *begin_on_old_node(bool shares_tokens)
+{
+    struct policy policy = talk_policy();
+    policy.weights[WEST] = 0;
+    policy.start_at_register = true;
+    struct talk *talk = talk_begin(policy);
+    talk->heritage.shares_tokens = shares_tokens;
+    am_registers(talk);
+    rm_starts_unmanaged_am(talk, EAST);
+    rms_have_no_news(talk);
+    return talk;
+}
+
+/* The second attempt has called register, with a token for EAST in the store. */
+static struct talk *begin_on_new_node(void)
+{
+    struct policy policy = talk_policy();
+    policy.weights[WEST] = 0;
+    struct talk *talk = talk_begin(policy);
+    talk->attempt.number = talk->report.attempt = 2;
+    talk->heritage = (struct heritage){
+        .shares_tokens = true,
+        .tokens = LIST(struct shared_token, {EAST, token_named("shared")}),
+    };
+    am_calls(talk, METHOD_REGISTER,
+             codec_encode_register_request(check_arena(), &(struct register_request){0}));
+    talk->heritage = (struct heritage){0};
+    return talk;
+}
+
+static void home_accepts(struct talk *talk)
+{
+    rm_is_called(talk, HOME, METHOD_REGISTER);
+    rm_returns(talk, HOME, codec_encode_register_response(check_arena(), &talk->registration));
+    rm_reports(talk, HOME, talk->report);
+}
+
+static struct container old_container(const struct talk *talk, int sequence)
+{
+    struct container container = grant(talk, EAST, sequence);
+    container.id.attempt.number = 1;
+    return container;
+}
+
+static void east_lists(struct talk *talk, container_array running)
+{
+    struct register_response response = talk->registration;
+    struct nm_token nm_token = {.host = "h1", .port = 8041, .token = token_named("node")};
+    response.previous_containers = running;
+    response.previous_nm_tokens = (nm_token_array){.items = &nm_token, .count = 1};
+    CHECK_BYTES(rm_is_called(talk, EAST, METHOD_REGISTER).token.identifier, BYTES("shared"));
+    rm_returns(talk, EAST, codec_encode_register_response(check_arena(), &response));
+}
+
+static struct register_response am_is_registered(struct talk *talk)
+{
+    struct register_response response;
+    CHECK(codec_decode_register_response(check_arena(), am_gets_result(talk), &response));
+    return response;
+}
+
+TEST(an_unmanaged_am_takes_the_rest_of_the_submission_but_nothing_of_the_am)
+{
+    struct talk *talk = talk_begin(talk_policy());
+    talk->heritage.submission = BYTES(LAUNCH_CONTEXT LOG_AGGREGATION RESERVATION AM_REQUEST);
+    am_registers(talk);
+
+    am_allocates(talk, REQUEST(.asks = ASKS(row("*", 10))));
+
+    struct bytes argument = rm_is_called(talk, EAST, METHOD_SUBMIT).argument;
+    struct submission submission;
+    CHECK(codec_decode_submission(check_arena(), argument, &submission));
+    CHECK_BYTES(submission.unknown, BYTES(LOG_AGGREGATION));
+    const struct bytes withheld[] = {BYTES("secret"), BYTES(RESERVATION), BYTES(AM_REQUEST)};
+    for (size_t i = 0; i < COUNT_OF(withheld); i++) {
+        CHECK(!memmem(argument.data, argument.size, withheld[i].data, withheld[i].size));
+    }
+    talk_end(talk);
+}
+
+TEST(each_token_of_an_unmanaged_am_is_shared_once_and_forgotten_at_the_end)
+{
+    struct talk *talk = begin_on_old_node(true);
+    CHECK_BYTES(talk->shared[EAST], BYTES("east"));
+
+    am_allocates(talk, REQUEST(0));
+    rm_replies(talk, EAST, RESPONSE(.amrm_token = token_named("rolled")));
+    rm_replies(talk, HOME, RESPONSE(.amrm_token = token_named("the AM's")));
+    CHECK_BYTES(talk->shared[EAST], BYTES("rolled"));
+    CHECK_INT(talk->share_count, 2);
+
+    time_passes(talk, SILENCE_MS);
+    rm_reports(talk, HOME, report_of(talk, 1, YARN_KILLED));
+    CHECK(!talk->tokens_forgotten);
+    rm_is_called(talk, EAST, METHOD_FINISH);
+    rm_returns(talk, EAST,
+               codec_encode_finish_response(check_arena(), &(struct finish_response){true}));
+    CHECK(talk->ended && talk->tokens_forgotten);
+    talk_end(talk);
+}
+
+TEST(an_attempt_that_home_refuses_neither_uses_nor_forgets_shared_tokens)
+{
+    struct talk *talk = begin_on_new_node();
+
+    rm_throws(talk, HOME, EXCEPTION_INVALID_TOKEN, "no such attempt");
+
+    CHECK(talk->ended && !talk->calling[EAST]);
+    CHECK(!talk->tokens_forgotten && talk->share_count == 0);
+    talk_end(talk);
+}
+
+TEST(an_attempt_on_another_node_keeps_what_ran_but_not_what_leftover_asks_brought)
+{
+    struct talk *talk = begin_on_new_node();
+    struct container running = old_container(talk, 1);
+    struct container leftover = old_container(talk, 2);
+    container_array listed = LIST(struct container, running, leftover);
+    home_accepts(talk);
+    rm_replies(talk, HOME, RESPONSE(0));
+
+    rm_reports(talk, EAST, unmanaged_report(talk));
+    east_lists(talk, listed);
+    rm_replies(talk, EAST, RESPONSE(.allocated = LIST(struct container, leftover)));
+    east_lists(talk, listed);
+
+    struct register_response response = am_is_registered(talk);
+    CHECK_INT(response.previous_containers.count, 1);
+    CHECK_INT(response.previous_containers.items[0].id.number, running.id.number);
+    CHECK_INT(response.previous_nm_tokens.count, 1);
+    struct allocate_request request = rm_hears(talk, EAST);
+    CHECK_INT(request.releases.count, 1);
+    CHECK_INT(request.releases.items[0].number, leftover.id.number);
+    talk_end(talk);
+}
+
+TEST(an_attempt_on_another_node_releases_what_the_application_does_not_keep)
+{
+    struct talk *talk = begin_on_new_node();
+    home_accepts(talk);
+    rm_throws(talk, HOME, EXCEPTION_INVALID_RELEASE, "not this attempt's");
+    rm_replies(talk, HOME, RESPONSE(0));
+    CHECK_INT(am_is_registered(talk).previous_containers.count, 0);
+
+    rm_reports(talk, EAST, unmanaged_report(talk));
+    east_lists(talk, (container_array)LIST(struct container, old_container(talk, 1)));
+
+    CHECK_INT(rm_hears(talk, EAST).releases.count, 1);
+    rms_have_no_news(talk);
+    CHECK_INT(quiet_heartbeat(talk, REQUEST(0)).previous_containers.count, 0);
+    talk_end(talk);
+}
+
+TEST(the_old_node_lets_go_only_where_tokens_are_shared)
+{
+    for (int shares_tokens = 0; shares_tokens <= 1; shares_tokens++) {
+        struct talk *talk = begin_on_old_node(shares_tokens);
+        time_passes(talk, SILENCE_MS);
+
+        rm_reports(talk, HOME, report_of(talk, 2, YARN_RUNNING));
+
+        CHECK_INT(talk->ended, shares_tokens);
+        CHECK_INT(talk->calling[EAST], !shares_tokens);
+        CHECK(!talk->tokens_forgotten);
+        talk_end(talk);
+    }
+}
+
+static void east_expects_another_id(struct talk *talk)
+{
+    rm_is_called(talk, EAST, METHOD_ALLOCATE);
+    rm_throws(talk, EAST, EXCEPTION_INVALID_MASTER_REQUEST, RESPONSE_ID_MARKER "0, but get 1");
+}
+
+TEST(the_old_node_does_not_fight_the_new_one_over_response_ids)
+{
+    struct talk *talk = begin_on_old_node(true);
+    time_passes(talk, SILENCE_MS);
+    rm_reports(talk, HOME, report_of(talk, 2, YARN_ACCEPTED));
+
+    east_expects_another_id(talk);
+    time_passes(talk, WATCH_MS);
+    rm_reports(talk, HOME, report_of(talk, 2, YARN_RUNNING));
+
+    CHECK(talk->ended && !talk->calling[EAST]);
+    talk_end(talk);
+}
+
+TEST(a_wrong_response_id_is_mended_once_home_says_that_the_attempt_is_still_ours)
+{
+    struct talk *talk = begin_on_old_node(true);
+    am_allocates(talk, REQUEST(0));
+    rm_replies(talk, HOME, RESPONSE(0));
+
+    east_expects_another_id(talk);
+    CHECK(!talk->calling[EAST]);
+    rm_reports(talk, HOME, talk->report);
+
+    rm_is_called(talk, EAST, METHOD_REGISTER);
+    talk_end(talk);
+}
