@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <uthash.h>
 
 #include "common/base/alloc.h"
@@ -9,8 +10,19 @@
 
 #define EVERY_QUEUE "*"
 
+#define CHOICE_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+
+/* Behind its prefix, the longest name fits the 100 characters that YARN allows a tag. */
+enum { MAX_CHOICES = 256, MAX_CHOICE_NAME = 80 };
+
+struct choice {
+    const char *name;
+    struct policy policy;
+};
+
 struct entry {
     struct policy policy;
+    ARRAY(struct choice) choices;
     UT_hash_handle hh; /* by the path below the root */
 };
 
@@ -46,9 +58,9 @@ static const char *below_root(const char *queue)
     return strcmp(queue, "root") == 0 ? "" : queue;
 }
 
-static const struct entry *find_entry(const struct queues *queues, const char *path, size_t size)
+static struct entry *find_entry(const struct queues *queues, const char *path, size_t size)
 {
-    const struct entry *entry;
+    struct entry *entry;
     HASH_FIND(hh, queues->entries, path, size, entry);
     return entry;
 }
@@ -84,7 +96,43 @@ bool queues_add(struct queues *queues, const char *queue, const struct policy *p
     return true;
 }
 
-const struct policy *queues_find(const struct queues *queues, const char *queue)
+static const struct policy *find_choice(const struct entry *entry, const char *name)
+{
+    for (size_t i = 0; i < entry->choices.count; i++) {
+        if (strcasecmp(entry->choices.items[i].name, name) == 0) {
+            return &entry->choices.items[i].policy;
+        }
+    }
+    return NULL;
+}
+
+bool queues_add_choice(struct queues *queues, const char *queue, const char *name,
+                       const struct policy *policy, struct error *error)
+{
+    const char *path = below_root(queue);
+    struct entry *entry = find_entry(queues, path, strlen(path));
+    size_t size = strspn(name, CHOICE_CHARACTERS);
+    if (size == 0 || size > MAX_CHOICE_NAME || name[size] != '\0') {
+        return error_set(error, "choice \"%.100s\": a name has 1 to %d letters, digits and . _ -",
+                         name, MAX_CHOICE_NAME);
+    }
+    if (find_choice(entry, name)) {
+        return error_set(error, "duplicate choice \"%s\"; letter case does not count", name);
+    }
+    if (entry->choices.count == MAX_CHOICES) {
+        return error_set(error, "a queue may have up to %d choices", MAX_CHOICES);
+    }
+    *ARRAY_PUSH(&queues->arena, entry->choices) =
+        (struct choice){arena_string(&queues->arena, name), *policy};
+    return true;
+}
+
+void queues_set_fallback(struct queues *queues, const struct policy *policy)
+{
+    queues->fallback = *policy;
+}
+
+static const struct entry *covering_entry(const struct queues *queues, const char *queue)
 {
     const char *path = below_root(queue);
     size_t size = strlen(path);
@@ -94,8 +142,18 @@ const struct policy *queues_find(const struct queues *queues, const char *queue)
         size = dot ? (size_t)(dot - path) : 0;
         entry = find_entry(queues, path, size);
     }
-    if (entry == NULL) {
-        entry = find_entry(queues, EVERY_QUEUE, strlen(EVERY_QUEUE));
-    }
+    return entry ? entry : find_entry(queues, EVERY_QUEUE, strlen(EVERY_QUEUE));
+}
+
+const struct policy *queues_find(const struct queues *queues, const char *queue)
+{
+    const struct entry *entry = covering_entry(queues, queue);
     return entry ? &entry->policy : &queues->fallback;
+}
+
+const struct policy *queues_find_choice(const struct queues *queues, const char *queue,
+                                        const char *name)
+{
+    const struct entry *entry = name ? covering_entry(queues, queue) : NULL;
+    return entry ? find_choice(entry, name) : NULL;
 }

@@ -18,4 +18,16 @@ bool queues_add(struct queues *queues, const char *queue, const struct policy *p
  * "*", or else locality-multicast with equal weights. It lives as long as `queues`. */
 const struct policy *queues_find(const struct queues *queues, const char *queue);
 
+/* Adds a policy that the queue's applications may choose by name, in any letter case. The queue has
+ * been added. Fails if the name is taken, or if no application tag can hold it. */
+bool queues_add_choice(struct queues *queues, const char *queue, const char *name,
+                       const struct policy *policy, struct error *error);
+
+/* A choice of the entry that queues_find takes. NULL if it has none of that name, or `name` is. */
+const struct policy *queues_find_choice(const struct queues *queues, const char *queue,
+                                        const char *name);
+
+/* Replaces the policy of the queues that no entry covers. */
+void queues_set_fallback(struct queues *queues, const struct policy *policy);
+
 #endif

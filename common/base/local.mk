@@ -11,5 +11,7 @@ libcommon_a_SOURCES += \
 	common/base/hash.h \
 	common/base/pointers.c \
 	common/base/pointers.h \
+	common/base/timestamp.c \
+	common/base/timestamp.h \
 	common/base/log.c \
 	common/base/log.h

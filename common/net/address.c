@@ -38,6 +38,11 @@ struct address_text address_format(const struct address *address)
     return formatted;
 }
 
+bool address_equal(const struct address *a, const struct address *b)
+{
+    return a->port == b->port && strcmp(a->host, b->host) == 0;
+}
+
 struct address address_of_socket(const struct sockaddr_storage *socket_address)
 {
     struct address address = {.host = "unknown"};

@@ -24,6 +24,9 @@ bool address_parse(struct address *address, const char *text, struct error *erro
 /* The form that address_parse reads. `address_format(&a).text` lasts to the end of a statement. */
 struct address_text address_format(const struct address *address);
 
+/* By their spelling: no name is looked up. */
+bool address_equal(const struct address *a, const struct address *b);
+
 /* The numeric form of an IPv4 or IPv6 socket address. */
 struct address address_of_socket(const struct sockaddr_storage *socket_address);
 

@@ -85,6 +85,9 @@ static bool count_members(json_t *value, const json_t *object, const char *key, 
 
 bool document_locate_error(const struct document *document, const json_t *object, const char *key)
 {
+    if (document->text == NULL) {
+        return false;
+    }
     size_t members = 0;
     count_members(document->root, object, key && json_object_get(object, key) ? key : NULL,
                   &members);

@@ -10,7 +10,7 @@
 
 struct document {
     const char *origin; /* the file's name */
-    const char *text;   /* from where the value starts, without comments */
+    const char *text;   /* from where the value starts, without comments; NULL names no lines */
     int first_line;     /* of `text` in the file */
     json_t *root;
     struct error *error;

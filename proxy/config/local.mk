@@ -3,6 +3,8 @@ libproxy_a_SOURCES += \
 	proxy/config/document.h \
 	proxy/config/hadoop_weights.c \
 	proxy/config/hadoop_weights.h \
+	proxy/config/file_watch.c \
+	proxy/config/file_watch.h \
 	proxy/config/machine_list.c \
 	proxy/config/machine_list.h \
 	proxy/config/policy_file.c \

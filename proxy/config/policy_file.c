@@ -6,52 +6,74 @@
 #include <strings.h>
 
 #include "common/base/alloc.h"
+#include "common/base/timestamp.h"
 #include "proxy/config/document.h"
 #include "proxy/config/text_file.h"
 
-enum { MAX_POLICY_FILE_SIZE = 4 * MIB };
-
 struct reader {
     struct document document;
-    const struct subcluster_names *names;
+    struct policy_scope scope;
     struct queues *queues;
-    struct policy policy; /* of the queue in hand */
+    struct policy policy; /* of the queue or choice in hand */
 };
 
+/* `read` returns the member in its plain spelling, as a new reference, or NULL and a refusal. */
 struct field {
     const char *name;
-    bool (*read)(struct reader *reader, json_t *object, const char *key);
+    json_t *(*read)(struct reader *reader, json_t *object, const char *key);
 };
 
-/* Reads every member of `object` by the field of its name, in any letter case. */
-static bool read_fields(struct reader *reader, json_t *object, const struct field *fields,
-                        size_t count)
+/* Passes `plain` on if all went well, and else lets go of it. */
+static json_t *keep_if(bool ok, json_t *plain)
+{
+    if (!ok) {
+        json_decref(plain);
+    }
+    return ok ? plain : NULL;
+}
+
+/* The member as it is, if it has passed its check. */
+static json_t *as_written(bool ok, json_t *object, const char *key)
+{
+    return ok ? json_incref(json_object_get(object, key)) : NULL;
+}
+
+static const struct field *find_field(const struct reader *reader, json_t *object, const char *key,
+                                      const struct field *fields, size_t count)
 {
     const struct document *document = &reader->document;
-    unsigned seen = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (strcasecmp(key, fields[i].name) == 0) {
+            return &fields[i];
+        }
+    }
+    error_set(document->error, "unknown key \"%.100s\"; the keys here are", key);
+    for (size_t i = 0; i < count; i++) {
+        error_append(document->error, "%s %s", i ? "," : "", fields[i].name);
+    }
+    document_locate_error(document, object, key);
+    return NULL;
+}
+
+/* Reads every member of `object` by the field of its name, in any letter case. Takes NULL. */
+static json_t *read_fields(struct reader *reader, json_t *object, const struct field *fields,
+                           size_t count)
+{
+    json_t *plain = json_object();
+    bool ok = object != NULL;
     const char *key;
     json_t *value;
     json_object_foreach (object, key, value) {
-        size_t i = 0;
-        while (i < count && strcasecmp(key, fields[i].name) != 0) {
-            i++;
-        }
-        if (i == count) {
-            error_set(document->error, "unknown key \"%.100s\"; the keys here are", key);
-            for (i = 0; i < count; i++) {
-                error_append(document->error, "%s %s", i ? "," : "", fields[i].name);
-            }
-            return document_locate_error(document, object, key);
-        }
-        if (seen & (1U << i)) {
-            return document_refuse(document, object, key, "duplicate key \"%s\"", key);
-        }
-        seen |= 1U << i;
-        if (!fields[i].read(reader, object, key)) {
-            return false;
+        const struct field *field = find_field(reader, object, key, fields, count);
+        ok = field != NULL &&
+             (!json_object_get(plain, field->name) ||
+              document_refuse(&reader->document, object, key, "duplicate key \"%s\"", key)) &&
+             json_object_set_new(plain, field->name, field->read(reader, object, key)) == 0;
+        if (!ok) {
+            break;
         }
     }
-    return true;
+    return keep_if(ok, plain);
 }
 
 /* The member `key`, or NULL and a refusal if it is no object. */
@@ -65,132 +87,279 @@ static json_t *member_object(struct reader *reader, json_t *object, const char *
     return value;
 }
 
-static bool read_kind(struct reader *reader, json_t *object, const char *key)
+/* The number of the sub-cluster that the member `id` is about, or NO_SUBCLUSTER and a refusal.
+ * `plain` holds the members before it. */
+static int read_subcluster(struct reader *reader, json_t *object, const char *id, const char *what,
+                           const json_t *plain)
+{
+    const struct subcluster_names *names = reader->scope.names;
+    int s = subcluster_find(names, id);
+    if (s == NO_SUBCLUSTER || !subcluster_in(s, reader->scope.known)) {
+        document_refuse(&reader->document, object, id,
+                        "a %s for \"%s\", which is no sub-cluster of the federation", what, id);
+        return NO_SUBCLUSTER;
+    }
+    if (json_object_get(plain, names->names[s])) {
+        document_refuse(&reader->document, object, id, "duplicate %s for \"%s\"", what, id);
+        return NO_SUBCLUSTER;
+    }
+    return s;
+}
+
+static json_t *read_kind(struct reader *reader, json_t *object, const char *key)
 {
     const struct document *document = &reader->document;
     const char *name = "";
-    return document_string(document, object, key, &name) &&
-           (policy_kind_of_name(name, &reader->policy.kind, document->error) ||
-            document_locate_error(document, object, key));
+    bool ok = document_string(document, object, key, &name) &&
+              (policy_kind_of_name(name, &reader->policy.kind, document->error) ||
+               document_locate_error(document, object, key));
+    return ok ? json_string(policy_name(reader->policy.kind)) : NULL;
 }
 
-static bool read_weights(struct reader *reader, json_t *object, const char *key)
+static json_t *read_weights(struct reader *reader, json_t *object, const char *key)
 {
     const struct document *document = &reader->document;
     json_t *weights = member_object(reader, object, key);
     if (weights == NULL) {
-        return false;
+        return NULL;
     }
     memset(reader->policy.weights, 0, sizeof(reader->policy.weights));
-    subcluster_set seen = 0;
+    json_t *plain = json_object();
     bool any_positive = false;
     const char *id;
     json_t *value;
     json_object_foreach (weights, id, value) {
-        int s = subcluster_find(reader->names, id);
-        if (s == NO_SUBCLUSTER) {
-            return document_refuse(document, weights, id,
-                                   "a weight for \"%s\", which is no sub-cluster in the settings",
-                                   id);
+        int s = read_subcluster(reader, weights, id, "weight", plain);
+        bool ok =
+            s != NO_SUBCLUSTER &&
+            (json_number_value(value) >= 0 ||
+             document_refuse(document, weights, id, "the weight of \"%s\" is negative", id)) &&
+            document_number(document, weights, id, 0, INFINITY, &reader->policy.weights[s]);
+        if (!ok) {
+            return keep_if(false, plain);
         }
-        if (subcluster_in(s, seen)) {
-            return document_refuse(document, weights, id, "duplicate weight for \"%s\"", id);
-        }
-        if (json_number_value(value) < 0) {
-            return document_refuse(document, weights, id, "the weight of \"%s\" is negative", id);
-        }
-        if (!document_number(document, weights, id, 0, INFINITY, &reader->policy.weights[s])) {
-            return false;
-        }
-        seen |= subcluster_bit(s);
+        json_object_set(plain, reader->scope.names->names[s], value);
         any_positive |= reader->policy.weights[s] > 0;
     }
-    return any_positive ||
-           document_refuse(document, object, key,
-                           "all weights are zero; to refuse every ask, use the policy reject");
+    if (!any_positive) {
+        document_refuse(document, object, key,
+                        "all weights are zero; to refuse every ask, use the policy reject");
+    }
+    return keep_if(any_positive, plain);
 }
 
-static bool read_alpha(struct reader *reader, json_t *object, const char *key)
+static json_t *read_alpha(struct reader *reader, json_t *object, const char *key)
 {
-    return document_number(&reader->document, object, key, 0, 1, &reader->policy.alpha);
+    bool ok = document_number(&reader->document, object, key, 0, 1, &reader->policy.alpha);
+    return as_written(ok, object, key);
 }
 
-static bool read_start_at_register(struct reader *reader, json_t *object, const char *key)
+static json_t *read_start_at_register(struct reader *reader, json_t *object, const char *key)
 {
-    return document_bool(&reader->document, object, key, &reader->policy.start_at_register);
+    bool ok = document_bool(&reader->document, object, key, &reader->policy.start_at_register);
+    return as_written(ok, object, key);
 }
 
+/* They are read once their queue is known. */
+static json_t *note_choices(struct reader *reader, json_t *object, const char *key)
+{
+    return json_incref(member_object(reader, object, key));
+}
+
+/* A choice has all of them but the last. */
 static const struct field policy_fields[] = {
-    {"policy", read_kind},
-    {"weights", read_weights},
-    {"alpha", read_alpha},
-    {"start_at_register", read_start_at_register},
+    {"policy", read_kind},     {"weights", read_weights},
+    {"alpha", read_alpha},     {"start_at_register", read_start_at_register},
+    {"choices", note_choices},
 };
 
-static bool read_queues(struct reader *reader, json_t *object, const char *key)
+static json_t *read_policy(struct reader *reader, json_t *object, const char *key, size_t fields)
+{
+    reader->policy = policy_default();
+    return read_fields(reader, member_object(reader, object, key), policy_fields, fields);
+}
+
+static json_t *read_choices(struct reader *reader, const char *queue, json_t *choices)
+{
+    const struct document *document = &reader->document;
+    json_t *plain = json_object();
+    const char *name;
+    json_t *value;
+    json_object_foreach (choices, name, value) {
+        json_t *choice = read_policy(reader, choices, name, COUNT_OF(policy_fields) - 1);
+        bool ok =
+            json_object_set_new(plain, name, choice) == 0 &&
+            (queues_add_choice(reader->queues, queue, name, &reader->policy, document->error) ||
+             document_locate_error(document, choices, name));
+        if (!ok) {
+            return keep_if(false, plain);
+        }
+    }
+    return plain;
+}
+
+static json_t *read_queue(struct reader *reader, json_t *queues, const char *queue)
+{
+    const struct document *document = &reader->document;
+    json_t *plain = read_policy(reader, queues, queue, COUNT_OF(policy_fields));
+    json_t *choices = json_object_get(plain, "choices");
+    bool ok = plain != NULL &&
+              (queues_add(reader->queues, queue, &reader->policy, document->error) ||
+               document_locate_error(document, queues, queue)) &&
+              (choices == NULL ||
+               json_object_set_new(plain, "choices", read_choices(reader, queue, choices)) == 0);
+    if (!ok && document->text == NULL) {
+        error_prefix(document->error, "queue \"%.200s\"", queue);
+    }
+    return keep_if(ok, plain);
+}
+
+static json_t *read_queues(struct reader *reader, json_t *object, const char *key)
 {
     json_t *queues = member_object(reader, object, key);
+    json_t *plain = json_object();
     const char *queue;
     json_t *value;
     json_object_foreach (queues, queue, value) {
-        reader->policy = policy_default();
-        if (!member_object(reader, queues, queue) ||
-            !read_fields(reader, value, policy_fields, COUNT_OF(policy_fields))) {
-            return false;
-        }
-        if (!queues_add(reader->queues, queue, &reader->policy, reader->document.error)) {
-            return document_locate_error(&reader->document, queues, queue);
+        if (json_object_set_new(plain, queue, read_queue(reader, queues, queue)) != 0) {
+            return keep_if(false, plain);
         }
     }
-    return queues != NULL;
+    return keep_if(queues != NULL, plain);
 }
 
-static const struct field file_fields[] = {{"queues", read_queues}};
-
-static bool read_file(struct reader *reader)
+static json_t *read_reason(struct reader *reader, json_t *object, const char *key)
 {
-    json_t *root = reader->document.root;
-    if (json_object_size(root) == 0) {
-        return document_refuse(&reader->document, root, NULL,
-                               "the file must have the form {\"queues\": {...}}");
+    const char *reason;
+    return as_written(document_string(&reader->document, object, key, &reason), object, key);
+}
+
+static json_t *read_time(struct reader *reader, json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    int64_t seconds;
+    if (json_is_null(value)) {
+        return json_null();
     }
-    return read_fields(reader, root, file_fields, COUNT_OF(file_fields));
-}
-
-/* Frees `text`, which is NULL after a failure to get it. */
-static struct queues *parse_text(char *text, const char *origin,
-                                 const struct subcluster_names *names, struct error *error)
-{
-    if (text == NULL) {
+    if (!json_is_string(value) || !timestamp_parse(json_string_value(value), &seconds)) {
+        document_refuse(&reader->document, object, key,
+                        "\"%s\" must be null or a time such as \"2030-01-31T18:00:00Z\"", key);
         return NULL;
     }
-    document_blank_comments(text);
-    struct reader reader = {
-        .document = {.origin = origin, .text = text, .first_line = 1, .error = error},
-        .names = names,
-        .queues = queues_create(),
-    };
-    if (!document_parse(&reader.document, strlen(text), NULL) || !read_file(&reader)) {
-        queues_destroy(reader.queues);
-        reader.queues = NULL;
-    }
-    json_decref(reader.document.root);
-    free(text);
-    return reader.queues;
+    return json_string(timestamp_format(seconds).text);
 }
 
-struct queues *policy_file_load(const char *path, const struct subcluster_names *names,
-                                struct error *error)
+static const struct field drain_fields[] = {
+    {"reason", read_reason},
+    {"since", read_time},
+    {"until", read_time},
+};
+
+static json_t *read_drains(struct reader *reader, json_t *object, const char *key)
 {
-    if (path == NULL) {
-        return queues_create();
+    json_t *drains = member_object(reader, object, key);
+    json_t *plain = json_object();
+    const char *id;
+    json_t *value;
+    json_object_foreach (drains, id, value) {
+        int s = read_subcluster(reader, drains, id, "drain", plain);
+        json_t *written = s == NO_SUBCLUSTER ? NULL : member_object(reader, drains, id);
+        json_t *drain = read_fields(reader, written, drain_fields, COUNT_OF(drain_fields));
+        if (drain == NULL) {
+            return keep_if(false, plain);
+        }
+        json_t *whole = json_pack("{sssnsn}", "reason", "", "since", "until");
+        json_object_update_new(whole, drain);
+        json_object_set_new(plain, reader->scope.names->names[s], whole);
     }
-    return parse_text(text_file_load(path, MAX_POLICY_FILE_SIZE, error), path, names, error);
+    return keep_if(drains != NULL, plain);
+}
+
+/* It means nothing here, but lets an answer of the admin API be saved as the file. */
+static json_t *read_version(struct reader *reader, json_t *object, const char *key)
+{
+    int64_t version;
+    bool ok = document_integer(&reader->document, object, key, 0, INT64_MAX, &version);
+    return as_written(ok, object, key);
+}
+
+static const struct field file_fields[] = {
+    {"queues", read_queues},
+    {"drains", read_drains},
+    {"version", read_version},
+};
+
+static bool read_root(struct reader *reader, struct policy_file *out)
+{
+    json_t *root = reader->document.root;
+    reader->queues = queues_create();
+    json_t *plain = read_fields(reader, root, file_fields, COUNT_OF(file_fields));
+    json_t *drains = json_object_get(plain, "drains");
+    *out = (struct policy_file){
+        .queues = reader->queues,
+        .queues_json = json_incref(json_object_get(plain, "queues")),
+        .drains = drains ? json_incref(drains) : json_object(),
+    };
+    if (plain != NULL && out->queues_json == NULL) {
+        document_refuse(&reader->document, root, NULL,
+                        "the file must have the form {\"queues\": {...}}");
+    }
+    json_decref(plain);
+    if (out->queues_json == NULL) {
+        policy_file_free(out);
+    }
+    return out->queues != NULL;
+}
+
+bool policy_file_read(struct bytes text, const char *origin, struct policy_scope scope,
+                      struct policy_file *out, struct error *error)
+{
+    *out = (struct policy_file){0};
+    char *copy = text_file_copy(text, origin, POLICY_FILE_MAX_SIZE, error);
+    if (copy == NULL) {
+        return false;
+    }
+    document_blank_comments(copy);
+    struct reader reader = {
+        .document = {.origin = origin, .text = copy, .first_line = 1, .error = error},
+        .scope = scope,
+    };
+    bool ok = document_parse(&reader.document, strlen(copy), NULL) && read_root(&reader, out);
+    json_decref(reader.document.root);
+    free(copy);
+    return ok;
+}
+
+bool policy_file_of_queues(json_t *queues, struct policy_scope scope, struct policy_file *out,
+                           struct error *error)
+{
+    json_t *root = json_pack("{sO?}", "queues", queues);
+    struct reader reader = {.document = {.root = root, .error = error}, .scope = scope};
+    bool ok = read_root(&reader, out);
+    json_decref(root);
+    return ok;
+}
+
+void policy_file_free(struct policy_file *file)
+{
+    queues_destroy(file->queues);
+    json_decref(file->queues_json);
+    json_decref(file->drains);
+    *file = (struct policy_file){0};
+}
+
+struct queues *policy_file_take_queues(struct policy_file *file)
+{
+    struct queues *queues = file->queues;
+    file->queues = NULL;
+    policy_file_free(file);
+    return queues;
 }
 
 struct queues *policy_file_parse(struct bytes text, const char *origin,
                                  const struct subcluster_names *names, struct error *error)
 {
-    return parse_text(text_file_copy(text, origin, MAX_POLICY_FILE_SIZE, error), origin, names,
-                      error);
+    struct policy_file file;
+    policy_file_read(text, origin, (struct policy_scope){names, ~(subcluster_set)0}, &file, error);
+    return policy_file_take_queues(&file);
 }

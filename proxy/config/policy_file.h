@@ -2,16 +2,41 @@
 #ifndef PROXY_CONFIG_POLICY_FILE_H
 #define PROXY_CONFIG_POLICY_FILE_H
 
+#include <jansson.h>
+
 #include "common/base/bytes.h"
 #include "policies/queues.h"
 
-/* The result is for queues_destroy. Only the sub-clusters in `names` may have a weight. Fails with
- * NULL, and a message that names the file, the line and the cause. A NULL `path` gives every queue
- * the default policy. */
-struct queues *policy_file_load(const char *path, const struct subcluster_names *names,
-                                struct error *error);
+enum { POLICY_FILE_MAX_SIZE = 4 * 1024 * 1024 };
 
-/* The same from text. `origin` stands for the file's name in messages. */
+/* The sub-clusters that may have a weight or a drain. */
+struct policy_scope {
+    const struct subcluster_names *names;
+    subcluster_set known;
+};
+
+/* The JSON has keys, policies and sub-clusters in their plain spelling, however they were typed. */
+struct policy_file {
+    struct queues *queues;
+    json_t *queues_json;
+    json_t *drains; /* each with all three keys */
+};
+
+/* Fills `out`, for policy_file_free. Fails with `out` empty, and a message that names `origin`, the
+ * line and the cause. */
+bool policy_file_read(struct bytes text, const char *origin, struct policy_scope scope,
+                      struct policy_file *out, struct error *error);
+
+/* The same from the value of "queues" alone. The message names the queue. */
+bool policy_file_of_queues(json_t *queues, struct policy_scope scope, struct policy_file *out,
+                           struct error *error);
+
+void policy_file_free(struct policy_file *file);
+
+/* The same, but leaves its policies to the caller. NULL if it was empty. */
+struct queues *policy_file_take_queues(struct policy_file *file);
+
+/* Only the policies of a text, for queues_destroy, or NULL. All of `names` may have a weight. */
 struct queues *policy_file_parse(struct bytes text, const char *origin,
                                  const struct subcluster_names *names, struct error *error);
 

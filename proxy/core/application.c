@@ -6,6 +6,7 @@
 #include "proxy/core/admission.h"
 #include "proxy/core/am_calls.h"
 #include "proxy/core/attempt.h"
+#include "proxy/core/choice.h"
 #include "proxy/core/exchange.h"
 #include "proxy/core/home.h"
 #include "proxy/core/records.h"
@@ -72,6 +73,7 @@ void application_destroy(struct application *application)
     bytes_free(&application->reply.encoded);
     bytes_free(&application->waiting.held);
     bytes_free(&application->collector_info);
+    free(application->tagged_choice);
     free(application->refusal);
     free(application->refusal_message);
     free(application);
@@ -131,7 +133,8 @@ static void aim(struct application *application, const struct turn *turn)
     }
     struct ledger *ledger = &application->ledger;
     uint64_t hash_before = ledger->policy_hash;
-    application->policy = queues_find(turn->view->queues, application->attempt.queue);
+    application->policy_copy = *choice_follow(application, turn);
+    application->policy = &application->policy_copy;
     application->aimed_lost = lost;
     application->aimed_down = down;
     ledger_aim(ledger, application->policy, lost, down);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/codec/codec.h"
+#include "proxy/core/choice.h"
 #include "proxy/core/exchange.h"
 #include "proxy/core/intake.h"
 #include "proxy/core/sharing.h"
@@ -145,7 +146,7 @@ void attempt_inherit(struct application *application, const struct turn *turn)
         return;
     }
     bool takes_over = sharing_take_over(application, turn);
-    const struct policy *policy = queues_find(view->queues, application->attempt.queue);
+    const struct policy *policy = choice_follow(application, turn);
     subcluster_set allowed = policy_usable(policy, view->members, view->home);
     FOR_EACH_SUBCLUSTER (s, (allowed | application->linked) & ~subcluster_bit(view->home)) {
         struct link *link = state_link(application, s);

@@ -13,6 +13,8 @@ libproxy_a_SOURCES += \
 	proxy/core/blacklist.h \
 	proxy/core/changes.c \
 	proxy/core/changes.h \
+	proxy/core/choice.c \
+	proxy/core/choice.h \
 	proxy/core/delivery.c \
 	proxy/core/delivery.h \
 	proxy/core/demand.c \

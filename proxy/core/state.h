@@ -93,6 +93,8 @@ struct application {
     subcluster_set linked;
     subcluster_set needed; /* the secondaries to start although they have no share */
     subcluster_set aimed_lost, aimed_down;
+    char *tagged_choice;         /* the name that its tag gives, on offer or not; or NULL */
+    struct policy policy_copy;   /* the view's policies may be replaced between two steps */
     const char *policy_choice;   /* the name of the choice that a tag selects, or NULL */
     const struct policy *policy; /* NULL until the queue is known */
 

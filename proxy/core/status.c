@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/codec/codec.h"
+#include "proxy/core/choice.h"
 #include "proxy/core/reasons.h"
 #include "proxy/core/shares.h"
 
@@ -137,7 +138,7 @@ void status_preview(const struct application *application, const struct queues *
 {
     memset(pending, 0, MAX_SUBCLUSTERS * sizeof(*pending));
     if (application->policy != NULL && application->attempt.phase != PHASE_ENDING) {
-        ledger_preview(&application->ledger, queues_find(queues, application->attempt.queue),
+        ledger_preview(&application->ledger, choice_policy(application, queues),
                        application->aimed_lost, application->aimed_down, pending);
     }
 }

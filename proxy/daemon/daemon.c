@@ -1,22 +1,27 @@
 #include "proxy/daemon/daemon.h"
 
 #include <signal.h>
+#include <sys/param.h>
 
 #include "common/base/alloc.h"
 #include "proxy/admin/admin.h"
 #include "proxy/admin/bearer.h"
 #include "proxy/am/ipc_door.h"
 #include "proxy/daemon/process.h"
+#include "proxy/daemon/restart.h"
 #include "proxy/daemon/table.h"
 
-static const int stop_signals[] = {SIGTERM, SIGINT};
+static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 struct daemon {
-    const struct settings *settings;
+    const char *settings_path;
+    const struct settings *settings; /* those that it started with */
+    struct settings *reloaded;       /* those of the last reload, or NULL */
+    struct federation *federation;
     struct arena arena;
     struct log log;
     uv_loop_t loop;
-    uv_signal_t signals[COUNT_OF(stop_signals)];
+    uv_signal_t signals[COUNT_OF(signals)];
     struct transport transport;
     struct table *table;
     struct gate *gate;
@@ -70,9 +75,32 @@ static bool open_admin(struct daemon *daemon, struct error *error)
     return daemon->admin != NULL;
 }
 
-static void on_stop_signal(uv_signal_t *handle, int number)
+static void reload(struct daemon *daemon)
+{
+    struct error error;
+    struct settings *settings = settings_load(daemon->settings_path, &error);
+    if (settings == NULL || !restart_is_needless(daemon->settings, settings, &error) ||
+        !federation_reload(daemon->federation, settings, &error)) {
+        log_event(&daemon->log, LOG_LEVEL_ERROR, "reload_refused", "%s; nothing has changed",
+                  error.message);
+        settings_destroy(settings);
+        return;
+    }
+    settings_destroy(daemon->reloaded);
+    daemon->reloaded = settings;
+    /* The operator waits for this line, so the more talkative of the two levels counts. */
+    struct log louder = {stderr, MIN(daemon->log.threshold, settings->log_level)};
+    log_event(&louder, LOG_LEVEL_INFO, "reloaded", "%s", daemon->settings_path);
+    daemon->log.threshold = settings->log_level;
+}
+
+static void on_signal(uv_signal_t *handle, int number)
 {
     struct daemon *daemon = handle->data;
+    if (number == SIGHUP) {
+        reload(daemon);
+        return;
+    }
     log_event(&daemon->log, LOG_LEVEL_INFO, "stopping", "on %s, with %zu applications",
               number == SIGINT ? "SIGINT" : "SIGTERM", table_count(daemon->table));
     uv_stop(&daemon->loop);
@@ -80,10 +108,10 @@ static void on_stop_signal(uv_signal_t *handle, int number)
 
 static void assemble(struct daemon *daemon, struct federation *federation)
 {
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
         uv_signal_init(&daemon->loop, &daemon->signals[i]);
         daemon->signals[i].data = daemon;
-        uv_signal_start(&daemon->signals[i], on_stop_signal, stop_signals[i]);
+        uv_signal_start(&daemon->signals[i], on_signal, signals[i]);
     }
     daemon->transport = (struct transport){
         .loop = &daemon->loop,
@@ -92,7 +120,7 @@ static void assemble(struct daemon *daemon, struct federation *federation)
         .own_user = process_user(&daemon->arena),
         .log = &daemon->log,
     };
-    daemon->table = table_create(&daemon->transport);
+    daemon->table = table_create(&daemon->transport, federation->store);
     struct gate_options gate = {
         .local_dirs = daemon->settings->local_dirs.items,
         .local_dir_count = daemon->settings->local_dirs.count,
@@ -109,17 +137,40 @@ static void take_apart(struct daemon *daemon)
     ipc_door_close(daemon->ipc_door);
     gate_destroy(daemon->gate);
     table_destroy(daemon->table);
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
         uv_close((uv_handle_t *)&daemon->signals[i], NULL);
     }
-    uv_run(&daemon->loop, UV_RUN_DEFAULT);
-    uv_loop_close(&daemon->loop);
-    arena_free(&daemon->arena);
 }
 
-bool daemon_run(const struct settings *settings, struct federation *federation, struct error *error)
+static bool serve(struct daemon *daemon, uintmax_t descriptors, struct error *error)
 {
-    struct daemon daemon = {.settings = settings, .log = {stderr, settings->log_level}};
+    const struct settings *settings = daemon->settings;
+    assemble(daemon, daemon->federation);
+    bool started = table_restore(daemon->table, settings->state_dir, error) &&
+                   open_ipc_door(daemon, error) && open_admin(daemon, error);
+    if (started) {
+        log_event(
+            &daemon->log, LOG_LEVEL_INFO, "started",
+            "version %s, home %s of %d sub-clusters, IPC on %s, HTTP on %s, user %s, "
+            "up to %ju descriptors",
+            PACKAGE_VERSION, settings->home, subcluster_count(daemon->federation->view.members),
+            address_format(&daemon->ipc_address).text, address_format(&daemon->http_address).text,
+            daemon->transport.own_user, descriptors);
+        uv_run(&daemon->loop, UV_RUN_DEFAULT);
+    }
+    take_apart(daemon);
+    return started;
+}
+
+bool daemon_run(const char *settings_path, struct federation *federation, struct error *error)
+{
+    const struct settings *settings = federation->settings;
+    struct daemon daemon = {
+        .settings_path = settings_path,
+        .settings = settings,
+        .federation = federation,
+        .log = {stderr, settings->log_level},
+    };
     uintmax_t descriptors = process_prepare();
     if (!prepare_state(settings, error)) {
         return false;
@@ -128,19 +179,12 @@ bool daemon_run(const struct settings *settings, struct federation *federation, 
     if (status != 0) {
         return error_set(error, "cannot make an event loop: %s", uv_strerror(status));
     }
-    assemble(&daemon, federation);
-    bool started = table_restore(daemon.table, settings->state_dir, error) &&
-                   open_ipc_door(&daemon, error) && open_admin(&daemon, error);
-    if (started) {
-        log_event(&daemon.log, LOG_LEVEL_INFO, "started",
-                  "version %s, home %s of %zu sub-clusters, IPC on %s, HTTP on %s, user %s, "
-                  "up to %ju descriptors",
-                  PACKAGE_VERSION, settings->home, settings->subclusters.count,
-                  address_format(&daemon.ipc_address).text,
-                  address_format(&daemon.http_address).text, daemon.transport.own_user,
-                  descriptors);
-        uv_run(&daemon.loop, UV_RUN_DEFAULT);
-    }
-    take_apart(&daemon);
+    bool started = federation_start(federation, &daemon.loop, &daemon.log, error) &&
+                   serve(&daemon, descriptors, error);
+    federation_stop(federation);
+    uv_run(&daemon.loop, UV_RUN_DEFAULT);
+    uv_loop_close(&daemon.loop);
+    settings_destroy(daemon.reloaded);
+    arena_free(&daemon.arena);
     return started;
 }

@@ -4,8 +4,8 @@
 
 #include "proxy/daemon/federation.h"
 
-/* Serves until SIGTERM or SIGINT, and logs to standard error. Fails if it cannot start. */
-bool daemon_run(const struct settings *settings, struct federation *federation,
-                struct error *error);
+/* Serves until SIGTERM or SIGINT, and logs to standard error. SIGHUP reads `settings_path` again,
+ * from which the federation was loaded. Fails if it cannot start. */
+bool daemon_run(const char *settings_path, struct federation *federation, struct error *error);
 
 #endif

@@ -5,74 +5,152 @@
 
 #include "common/base/alloc.h"
 #include "proxy/config/machine_list.h"
-#include "proxy/config/policy_file.h"
+#include "proxy/daemon/snapshot.h"
+#include "proxy/store/file/file_store.h"
 
-static bool load_members(struct federation *federation, const struct settings *settings,
-                         struct error *error)
+/* What new settings lead to, before any of it is in force. */
+struct candidate {
+    subcluster_set members;
+    subcluster_set known;
+    struct policy_file policies;
+    struct topology *topology;
+};
+
+static bool uses_file_store(const struct settings *settings)
+{
+    return settings->zookeeper.address == NULL;
+}
+
+static bool read_candidate(struct federation *federation, const struct settings *settings,
+                           struct candidate *out, struct error *error)
+{
+    struct subcluster_names *names = &federation->names;
+    struct policy_file file = {0};
+    out->members = federation->view.members;
+    bool ok = !uses_file_store(settings) ||
+              (settings_number_subclusters(settings, names, &out->members, error) &&
+               file_store_peek(settings, (struct policy_scope){names, out->members}, &file, error));
+    out->known = out->members;
+    ok = ok && subcluster_number(names, settings->home, error) != NO_SUBCLUSTER &&
+         snapshot_read_policies(names, &out->known, file.queues_json ?: federation->queues_json,
+                                settings->default_policy, &out->policies, error);
+    policy_file_free(&file);
+    if (ok) {
+        out->topology =
+            machine_list_load(settings->machine_list, names, &federation->view.hash_key, error);
+    }
+    return out->topology != NULL;
+}
+
+static void list_member(struct federation *federation, const struct subcluster_settings *member)
+{
+    size_t count = member->scheduler_address.count;
+    struct rm_address *rms = alloc_zeroed(count, sizeof(*rms));
+    for (size_t rm = 0; rm < count; rm++) {
+        rms[rm].scheduler = member->scheduler_address.items[rm];
+        rms[rm].client = member->client_address.items[rm];
+    }
+    snapshot_set_member(federation, subcluster_find(&federation->names, member->id), "SC_RUNNING",
+                        rms, count);
+    free(rms);
+}
+
+static void adopt(struct federation *federation, const struct settings *settings,
+                  struct candidate *candidate)
 {
     struct view *view = &federation->view;
-    view->subclusters = &federation->names;
-    if (!settings_number_subclusters(settings, view->subclusters, &view->members, error)) {
-        return false;
-    }
-    view->active = view->members;
-    view->home = subcluster_find(view->subclusters, settings->home);
-    for (size_t i = 0; i < settings->subclusters.count; i++) {
-        const struct subcluster_settings *member = &settings->subclusters.items[i];
-        for (size_t rm = 0; rm < member->scheduler_address.count; rm++) {
-            struct rm_address address = {.scheduler = member->scheduler_address.items[rm],
-                                         .client = member->client_address.items[rm]};
-            directory_add(&federation->directory, subcluster_find(view->subclusters, member->id),
-                          &address);
-        }
-    }
-    return true;
-}
-
-static bool load_policies(struct federation *federation, const char *path, struct error *error)
-{
-    federation->queues = policy_file_load(path, &federation->names, error);
-    federation->view.queues = federation->queues;
-    return federation->queues != NULL;
-}
-
-static bool load_topology(struct federation *federation, const char *path, struct error *error)
-{
-    federation->topology =
-        machine_list_load(path, &federation->names, &federation->view.hash_key, error);
-    federation->view.topology = federation->topology;
-    return federation->topology != NULL;
-}
-
-struct federation *federation_load(const struct settings *settings, struct error *error)
-{
-    struct federation *federation = alloc_zeroed(1, sizeof(*federation));
-    struct view *view = &federation->view;
-    view->generation = 1;
+    federation->settings = settings;
+    view->home = subcluster_find(&federation->names, settings->home);
+    view->members = candidate->members;
     view->timing = (struct timing){
         .allocate_budget = settings->allocate_budget_ms,
         .rm_timeout = settings->rm_timeout_ms,
         .rebalance_after = settings->rebalance_after_ms,
     };
-    randombytes_buf(&view->hash_key, sizeof(view->hash_key));
+    if (uses_file_store(settings)) {
+        federation->running = candidate->members;
+        for (size_t i = 0; i < settings->subclusters.count; i++) {
+            list_member(federation, &settings->subclusters.items[i]);
+        }
+    }
+    federation->scope.known = candidate->known;
+    topology_destroy(federation->topology);
+    view->topology = federation->topology = candidate->topology;
+    snapshot_publish(federation, policy_file_take_queues(&candidate->policies));
+}
 
-    /* Policies come before the machine list, which may name sub-clusters that take no weight. */
-    if (!load_members(federation, settings, error) ||
-        !load_policies(federation, settings->policy_file, error) ||
-        !load_topology(federation, settings->machine_list, error)) {
+bool federation_reload(struct federation *federation, const struct settings *settings,
+                       struct error *error)
+{
+    int numbered = federation->names.count;
+    struct candidate candidate = {0};
+    if (!read_candidate(federation, settings, &candidate, error)) {
+        policy_file_free(&candidate.policies);
+        subcluster_names_truncate(&federation->names, numbered);
+        return false;
+    }
+    adopt(federation, settings, &candidate);
+    if (federation->store != NULL && uses_file_store(settings)) {
+        file_store_follow(federation->store, settings);
+    }
+    return true;
+}
+
+struct federation *federation_load(const struct settings *settings, struct error *error)
+{
+    struct federation *federation = alloc_zeroed(1, sizeof(*federation));
+    federation->view.subclusters = &federation->names;
+    federation->scope.names = &federation->names;
+    federation->queues_json = json_object();
+    randombytes_buf(&federation->view.hash_key, sizeof(federation->view.hash_key));
+    if (!federation_reload(federation, settings, error)) {
         federation_destroy(federation);
         return NULL;
     }
     return federation;
 }
 
+bool federation_start(struct federation *federation, uv_loop_t *loop, const struct log *log,
+                      struct error *error)
+{
+    federation->log = log;
+    uv_timer_init(loop, &federation->expiry);
+    federation->expiry.data = federation;
+    struct store_options options = {
+        .loop = loop,
+        .log = log,
+        .settings = federation->settings,
+        .apply = snapshot_apply,
+        .context = federation,
+    };
+    federation->store = uses_file_store(federation->settings)
+                            ? file_store_open(&options, &federation->scope)
+                            : NULL;
+    return federation->store != NULL || error_set(error, "this build has no ZooKeeper store");
+}
+
+void federation_stop(struct federation *federation)
+{
+    if (federation->store != NULL) {
+        federation->store->operations->close(federation->store);
+        federation->store = NULL;
+    }
+    uv_close((uv_handle_t *)&federation->expiry, NULL);
+}
+
 void federation_destroy(struct federation *federation)
 {
-    if (federation != NULL) {
-        topology_destroy(federation->topology);
-        queues_destroy(federation->queues);
-        subcluster_names_free(&federation->names);
-        directory_free(&federation->directory);
-        free(federation);
+    if (federation == NULL) {
+        return;
     }
+    for (int s = 0; s < MAX_SUBCLUSTERS; s++) {
+        json_decref(federation->drains[s]);
+        free(federation->states[s]);
+    }
+    json_decref(federation->queues_json);
+    topology_destroy(federation->topology);
+    queues_destroy(federation->queues);
+    subcluster_names_free(&federation->names);
+    directory_free(&federation->directory);
+    free(federation);
 }

@@ -3,6 +3,7 @@
 #ifndef PROXY_DAEMON_FEDERATION_H
 #define PROXY_DAEMON_FEDERATION_H
 
+#include "proxy/config/policy_file.h"
 #include "proxy/config/settings.h"
 #include "proxy/core/view.h"
 #include "proxy/rm/directory.h"
@@ -20,6 +21,13 @@ struct federation {
     json_t *drains[MAX_SUBCLUSTERS]; /* {"reason", "since", "until"} while in force, or NULL */
     char *states[MAX_SUBCLUSTERS];   /* of each member, such as "SC_RUNNING" */
 
+    subcluster_set running; /* the members whose state lets them take asks */
+    struct policy_scope scope;
+
+    const struct settings *settings;
+    const struct log *log;
+    uv_timer_t expiry; /* of the next drain */
+
     /* What the view points to. */
     struct subcluster_names names;
     struct queues *queues;
@@ -30,14 +38,18 @@ struct federation {
  * federation_reload. Fails with NULL, and a message that names the file, the line and the cause. */
 struct federation *federation_load(const struct settings *settings, struct error *error);
 
-/* Opens the store that the settings name, and follows it from then on. */
+/* Opens the store that the settings name, and follows it from then on. Call federation_stop even
+ * if it fails. */
 bool federation_start(struct federation *federation, uv_loop_t *loop, const struct log *log,
                       struct error *error);
 
-/* Says whether applications run on this node. */
-void federation_hold(struct federation *federation, bool held);
+/* Takes the members, the timing and the files of new settings, whole or not at all. Those that
+ * proxy/daemon/restart.h knows are unchanged. It fails as federation_load does. */
+bool federation_reload(struct federation *federation, const struct settings *settings,
+                       struct error *error);
 
-/* The policies that `queues` would give, for queues_destroy. It changes nothing. Fails with NULL. */
+/* The policies that `queues` would give, for queues_destroy. It changes nothing. Fails with NULL.
+ */
 struct queues *federation_check_policies(struct federation *federation, json_t *queues,
                                          struct error *error);
 

@@ -1,10 +1,15 @@
 libproxy_a_SOURCES += \
 	proxy/daemon/daemon.c \
 	proxy/daemon/daemon.h \
+	proxy/daemon/edits.c \
 	proxy/daemon/federation.c \
 	proxy/daemon/federation.h \
 	proxy/daemon/process.c \
 	proxy/daemon/process.h \
+	proxy/daemon/restart.c \
+	proxy/daemon/restart.h \
+	proxy/daemon/snapshot.c \
+	proxy/daemon/snapshot.h \
 	proxy/daemon/table.c \
 	proxy/daemon/table.h
 

@@ -17,7 +17,8 @@ static const char usage[] =
     "  -h, --help         show this text\n"
     "  -V, --version      show the version\n"
     "\n"
-    "It stays in the foreground, logs to standard error, and stops on SIGTERM or SIGINT.\n";
+    "It stays in the foreground, logs to standard error, and stops on SIGTERM or SIGINT.\n"
+    "SIGHUP reloads the settings.\n";
 
 static const struct option options[] = {
     {"config", required_argument, NULL, 'c'},
@@ -37,7 +38,7 @@ static bool run(const char *path, bool only_test, struct error *error)
         return false;
     }
     struct federation *federation = federation_load(settings, error);
-    bool succeeded = federation != NULL && (only_test || daemon_run(settings, federation, error));
+    bool succeeded = federation != NULL && (only_test || daemon_run(path, federation, error));
     federation_destroy(federation);
     settings_destroy(settings);
     return succeeded;

@@ -36,6 +36,7 @@ struct entry {
 
 struct table {
     const struct transport *transport;
+    struct store *store;
     struct journal *journal;
     struct entry *entries;
     struct arena arena; /* for one step; steps never nest */
@@ -75,6 +76,9 @@ static struct entry *add_entry(struct table *table, struct application_id id,
     uv_timer_init(table->transport->loop, &entry->timer);
     entry->timer.data = entry;
     KEYED_ADD(&view->hash_key, table->entries, &entry->key, sizeof(entry->key), entry);
+    if (table_count(table) == 1) {
+        table->store->operations->hold(table->store, true);
+    }
     return entry;
 }
 
@@ -125,6 +129,9 @@ static void free_owner(uv_handle_t *timer)
 static void remove_entry(struct table *table, struct entry *entry)
 {
     HASH_DEL(table->entries, entry);
+    if (table_count(table) == 0) {
+        table->store->operations->hold(table->store, false);
+    }
     end_waiting_call(entry, NULL);
     for (int subcluster = 0; subcluster < MAX_SUBCLUSTERS; subcluster++) {
         channel_destroy(entry->channels[subcluster]);
@@ -235,10 +242,11 @@ static const struct token *find_token(void *context, struct application_id appli
     return entry != NULL ? application_find_token(entry->application, identifier) : NULL;
 }
 
-struct table *table_create(const struct transport *transport)
+struct table *table_create(const struct transport *transport, struct store *store)
 {
     struct table *table = alloc_zeroed(1, sizeof(*table));
     table->transport = transport;
+    table->store = store;
     table->refusals = (struct throttle){.log = transport->log, .event = "application_refused"};
     uv_timer_init(transport->loop, &table->trim);
     table->trim.data = table;

@@ -5,11 +5,13 @@
 
 #include "proxy/am/service.h"
 #include "proxy/rm/channel.h"
+#include "proxy/store/store.h"
 
 struct table;
 
-/* The transport, with its loop, view and log, outlives the table. */
-struct table *table_create(const struct transport *transport);
+/* The transport, with its loop, view and log, outlives the table. So does the store, which is
+ * held while there are applications. */
+struct table *table_create(const struct transport *transport, struct store *store);
 
 /* Opens the journal in `state_dir`, and resumes the applications in it. Call it once, before the
  * first AM's call. It fails as journal_open does. */

@@ -16,6 +16,7 @@ enum {
 struct port {
     struct client *client;
     size_t rm;
+    unsigned revision; /* of the group */
     struct bytes name; /* the token's identifier, or the user */
     struct bytes password;
 };
@@ -94,8 +95,9 @@ static void on_outcome(void *context, const struct outcome *outcome);
 static void send_to(struct channel *channel, size_t rm, struct bytes argument)
 {
     struct port *port = channel->port;
-    if (port->client == NULL || port->rm != rm) {
+    if (port->client == NULL || port->rm != rm || port->revision != channel->group->revision) {
         disconnect(port);
+        port->revision = channel->group->revision;
         port->rm = rm;
         port->client = create_client(channel, port);
     }
@@ -119,6 +121,9 @@ static void note_answer(const struct channel *channel, size_t rm)
 static bool fail_over(struct channel *channel, const struct outcome *outcome)
 {
     struct rm_group *group = channel->group;
+    if (channel->port->revision != group->revision) {
+        return false;
+    }
     size_t rm = channel->port->rm;
     bool standby = outcome_is(outcome, EXCEPTION_STANDBY);
     if (!standby && !outcome_is(outcome, EXCEPTION_IO)) {

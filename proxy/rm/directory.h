@@ -16,8 +16,9 @@ struct rm_address {
 struct rm_group {
     struct rm_address *rms;
     size_t count;
-    size_t active;    /* the one to try first */
-    size_t announced; /* the one that the log last named */
+    size_t active;     /* the one to try first */
+    unsigned revision; /* rises when `rms` is replaced, which voids every index into it */
+    size_t announced;  /* the one that the log last named */
 };
 
 /* A zeroed struct is empty. */
@@ -27,6 +28,11 @@ struct directory {
 
 /* Adds an RM behind those that the sub-cluster has. */
 void directory_add(struct directory *directory, int subcluster, const struct rm_address *rm);
+
+/* Replaces the sub-cluster's RMs with 1 or more, unless they are the same. Calls may be in flight.
+ */
+void directory_set(struct directory *directory, int subcluster, const struct rm_address *rms,
+                   size_t count);
 
 void directory_free(struct directory *directory);
 

@@ -1,0 +1,50 @@
+#include "proxy/core/choice.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "common/codec/codec.h"
+
+#define CHOICE_TAG "amrmproxy:policy="
+
+/* Tags come in no fixed order, so of several the first in the alphabet counts. */
+static const char *read_tag(const struct application *application, struct arena *arena)
+{
+    struct report report = {0};
+    codec_decode_report(arena, application->attempt.report, &report);
+    const char *first = NULL;
+    for (size_t i = 0; i < report.tags.count; i++) {
+        const char *tag = report.tags.items[i];
+        if (strncasecmp(tag, CHOICE_TAG, strlen(CHOICE_TAG)) == 0 &&
+            (first == NULL || strcasecmp(tag, first) < 0)) {
+            first = tag;
+        }
+    }
+    return first ? first + strlen(CHOICE_TAG) : NULL;
+}
+
+const struct policy *choice_policy(const struct application *application,
+                                   const struct queues *queues)
+{
+    const char *queue = application->attempt.queue;
+    const struct policy *chosen = queues_find_choice(queues, queue, application->tagged_choice);
+    return chosen ? chosen : queues_find(queues, queue);
+}
+
+const struct policy *choice_follow(struct application *application, const struct turn *turn)
+{
+    const char *queue = application->attempt.queue;
+    const char *name = read_tag(application, turn->arena);
+    bool offered = queues_find_choice(turn->view->queues, queue, name) != NULL;
+    bool news = name != NULL && (application->tagged_choice == NULL ||
+                                 offered != (application->policy_choice != NULL));
+    if (news && offered) {
+        turn_notice(turn, LOG_LEVEL_INFO, "policy_chosen", "\"%s\" of queue %s", name, queue);
+    } else if (news) {
+        turn_notice(turn, LOG_LEVEL_WARNING, "policy_choice_unknown",
+                    "queue %s offers no choice \"%s\", so its own policy holds", queue, name);
+    }
+    state_set_text(&application->tagged_choice, name);
+    application->policy_choice = offered ? application->tagged_choice : NULL;
+    return choice_policy(application, turn->view->queues);
+}

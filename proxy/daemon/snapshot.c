@@ -1,0 +1,226 @@
+#include "proxy/daemon/snapshot.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "common/base/alloc.h"
+#include "common/base/timestamp.h"
+
+/* Numbers the sub-clusters that a policy and its choices weigh. */
+static bool number_weighed(struct subcluster_names *names, subcluster_set *known, json_t *policy,
+                           struct error *error)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (json_object_get(policy, "weights"), name, value) {
+        int s = subcluster_number(names, name, error);
+        if (s == NO_SUBCLUSTER) {
+            return false;
+        }
+        *known |= subcluster_bit(s);
+    }
+    json_object_foreach (json_object_get(policy, "choices"), name, value) {
+        if (!number_weighed(names, known, value, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_queues(struct subcluster_names *names, subcluster_set *known, json_t *queues,
+                        struct policy_file *out, struct error *error)
+{
+    const char *queue;
+    json_t *policy;
+    json_object_foreach (queues, queue, policy) {
+        if (!number_weighed(names, known, policy, error)) {
+            return false;
+        }
+    }
+    return policy_file_of_queues(queues, (struct policy_scope){names, *known}, out, error);
+}
+
+bool snapshot_read_policies(struct subcluster_names *names, subcluster_set *known, json_t *queues,
+                            const char *default_policy, struct policy_file *out,
+                            struct error *error)
+{
+    *out = (struct policy_file){0};
+    json_t *star = json_pack("{so?}", "*", json_loads(default_policy ?: "{}", 0, NULL));
+    struct policy_file fallback = {0};
+    subcluster_set fallback_known = 0;
+    bool ok = (read_queues(names, &fallback_known, star, &fallback, error) ||
+               error_prefix(error, "the default policy in Hadoop's files")) &&
+              read_queues(names, known, queues, out, error);
+    if (ok) {
+        queues_set_fallback(out->queues, queues_find(fallback.queues, "*"));
+    }
+    policy_file_free(&fallback);
+    json_decref(star);
+    return ok;
+}
+
+static void update_view(struct federation *federation)
+{
+    struct view *view = &federation->view;
+    view->active = federation->running;
+    FOR_EACH_SUBCLUSTER (s, federation->running) {
+        view->active &= federation->drains[s] ? ~subcluster_bit(s) : view->active;
+    }
+    view->generation++;
+}
+
+void snapshot_publish(struct federation *federation, struct queues *queues)
+{
+    queues_destroy(federation->queues);
+    federation->queues = queues;
+    federation->view.queues = queues;
+    update_view(federation);
+}
+
+void snapshot_set_member(struct federation *federation, int subcluster, const char *state,
+                         const struct rm_address *rms, size_t count)
+{
+    char **slot = &federation->states[subcluster];
+    if (*slot != NULL && strcmp(*slot, state) != 0) {
+        log_event(federation->log, LOG_LEVEL_INFO, "member_changed", "%s: from %s to %s",
+                  federation->names.names[subcluster], *slot, state);
+    }
+    free(*slot);
+    *slot = alloc_string(state);
+    directory_set(&federation->directory, subcluster, rms, count);
+}
+
+/* In seconds since 1970. */
+static int64_t end_of_drain(const json_t *drain)
+{
+    const char *text = json_string_value(json_object_get(drain, "until"));
+    int64_t until;
+    return text != NULL && timestamp_parse(text, &until) ? until : INT64_MAX;
+}
+
+static void set_drain(struct federation *federation, int s, json_t *drain, const char *why_ended)
+{
+    const char *name = federation->names.names[s];
+    if (drain != NULL && !json_equal(drain, federation->drains[s])) {
+        log_event(federation->log, LOG_LEVEL_INFO, "drain_started", "%s, until %s: %s", name,
+                  json_string_value(json_object_get(drain, "until")) ?: "it is lifted",
+                  json_string_value(json_object_get(drain, "reason")) ?: "");
+    } else if (drain == NULL && federation->drains[s] != NULL) {
+        log_event(federation->log, LOG_LEVEL_INFO, "drain_ended", "%s: %s", name, why_ended);
+    }
+    json_incref(drain);
+    json_decref(federation->drains[s]);
+    federation->drains[s] = drain;
+}
+
+static int64_t wall_clock(void)
+{
+    struct timespec now;
+    timespec_get(&now, TIME_UTC);
+    return now.tv_sec;
+}
+
+static void on_expiry(uv_timer_t *timer);
+
+/* Ends the drains whose time has come, and waits for the next. */
+static void expire_drains(struct federation *federation)
+{
+    int64_t now = wall_clock();
+    int64_t next = INT64_MAX;
+    for (int s = 0; s < federation->names.count; s++) {
+        int64_t until = end_of_drain(federation->drains[s]);
+        if (until <= now) {
+            set_drain(federation, s, NULL, "expired");
+        } else if (until < next) {
+            next = until;
+        }
+    }
+    if (next == INT64_MAX) {
+        uv_timer_stop(&federation->expiry);
+    } else {
+        uv_timer_start(&federation->expiry, on_expiry, (uint64_t)(next - now) * 1000, 0);
+    }
+}
+
+static void on_expiry(uv_timer_t *timer)
+{
+    expire_drains(timer->data);
+    update_view(timer->data);
+}
+
+static void apply_drains(struct federation *federation, json_t *drains)
+{
+    json_t *in_force[MAX_SUBCLUSTERS] = {0};
+    const char *id;
+    json_t *drain;
+    json_object_foreach (drains, id, drain) {
+        int s = subcluster_find(&federation->names, id);
+        if (s != NO_SUBCLUSTER && end_of_drain(drain) > wall_clock()) {
+            in_force[s] = drain;
+        }
+    }
+    for (int s = 0; s < federation->names.count; s++) {
+        set_drain(federation, s, in_force[s], "lifted");
+    }
+    expire_drains(federation);
+}
+
+static bool number_members(struct subcluster_names *names, const struct store_snapshot *snapshot,
+                           subcluster_set *members, struct error *error)
+{
+    *members = 0;
+    for (size_t i = 0; i < snapshot->member_count; i++) {
+        int s = subcluster_number(names, snapshot->members[i].id, error);
+        if (s == NO_SUBCLUSTER) {
+            return false;
+        }
+        *members |= subcluster_bit(s);
+    }
+    return true;
+}
+
+/* One that has left keeps its address, so that applications can end what they have there. */
+static void apply_members(struct federation *federation, const struct store_snapshot *snapshot)
+{
+    federation->running = 0;
+    for (size_t i = 0; i < snapshot->member_count; i++) {
+        const struct store_member *member = &snapshot->members[i];
+        int s = subcluster_find(&federation->names, member->id);
+        snapshot_set_member(federation, s, member->state, &member->address, 1);
+        federation->running |= member->active ? subcluster_bit(s) : 0;
+    }
+}
+
+bool snapshot_apply(void *context, const struct store_snapshot *snapshot, struct error *error)
+{
+    struct federation *federation = context;
+    struct subcluster_names *names = &federation->names;
+    int numbered = names->count;
+    subcluster_set members = federation->view.members;
+    bool ok = !snapshot->has_members || number_members(names, snapshot, &members, error);
+    subcluster_set known = members;
+    struct policy_file policies;
+    if (!ok || !snapshot_read_policies(names, &known, snapshot->queues,
+                                       federation->settings->default_policy, &policies, error)) {
+        subcluster_names_truncate(names, numbered);
+        return false;
+    }
+    if (snapshot->has_members) {
+        apply_members(federation, snapshot);
+    }
+    if (snapshot->version != federation->version) {
+        log_event(federation->log, LOG_LEVEL_INFO, "policies_applied",
+                  "version %" PRId64 ", with %zu queues", snapshot->version,
+                  json_object_size(snapshot->queues));
+    }
+    federation->view.members = members;
+    federation->scope.known = known;
+    federation->version = snapshot->version;
+    json_decref(federation->queues_json);
+    federation->queues_json = json_incref(policies.queues_json);
+    apply_drains(federation, snapshot->drains);
+    snapshot_publish(federation, policy_file_take_queues(&policies));
+    return true;
+}
