@@ -93,6 +93,17 @@ class Daemon:
         self.write_settings(**settings)
         return self
 
+    def configure_from_hadoop(self, conf_dir: Path, **settings: object) -> "Daemon":
+        """Leaves all to Hadoop's files, but what daemons on one machine cannot share."""
+        self._settings = {
+            "hadoop_conf_dir": conf_dir,
+            "ipc_listen": self.ipc,
+            "http_listen": self.http,
+            "state_dir": self.state_dir.name,
+        }
+        self.write_settings(**settings)
+        return self
+
     def write_settings(self, **changes: object) -> None:
         """Changes some settings and keeps the rest. None removes a setting."""
         self._settings = {k: v for k, v in (self._settings | changes).items() if v is not None}

@@ -114,6 +114,11 @@ class Master:
     def launch(self, container: Container, script: Path) -> None:
         self._call("launch", container.id, script)
 
+    def log_pattern(self, container: Container) -> str | None:
+        """Which of the container's logs its RM has told the node to aggregate."""
+        pattern: str | None = self._call("logPattern", container.id)
+        return pattern
+
     def finish(self) -> None:
         self._call("finish")
 

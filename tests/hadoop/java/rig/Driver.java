@@ -64,6 +64,10 @@ public final class Driver implements Actor {
     actors.put(name, new Master(configuration(settings), tokensFile));
   }
 
+  public void openStore(String name, Map<String, String> settings) throws Exception {
+    actors.put(name, new Store(configuration(settings)));
+  }
+
   /** Makes a standby ResourceManager the active one, as an operator would. */
   public void activate(String adminAddress) throws IOException {
     try (HAServiceProtocolClientSideTranslatorPB admin =

@@ -13,6 +13,7 @@ import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ContainerStatus;
 import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
+import org.apache.hadoop.yarn.api.records.LogAggregationContext;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.client.api.AMRMClient;
@@ -21,6 +22,7 @@ import org.apache.hadoop.yarn.client.api.NMClient;
 import org.apache.hadoop.yarn.client.api.NMTokenCache;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.exceptions.YarnException;
+import org.apache.hadoop.yarn.server.utils.BuilderUtils;
 
 /** The stock AMRMClient and NMClient of one AM, under a user that holds only that AM's token. */
 public final class Master implements Actor {
@@ -160,6 +162,14 @@ public final class Master implements Actor {
 
   public void launch(String containerId, String script) throws IOException, YarnException {
     nodes.startContainer(containers.get(containerId), Launch.of(script));
+  }
+
+  /** Reads the container's token, as its node does. Null if that says nothing of logs. */
+  public String logPattern(String containerId) throws IOException {
+    LogAggregationContext logs =
+        BuilderUtils.newContainerTokenIdentifier(containers.get(containerId).getContainerToken())
+            .getLogAggregationContext();
+    return logs == null ? null : logs.getIncludePattern();
   }
 
   public void finish() throws IOException, YarnException {
