@@ -93,8 +93,8 @@ public final class Store implements Actor {
     policy.manager = manager.getClass().getSimpleName();
     if (manager.isSupportWeightedPolicyInfo()) {
       WeightedPolicyInfo info = WeightedPolicyInfo.fromByteBuffer(stored.getParams());
-      info.getAMRMPolicyWeights().forEach((id, w) -> policy.amrmWeights.put(id.getId(), w));
-      info.getRouterPolicyWeights().forEach((id, w) -> policy.routerWeights.put(id.getId(), w));
+      policy.amrmWeights = byName(info.getAMRMPolicyWeights());
+      policy.routerWeights = byName(info.getRouterPolicyWeights());
       policy.alpha = info.getHeadroomAlpha();
     }
     return policy;
@@ -113,6 +113,12 @@ public final class Store implements Actor {
 
   public List<String> paths() throws Exception {
     return ZKUtil.listSubTreeBFS(znodes.getCurator().getZookeeperClient().getZooKeeper(), "/");
+  }
+
+  private static Map<String, Float> byName(Map<SubClusterIdInfo, Float> weights) {
+    Map<String, Float> named = new HashMap<>();
+    weights.forEach((id, weight) -> named.put(id.toId().getId(), weight));
+    return named;
   }
 
   private static Map<SubClusterIdInfo, Float> byId(Map<String, Float> weights) {
