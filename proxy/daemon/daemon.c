@@ -120,7 +120,8 @@ static void assemble(struct daemon *daemon, struct federation *federation)
         .own_user = process_user(&daemon->arena),
         .log = &daemon->log,
     };
-    daemon->table = table_create(&daemon->transport, federation->store);
+    daemon->table = table_create(&daemon->transport, federation->store,
+                                 daemon->settings->zookeeper.secret_file != NULL);
     struct gate_options gate = {
         .local_dirs = daemon->settings->local_dirs.items,
         .local_dir_count = daemon->settings->local_dirs.count,

@@ -4,6 +4,8 @@ libproxy_a_SOURCES += \
 	proxy/daemon/edits.c \
 	proxy/daemon/federation.c \
 	proxy/daemon/federation.h \
+	proxy/daemon/handover.c \
+	proxy/daemon/handover.h \
 	proxy/daemon/process.c \
 	proxy/daemon/process.h \
 	proxy/daemon/restart.c \

@@ -7,6 +7,7 @@
 #include "common/base/alloc.h"
 #include "proxy/am/throttle.h"
 #include "proxy/core/application.h"
+#include "proxy/daemon/handover.h"
 #include "proxy/journal/journal.h"
 
 enum { MAX_APPLICATIONS = JOURNAL_SLOTS, TRIM_AFTER_MS = 2000 };
@@ -37,6 +38,7 @@ struct entry {
 struct table {
     const struct transport *transport;
     struct store *store;
+    struct handover *handover;
     struct journal *journal;
     struct entry *entries;
     struct arena arena; /* for one step; steps never nest */
@@ -47,6 +49,11 @@ struct table {
 static struct entry_key key_of(struct application_id id)
 {
     return (struct entry_key){id.cluster_timestamp, id.number};
+}
+
+static struct application_id id_of(const struct entry *entry)
+{
+    return (struct application_id){entry->key.cluster_timestamp, (int32_t)entry->key.number};
 }
 
 static struct entry *find_entry(const struct table *table, struct application_id id)
@@ -211,6 +218,7 @@ static void step(struct entry *entry, const struct event *event, const struct am
     } else {
         journal_store(table->journal, entry->slot, update.records.items, update.records.count);
     }
+    handover_publish(table->handover, id_of(entry), &update, &table->arena);
     send_calls(entry, &update);
     answer(entry, &update, caller);
     log_notices(entry, &update);
@@ -222,7 +230,7 @@ static void step(struct entry *entry, const struct event *event, const struct am
     arena_reset(&table->arena);
 }
 
-static void take_call(void *context, const struct event *event, struct am_caller caller)
+static void pass_call(void *context, const struct event *event, struct am_caller caller)
 {
     struct table *table = context;
     struct entry *entry = find_entry(table, event->attempt.application);
@@ -235,6 +243,18 @@ static void take_call(void *context, const struct event *event, struct am_caller
     step(entry != NULL ? entry : begin_entry(table, event->attempt.application), event, &caller);
 }
 
+static void take_call(void *context, const struct event *event, struct am_caller caller)
+{
+    struct table *table = context;
+    const struct entry *entry = find_entry(table, event->attempt.application);
+    if (event->method == METHOD_REGISTER &&
+        (entry == NULL || application_awaits_register(entry->application, event->attempt.number))) {
+        handover_fetch(table->handover, event, caller);
+    } else {
+        pass_call(table, event, caller);
+    }
+}
+
 static const struct token *find_token(void *context, struct application_id application,
                                       struct bytes identifier)
 {
@@ -242,11 +262,21 @@ static const struct token *find_token(void *context, struct application_id appli
     return entry != NULL ? application_find_token(entry->application, identifier) : NULL;
 }
 
-struct table *table_create(const struct transport *transport, struct store *store)
+struct table *table_create(const struct transport *transport, struct store *store,
+                           bool shares_tokens)
 {
     struct table *table = alloc_zeroed(1, sizeof(*table));
     table->transport = transport;
     table->store = store;
+    table->handover = handover_create(&(struct handover_options){
+        .loop = transport->loop,
+        .log = transport->log,
+        .names = transport->view->subclusters,
+        .store = store,
+        .shares_tokens = shares_tokens,
+        .pass_on = pass_call,
+        .context = table,
+    });
     table->refusals = (struct throttle){.log = transport->log, .event = "application_refused"};
     uv_timer_init(transport->loop, &table->trim);
     table->trim.data = table;
@@ -299,6 +329,7 @@ void table_destroy(struct table *table)
     HASH_ITER (hh, table->entries, entry, next) {
         remove_entry(table, entry);
     }
+    handover_destroy(table->handover);
     journal_close(table->journal);
     arena_free(&table->arena);
     uv_close((uv_handle_t *)&table->trim, free_owner);

@@ -10,8 +10,9 @@
 struct table;
 
 /* The transport, with its loop, view and log, outlives the table. So does the store, which is
- * held while there are applications. */
-struct table *table_create(const struct transport *transport, struct store *store);
+ * held while there are applications. It `shares_tokens` if it has a secret to seal them with. */
+struct table *table_create(const struct transport *transport, struct store *store,
+                           bool shares_tokens);
 
 /* Opens the journal in `state_dir`, and resumes the applications in it. Call it once, before the
  * first AM's call. It fails as journal_open does. */

@@ -1,0 +1,160 @@
+#include "proxy/daemon/handover.h"
+
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "common/base/alloc.h"
+#include "common/codec/codec.h"
+
+/* Enough for an idle node to connect first, and short of any AM's patience. */
+enum { LONGEST_WAIT_MS = 3000 };
+
+/* A register that waits for the store. */
+struct lookup {
+    struct lookup *prev, *next;
+    struct handover *handover; /* NULL once the register has gone on */
+    struct arena arena;
+    struct event event;
+    struct am_caller caller;
+    uv_timer_t timer;
+    int holders; /* the timer until it has closed, and the store until it has answered */
+};
+
+struct handover {
+    struct handover_options options;
+    struct lookup *lookups;
+};
+
+struct handover *handover_create(const struct handover_options *options)
+{
+    struct handover *handover = alloc_zeroed(1, sizeof(*handover));
+    handover->options = *options;
+    return handover;
+}
+
+static void release(struct lookup *lookup)
+{
+    if (--lookup->holders == 0) {
+        arena_free(&lookup->arena);
+        free(lookup);
+    }
+}
+
+static void on_timer_closed(uv_handle_t *timer)
+{
+    release(timer->data);
+}
+
+static void stop_waiting(struct handover *handover, struct lookup *lookup)
+{
+    DL_DELETE(handover->lookups, lookup);
+    lookup->handover = NULL;
+    uv_close((uv_handle_t *)&lookup->timer, on_timer_closed);
+}
+
+/* `failure` says why the heritage is missing, or is NULL. */
+static void pass_on(struct lookup *lookup, const char *failure)
+{
+    const struct handover_options *options = &lookup->handover->options;
+    if (failure != NULL) {
+        log_event(options->log, LOG_LEVEL_WARNING, "record_unread",
+                  "%s: the attempt starts without the store's record of it: %s",
+                  application_id_text(lookup->event.attempt.application).text, failure);
+    }
+    stop_waiting(lookup->handover, lookup);
+    options->pass_on(options->context, &lookup->event, lookup->caller);
+}
+
+static void on_timeout(uv_timer_t *timer)
+{
+    pass_on(timer->data, "the store is out of reach or slow");
+}
+
+static void take_heritage(struct lookup *lookup, const struct store_result *result)
+{
+    const struct subcluster_names *names = lookup->handover->options.names;
+    struct heritage *heritage = &lookup->event.heritage;
+    heritage->submission = result->submission;
+    for (size_t i = 0; i < result->token_count; i++) {
+        struct shared_token shared = {
+            .subcluster = subcluster_find(names, result->tokens[i].subcluster),
+        };
+        if (shared.subcluster != NO_SUBCLUSTER &&
+            codec_decode_token(&lookup->arena, result->tokens[i].value, &shared.token)) {
+            *ARRAY_PUSH(&lookup->arena, heritage->tokens) = shared;
+        }
+    }
+}
+
+static void on_read(void *context, const struct store_result *result)
+{
+    struct lookup *lookup = context;
+    if (lookup->handover != NULL) {
+        take_heritage(lookup, result);
+        pass_on(lookup, result->status == STORE_FAILED ? result->message : NULL);
+    }
+    release(lookup);
+}
+
+static struct event copy_register(struct arena *arena, const struct event *event)
+{
+    struct event copy = *event;
+    copy.argument = arena_bytes(arena, event->argument);
+    copy.token = (struct token){
+        .identifier = arena_bytes(arena, event->token.identifier),
+        .password = arena_bytes(arena, event->token.password),
+        .kind = AMRM_TOKEN_KIND,
+        .service = "",
+    };
+    return copy;
+}
+
+void handover_fetch(struct handover *handover, const struct event *event, struct am_caller caller)
+{
+    struct store *store = handover->options.store;
+    if (store->operations->read_application == NULL) {
+        handover->options.pass_on(handover->options.context, event, caller);
+        return;
+    }
+    struct lookup *lookup = alloc_zeroed(1, sizeof(*lookup));
+    *lookup = (struct lookup){.handover = handover, .caller = caller, .holders = 2};
+    lookup->event = copy_register(&lookup->arena, event);
+    lookup->event.heritage.shares_tokens = handover->options.shares_tokens;
+    DL_APPEND(handover->lookups, lookup);
+    uv_timer_init(handover->options.loop, &lookup->timer);
+    lookup->timer.data = lookup;
+    uv_timer_start(&lookup->timer, on_timeout, LONGEST_WAIT_MS, 0);
+    store->operations->read_application(store, event->attempt.application,
+                                        (struct store_done){on_read, lookup});
+}
+
+void handover_publish(struct handover *handover, struct application_id id,
+                      const struct update *update, struct arena *arena)
+{
+    struct store *store = handover->options.store;
+    /* The journal may hold an application from a time with other settings. */
+    if (!handover->options.shares_tokens || store->operations->share_token == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < update->tokens.count; i++) {
+        const struct shared_token *shared = &update->tokens.items[i];
+        struct store_token token = {
+            .subcluster = handover->options.names->names[shared->subcluster],
+            .value = codec_encode_token(arena, &shared->token),
+        };
+        store->operations->share_token(store, id, &token);
+    }
+    if (update->forget_tokens) {
+        store->operations->forget_application(store, id);
+    }
+}
+
+void handover_destroy(struct handover *handover)
+{
+    while (handover->lookups != NULL) {
+        struct lookup *lookup = handover->lookups;
+        stop_waiting(handover, lookup);
+        lookup->caller.end(lookup->caller.handle, NULL);
+    }
+    free(handover);
+}
