@@ -210,7 +210,8 @@ bool snapshot_apply(void *context, const struct store_snapshot *snapshot, struct
     if (snapshot->has_members) {
         apply_members(federation, snapshot);
     }
-    if (snapshot->version != federation->version) {
+    bool opened = federation->store != NULL;
+    if (opened && snapshot->version != federation->version) {
         log_event(federation->log, LOG_LEVEL_INFO, "policies_applied",
                   "version %" PRId64 ", with %zu queues", snapshot->version,
                   json_object_size(snapshot->queues));
