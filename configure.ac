@@ -11,7 +11,7 @@ AC_PATH_PROG([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing; scripts/setup installs it])])
 
 PKG_CHECK_MODULES([DEPS],
-    [libuv libprotobuf-c libmicrohttpd jansson libconfig libcrypto libsodium sqlite3])
+    [expat libuv libprotobuf-c libmicrohttpd jansson libconfig libcrypto libsodium sqlite3])
 
 AC_SEARCH_LIBS([csv_init], [csv], [], [AC_MSG_ERROR([libcsv is missing; scripts/setup installs it])])
 

@@ -1,6 +1,12 @@
 libproxy_a_SOURCES += \
 	proxy/config/document.c \
 	proxy/config/document.h \
+	proxy/config/hadoop_conf.c \
+	proxy/config/hadoop_conf.h \
+	proxy/config/hadoop_settings.c \
+	proxy/config/hadoop_settings.h \
+	proxy/config/hadoop_xml.c \
+	proxy/config/hadoop_xml.h \
 	proxy/config/hadoop_weights.c \
 	proxy/config/hadoop_weights.h \
 	proxy/config/file_watch.c \

@@ -10,6 +10,7 @@
 #include <strings.h>
 
 #include "common/base/alloc.h"
+#include "proxy/config/hadoop_settings.h"
 #include "proxy/config/text_file.h"
 #include "proxy/config/value.h"
 
@@ -30,23 +31,25 @@ struct setting {
     const char *fallback; /* the default, as it would be written */
     enum shape shape;
     bool required;
+    bool in_hadoop; /* with hadoop_conf_dir it is not required */
 };
 
 #define NODE(member) offsetof(struct settings, member)
 #define MEMBER(member) offsetof(struct subcluster_settings, member)
 #define STORE(member) offsetof(struct zookeeper_settings, member)
 
-/* Each table ends with a row that has no name. */
+/* Each table is read in order, and ends with a row that has no name. */
 static const struct setting node_table[] = {
     {"hadoop_conf_dir", NODE(hadoop_conf_dir), value_path, "the folder with yarn-site.xml",
      .fallback = NULL},
-    {"home", NODE(home), value_name, "the id of this node's sub-cluster", .required = true},
+    {"home", NODE(home), value_name, "the id of this node's sub-cluster", .required = true,
+     .in_hadoop = true},
     {"ipc_listen", NODE(ipc_listen), value_listen_address, "the address:port that AMs call",
      .fallback = "127.0.0.1:8049"},
     {"http_listen", NODE(http_listen), value_listen_address, "the address:port for HTTP",
      .fallback = "127.0.0.1:8149"},
     {"local_dirs", NODE(local_dirs), value_add_path, "the NodeManager's local folders",
-     .shape = STRINGS, .required = true},
+     .shape = STRINGS, .required = true, .in_hadoop = true},
     {"state_dir", NODE(state_dir), value_path, "the folder for the daemon's own files",
      .fallback = "/var/lib/amrmproxy"},
     {"admin_token_file", NODE(admin_token_file), value_path, "the file with the admin token",
@@ -76,9 +79,9 @@ static const struct setting node_table[] = {
 
 static const struct setting zookeeper_table[] = {
     {"address", STORE(address), value_ensemble, "the host:port of each server, with commas between",
-     .required = true},
+     .required = true, .in_hadoop = true},
     {"root", STORE(root), value_znode, "the znode that holds the store",
-     .fallback = "/federationstore"},
+     .fallback = DEFAULT_ZOOKEEPER_ROOT},
     {"auth_file", STORE(auth_file), value_path, "the file with digest:user:password",
      .fallback = NULL},
     {"secret_file", STORE(secret_file), value_path, "the file with the federation's secret",
@@ -145,10 +148,7 @@ static bool read_string(const struct reader *reader, const config_setting_t *sou
         return REFUSE(reader, source, "%s must be a string in double quotes: %s", setting->name,
                       setting->help);
     }
-    char *text = arena_string(reader->context.arena, written + strspn(written, " \t"));
-    for (size_t size = strlen(text); size > 0 && strchr(" \t", text[size - 1]); size--) {
-        text[size - 1] = '\0';
-    }
+    char *text = text_file_trim(arena_string(reader->context.arena, written));
     if (text[0] == '\0') {
         return REFUSE(reader, source, "%s is empty: %s", setting->name, setting->help);
     }
@@ -245,13 +245,28 @@ static bool read_group(const struct reader *reader, const config_setting_t *grou
         void *target = (char *)out + setting->offset;
         if (source != NULL) {
             ok = read_setting(reader, source, setting, target);
-        } else if (setting->required) {
+        } else if (setting->required &&
+                   !(setting->in_hadoop && reader->settings->hadoop_conf_dir)) {
             ok = REFUSE(reader, group, "%s is missing: %s", setting->name, setting->help);
         } else if (setting->fallback != NULL) {
             ok = setting->parse(&reader->context, setting->fallback, target);
         }
     }
     return ok;
+}
+
+static bool fill_from_hadoop(const struct reader *reader, const config_setting_t *root)
+{
+    const config_setting_t *zookeeper = find_member(root, "zookeeper");
+    struct written_settings written = {
+        .ipc_listen = find_member(root, "ipc_listen") != NULL,
+        .allocate_budget = find_member(root, "allocate_budget") != NULL,
+        .rm_timeout = find_member(root, "rm_timeout") != NULL,
+        .zookeeper = zookeeper != NULL,
+        .zookeeper_root = zookeeper != NULL && find_member(zookeeper, "root") != NULL,
+    };
+    return reader->settings->hadoop_conf_dir == NULL ||
+           hadoop_settings_fill(reader->settings, &written, reader->error);
 }
 
 /* The defaults and checks that take more than one setting. */
@@ -263,15 +278,16 @@ static bool relate_settings(const struct reader *reader, const config_setting_t 
         return REFUSE(reader, root, "subclusters is missing: the members of the federation");
     }
     if (home == NULL && settings->zookeeper.address == NULL) {
-        return REFUSE(reader, find_member(root, "home"), "home \"%s\" is not among the subclusters",
-                      settings->home);
+        const config_setting_t *source = find_member(root, "home");
+        return REFUSE(reader, source ? source : find_member(root, "subclusters"),
+                      "home \"%s\" is not among the subclusters", settings->home);
     }
     settings->home = home ? home : settings->home;
     if (settings->ipc_listen.port == settings->http_listen.port &&
         strcmp(settings->ipc_listen.host, settings->http_listen.host) == 0) {
         const config_setting_t *http = find_member(root, "http_listen");
-        return REFUSE(reader, http ? http : find_member(root, "ipc_listen"),
-                      "ipc_listen and http_listen are both %s",
+        const config_setting_t *source = http ? http : find_member(root, "ipc_listen");
+        return REFUSE(reader, source ? source : root, "ipc_listen and http_listen are both %s",
                       address_format(&settings->ipc_listen).text);
     }
     if (!settings->http_certificate != !settings->http_private_key) {
@@ -329,8 +345,8 @@ static bool read_text(const struct reader *reader, const char *text)
     bool ok = config_read_string(&config, text) == CONFIG_TRUE;
     if (ok) {
         const config_setting_t *root = config_root_setting(&config);
-        ok =
-            read_group(reader, root, node_table, reader->settings) && relate_settings(reader, root);
+        ok = read_group(reader, root, node_table, reader->settings) &&
+             fill_from_hadoop(reader, root) && relate_settings(reader, root);
     } else {
         error_set(reader->error, "%s:%d: %s; a setting is written once, as name = \"value\";",
                   reader->path, config_error_line(&config), config_error_text(&config));

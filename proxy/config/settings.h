@@ -7,6 +7,8 @@
 #include "common/net/address.h"
 #include "policies/subclusters.h"
 
+#define DEFAULT_ZOOKEEPER_ROOT "/federationstore"
+
 typedef ARRAY(struct address) address_array;
 typedef ARRAY(const char *) path_array;
 
@@ -54,7 +56,7 @@ struct settings {
     subcluster_settings_array subclusters;
 };
 
-/* Reads and checks the file, but none of the files that it names. The result is for
+/* Reads and checks the file, and Hadoop's files, but no other that it names. The result is for
  * settings_destroy. Fails with NULL, and a message that names the file, the line and the cause. */
 struct settings *settings_load(const char *path, struct error *error);
 void settings_destroy(struct settings *settings);

@@ -10,6 +10,15 @@
 
 enum { ROOM_AT_END = 2 }; /* for a last line end, and the terminator */
 
+char *text_file_trim(char *text)
+{
+    static const char space[] = " \t\r\n";
+    for (size_t size = strlen(text); size > 0 && strchr(space, text[size - 1]); size--) {
+        text[size - 1] = '\0';
+    }
+    return text + strspn(text, space);
+}
+
 int text_file_count_lines(const char *from, const char *to)
 {
     int count = 0;

@@ -15,6 +15,9 @@ char *text_file_load(const char *path, size_t max_size, struct error *error);
 char *text_file_read(FILE *stream, const char *origin, size_t max_size, struct error *error);
 char *text_file_copy(struct bytes text, const char *origin, size_t max_size, struct error *error);
 
+/* Cuts the white space off the end, in place. Returns the first character that is none. */
+char *text_file_trim(char *text);
+
 /* The number of line ends from `from` up to `to`. */
 int text_file_count_lines(const char *from, const char *to);
 

@@ -119,6 +119,11 @@ bool value_log_level(const struct value_context *context, const char *text, void
     return error_set(context->error, "\"%s\" is none of debug, info, warning and error", text);
 }
 
+bool value_has_port(const char *text)
+{
+    return strchr(text, ':') != NULL && text[strlen(text) - 1] != ']';
+}
+
 /* ZooKeeper's own syntax, in which the port is optional and a path may follow the last server. */
 bool value_ensemble(const struct value_context *context, const char *text, void *out)
 {
@@ -128,9 +133,9 @@ bool value_ensemble(const struct value_context *context, const char *text, void 
     const char *list = NULL;
     for (char *rest, *server = strtok_r(servers, ", \t\r\n", &rest); server != NULL;
          server = strtok_r(NULL, ", \t\r\n", &rest)) {
-        bool has_port = strchr(server, ':') && server[strlen(server) - 1] != ']';
         struct address address;
-        const char *full = has_port ? server : arena_format(context->arena, "%s:2181", server);
+        const char *full =
+            value_has_port(server) ? server : arena_format(context->arena, "%s:2181", server);
         if (!parse_address(context, full, &address)) {
             return false;
         }

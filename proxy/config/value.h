@@ -25,4 +25,7 @@ value_parser value_log_level;      /* enum log_level */
 value_parser value_ensemble;       /* const char *: ZooKeeper's servers, each with its port */
 value_parser value_znode;          /* const char *: an absolute path, less any slash at its end */
 
+/* Whether a host is followed by a port. */
+bool value_has_port(const char *text);
+
 #endif

@@ -1,0 +1,296 @@
+/* Settings that are taken from core-site.xml and yarn-site.xml. */
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/base/alloc.h"
+#include "proxy/config/settings.h"
+#include "tests/unit/check.h"
+
+#define SET(key, value) "<property><name>" key "</name><value>" value "</value></property>\n"
+#define XML(body)                                                                                  \
+    "<configuration xmlns:xi='http://www.w3.org/2001/XInclude'>\n" body "</configuration>"
+#define RM "yarn.resourcemanager."
+#define DIRS "yarn.nodemanager.local-dirs"
+#define FEDERATION "yarn.federation."
+#define CLASSES "org.apache.hadoop.yarn.server.federation."
+#define FEDERATED SET(FEDERATION "enabled", "True") SET(RM "cluster-id", "east")
+#define ON_ZOOKEEPER                                                                               \
+    FEDERATED SET(FEDERATION "state-store.class",                                                  \
+                  CLASSES "store.impl.ZookeeperFederationStateStore")                              \
+        SET("hadoop.zk.address", "a, b:2182")
+#define LISTED "subclusters=({id=\"east\"; scheduler_address=\"rm:1\"; client_address=\"rm:2\";});"
+
+struct site {
+    const char *yarn;
+    const char *core;
+    const char *other; /* other.xml */
+    const char *conf;  /* what amrmproxy.conf has besides hadoop_conf_dir */
+};
+
+static const char *save(const char *folder, const char *name, const char *text)
+{
+    const char *path = arena_format(check_arena(), "%s/%s", folder, name);
+    if (text != NULL) {
+        FILE *file = fopen(path, "w");
+        CHECK(file != NULL && fputs(text, file) >= 0 && fclose(file) == 0);
+    }
+    return path;
+}
+
+static struct settings *try_load(struct site site, struct error *error)
+{
+    char folder[] = "/tmp/hadoop-conf-test-XXXXXX";
+    CHECK(mkdtemp(folder) != NULL);
+    const char *conf =
+        arena_format(check_arena(), "hadoop_conf_dir = \".\";\n%s", site.conf ? site.conf : "");
+    const char *paths[] = {
+        save(folder, "amrmproxy.conf", conf),
+        save(folder, "yarn-site.xml", site.yarn),
+        save(folder, "core-site.xml", site.core),
+        save(folder, "other.xml", site.other),
+    };
+    struct settings *settings = settings_load(paths[0], error);
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        unlink(paths[i]);
+    }
+    rmdir(folder);
+    return settings;
+}
+
+static struct settings *load(struct site site)
+{
+    struct error error;
+    struct settings *settings = try_load(site, &error);
+    if (settings == NULL) {
+        FAIL("%s", error.message);
+    }
+    return settings;
+}
+
+static void check_refused(struct site site, const char *message)
+{
+    struct error error;
+    CHECK(try_load(site, &error) == NULL);
+    CHECK_CONTAINS(error.message, message);
+    CHECK(strstr(error.message, "hunter2") == NULL);
+}
+
+static void check_folder(struct site site, const char *expected)
+{
+    struct settings *settings = load(site);
+    CHECK_STRING(settings->local_dirs.items[0], expected);
+    settings_destroy(settings);
+}
+
+#define CHECK_ADDRESS(address, expected) CHECK_STRING(address_format(&(address)).text, expected)
+
+TEST(a_plain_cluster_is_a_federation_of_one_with_hadoops_defaults)
+{
+    struct settings *settings = load((struct site){.yarn = XML(SET(RM "hostname", "rm"))});
+    CHECK_STRING(settings->home, "default");
+    CHECK_INT(settings->subclusters.count, 1);
+    CHECK_ADDRESS(settings->subclusters.items[0].scheduler_address.items[0], "rm:8030");
+    CHECK_ADDRESS(settings->subclusters.items[0].client_address.items[0], "rm:8032");
+    CHECK_STRING(
+        settings->local_dirs.items[0],
+        arena_format(check_arena(), "/tmp/hadoop-%s/nm-local-dir", getpwuid(geteuid())->pw_name));
+    CHECK_STRING(settings->zookeeper.address, NULL);
+    CHECK_STRING(settings->default_policy, NULL);
+    settings_destroy(settings);
+}
+
+TEST(each_rm_of_a_pair_has_its_own_address_or_host_name)
+{
+    struct settings *settings =
+        load((struct site){.yarn = XML(SET(RM "ha.enabled", "true") SET(RM "ha.rm-ids", "rm1, rm2")
+                                           SET(RM "hostname.rm1", "a") SET(RM "hostname.rm2", "b")
+                                               SET(RM "address.rm2", "c:9"))});
+    const struct subcluster_settings *member = &settings->subclusters.items[0];
+    CHECK_INT(member->client_address.count, 2);
+    CHECK_ADDRESS(member->client_address.items[0], "a:8032");
+    CHECK_ADDRESS(member->client_address.items[1], "c:9");
+    CHECK_ADDRESS(member->scheduler_address.items[1], "b:8030");
+    settings_destroy(settings);
+}
+
+static const char federation[] =
+    XML(ON_ZOOKEEPER SET(DIRS, "file:///a,\n /b") SET("hadoop.zk.auth", "digest:u:p")
+            SET("yarn.nodemanager.amrmproxy.enabled", "true")
+                SET("yarn.nodemanager.amrmproxy.address", "0.0.0.0:9049")
+                    SET(FEDERATION "zk-state-store.parent-path", "/f/")
+                        SET(FEDERATION "machine-list", "/m")
+                            SET(FEDERATION "amrmproxy.hb.maximum.wait.ms", "200")
+                                SET(FEDERATION "amrmproxy.subcluster.timeout.ms", "7000")
+                                    SET(FEDERATION "policy-manager",
+                                        CLASSES "policies.manager.WeightedLocalityPolicyManager")
+                                        SET(FEDERATION "policy-manager-params",
+                                            "{\"amrmPolicyWeights\":{\"east\":0.25}}"));
+
+TEST(a_federation_gives_its_store_policy_and_timeouts)
+{
+    struct settings *settings = load((struct site){.yarn = federation});
+    CHECK_STRING(settings->home, "east");
+    CHECK_STRING(settings->local_dirs.items[0], "/a");
+    CHECK_STRING(settings->local_dirs.items[1], "/b");
+    CHECK_ADDRESS(settings->ipc_listen, "127.0.0.1:9049");
+    CHECK(settings->stock_proxy_enabled);
+    CHECK_STRING(settings->zookeeper.address, "a:2181,b:2182");
+    CHECK_STRING(settings->zookeeper.root, "/f");
+    CHECK_STRING(settings->zookeeper.auth, "digest:u:p");
+    CHECK_STRING(settings->machine_list, "/m");
+    CHECK_INT(settings->allocate_budget_ms, 200);
+    CHECK_INT(settings->rm_timeout_ms, 7000);
+    CHECK_CONTAINS(settings->default_policy, "\"east\":0.25");
+    settings_destroy(settings);
+}
+
+TEST(a_federation_has_hadoops_defaults)
+{
+    struct settings *settings =
+        load((struct site){.yarn = XML(ON_ZOOKEEPER SET(RM "zk-auth", "@/auth"))});
+    CHECK_STRING(settings->zookeeper.root, "/federationstore");
+    CHECK_STRING(settings->zookeeper.auth_file, "/auth");
+    CHECK_CONTAINS(settings->default_policy, "broadcast");
+    CHECK_INT(settings->rm_timeout_ms, 60000);
+    settings_destroy(settings);
+}
+
+TEST(the_nodes_own_settings_win_over_hadoops)
+{
+    struct settings *settings = load((struct site){
+        .yarn = federation,
+        .conf = "home=\"west\"; local_dirs=\"/own\"; rm_timeout=\"10s\"; allocate_budget=\"50ms\";"
+                "machine_list=\"/n\"; ipc_listen=\"127.0.0.1:8049\";"
+                "zookeeper={root=\"/own\"; auth_file=\"/auth\";};"});
+    CHECK_STRING(settings->home, "west");
+    CHECK_INT(settings->local_dirs.count, 1);
+    CHECK_INT(settings->rm_timeout_ms, 10000);
+    CHECK_INT(settings->allocate_budget_ms, 50);
+    CHECK_INT(settings->ipc_listen.port, 8049);
+    CHECK_STRING(settings->machine_list, "/n");
+    CHECK_STRING(settings->zookeeper.address, "a:2181,b:2182");
+    CHECK_STRING(settings->zookeeper.root, "/own");
+    CHECK_STRING(settings->zookeeper.auth, NULL);
+    settings_destroy(settings);
+}
+
+TEST(what_cannot_run_here_is_refused_unless_the_file_store_is_chosen)
+{
+    static const char *const sites[][2] = {
+        {XML(FEDERATED), "MemoryFederationStateStore is not supported"},
+        {XML(FEDERATED SET(FEDERATION "state-store.class",
+                           CLASSES "store.impl.SQLFederationStateStore")),
+         "yarn-site.xml:4: yarn.federation.state-store.class"},
+        {XML(ON_ZOOKEEPER SET("hadoop.zk.ssl.enabled", "true")), "TLS"},
+        {XML(ON_ZOOKEEPER SET("hadoop.zk.acl", "sasl:yarn:rwcda")), "SASL"},
+        {XML(ON_ZOOKEEPER SET("hadoop.zk.auth", "other:hunter2")), "only one digest"},
+        {XML(ON_ZOOKEEPER SET(FEDERATION "policy-manager", "a.Mine")), "a.Mine is a custom"},
+        {XML(ON_ZOOKEEPER SET(FEDERATION "subcluster-resolver.class", "a.R")), "a.R is a custom"},
+        {XML(ON_ZOOKEEPER SET("yarn.nodemanager.amrmproxy.interceptor-class.pipeline", "a.I")),
+         "a.I is a custom"},
+    };
+    for (size_t i = 0; i < COUNT_OF(sites); i++) {
+        check_refused((struct site){.yarn = sites[i][0]}, sites[i][1]);
+        check_refused((struct site){.yarn = sites[i][0]}, "file store");
+        struct settings *settings = load((struct site){.yarn = sites[i][0], .conf = LISTED});
+        CHECK_STRING(settings->zookeeper.address, NULL);
+        settings_destroy(settings);
+    }
+}
+
+TEST(variables_come_from_other_keys_and_the_environment)
+{
+    setenv("CONF_TEST_FULL", "x", 1);
+    setenv("CONF_TEST_EMPTY", "", 1);
+    check_folder(
+        (struct site){
+            .core = XML(SET("a", "1") SET("b1", "/${a}") SET("unread", "${unread}")),
+            .yarn = XML(SET(DIRS, "${b${a}}/${env.CONF_TEST_FULL:-n}/${env.CONF_TEST_EMPTY:-d}/"
+                                  "${env.CONF_TEST_EMPTY-n}${env.CONF_TEST_NONE-${a}}"))},
+        "/1/x/d/1");
+}
+
+TEST(the_last_value_holds_unless_an_earlier_one_is_final)
+{
+    const char *yarn = XML(SET(DIRS, "/late") SET(DIRS, ""));
+    check_folder((struct site){.core = XML(SET(DIRS, "/early")), .yarn = yarn}, "/late");
+    check_folder(
+        (struct site){.core = XML("<property name='" DIRS "' value='/early' final='true'/>"),
+                      .yarn = yarn},
+        "/early");
+}
+
+TEST(a_fallback_stands_in_only_for_a_missing_include)
+{
+    const char *yarn = XML("<xi:include href='other.xml'><xi:fallback>" SET(
+        DIRS, "/fallback") "</xi:fallback></xi:include>");
+    check_folder((struct site){.yarn = yarn, .other = XML(SET(DIRS, "/included"))}, "/included");
+    check_folder((struct site){.yarn = yarn}, "/fallback");
+}
+
+TEST(xml_reads_alike_however_it_is_saved)
+{
+    check_folder(
+        (struct site){
+            .yarn =
+                "\xef\xbb\xbf<?xml version='1.0'?>\r\n<!-- c -->\r\n<Configuration><PROPERTY>\r\n"
+                "<Value>\r\n <![CDATA[/a]]>&amp;b </Value><Name> " DIRS "\r\n</Name>"
+                "<description>the <b>dirs</b></description></PROPERTY></Configuration>"},
+        "/a&b");
+}
+
+TEST(faults_are_refused_with_file_line_and_cause)
+{
+    static const char *const sites[][2] = {
+        {NULL, "yarn-site.xml: cannot open it"},
+        {XML("<property>\n</propery>"), "yarn-site.xml:3: bad XML: mismatched tag"},
+        {"\n<!DOCTYPE c [<!ENTITY a 'b'>]>" XML(""), "yarn-site.xml:2: a DOCTYPE"},
+        {XML("<proprety/>"), ":2: <proprety> is none of"},
+        {XML("<property><value>1</value></property>"), ":2: the property has a value but no"},
+        {XML("<property><name>" DIRS "</name><vaule/></property>"), "has <vaule> but no <value>"},
+        {XML("<xi:include href='none.xml'/>"), ":2: cannot include"},
+        {XML("<xi:include href='ftp://127.0.0.1/a'/>"), ":2: an include needs an href"},
+        {XML("<xi:include href='./yarn-site.xml'/>"), "makes a cycle"},
+        {XML(SET(DIRS, "${none}")), ":2: " DIRS ": ${none} is not set"},
+        {XML(SET(DIRS, "${a}") SET("a", "${" DIRS "}")), "refers to itself"},
+        {XML(SET(DIRS, "relative")), "is not an absolute local path"},
+        {XML(SET(FEDERATION "enabled", "yes")), "is neither true nor false"},
+        {XML(SET(FEDERATION "enabled", "true")), "cluster-id (not set): a federation needs it"},
+        {XML(SET(RM "ha.enabled", "true") SET(RM "ha.rm-ids", "a")), "hostname.a (not set)"},
+        {XML(SET(RM "scheduler.address", "localhost:8049")), "names this proxy"},
+        {XML(ON_ZOOKEEPER SET("hadoop.zk.auth", "digest:u:${hunter2}")), "cannot read hadoop.zk"},
+    };
+    for (size_t i = 0; i < COUNT_OF(sites); i++) {
+        check_refused((struct site){.yarn = sites[i][0]}, sites[i][1]);
+    }
+}
+
+static const char *repeat(const char *text, size_t count)
+{
+    size_t size = strlen(text);
+    char *all = arena_alloc(check_arena(), count * size + 1, 1);
+    for (size_t i = 0; i < count * size; i++) {
+        all[i] = text[i % size];
+    }
+    return all;
+}
+
+TEST(xml_past_a_limit_is_refused)
+{
+    struct arena *arena = check_arena();
+    check_refused((struct site){.yarn = repeat(" ", (4 << 20) + 1)}, "limit of 4 MiB");
+    check_refused((struct site){.yarn = repeat("<configuration>", 33)}, "more than 32 deep");
+    check_refused((struct site){.yarn = arena_format(arena, XML("%s"),
+                                                     repeat("<xi:include href='other.xml'/>", 256)),
+                                .other = XML("")},
+                  "limit of 256 files");
+    const char *many = repeat("${a}", 2001);
+    check_refused(
+        (struct site){.yarn = arena_format(arena, XML(SET(DIRS, "%s") SET("a", "/")), many)},
+        "more than 2000");
+    check_refused((struct site){.yarn = arena_format(arena, XML(SET(DIRS, "%s") SET("a", "%s")),
+                                                     many, repeat("x", 999))},
+                  "more than 64 KiB");
+}
