@@ -141,6 +141,14 @@ TEST(a_bad_policy_is_refused_with_line_and_cause)
         {"\"weights\": {\"sc0\": NaN}", "bad JSON: invalid token near 'NaN'"},
         {"\"weights\": {\"sc0\": 1e999}", "bad JSON: real number overflow"},
         {"\"weights\": {\"sc0\": 0}", "all weights are zero"},
+        {"\"choices\": {\"x\": {\"alpha\": 2}}", "\"alpha\" is 2"},
+        {"\"choices\": {\"x\": {\"choices\": {}}}", "unknown key \"choices\""},
+        {"\"choices\": {\"x\": {}, \"X\": {}}", "duplicate choice \"X\""},
+        {"\"choices\": {\"x,y\": {}}", "choice \"x,y\": a name has"},
+        {"}}, \"drains\": {\"sc9\": {", "a drain for \"sc9\""},
+        {"}}, \"drains\": {\"sc1\": {\"untill\": null", "unknown key \"untill\""},
+        {"}}, \"drains\": {\"sc1\": {\"until\": \"2030-02-30T00:00:00Z\"", "\"until\" must be"},
+        {"}}, \"drains\": {\"sc1\": {\"until\": \"2030-02-01T00:00:00\"", "\"until\" must be"},
         {"}, \"root.b\": {", "queue \"root.b\" has a policy already"},
     };
     for (size_t i = 0; i < COUNT_OF(refusals); i++) {
@@ -152,6 +160,21 @@ TEST(a_bad_policy_is_refused_with_line_and_cause)
         CHECK_CONTAINS(error.message,
                        arena_format(check_arena(), "p.json:3: %s", refusals[i].message));
     }
+}
+
+TEST(a_drain_is_read_with_all_its_keys_and_its_times_in_utc)
+{
+    struct subcluster_names names = two_names();
+    struct policy_file file;
+    CHECK(policy_file_read(bytes_of_string("{\"queues\": {}, \"drains\": {\"SC1\": {\"Until\": "
+                                           "\"2030-01-01 00:30:00.25+02:00\"}}}"),
+                           "p.json", (struct policy_scope){&names, 3}, &file, &(struct error){0}));
+    char text[128] = "";
+    json_dumpb(file.drains, text, sizeof(text) - 1, JSON_COMPACT);
+    CHECK_STRING(text,
+                 "{\"sc1\":{\"reason\":\"\",\"since\":null,\"until\":\"2029-12-31T22:30:00Z\"}}");
+    policy_file_free(&file);
+    subcluster_names_free(&names);
 }
 
 TEST(a_machine_list_reads_the_same_however_it_was_saved)
