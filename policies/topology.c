@@ -21,7 +21,8 @@ struct place {
     struct place *rack;   /* of a host, or NULL */
     struct stake *stakes; /* of a rack */
     uint32_t hash;
-    int owner; /* of a host, or else NO_SUBCLUSTER */
+    int16_t owner; /* of a host, or else NO_SUBCLUSTER */
+    bool listed;   /* and not learned */
     char name[];
 };
 
@@ -134,18 +135,72 @@ static struct stake *find_or_add_stake(struct topology *topology, struct place *
     return stake;
 }
 
-void topology_put_host(struct topology *topology, const char *host, const char *rack,
-                       int subcluster)
+static void move_host(struct topology *topology, struct place *place, const char *rack,
+                      int subcluster)
 {
-    struct place *place = find_or_add_place(topology, host);
     if (place->rack != NULL) {
         find_or_add_stake(topology, place->rack, place->owner)->hosts--;
     }
-    place->owner = subcluster;
+    place->owner = (int16_t)subcluster;
     place->rack = rack ? find_or_add_place(topology, rack) : NULL;
     if (place->rack != NULL) {
         find_or_add_stake(topology, place->rack, subcluster)->hosts++;
     }
+}
+
+void topology_put_host(struct topology *topology, const char *host, const char *rack,
+                       int subcluster)
+{
+    struct place *place = find_or_add_place(topology, host);
+    place->listed = true;
+    move_host(topology, place, rack, subcluster);
+}
+
+static const char *rack_of(const struct place *place)
+{
+    return place && place->rack ? place->rack->name : NULL;
+}
+
+static bool is_at(const struct place *place, const char *rack, int subcluster)
+{
+    const char *own = rack_of(place);
+    return place != NULL && place->owner == subcluster &&
+           (own && rack ? strcasecmp(own, rack) == 0 : own == rack);
+}
+
+bool topology_learn_host(struct topology *topology, const char *host, const char *rack,
+                         int subcluster)
+{
+    struct place *place = find_or_add_place(topology, host);
+    rack = rack && rack[0] != '\0' ? rack : rack_of(place);
+    if (place->listed || is_at(place, rack, subcluster)) {
+        return false;
+    }
+    move_host(topology, place, rack, subcluster);
+    return true;
+}
+
+static bool has_hosts_of(const struct topology *topology, const struct topology *other)
+{
+    for (size_t i = 0; i < other->capacity; i++) {
+        const struct place *place = other->slots[i];
+        if (place != NULL && place->owner != NO_SUBCLUSTER &&
+            !is_at(find_place(topology, place->name), rack_of(place), place->owner)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool topology_succeed(struct topology *topology, const struct topology *old)
+{
+    for (size_t i = 0; i < old->capacity; i++) {
+        const struct place *place = old->slots[i];
+        if (place != NULL && place->owner != NO_SUBCLUSTER && !place->listed) {
+            topology_learn_host(topology, place->name, rack_of(place), place->owner);
+        }
+    }
+    return !has_hosts_of(topology, old) || !has_hosts_of(old, topology);
 }
 
 struct location topology_locate(const struct topology *topology, const char *name)
@@ -163,6 +218,5 @@ struct location topology_locate(const struct topology *topology, const char *nam
 
 const char *topology_rack_of_host(const struct topology *topology, const char *host)
 {
-    const struct place *place = find_place(topology, host);
-    return place && place->rack ? place->rack->name : NULL;
+    return rack_of(find_place(topology, host));
 }

@@ -18,9 +18,18 @@ struct location {
 struct topology *topology_create(const struct hash_key *key);
 void topology_destroy(struct topology *topology);
 
-/* Adds a host, or moves one that is known. `rack` may be NULL. Copies the names. */
+/* Adds a host of the machine list, or moves one. `rack` may be NULL. Copies the names. */
 void topology_put_host(struct topology *topology, const char *host, const char *rack,
                        int subcluster);
+
+/* The same for a host that an RM has shown, unless the list has it. Without a rack, a host keeps
+ * the one that it has. Returns true if anything has changed. */
+bool topology_learn_host(struct topology *topology, const char *host, const char *rack,
+                         int subcluster);
+
+/* Adds what `old` has learned to a topology that is to replace it. Returns true if the two then
+ * differ. */
+bool topology_succeed(struct topology *topology, const struct topology *old);
 
 struct location topology_locate(const struct topology *topology, const char *name);
 

@@ -103,6 +103,13 @@ struct node_report {
 };
 typedef ARRAY(struct node_report) node_report_array;
 
+/* An RM goes on reporting nodes that have left it, and may have joined another. */
+static inline bool node_is_present(const struct node_report *node)
+{
+    return node->state == NODE_NEW || node->state == NODE_RUNNING ||
+           node->state == NODE_UNHEALTHY || node->state == NODE_DECOMMISSIONING;
+}
+
 struct container_update {
     struct container_id id;
     int32_t version;

@@ -7,6 +7,7 @@
 #include "proxy/core/admission.h"
 #include "proxy/core/application.h"
 #include "proxy/core/attempt.h"
+#include "proxy/core/bearings.h"
 #include "proxy/core/delivery.h"
 #include "proxy/core/limits.h"
 #include "proxy/core/sharing.h"
@@ -150,6 +151,7 @@ static void apply(struct application *application, const struct turn *turn,
     application->progress = request->progress;
     if (request->asks.count > 0) {
         apply_asks(application, request);
+        bearings_note_asks(&application->ledger, turn, request);
     }
     for (size_t i = 0; i < request->releases.count; i++) {
         struct grant *grant = grant_meant_by(application, request->releases.items[i]);

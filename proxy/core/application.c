@@ -6,6 +6,7 @@
 #include "proxy/core/admission.h"
 #include "proxy/core/am_calls.h"
 #include "proxy/core/attempt.h"
+#include "proxy/core/bearings.h"
 #include "proxy/core/choice.h"
 #include "proxy/core/exchange.h"
 #include "proxy/core/home.h"
@@ -290,6 +291,7 @@ void application_step(struct application *application, const struct event *event
     am_calls_answer(application, turn);
     rebalance(application, turn, event->kind == EVENT_TIMER);
     advance_links(application, turn);
+    bearings_note_wants(&application->ledger, turn);
 
     out->ended = has_ended(application, turn);
     sharing_publish(application, turn);

@@ -61,6 +61,11 @@ static void count_row(struct demand *demand, const struct row *row, int sign)
         return;
     }
     key->located += need;
+    demand->located += need;
+    if (row->location.kind == LOCATION_UNKNOWN) {
+        key->unlocated += need;
+        demand->unlocated += need;
+    }
     policy_count_row(key->sums, row->location, row->relax_locality, demand->view->home, need);
     if (row->relax_locality && row_is_rack(row)) {
         key->on_relaxed_racks += need;
@@ -98,6 +103,9 @@ void demand_follow_view(struct demand *demand)
         }
         for (struct row *row = key->rows; row != NULL; row = row->hh.next) {
             relocate_row(demand, row);
+        }
+        if (key->held_back) {
+            demand_unsettle(demand, key);
         }
     }
     demand->width = width;

@@ -13,7 +13,9 @@ struct demand {
 
     struct key *keys;
     size_t row_count;
-    int64_t need; /* of all keys together */
+    int64_t need;    /* of all keys together */
+    int64_t located; /* the sums over all keys */
+    int64_t unlocated;
 
     struct pointers unsettled_keys;
     struct pointers changed_rows;

@@ -1,6 +1,7 @@
 #include "proxy/core/intake.h"
 
 #include "proxy/core/attempt.h"
+#include "proxy/core/bearings.h"
 
 static void drop_hold(struct application *application, struct grant *grant)
 {
@@ -227,6 +228,7 @@ void intake_reply(struct application *application, const struct turn *turn, stru
         .preemption.resources = reply->preemption.resources,
     };
     take_figures(application, link, reply);
+    bearings_note_reply(turn, link->subcluster, reply);
     take_nm_tokens(application, turn, link, reply->nm_tokens);
     for (size_t i = 0; i < reply->allocated.count; i++) {
         take_grant(application, turn, link, &reply->allocated.items[i]);

@@ -63,6 +63,7 @@ struct key {
     struct share *shares;     /* by sub-cluster */
     struct locality *sums;    /* of the rows' need, by sub-cluster */
     int64_t located;          /* the need of all hosts and racks */
+    int64_t unlocated;        /* the need of those that the topology lacks */
     int64_t on_relaxed_racks; /* the need of racks in which any host will do */
 
     subcluster_set open;    /* the RMs that get its host and rack rows */
@@ -72,6 +73,7 @@ struct key {
     subcluster_set unsure;  /* those where a grant may have crossed our row */
 
     bool unsettled; /* its shares may not add up to its need */
+    bool held_back; /* it has no shares until the first node listings are in */
     bool reworded;  /* its ANY has another shape or strictness than the RMs know */
     bool moved;     /* pending demand has left the place that the policy gave it */
 };

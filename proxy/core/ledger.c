@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/alloc.h"
+#include "proxy/core/bearings.h"
 #include "proxy/core/limits.h"
 #include "proxy/core/rebalance.h"
 #include "proxy/core/shares.h"
@@ -168,8 +169,13 @@ static void settle_key(struct ledger *ledger, const struct rebalancing *how, str
 {
     struct demand *demand = &ledger->demand;
     rebalance_forgive(key, how);
-    shares_settle(key, &ledger->outlook, demand->width);
-    if (row_need(key->any) > 0 && shares_sum(key, ledger->outlook.up) == 0 &&
+    key->held_back = bearings_hold_back(ledger, key);
+    if (key->held_back) {
+        shares_reset(key, demand->width);
+    } else {
+        shares_settle(key, &ledger->outlook, demand->width);
+    }
+    if (!key->held_back && row_need(key->any) > 0 && shares_sum(key, ledger->outlook.up) == 0 &&
         is_impossible(&ledger->outlook, key)) {
         ledger->impossible = key;
         ledger->impossible_by_refusal = key->refused != 0;
@@ -222,7 +228,7 @@ void ledger_rebalance(struct ledger *ledger, const struct turn *turn)
     int64_t moved = 0;
     for (struct key *key = ledger->demand.keys; key != NULL; key = key->hh.next) {
         bool unsettled = false;
-        if (row_need(key->any) > 0 && !key->unsettled) {
+        if (row_need(key->any) > 0 && !key->unsettled && !key->held_back) {
             moved += rebalance_key(key, &how, &unsettled);
         }
         if (unsettled) {

@@ -9,6 +9,8 @@ libproxy_a_SOURCES += \
 	proxy/core/attempt.h \
 	proxy/core/backlog.c \
 	proxy/core/backlog.h \
+	proxy/core/bearings.c \
+	proxy/core/bearings.h \
 	proxy/core/blacklist.c \
 	proxy/core/blacklist.h \
 	proxy/core/changes.c \

@@ -39,6 +39,9 @@ const char *reasons_for_share(const struct application *application, const struc
     if (reason != NULL) {
         return reason;
     }
+    if (key->held_back) {
+        return "It is not yet known whether it has the hosts or racks that were asked for.";
+    }
     if (policy_copies_counts(application->ledger.outlook.policy)) {
         return "The policy asks it for the whole count.";
     }
@@ -90,6 +93,9 @@ const char *reasons_for_key(const struct application *application, const struct 
     }
     if (outlook_eligible(outlook, key) == 0) {
         return "A usable sub-cluster: none can take this ask now.";
+    }
+    if (key->held_back) {
+        return "The RMs' node listings, to learn where its hosts and racks are.";
     }
     if (asked == 0) {
         return "A usable sub-cluster that has the hosts or racks of this strict ask.";

@@ -72,6 +72,21 @@ struct notice {
     const char *text;
 };
 
+/* A host that an RM has shown to be its own. */
+struct sighting {
+    const char *host;
+    const char *rack; /* or NULL */
+    int subcluster;
+};
+
+/* What a step has seen of the topology, and what the application needs of it. */
+struct bearings {
+    ARRAY(struct sighting) sightings;
+    ARRAY(const char *) unknown_names; /* in the AM's call */
+    bool wants_places;                 /* asks wait for hosts or racks */
+    bool wants_unknown;                /* the view lacks some of those */
+};
+
 /* Carry it out in the order of the members: above all, commit the records, whole and in order,
  * before a call or the answer leaves. It holds until the arena is reset or the next step. */
 struct update {
@@ -91,6 +106,7 @@ struct update {
     struct outcome answer;
 
     ARRAY(struct notice) notices;
+    struct bearings bearings;
     int64_t wake_at; /* replaces the last one; NEVER for no timer */
     bool ended;      /* delete all its records, drop its calls in flight, and destroy it */
 };

@@ -23,6 +23,7 @@ struct view {
     subcluster_set active;  /* the members that take new asks */
     const struct queues *queues;
     const struct topology *topology;
+    bool awaits_listings; /* unknown names may become known within moments of being wanted */
     struct timing timing;
     struct hash_key hash_key; /* must not change while an application lives */
 };

@@ -23,6 +23,7 @@ struct daemon {
     uv_loop_t loop;
     uv_signal_t signals[COUNT_OF(signals)];
     struct transport transport;
+    struct survey *survey;
     struct table *table;
     struct gate *gate;
     struct ipc_door *ipc_door;
@@ -120,7 +121,8 @@ static void assemble(struct daemon *daemon, struct federation *federation)
         .own_user = process_user(&daemon->arena),
         .log = &daemon->log,
     };
-    daemon->table = table_create(&daemon->transport, federation->store,
+    daemon->survey = survey_create(&daemon->transport, federation);
+    daemon->table = table_create(&daemon->transport, daemon->survey, federation->store,
                                  daemon->settings->zookeeper.secret_file != NULL);
     struct gate_options gate = {
         .local_dirs = daemon->settings->local_dirs.items,
@@ -138,6 +140,7 @@ static void take_apart(struct daemon *daemon)
     ipc_door_close(daemon->ipc_door);
     gate_destroy(daemon->gate);
     table_destroy(daemon->table);
+    survey_destroy(daemon->survey);
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         uv_close((uv_handle_t *)&daemon->signals[i], NULL);
     }

@@ -55,6 +55,44 @@ static void list_member(struct federation *federation, const struct subcluster_s
     free(rms);
 }
 
+/* What has been learned stays. Returns true if any host has another place. */
+static bool replace_topology(struct federation *federation, struct topology *topology)
+{
+    bool differs = federation->topology == NULL || topology_succeed(topology, federation->topology);
+    topology_destroy(federation->topology);
+    federation->view.topology = federation->topology = topology;
+    return differs;
+}
+
+static void on_machine_list(void *context)
+{
+    struct federation *federation = context;
+    const char *path = federation->settings->machine_list;
+    int numbered = federation->names.count;
+    struct error error;
+    struct topology *topology =
+        machine_list_load(path, &federation->names, &federation->view.hash_key, &error);
+    if (topology == NULL) {
+        log_event(federation->log, LOG_LEVEL_ERROR, "machine_list_refused",
+                  "%s; nothing has changed", error.message);
+        return;
+    }
+    if (replace_topology(federation, topology) || federation->names.count > numbered) {
+        federation->view.generation++;
+    }
+    log_event(federation->log, LOG_LEVEL_INFO, "machine_list_reloaded", "%s", path);
+}
+
+static void watch_machine_list(struct federation *federation)
+{
+    const char *path = federation->settings->machine_list;
+    file_watch_stop(federation->machine_list_watch);
+    federation->machine_list_watch =
+        path == NULL ? NULL
+                     : file_watch_start(federation->expiry.loop, path, federation->log,
+                                        on_machine_list, federation);
+}
+
 static void adopt(struct federation *federation, const struct settings *settings,
                   struct candidate *candidate)
 {
@@ -74,8 +112,7 @@ static void adopt(struct federation *federation, const struct settings *settings
         }
     }
     federation->scope.known = candidate->known;
-    topology_destroy(federation->topology);
-    view->topology = federation->topology = candidate->topology;
+    replace_topology(federation, candidate->topology);
     snapshot_publish(federation, policy_file_take_queues(&candidate->policies));
 }
 
@@ -90,6 +127,9 @@ bool federation_reload(struct federation *federation, const struct settings *set
         return false;
     }
     adopt(federation, settings, &candidate);
+    if (federation->store != NULL) {
+        watch_machine_list(federation);
+    }
     if (federation->store != NULL && uses_file_store(settings)) {
         file_store_follow(federation->store, settings);
     }
@@ -116,6 +156,7 @@ bool federation_start(struct federation *federation, uv_loop_t *loop, const stru
     federation->log = log;
     uv_timer_init(loop, &federation->expiry);
     federation->expiry.data = federation;
+    watch_machine_list(federation);
     struct store_options options = {
         .loop = loop,
         .log = log,
@@ -135,6 +176,7 @@ void federation_stop(struct federation *federation)
         federation->store->operations->close(federation->store);
         federation->store = NULL;
     }
+    file_watch_stop(federation->machine_list_watch);
     uv_close((uv_handle_t *)&federation->expiry, NULL);
 }
 

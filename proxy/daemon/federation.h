@@ -3,13 +3,14 @@
 #ifndef PROXY_DAEMON_FEDERATION_H
 #define PROXY_DAEMON_FEDERATION_H
 
+#include "proxy/config/file_watch.h"
 #include "proxy/config/policy_file.h"
 #include "proxy/config/settings.h"
 #include "proxy/core/view.h"
 #include "proxy/rm/directory.h"
 #include "proxy/store/store.h"
 
-/* Others may read it, but only this module writes it. */
+/* Others may read it, but only this module writes it, and the survey its topology. */
 struct federation {
     struct view view;
     struct directory directory;
@@ -26,6 +27,7 @@ struct federation {
 
     const struct settings *settings;
     const struct log *log;
+    struct file_watch *machine_list_watch;
     uv_timer_t expiry; /* of the next drain */
 
     /* What the view points to. */

@@ -12,6 +12,8 @@ libproxy_a_SOURCES += \
 	proxy/daemon/restart.h \
 	proxy/daemon/snapshot.c \
 	proxy/daemon/snapshot.h \
+	proxy/daemon/survey.c \
+	proxy/daemon/survey.h \
 	proxy/daemon/table.c \
 	proxy/daemon/table.h
 

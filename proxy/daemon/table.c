@@ -39,6 +39,7 @@ struct table {
     const struct transport *transport;
     struct store *store;
     struct handover *handover;
+    struct survey *survey;
     struct journal *journal;
     struct entry *entries;
     struct arena arena; /* for one step; steps never nest */
@@ -222,6 +223,7 @@ static void step(struct entry *entry, const struct event *event, const struct am
     send_calls(entry, &update);
     answer(entry, &update, caller);
     log_notices(entry, &update);
+    survey_note(table->survey, &update.bearings);
     set_timer(entry, update.wake_at, now);
     if (update.ended) {
         remove_entry(table, entry);
@@ -262,11 +264,12 @@ static const struct token *find_token(void *context, struct application_id appli
     return entry != NULL ? application_find_token(entry->application, identifier) : NULL;
 }
 
-struct table *table_create(const struct transport *transport, struct store *store,
-                           bool shares_tokens)
+struct table *table_create(const struct transport *transport, struct survey *survey,
+                           struct store *store, bool shares_tokens)
 {
     struct table *table = alloc_zeroed(1, sizeof(*table));
     table->transport = transport;
+    table->survey = survey;
     table->store = store;
     table->handover = handover_create(&(struct handover_options){
         .loop = transport->loop,

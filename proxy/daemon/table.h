@@ -4,15 +4,17 @@
 #define PROXY_DAEMON_TABLE_H
 
 #include "proxy/am/service.h"
+#include "proxy/daemon/survey.h"
 #include "proxy/rm/channel.h"
 #include "proxy/store/store.h"
 
 struct table;
 
-/* The transport, with its loop, view and log, outlives the table. So does the store, which is
- * held while there are applications. It `shares_tokens` if it has a secret to seal them with. */
-struct table *table_create(const struct transport *transport, struct store *store,
-                           bool shares_tokens);
+/* The transport, with its loop, view and log, outlives the table. So do the survey and the store,
+ * which is held while there are applications. It `shares_tokens` if it has a secret to seal them
+ * with. */
+struct table *table_create(const struct transport *transport, struct survey *survey,
+                           struct store *store, bool shares_tokens);
 
 /* Opens the journal in `state_dir`, and resumes the applications in it. Call it once, before the
  * first AM's call. It fails as journal_open does. */

@@ -111,3 +111,17 @@ def test_reject_policy_refuses_an_ask_and_names_the_queue(cluster, start_am):
         am.heartbeat()
 
     assert cluster.pending() == {"sc0": 0, "sc1": 0, "sc2": 0}
+
+
+def test_hosts_and_racks_are_found_without_a_machine_list(cluster, daemon, start_am):
+    daemon.write_settings(machine_list=None)
+    daemon.restart()
+    host = machines_of(cluster, "sc2")[1].host
+    rack = machines_of(cluster, "sc1")[0].rack
+    am = start_am("weighted")
+
+    on_host = am.obtain(1, Ask(hosts=(host,)))
+    in_rack = am.obtain(2, Ask(priority=2, racks=(rack,), strict=True))
+
+    assert [container.host for container in on_host] == [host]
+    assert cluster.spread(in_rack) == {"sc1": 2}

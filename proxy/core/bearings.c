@@ -1,0 +1,58 @@
+#include "proxy/core/bearings.h"
+
+/* The view changes without an event, so an application that waits for it has to look. */
+enum { LOOK_AGAIN_MS = 20 };
+
+void bearings_note_reply(const struct turn *turn, int subcluster,
+                         const struct allocate_response *reply)
+{
+    struct bearings *bearings = &turn->update->bearings;
+    for (size_t i = 0; i < reply->allocated.count; i++) {
+        *ARRAY_PUSH(turn->arena, bearings->sightings) =
+            (struct sighting){reply->allocated.items[i].host, NULL, subcluster};
+    }
+    for (size_t i = 0; i < reply->updated_nodes.count; i++) {
+        const struct node_report *node = &reply->updated_nodes.items[i];
+        if (node_is_present(node)) {
+            *ARRAY_PUSH(turn->arena, bearings->sightings) =
+                (struct sighting){node->host, node->rack, subcluster};
+        }
+    }
+}
+
+void bearings_note_asks(const struct ledger *ledger, const struct turn *turn,
+                        const struct allocate_request *request)
+{
+    for (size_t i = 0; i < request->asks.count && ledger->demand.unlocated > 0; i++) {
+        const struct ask *ask = &request->asks.items[i];
+        if (ask->containers > 0 &&
+            topology_locate(turn->view->topology, ask->resource_name).kind == LOCATION_UNKNOWN) {
+            *ARRAY_PUSH(turn->arena, turn->update->bearings.unknown_names) = ask->resource_name;
+        }
+    }
+}
+
+/* Where all goes to home, or all to everybody, the place of a host changes nothing. */
+static bool places_matter(const struct ledger *ledger)
+{
+    const struct outlook *outlook = &ledger->outlook;
+    return (outlook->usable & ~subcluster_bit(ledger->demand.view->home)) != 0 &&
+           !policy_copies_counts(outlook->policy);
+}
+
+void bearings_note_wants(const struct ledger *ledger, const struct turn *turn)
+{
+    struct bearings *bearings = &turn->update->bearings;
+    if (ledger->demand.need > 0 && places_matter(ledger)) {
+        bearings->wants_places = ledger->demand.located > 0;
+        bearings->wants_unknown = ledger->demand.unlocated > 0;
+    }
+    if (bearings->wants_unknown && turn->view->awaits_listings) {
+        turn_wake_at(turn, turn->now + LOOK_AGAIN_MS);
+    }
+}
+
+bool bearings_hold_back(const struct ledger *ledger, const struct key *key)
+{
+    return ledger->demand.view->awaits_listings && key->unlocated > 0 && places_matter(ledger);
+}

@@ -1,0 +1,156 @@
+#include "proxy/daemon/survey.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/base/alloc.h"
+#include "proxy/rm/nodes.h"
+
+enum {
+    BATCH_MS = 2000, /* also the longest that asks wait for the first listings */
+    FIRST_PAUSE_MS = 1000,
+    NEW_NAME_PAUSE_MS = 10 * 1000,
+    LONGEST_PAUSE_MS = 5 * 60 * 1000,
+    LISTING_LIFE_MS = 15 * 60 * 1000, /* a host may move to another sub-cluster */
+    SOUGHT_WORDS = 1024,
+};
+
+struct survey {
+    const struct transport *transport;
+    struct federation *federation;
+    struct nodes *nodes;
+    uv_timer_t batch;
+    bool changed; /* since the applications were last told */
+    bool learned; /* the topology rests on more than the machine list */
+
+    /* A round asks all RMs at once. */
+    uint64_t round_at;
+    uint64_t next_round_at; /* 0 before the first */
+    uint32_t pause;
+
+    /* A bit for the hash of each name that has been unknown. A clash only means a longer wait. */
+    uint64_t sought[SOUGHT_WORDS];
+};
+
+/* Every application then locates all its rows again, so changes are told in batches. */
+static void publish(uv_timer_t *timer)
+{
+    struct survey *survey = timer->data;
+    struct view *view = &survey->federation->view;
+    bool ends_wait = view->awaits_listings && survey->next_round_at != 0;
+    if (survey->changed || ends_wait) {
+        view->generation++;
+    }
+    view->awaits_listings &= !ends_wait;
+    survey->changed = false;
+    uv_timer_stop(timer);
+}
+
+static void learn(struct survey *survey, const char *host, const char *rack, int subcluster)
+{
+    if (topology_learn_host(survey->federation->topology, host, rack, subcluster)) {
+        survey->changed = survey->learned = true;
+        if (!uv_is_active((uv_handle_t *)&survey->batch)) {
+            uv_timer_start(&survey->batch, publish, BATCH_MS, 0);
+        }
+    }
+}
+
+static void on_listing(void *context, int subcluster, const struct node_listing *listing)
+{
+    struct survey *survey = context;
+    if (listing != NULL) {
+        for (size_t i = 0; i < listing->nodes.count; i++) {
+            const struct node_report *node = &listing->nodes.items[i];
+            if (node_is_present(node)) {
+                learn(survey, node->host, node->rack, subcluster);
+            }
+        }
+        log_event(survey->transport->log, LOG_LEVEL_INFO, "nodes_listed", "%s: %zu nodes",
+                  survey->federation->names.names[subcluster], listing->nodes.count);
+    }
+    if (nodes_in_flight(survey->nodes) == 0) {
+        publish(&survey->batch);
+    }
+}
+
+struct survey *survey_create(const struct transport *transport, struct federation *federation)
+{
+    struct survey *survey = alloc_zeroed(1, sizeof(*survey));
+    survey->transport = transport;
+    survey->federation = federation;
+    survey->nodes = nodes_create(transport, on_listing, survey);
+    uv_timer_init(transport->loop, &survey->batch);
+    survey->batch.data = survey;
+    federation->view.awaits_listings = true;
+    return survey;
+}
+
+static uint32_t jittered(uint32_t pause)
+{
+    return pause / 2 + randombytes_uniform(pause / 2);
+}
+
+/* A name that is new, perhaps of a new node, does not pay for those that have stayed unknown. */
+static void seek(struct survey *survey, const char *name)
+{
+    uint64_t hash = hash_of(&survey->federation->view.hash_key, name, strlen(name));
+    uint64_t *word = &survey->sought[hash / 64 % SOUGHT_WORDS];
+    uint64_t bit = UINT64_C(1) << hash % 64;
+    if (!(*word & bit) && survey->next_round_at > survey->round_at + NEW_NAME_PAUSE_MS) {
+        survey->next_round_at = survey->round_at + jittered(NEW_NAME_PAUSE_MS);
+    }
+    *word |= bit;
+}
+
+static void start_round(struct survey *survey, subcluster_set subclusters, uint64_t now)
+{
+    if (survey->next_round_at == 0 || now > survey->next_round_at + LONGEST_PAUSE_MS) {
+        survey->pause = FIRST_PAUSE_MS;
+        memset(survey->sought, 0, sizeof(survey->sought));
+    }
+    if (survey->next_round_at == 0) {
+        uv_timer_start(&survey->batch, publish, BATCH_MS, 0);
+    }
+    survey->round_at = now;
+    survey->next_round_at = now + jittered(survey->pause);
+    survey->pause = MIN(2 * survey->pause, LONGEST_PAUSE_MS);
+    nodes_fetch(survey->nodes, subclusters);
+}
+
+void survey_note(struct survey *survey, const struct bearings *bearings)
+{
+    for (size_t i = 0; i < bearings->sightings.count; i++) {
+        const struct sighting *sighting = &bearings->sightings.items[i];
+        learn(survey, sighting->host, sighting->rack, sighting->subcluster);
+    }
+    for (size_t i = 0; i < bearings->unknown_names.count; i++) {
+        seek(survey, bearings->unknown_names.items[i]);
+    }
+    uint64_t now = uv_now(survey->transport->loop);
+    if (now < survey->next_round_at) {
+        return;
+    }
+    if (bearings->wants_unknown && !(survey->changed && survey->next_round_at != 0)) {
+        start_round(survey, survey->federation->view.members, now);
+    } else if (bearings->wants_places && survey->learned) {
+        /* Sightings may have shown only some of a rack's owners, and listings grow old. */
+        subcluster_set old = nodes_older_than(survey->nodes, LISTING_LIFE_MS);
+        if (old != 0) {
+            start_round(survey, old, now);
+        }
+    }
+}
+
+static void free_survey(uv_handle_t *timer)
+{
+    free(timer->data);
+}
+
+void survey_destroy(struct survey *survey)
+{
+    nodes_destroy(survey->nodes);
+    uv_close((uv_handle_t *)&survey->batch, free_survey);
+}

@@ -1,0 +1,21 @@
+/* Learns where hosts and racks are: from what the applications see, and from the RMs' node listings
+ * when that is not enough. It sends nothing unless an application is asking for a host or a rack.
+ */
+#ifndef PROXY_DAEMON_SURVEY_H
+#define PROXY_DAEMON_SURVEY_H
+
+#include "proxy/daemon/federation.h"
+#include "proxy/rm/channel.h"
+
+struct survey;
+
+/* Both outlive it. It adds to the federation's topology, and raises the view's generation. */
+struct survey *survey_create(const struct transport *transport, struct federation *federation);
+
+/* Takes the part of a step's update that concerns it. */
+void survey_note(struct survey *survey, const struct bearings *bearings);
+
+/* The memory is freed as the loop runs on. */
+void survey_destroy(struct survey *survey);
+
+#endif

@@ -1,0 +1,121 @@
+"""Hosts and racks without a machine list, and with one that changes."""
+
+import time
+
+import pytest
+
+from rig.daemon import Machine
+from rig.ipc import ask
+from rig.paths import replace_file
+from rig.scene import host_asks
+
+EVERYWHERE = {"policy": "locality-multicast"}
+
+
+@pytest.fixture
+def unlisted(scene):
+    return scene.open(EVERYWHERE, machine_list=None)
+
+
+def listings(scene):
+    return [calls.get("getClusterNodes", 0) for calls in scene.sim.figure("calls").values()]
+
+
+def strict(count, *names):
+    return [
+        ask(count) | {"name": name, "relax_locality": name == names[0]} for name in (*names, "*")
+    ]
+
+
+def hosts(job):
+    return [container["node"]["host"] for container in job.granted]
+
+
+@pytest.mark.parametrize("relaxed", [False, True])
+def test_an_ask_for_a_remote_host_lands_there(unlisted, relaxed):
+    unlisted.do("delay", "sc2", ms=100)
+    job = unlisted.start_job()
+
+    job.allocate(asks=host_asks(3, "sc2-b", relaxed=relaxed))
+
+    job.settle(3)
+    assert hosts(job) == ["sc2-b"] * 3
+
+
+def test_one_listing_from_each_rm_serves_every_application(unlisted):
+    jobs = {host: unlisted.start_job() for host in ("sc1-a", "sc2-a", "sc2-c")}
+
+    for host, job in jobs.items():
+        job.allocate(asks=host_asks(1, host, relaxed=False))
+        job.settle(1)
+
+    assert listings(unlisted) == [1, 1, 1]
+
+
+def test_plain_asks_need_no_listing(unlisted):
+    job = unlisted.start_job()
+
+    job.allocate(asks=[ask(6)])
+
+    job.settle(6)
+    assert listings(unlisted) == [0, 0, 0]
+
+
+def test_a_complete_machine_list_needs_no_listing(scene):
+    job = scene.open(EVERYWHERE).start_job()
+
+    job.allocate(asks=host_asks(2, "sc2-b", relaxed=False))
+
+    job.settle(2)
+    assert listings(scene) == [0, 0, 0]
+
+
+def test_a_frozen_rm_does_not_hold_asks_back_and_is_asked_once(unlisted):
+    job = unlisted.start_job()
+    unlisted.do("freeze", "sc1")
+
+    job.allocate(asks=host_asks(1, "sc2-b", relaxed=False))
+
+    job.await_grants(1)
+    assert hosts(job) == ["sc2-b"]
+    unlisted.do("thaw", "sc1")
+    unlisted.await_log(job, "nodes_listed sc1")
+    assert listings(unlisted)[1] == 1
+
+
+def test_an_rm_that_was_down_is_listed_later(unlisted):
+    job = unlisted.start_job()
+    unlisted.do("stop", "sc2")
+    job.allocate(asks=host_asks(1, "sc2-b", relaxed=False))
+    unlisted.await_log(job, "nodes_failed sc2")
+
+    unlisted.do("start", "sc2")
+
+    assert job.settle(1) == {"sc2": 1}
+
+
+def test_a_name_that_stays_unknown_is_sought_less_and_less(unlisted):
+    job = unlisted.start_job()
+    began = time.monotonic()
+
+    job.allocate(asks=strict(1, "nowhere", "/no-rack"))
+
+    job.beat_until(lambda: listings(unlisted)[0] >= 4, "four listings")
+    # The pauses are at least half of 1, 2 and 4 seconds.
+    assert time.monotonic() - began >= 3.5
+
+
+def test_a_changed_machine_list_moves_asks_and_a_bad_one_changes_nothing(scene):
+    scene.open(EVERYWHERE)
+    daemon = scene.daemon
+    job = scene.start_job()
+    job.allocate(asks=strict(1, "new", "/new-rack"))
+    job.await_pending(sc0=1)
+
+    daemon.write_machines([Machine("new", "sc1", "/new-rack")])
+    job.await_pending(sc0=0, sc1=1)
+    replace_file(daemon.machine_list, "new, sc2, /new-rack\nnew, sc0, /new-rack\n")
+    daemon.wait_for_log(r"machine_list_refused .*machines.csv:2: ")
+
+    job.allocate(asks=strict(2, "new", "/new-rack"))
+    job.await_pending(sc0=0, sc1=2)

@@ -1,0 +1,74 @@
+/* A topology that is learned, and what the core tells and does for it. */
+#include "proxy/core/bearings.h"
+#include "tests/unit/talk.h"
+
+TEST(a_host_is_learned_once_and_keeps_its_rack_until_another_is_shown)
+{
+    struct topology *topology = topology_create(&(struct hash_key){0});
+    CHECK(topology_learn_host(topology, "h", NULL, EAST));
+    CHECK(topology_learn_host(topology, "h", "/r", EAST));
+    CHECK(!topology_learn_host(topology, "H", NULL, EAST));
+    CHECK(!topology_learn_host(topology, "h", "/R", EAST));
+    CHECK(topology_learn_host(topology, "h", NULL, WEST));
+    CHECK_INT(topology_locate(topology, "/r").owners, subcluster_bit(WEST));
+    topology_destroy(topology);
+}
+
+TEST(a_new_machine_list_wins_over_what_was_learned_and_keeps_the_rest)
+{
+    struct topology *lists[3];
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        lists[i] = topology_create(&(struct hash_key){0});
+        topology_put_host(lists[i], i == 0 ? "dropped" : "listed", "/r", HOME);
+    }
+    topology_learn_host(lists[0], "listed", "/r", EAST);
+    topology_learn_host(lists[0], "learned", "/r", WEST);
+
+    CHECK(topology_succeed(lists[1], lists[0]));
+    CHECK(!topology_learn_host(lists[1], "listed", "/r", EAST));
+    CHECK_INT(topology_locate(lists[1], "listed").owners, subcluster_bit(HOME));
+    CHECK_INT(topology_locate(lists[1], "learned").owners, subcluster_bit(WEST));
+    CHECK_INT(topology_locate(lists[1], "dropped").kind, LOCATION_UNKNOWN);
+    CHECK(!topology_succeed(lists[2], lists[1]));
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        topology_destroy(lists[i]);
+    }
+}
+
+TEST(grants_and_updates_of_present_nodes_are_sightings)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    struct node_report joined = {.host = "new", .rack = "/r9", .state = NODE_RUNNING};
+    struct node_report left = {.host = "old", .rack = "/r9", .state = NODE_LOST};
+    struct allocate_response reply =
+        RESPONSE(.allocated = LIST(struct container, grant(talk, EAST, 1)),
+                 .updated_nodes = LIST(struct node_report, joined, left));
+    struct update update = {0};
+
+    bearings_note_reply(&(struct turn){.arena = check_arena(), .update = &update}, EAST, &reply);
+
+    CHECK_INT(update.bearings.sightings.count, 2);
+    CHECK_STRING(update.bearings.sightings.items[0].host, "h1");
+    CHECK_STRING(update.bearings.sightings.items[1].rack, "/r9");
+    CHECK_INT(update.bearings.sightings.items[1].subcluster, EAST);
+    talk_end(talk);
+}
+
+TEST(an_ask_for_an_unknown_host_waits_for_the_first_listings)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    talk->view.awaits_listings = true;
+    am_allocates(talk, REQUEST(.asks = ASKS(row("new", 2), row("*", 2))));
+    CHECK_INT(count_of(rm_hears(talk, HOME), "*"), NO_ROW);
+    rms_have_no_news(talk);
+    am_hears(talk);
+
+    topology_learn_host(talk->topology, "new", "/r9", WEST);
+    talk->view.awaits_listings = false;
+    talk->view.generation++;
+    am_allocates(talk, (struct allocate_request){0});
+
+    CHECK_INT(count_of(rm_hears(talk, WEST), "*"), 2);
+    CHECK_INT(count_of(rm_hears(talk, HOME), "*"), NO_ROW);
+    talk_end(talk);
+}
