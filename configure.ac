@@ -15,6 +15,11 @@ PKG_CHECK_MODULES([DEPS],
 
 AC_SEARCH_LIBS([csv_init], [csv], [], [AC_MSG_ERROR([libcsv is missing; scripts/setup installs it])])
 
+AC_ARG_WITH([zookeeper], [AS_HELP_STRING([--without-zookeeper], [leave out the ZooKeeper store])])
+AS_IF([test "$with_zookeeper" != no], [AC_SEARCH_LIBS([zookeeper_interest], [zookeeper_st], [],
+    [AC_MSG_ERROR([libzookeeper_st is missing; run scripts/setup, or pass --without-zookeeper])])])
+AM_CONDITIONAL([WITH_ZOOKEEPER], [test "$with_zookeeper" != no])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

@@ -7,6 +7,7 @@
 #include "proxy/config/machine_list.h"
 #include "proxy/daemon/snapshot.h"
 #include "proxy/store/file/file_store.h"
+#include "proxy/store/zookeeper/zookeeper.h"
 
 /* What new settings lead to, before any of it is in force. */
 struct candidate {
@@ -166,8 +167,8 @@ bool federation_start(struct federation *federation, uv_loop_t *loop, const stru
     };
     federation->store = uses_file_store(federation->settings)
                             ? file_store_open(&options, &federation->scope)
-                            : NULL;
-    return federation->store != NULL || error_set(error, "this build has no ZooKeeper store");
+                            : zookeeper_store_open(&options, error);
+    return federation->store != NULL;
 }
 
 void federation_stop(struct federation *federation)

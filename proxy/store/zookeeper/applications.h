@@ -1,0 +1,16 @@
+/* The first steps of the jobs about one application, which is the job's `application`. */
+#ifndef PROXY_STORE_ZOOKEEPER_APPLICATIONS_H
+#define PROXY_STORE_ZOOKEEPER_APPLICATIONS_H
+
+#include "proxy/store/zookeeper/state.h"
+
+/* Reads the submission and the tokens. With neither, the result is STORE_NOT_FOUND. */
+job_step applications_read;
+
+/* Stores the job's `sealed` for its `subcluster`. */
+job_step applications_share;
+
+/* Deletes the tokens. Hadoop's record is the Router's to delete. */
+job_step applications_forget;
+
+#endif

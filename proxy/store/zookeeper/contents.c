@@ -1,0 +1,216 @@
+#include "proxy/store/zookeeper/contents.h"
+
+#include "proxy/config/policy_file.h"
+#include "proxy/store/zookeeper/formats.h"
+
+struct reader {
+    struct arena arena;
+    const struct mirror *mirror;
+    struct subcluster_names names; /* of the members */
+    subcluster_set members;
+    struct error *faults;
+};
+
+static void report(struct reader *reader, const char *message)
+{
+    error_append(reader->faults, "%s%s", reader->faults->message[0] != '\0' ? "; " : "", message);
+}
+
+static bool readable(const struct mirror_node *node, struct error *error)
+{
+    return node->code == ZOK || error_set(error, "%s", zerror(node->code));
+}
+
+json_t *contents_own(const struct mirror *mirror, const char *name, struct error *error)
+{
+    const struct mirror_node *node = mirror_find(mirror, MIRROR_OWN, name);
+    if (node == NULL) {
+        return json_object();
+    }
+    json_t *whole = readable(node, error) ? formats_read_own(node->data, name, error) : NULL;
+    if (whole == NULL) {
+        error_prefix(error, "%s", node->path);
+    }
+    json_t *part = json_incref(json_object_get(whole, name));
+    json_decref(whole);
+    return part;
+}
+
+int64_t contents_version(const struct mirror *mirror)
+{
+    const struct mirror_folder *policies = &mirror->folders[MIRROR_POLICIES];
+    const struct mirror_node *own = mirror_find(mirror, MIRROR_OWN, OWN_QUEUES);
+    int64_t version = policies->stat.pzxid;
+    for (const struct mirror_node *node = policies->nodes; node != NULL; node = node->hh.next) {
+        version = node->stat.mzxid > version ? node->stat.mzxid : version;
+    }
+    return own != NULL && own->stat.mzxid > version ? own->stat.mzxid : version;
+}
+
+static json_t *read_members(struct reader *reader, json_t *last)
+{
+    json_t *members = json_object();
+    for (const struct mirror_node *node = reader->mirror->folders[MIRROR_MEMBERS].nodes;
+         node != NULL; node = node->hh.next) {
+        struct error error;
+        json_t *member = readable(node, &error) ? formats_read_member(node->data, &error) : NULL;
+        if (member == NULL) {
+            /* Hadoop makes a node first and fills it afterwards. */
+            if (node->code != ZOK || node->data.size > 0) {
+                report(reader, arena_format(&reader->arena, "%s: %s", node->path, error.message));
+            }
+            member = json_incref(json_object_get(last, node->name));
+        }
+        if (member == NULL) {
+            continue;
+        }
+        int s = subcluster_number(&reader->names, node->name, &error);
+        if (s == NO_SUBCLUSTER) {
+            report(reader, error.message);
+        } else if (!subcluster_in(s, reader->members)) {
+            reader->members |= subcluster_bit(s);
+            json_object_set(members, node->name, member);
+        }
+        json_decref(member);
+    }
+    return members;
+}
+
+/* Hadoop lets a weight name a sub-cluster that has not registered. It counts once that has. */
+static void drop_strangers(const struct reader *reader, json_t *by_subcluster)
+{
+    const char *id;
+    json_t *value;
+    void *rest;
+    json_object_foreach_safe(by_subcluster, rest, id, value)
+    {
+        if (subcluster_find(&reader->names, id) == NO_SUBCLUSTER) {
+            json_object_del(by_subcluster, id);
+        }
+    }
+}
+
+/* The policy as the daemon will take it, for json_decref. Takes NULL, and fails with NULL. */
+static json_t *usable_policy(const struct reader *reader, const char *queue, json_t *policy,
+                             struct error *error)
+{
+    if (policy == NULL) {
+        return NULL;
+    }
+    json_t *copy = json_deep_copy(policy);
+    drop_strangers(reader, json_object_get(copy, "weights"));
+    const char *name;
+    json_t *choice;
+    json_object_foreach (json_object_get(copy, "choices"), name, choice) {
+        drop_strangers(reader, json_object_get(choice, "weights"));
+    }
+    json_t *queues = json_pack("{so}", queue, copy);
+    struct policy_file file;
+    json_t *usable = NULL;
+    if (policy_file_of_queues(queues, (struct policy_scope){&reader->names, reader->members}, &file,
+                              error)) {
+        usable = json_incref(json_object_iter_value(json_object_iter(file.queues_json)));
+        policy_file_free(&file);
+    }
+    json_decref(queues);
+    return usable;
+}
+
+/* Our own entry holds whole while the record is as we wrote it. After that, the record wins for
+ * what it can say. */
+static json_t *stored_policy(struct reader *reader, const struct mirror_node *node, json_t *own,
+                             struct error *error)
+{
+    struct hadoop_record record;
+    if (!readable(node, error) ||
+        !formats_read_policy(&reader->arena, node->data, &record, error)) {
+        error_prefix(error, "%s", node->path);
+        return NULL;
+    }
+    json_t *ours = json_object_get(own, "policy");
+    const char *written = json_string_value(json_object_get(own, "record"));
+    if (ours != NULL && written != NULL &&
+        strcmp(written, formats_fingerprint(&reader->arena, node->data)) == 0) {
+        return json_incref(ours);
+    }
+    json_t *policy = hadoop_weights_to_policy(&record, node->path, error);
+    const char *key;
+    json_t *value;
+    json_object_foreach (ours, key, value) {
+        if (strcmp(key, "policy") != 0 && strcmp(key, "weights") != 0 &&
+            strcmp(key, "alpha") != 0) {
+            json_object_set(policy, key, value);
+        }
+    }
+    return policy;
+}
+
+static json_t *read_queue(struct reader *reader, const struct mirror_node *node, json_t *own,
+                          json_t *last)
+{
+    struct error error;
+    json_t *stored = stored_policy(reader, node, own, &error);
+    json_t *policy = usable_policy(reader, node->name, stored, &error);
+    json_decref(stored);
+    if (policy != NULL) {
+        return policy;
+    }
+    if (node->code != ZOK || node->data.size > 0) {
+        report(reader, error.message);
+    }
+    return usable_policy(reader, node->name, last != NULL ? last : json_object_get(own, "policy"),
+                         &error);
+}
+
+static json_t *read_queues(struct reader *reader, json_t *last)
+{
+    struct error error;
+    json_t *own = contents_own(reader->mirror, OWN_QUEUES, &error);
+    if (own == NULL) {
+        report(reader, error.message);
+    }
+    json_t *queues = json_object();
+    for (const struct mirror_node *node = reader->mirror->folders[MIRROR_POLICIES].nodes;
+         node != NULL; node = node->hh.next) {
+        /* To Hadoop "etl" and "root.etl" are two queues, and to us one. */
+        const char *full_name = arena_format(&reader->arena, "root.%s", node->name);
+        if (mirror_find(reader->mirror, MIRROR_POLICIES, full_name) != NULL) {
+            continue;
+        }
+        json_t *before = json_object_get(last, node->name);
+        json_t *entry = own != NULL ? json_incref(json_object_get(own, node->name))
+                                    : json_pack("{sO*}", "policy", before);
+        json_t *policy = read_queue(reader, node, entry, before);
+        if (policy != NULL) {
+            json_object_set_new(queues, node->name, policy);
+        }
+        json_decref(entry);
+    }
+    json_decref(own);
+    return queues;
+}
+
+static json_t *read_drains(struct reader *reader, json_t *last)
+{
+    struct error error;
+    json_t *drains = contents_own(reader->mirror, OWN_DRAINS, &error);
+    if (drains == NULL) {
+        report(reader, error.message);
+        drains = last != NULL ? json_copy(last) : json_object();
+    }
+    drop_strangers(reader, drains);
+    return drains;
+}
+
+json_t *contents_read(const struct mirror *mirror, json_t *last, struct error *faults)
+{
+    struct reader reader = {.mirror = mirror, .faults = faults};
+    faults->message[0] = '\0';
+    json_t *members = read_members(&reader, json_object_get(last, "members"));
+    json_t *queues = read_queues(&reader, json_object_get(last, "queues"));
+    json_t *drains = read_drains(&reader, json_object_get(last, "drains"));
+    subcluster_names_free(&reader.names);
+    arena_free(&reader.arena);
+    return json_pack("{sI so so so}", "version", (json_int_t)contents_version(mirror), "members",
+                     members, "queues", queues, "drains", drains);
+}

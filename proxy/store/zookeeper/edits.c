@@ -1,0 +1,358 @@
+#include "proxy/store/zookeeper/edits.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "common/base/timestamp.h"
+#include "proxy/store/zookeeper/contents.h"
+#include "proxy/store/zookeeper/formats.h"
+#include "proxy/store/zookeeper/jobs.h"
+#include "proxy/store/zookeeper/reading.h"
+
+enum {
+    MAX_EDIT_SIZE = 1000 * 1000, /* a server hangs up on a request above 1 MiB */
+    REQUEST_OVERHEAD = 128,
+    MAX_CONFLICTS = 10,
+};
+
+/* Where an edit of the policies finds the answers that it prepared with. */
+enum { ANSWER_ACL, ANSWER_HISTORY };
+
+static void create_folders(const struct zookeeper *store, struct job *job)
+{
+    job_create_own(store, job, "");
+    job_create_own(store, job, "/state");
+    job_create_own(store, job, "/history");
+}
+
+/* Replaces one of our nodes, provided that it is as the mirror has it. Takes `value`. */
+static void write_own(const struct zookeeper *store, struct job *job, const char *name,
+                      json_t *value)
+{
+    const struct mirror_node *node = mirror_find(&store->mirror, MIRROR_OWN, name);
+    struct batch_request *request =
+        node != NULL ? job_ask(job, BATCH_SET, "%s", node->path)
+                     : job_create_own(store, job, arena_format(&job->arena, "/state/%s", name));
+    request->version = node != NULL ? node->stat.version : -1;
+    request->data = formats_write_own(&job->arena, json_pack("{so}", name, value));
+}
+
+/* After a race the job starts over. For policies it then finds that the version has moved on. */
+static void committed(struct zookeeper *store, struct job *job)
+{
+    int code = job->answers.requests.items[0].code;
+    bool raced = code == ZBADVERSION || code == ZNODEEXISTS || code == ZNONODE;
+    if (code == ZOK) {
+        job->after_reading = NULL;
+        reading_follow(store, job);
+    } else if (raced && ++job->conflicts < MAX_CONFLICTS) {
+        job->first(store, job);
+    } else {
+        job_fail(job, STORE_FAILED, "ZooKeeper refused the change under %s: %s", store->root,
+                 zerror(code));
+    }
+}
+
+static void commit(struct job *job)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < job->batch.requests.count; i++) {
+        const struct batch_request *request = &job->batch.requests.items[i];
+        size += REQUEST_OVERHEAD + strlen(request->path) + request->data.size;
+    }
+    if (size > MAX_EDIT_SIZE) {
+        job_fail(job, STORE_INVALID, "the edit takes %zu bytes in ZooKeeper; the limit is %d", size,
+                 MAX_EDIT_SIZE);
+        return;
+    }
+    job->batch.atomic = true;
+    job->next = committed;
+}
+
+/* The record that the queue has been following, if that can be read. */
+static bool old_record(const struct zookeeper *store, struct job *job, const char *queue,
+                       struct hadoop_record *record)
+{
+    const struct mirror_node *node = mirror_find(&store->mirror, MIRROR_POLICIES, queue);
+    if (node == NULL) {
+        node = mirror_find(&store->mirror, MIRROR_POLICIES, "*");
+    }
+    struct error ignored;
+    return node != NULL && formats_read_policy(&job->arena, node->data, record, &ignored);
+}
+
+/* A record that cannot be built upon is replaced whole, which is how an operator mends one. */
+static bool encode_record(const struct zookeeper *store, struct job *job, const char *queue,
+                          json_t *policy, struct bytes *data, struct error *error)
+{
+    struct subcluster_names members = {0};
+    const char *id;
+    json_t *member;
+    json_object_foreach (json_object_get(store->contents, "members"), id, member) {
+        subcluster_number(&members, id, error);
+    }
+    struct hadoop_record old;
+    struct hadoop_record record;
+    bool encoded =
+        (old_record(store, job, queue, &old) &&
+         hadoop_weights_from_policy(&job->arena, policy, &members, &old, &record, error)) ||
+        hadoop_weights_from_policy(&job->arena, policy, &members, NULL, &record, error);
+    if (encoded) {
+        *data = formats_write_policy(&job->arena, queue, &record);
+    }
+    subcluster_names_free(&members);
+    return encoded;
+}
+
+/* A new record gets the ACL of its folder, so that Hadoop's own tools can use it. ZooKeeper hides
+ * the digests in an ACL from all but its administrators. */
+static bool inherit_acl(const struct job *job, struct ACL_vector *acl, struct error *error)
+{
+    const struct batch_request *folder = &job->answers.requests.items[ANSWER_ACL];
+    if (folder->code != ZOK) {
+        return error_set(error, "cannot read the ACL of %s: %s", folder->path,
+                         zerror(folder->code));
+    }
+    for (int i = 0; i < folder->acl.count; i++) {
+        const char *colon = strrchr(folder->acl.data[i].id.id, ':');
+        if (colon != NULL && strcmp(colon, ":x") == 0) {
+            return error_set(error, "a new queue takes the admin permission on %s", folder->path);
+        }
+    }
+    *acl = folder->acl;
+    return true;
+}
+
+static bool write_queue(const struct zookeeper *store, struct job *job, const char *queue,
+                        json_t *policy, json_t *own)
+{
+    struct error error;
+    struct bytes data;
+    if (strchr(queue, '/') != NULL || strcmp(queue, ".") == 0 || strcmp(queue, "..") == 0) {
+        job_fail(job, STORE_INVALID, "ZooKeeper cannot hold a queue named \"%s\"", queue);
+        return false;
+    }
+    if (!encode_record(store, job, queue, policy, &data, &error)) {
+        job_fail(job, STORE_INVALID, "queue \"%s\": %s", queue, error.message);
+        return false;
+    }
+    const struct mirror_node *node = mirror_find(&store->mirror, MIRROR_POLICIES, queue);
+    struct batch_request *request =
+        job_ask(job, node != NULL ? BATCH_SET : BATCH_CREATE, "%s/policies/%s", store->root, queue);
+    request->data = data;
+    if (node != NULL) {
+        request->version = node->stat.version;
+    } else if (!inherit_acl(job, &request->acl, &error)) {
+        job_fail(job, STORE_FAILED, "%s", error.message);
+        return false;
+    }
+    json_object_set_new(
+        own, queue,
+        json_pack("{sO ss}", "policy", policy, "record", formats_fingerprint(&job->arena, data)));
+    return true;
+}
+
+/* Only the queues that the edit changes are written. The records of the others are checked. */
+static bool write_queues(const struct zookeeper *store, struct job *job, json_t *own)
+{
+    json_t *before = json_object_get(store->contents, "queues");
+    const char *queue;
+    json_t *policy;
+    void *rest;
+    json_object_foreach_safe(own, rest, queue, policy)
+    {
+        if (json_object_get(job->json, queue) == NULL) {
+            json_object_del(own, queue);
+        }
+    }
+    for (const struct mirror_node *node = store->mirror.folders[MIRROR_POLICIES].nodes;
+         node != NULL; node = node->hh.next) {
+        json_t *old = json_object_get(before, node->name);
+        policy = json_object_get(job->json, node->name);
+        if (old != NULL && (policy == NULL || (node->code == ZOK && json_equal(old, policy)))) {
+            job_ask(job, policy == NULL ? BATCH_DELETE : BATCH_CHECK, "%s", node->path)->version =
+                node->stat.version;
+        }
+    }
+    json_object_foreach (job->json, queue, policy) {
+        if (!json_equal(policy, json_object_get(before, queue)) &&
+            !write_queue(store, job, queue, policy, own)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The present policies as an entry of the history, or NULL if they came from an edit of ours and so
+ * have one. Nobody writes down the changes of Hadoop's tools as they happen. */
+static json_t *foreign_entry(const struct zookeeper *store)
+{
+    int64_t version = contents_version(&store->mirror);
+    const struct mirror_node *own = mirror_find(&store->mirror, MIRROR_OWN, OWN_QUEUES);
+    if (own != NULL && own->stat.mzxid == version) {
+        return NULL;
+    }
+    /* A deletion leaves no time behind. */
+    int64_t seconds = time(NULL);
+    for (const struct mirror_node *node = store->mirror.folders[MIRROR_POLICIES].nodes;
+         node != NULL; node = node->hh.next) {
+        seconds = node->stat.mzxid == version ? node->stat.mtime / 1000 : seconds;
+    }
+    return json_pack("{sI ss ss ss sO}", "version", (json_int_t)version, "time",
+                     timestamp_format(seconds).text, "source", "zookeeper", "comment", "", "queues",
+                     json_object_get(store->contents, "queues"));
+}
+
+static void write_entry(const struct zookeeper *store, struct job *job, json_t *entry)
+{
+    struct batch_request *request = job_create_own(store, job, "/history/entry-");
+    request->mode = ZOO_PERSISTENT_SEQUENTIAL;
+    request->data = formats_write_own(&job->arena, entry);
+}
+
+/* Our own entry names no version or time: they are those of the transaction that makes its node. */
+static void write_history(const struct zookeeper *store, struct job *job)
+{
+    json_t *foreign = foreign_entry(store);
+    const struct batch_request *listing = &job->answers.requests.items[ANSWER_HISTORY];
+    size_t count = listing->children.count + (foreign != NULL ? 2 : 1);
+    for (size_t i = 0; i + STORE_HISTORY_LIMIT < count; i++) {
+        job_ask(job, BATCH_DELETE, "%s/%s", listing->path, listing->children.items[i]);
+    }
+    if (foreign != NULL) {
+        write_entry(store, job, foreign);
+    }
+    write_entry(
+        store, job,
+        json_pack("{ss ss sO}", "source", "api", "comment", job->comment, "queues", job->json));
+}
+
+static void write_policies(struct zookeeper *store, struct job *job)
+{
+    int64_t version = contents_version(&store->mirror);
+    if (job->version != version) {
+        job_fail(job, STORE_CONFLICT, "the policies are at version %" PRId64 ", not %" PRId64,
+                 version, job->version);
+        return;
+    }
+    struct error error;
+    json_t *own = contents_own(&store->mirror, OWN_QUEUES, &error);
+    if (own == NULL) {
+        job_fail(job, STORE_FAILED, "%s", error.message);
+    } else if (write_queues(store, job, own)) {
+        write_own(store, job, OWN_QUEUES, json_incref(own));
+        write_history(store, job);
+        commit(job);
+    }
+    json_decref(own);
+}
+
+static void prepare_policies(struct zookeeper *store, struct job *job)
+{
+    job_ask(job, BATCH_GET_ACL, "%s/policies", store->root);
+    job_ask(job, BATCH_LIST, "%s/history", store->own_root);
+    create_folders(store, job);
+    job->next = write_policies;
+}
+
+void edits_put_policies(struct zookeeper *store, struct job *job)
+{
+    job->after_reading = prepare_policies;
+    reading_refresh(store, job);
+}
+
+static void write_drains(struct zookeeper *store, struct job *job)
+{
+    struct error error;
+    json_t *drains = contents_own(&store->mirror, OWN_DRAINS, &error);
+    if (drains == NULL) {
+        job_fail(job, STORE_FAILED, "%s", error.message);
+        return;
+    }
+    if (job->json != NULL) {
+        json_object_set(drains, job->subcluster, job->json);
+    } else {
+        json_object_del(drains, job->subcluster);
+    }
+    write_own(store, job, OWN_DRAINS, drains);
+    commit(job);
+}
+
+static void prepare_drains(struct zookeeper *store, struct job *job)
+{
+    create_folders(store, job);
+    job->next = write_drains;
+}
+
+void edits_set_drain(struct zookeeper *store, struct job *job)
+{
+    job->after_reading = prepare_drains;
+    reading_refresh(store, job);
+}
+
+static json_t *read_entry(const struct batch_request *node, struct error *error)
+{
+    json_t *entry = formats_read_own(node->data, "queues", error);
+    if (entry != NULL) {
+        json_object_del(entry, "format");
+        json_t *stamp = json_pack("{sI ss}", "version", (json_int_t)node->stat.czxid, "time",
+                                  timestamp_format(node->stat.ctime / 1000).text);
+        json_object_update_missing(entry, stamp);
+        json_decref(stamp);
+    }
+    return entry;
+}
+
+static void gather_history(struct zookeeper *store, struct job *job)
+{
+    job->json = job->result.history = json_array();
+    json_t *foreign = foreign_entry(store);
+    for (size_t i = 0; i < job->answers.requests.count; i++) {
+        const struct batch_request *node = &job->answers.requests.items[i];
+        if (node->verb != BATCH_GET || node->code == ZNONODE) {
+            continue;
+        }
+        struct error error;
+        json_t *entry = read_entry(node, &error);
+        if (entry == NULL) {
+            log_event(store->options.log, LOG_LEVEL_WARNING, "store_node_skipped", "%s: %s",
+                      node->path, node->code != ZOK ? zerror(node->code) : error.message);
+        } else {
+            json_array_insert_new(job->json, 0, entry);
+        }
+        /* An edit that came in meanwhile has written the present policies down. */
+        if (node->stat.czxid > contents_version(&store->mirror)) {
+            json_decref(foreign);
+            foreign = NULL;
+        }
+    }
+    if (foreign != NULL) {
+        json_array_insert_new(job->json, 0, foreign);
+        json_array_remove(job->json, STORE_HISTORY_LIMIT);
+    }
+}
+
+static void read_history(struct zookeeper *store, struct job *job)
+{
+    const struct batch_request *listing = &job->answers.requests.items[0];
+    if (listing->code != ZOK && listing->code != ZNONODE) {
+        job_fail(job, STORE_FAILED, "cannot list %s: %s", listing->path, zerror(listing->code));
+    } else if (listing->children.count == 0) {
+        gather_history(store, job);
+    } else {
+        job_get_children(job, listing);
+        job->next = gather_history;
+    }
+}
+
+static void list_history(struct zookeeper *store, struct job *job)
+{
+    job_ask(job, BATCH_LIST, "%s/history", store->own_root);
+    job->next = read_history;
+}
+
+void edits_history(struct zookeeper *store, struct job *job)
+{
+    job->after_reading = list_history;
+    reading_refresh(store, job);
+}

@@ -1,0 +1,109 @@
+#include "proxy/store/zookeeper/formats.h"
+
+#include <sodium.h>
+
+#include "common/base/alloc.h"
+#include "common/net/address.h"
+#include "proxy/store/zookeeper/formats.pb-c.h"
+
+enum { OWN_FORMAT = 1 };
+
+static const char *const state_names[] = {
+    "SC_UNKNOWN",         "SC_NEW",  "SC_RUNNING",      "SC_UNHEALTHY",
+    "SC_DECOMMISSIONING", "SC_LOST", "SC_UNREGISTERED", "SC_DECOMMISSIONED",
+};
+
+static bool check_address(const char *text, struct error *error)
+{
+    struct address address;
+    return text != NULL ? address_parse(&address, text, error)
+                        : error_set(error, "an address is missing");
+}
+
+json_t *formats_read_member(struct bytes data, struct error *error)
+{
+    Stored__Member *message = stored__member__unpack(NULL, data.size, data.data);
+    json_t *member = NULL;
+    error_set(error, "not a sub-cluster's record");
+    if (message != NULL && check_address(message->scheduler_address, error) &&
+        check_address(message->client_address, error)) {
+        size_t state = (size_t)message->state < COUNT_OF(state_names) ? (size_t)message->state : 0;
+        member = json_pack("{ss ss ss}", "state", state_names[state], "scheduler_address",
+                           message->scheduler_address, "client_address", message->client_address);
+    }
+    stored__member__free_unpacked(message, NULL);
+    return member;
+}
+
+bool formats_read_policy(struct arena *arena, struct bytes data, struct hadoop_record *out,
+                         struct error *error)
+{
+    Stored__Policy *message = stored__policy__unpack(NULL, data.size, data.data);
+    bool valid = message != NULL && message->manager != NULL;
+    if (valid) {
+        out->manager = arena_string(arena, message->manager);
+        out->params = arena_bytes(arena, (struct bytes){message->params.data, message->params.len});
+    } else {
+        error_set(error, "not a policy's record");
+    }
+    stored__policy__free_unpacked(message, NULL);
+    return valid;
+}
+
+struct bytes formats_write_policy(struct arena *arena, const char *queue,
+                                  const struct hadoop_record *record)
+{
+    Stored__Policy message = STORED__POLICY__INIT;
+    message.queue = (char *)queue;
+    message.manager = (char *)record->manager;
+    message.has_params = true;
+    message.params = (ProtobufCBinaryData){record->params.size, (uint8_t *)record->params.data};
+    uint8_t *data = arena_alloc(arena, stored__policy__get_packed_size(&message), 1);
+    return (struct bytes){data, stored__policy__pack(&message, data)};
+}
+
+struct bytes formats_read_submission(struct arena *arena, struct bytes data)
+{
+    Stored__Application *message = stored__application__unpack(NULL, data.size, data.data);
+    struct bytes submission = {0};
+    if (message != NULL) {
+        submission =
+            arena_bytes(arena, (struct bytes){message->submission.data, message->submission.len});
+    }
+    stored__application__free_unpacked(message, NULL);
+    return submission;
+}
+
+json_t *formats_read_own(struct bytes data, const char *key, struct error *error)
+{
+    json_t *object = json_loadb((const char *)data.data, data.size, JSON_REJECT_DUPLICATES, NULL);
+    json_int_t format = json_integer_value(json_object_get(object, "format"));
+    if (format == OWN_FORMAT && json_is_object(json_object_get(object, key))) {
+        return object;
+    }
+    if (format > OWN_FORMAT) {
+        error_set(error, "a later release wrote it, in format %lld; upgrade this one", format);
+    } else {
+        error_set(error, "it is damaged; delete it");
+    }
+    json_decref(object);
+    return NULL;
+}
+
+struct bytes formats_write_own(struct arena *arena, json_t *object)
+{
+    json_object_set_new(object, "format", json_integer(OWN_FORMAT));
+    size_t size = json_dumpb(object, NULL, 0, JSON_COMPACT);
+    char *text = arena_alloc(arena, size, 1);
+    json_dumpb(object, text, size, JSON_COMPACT);
+    json_decref(object);
+    return (struct bytes){(const uint8_t *)text, size};
+}
+
+const char *formats_fingerprint(struct arena *arena, struct bytes data)
+{
+    uint8_t hash[crypto_hash_sha256_BYTES];
+    crypto_hash_sha256(hash, data.data, data.size);
+    size_t size = 2 * sizeof(hash) + 1;
+    return sodium_bin2hex(arena_alloc(arena, size, 1), size, hash, sizeof(hash));
+}

@@ -1,0 +1,28 @@
+/* What the nodes hold: protobuf in Hadoop's, JSON in ours. docs/zookeeper.md has the layout. */
+#ifndef PROXY_STORE_ZOOKEEPER_FORMATS_H
+#define PROXY_STORE_ZOOKEEPER_FORMATS_H
+
+#include "proxy/config/hadoop_weights.h"
+
+/* {"state", "scheduler_address", "client_address"}, for json_decref. Fails with NULL. */
+json_t *formats_read_member(struct bytes data, struct error *error);
+
+bool formats_read_policy(struct arena *arena, struct bytes data, struct hadoop_record *out,
+                         struct error *error);
+struct bytes formats_write_policy(struct arena *arena, const char *queue,
+                                  const struct hadoop_record *record);
+
+/* Empty if the application's record holds none, as before Hadoop 3.4, or is malformed. */
+struct bytes formats_read_submission(struct arena *arena, struct bytes data);
+
+/* A JSON object of ours, for json_decref, in which `key` is an object. Fails with NULL, also for a
+ * format that only a later release knows. */
+json_t *formats_read_own(struct bytes data, const char *key, struct error *error);
+
+/* Marks `object` with the format, and takes its reference. */
+struct bytes formats_write_own(struct arena *arena, json_t *object);
+
+/* Text by which to tell whether one of Hadoop's nodes still holds what we wrote. */
+const char *formats_fingerprint(struct arena *arena, struct bytes data);
+
+#endif

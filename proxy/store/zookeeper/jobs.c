@@ -1,0 +1,262 @@
+#include "proxy/store/zookeeper/jobs.h"
+
+#include <sodium.h>
+
+#include "common/base/alloc.h"
+#include "proxy/store/zookeeper/reading.h"
+
+enum {
+    MAX_WAITING = 10000, /* jobs of each kind */
+    LINGER_MS = 1000,    /* so that a refresh and its edit share a session */
+    FIRST_RETRY_MS = 200,
+    LAST_RETRY_HELD_MS = 5000,
+    LAST_RETRY_IDLE_MS = 30000,
+};
+
+static void on_timer(uv_timer_t *timer);
+
+static uint64_t now_of(const struct zookeeper *store)
+{
+    return uv_now(store->options.loop);
+}
+
+static void wake(struct zookeeper *store, uint64_t after_ms)
+{
+    if (!store->closed) {
+        uv_timer_start(&store->timer, on_timer, after_ms, 0);
+    }
+}
+
+static struct job *create_job(job_step *first, struct store_done done)
+{
+    struct job *job = alloc_zeroed(1, sizeof(*job));
+    job->first = first;
+    job->done = done;
+    return job;
+}
+
+static void finish(struct job *job)
+{
+    store_finish(job->done, &job->result);
+    json_decref(job->json);
+    arena_free(&job->arena);
+    free(job);
+}
+
+static void fail_all(struct pointers *queue, const char *why)
+{
+    struct pointers failed = *queue;
+    *queue = (struct pointers){0};
+    for (size_t i = 0; i < failed.count; i++) {
+        job_fail(failed.items[i], STORE_FAILED, "%s", why);
+        finish(failed.items[i]);
+    }
+    pointers_free(&failed);
+}
+
+/* A chore stays at the head of its queue while it runs. */
+static bool is_chore(const struct zookeeper *store, const struct job *job)
+{
+    return store->chores.count > 0 && store->chores.items[0] == job;
+}
+
+static void take_step(void *context)
+{
+    struct zookeeper *store = context;
+    struct job *job = store->current;
+    job_step *step = job->next;
+    job->next = NULL;
+    job->answers = job->batch;
+    job->batch = (struct batch){.arena = &job->arena};
+    step(store, job);
+    if (job->next != NULL) {
+        session_send(store->session, &job->batch);
+        return;
+    }
+    if (is_chore(store, job)) {
+        pointers_remove(&store->chores, 0);
+    }
+    store->current = NULL;
+    store->idle_since = now_of(store);
+    wake(store, 0);
+    finish(job);
+}
+
+/* Somebody waits for a call, so it does not wait for the back-off. */
+static struct job *next_job(struct zookeeper *store)
+{
+    if (store->calls.count > 0) {
+        struct job *job = store->calls.items[0];
+        pointers_remove(&store->calls, 0);
+        return job;
+    }
+    if (now_of(store) < store->retry_at) {
+        return NULL;
+    }
+    if (store->failures > 0 || (store->held && store->outdated)) {
+        return create_job(reading_follow, (struct store_done){0});
+    }
+    return store->chores.count > 0 ? store->chores.items[0] : NULL;
+}
+
+static void forget_watches(struct zookeeper *store)
+{
+    mirror_clear(&store->mirror);
+    store->outdated = true;
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    struct zookeeper *store = timer->data;
+    if (store->current != NULL) {
+        return;
+    }
+    uint64_t now = now_of(store);
+    store->current = next_job(store);
+    if (store->current != NULL) {
+        store->current->next = store->current->first;
+        take_step(store);
+    } else if (now < store->retry_at) {
+        if (!store->held) {
+            session_end(store->session);
+            forget_watches(store);
+        }
+        wake(store, store->retry_at - now);
+    } else if (!store->held && now < store->idle_since + LINGER_MS) {
+        wake(store, store->idle_since + LINGER_MS - now);
+    } else if (!store->held) {
+        session_end(store->session);
+        forget_watches(store);
+    }
+}
+
+void jobs_back_off(struct zookeeper *store)
+{
+    uint32_t limit = store->held ? LAST_RETRY_HELD_MS : LAST_RETRY_IDLE_MS;
+    uint32_t wait = FIRST_RETRY_MS;
+    for (int i = 0; i < store->failures && wait < limit; i++) {
+        wait = 2 * wait < limit ? 2 * wait : limit;
+    }
+    store->failures++;
+    store->retry_at = now_of(store) + wait / 2 + randombytes_uniform(wait / 2);
+}
+
+static void on_changed(void *context, const char *path)
+{
+    struct zookeeper *store = context;
+    mirror_changed(&store->mirror, path);
+    store->outdated = true;
+    wake(store, 0);
+}
+
+static void abandon_calls(struct zookeeper *store, const char *why)
+{
+    struct job *job = store->current;
+    store->current = NULL;
+    if (job != NULL && !is_chore(store, job)) {
+        job_fail(job, STORE_FAILED, "%s%s", why,
+                 job->batch.atomic ? "; the change may have been stored" : "");
+        finish(job);
+    }
+    fail_all(&store->calls, why);
+}
+
+static void on_lost(void *context, const char *why)
+{
+    struct zookeeper *store = context;
+    struct error error;
+    error_set(&error, "cannot reach ZooKeeper: %s", why);
+    forget_watches(store);
+    reading_failed(store, error.message);
+    wake(store, 0);
+    abandon_calls(store, error.message);
+}
+
+bool jobs_start(struct zookeeper *store, const char *servers, const char *digest,
+                struct error *error)
+{
+    struct session_events events = {take_step, on_changed, on_lost, store};
+    store->session = session_create(store->options.loop, servers, digest, events, error);
+    if (store->session == NULL) {
+        return false;
+    }
+    uv_timer_init(store->options.loop, &store->timer);
+    store->timer.data = store;
+    return true;
+}
+
+void jobs_hold(struct zookeeper *store, bool held)
+{
+    if (held && !store->held) {
+        store->retry_at = 0;
+    }
+    store->held = held;
+    wake(store, 0);
+}
+
+void jobs_stop(struct zookeeper *store, uv_close_cb stopped)
+{
+    store->closed = true;
+    session_destroy(store->session);
+    uv_close((uv_handle_t *)&store->timer, stopped);
+    abandon_calls(store, "the daemon is stopping");
+    fail_all(&store->chores, "the daemon is stopping");
+}
+
+static struct job *enqueue(struct zookeeper *store, struct pointers *queue, job_step *first,
+                           struct store_done done)
+{
+    if (store->closed || queue->count >= MAX_WAITING) {
+        const char *why = store->closed ? "the daemon is stopping" : "too much waits for ZooKeeper";
+        log_event(store->options.log, LOG_LEVEL_WARNING, "store_request_dropped", "%s", why);
+        store_finish(done, &(struct store_result){.status = STORE_FAILED, .message = why});
+        return NULL;
+    }
+    struct job *job = create_job(first, done);
+    pointers_push(queue, job);
+    wake(store, 0);
+    return job;
+}
+
+struct job *jobs_add_call(struct zookeeper *store, job_step *first, struct store_done done)
+{
+    return enqueue(store, &store->calls, first, done);
+}
+
+struct job *jobs_add_chore(struct zookeeper *store, job_step *first)
+{
+    return enqueue(store, &store->chores, first, (struct store_done){0});
+}
+
+struct batch_request *job_ask(struct job *job, enum batch_verb verb, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *path = arena_vformat(&job->arena, format, arguments);
+    va_end(arguments);
+    return batch_add(&job->batch, verb, path);
+}
+
+struct batch_request *job_create_own(const struct zookeeper *store, struct job *job,
+                                     const char *path)
+{
+    struct batch_request *request = job_ask(job, BATCH_CREATE, "%s%s", store->own_root, path);
+    request->acl = store->own_acl;
+    return request;
+}
+
+void job_get_children(struct job *job, const struct batch_request *listing)
+{
+    for (size_t i = 0; i < listing->children.count; i++) {
+        job_ask(job, BATCH_GET, "%s/%s", listing->path, listing->children.items[i]);
+    }
+}
+
+void job_fail(struct job *job, enum store_status status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    job->result = (struct store_result){.status = status,
+                                        .message = arena_vformat(&job->arena, format, arguments)};
+    va_end(arguments);
+}

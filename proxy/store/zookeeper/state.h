@@ -1,0 +1,71 @@
+/* What the files of the ZooKeeper store share. Each operation is a job: a chain of steps, with one
+ * batch of requests between two of them. Jobs run one at a time. */
+#ifndef PROXY_STORE_ZOOKEEPER_STATE_H
+#define PROXY_STORE_ZOOKEEPER_STATE_H
+
+#include "common/base/pointers.h"
+#include "proxy/store/store.h"
+#include "proxy/store/zookeeper/cache.h"
+#include "proxy/store/zookeeper/mirror.h"
+#include "proxy/store/zookeeper/seal.h"
+#include "proxy/store/zookeeper/session.h"
+
+struct zookeeper;
+struct job;
+
+/* A step either fills the job's batch and sets `next`, or else ends the job with its `result`. */
+typedef void job_step(struct zookeeper *store, struct job *job);
+
+struct job {
+    struct arena arena;
+    job_step *first;
+    job_step *next;
+    job_step *after_reading;
+    struct batch batch;
+    struct batch answers; /* to the step before */
+    struct store_done done;
+    struct store_result result;
+
+    /* The arguments, as far as the operation has them. */
+    json_t *json; /* owned */
+    int64_t version;
+    const char *comment;
+    const char *subcluster;
+    struct application_id application;
+    struct bytes sealed;
+
+    int conflicts;
+};
+
+struct zookeeper {
+    struct store base;
+    struct store_options options;
+    struct arena arena;
+    const char *root;
+    const char *own_root;
+    struct ACL_vector own_acl;
+    bool has_key;
+    struct seal_key key;
+
+    /* jobs.c */
+    struct session *session;
+    uv_timer_t timer;
+    struct job *current;
+    struct pointers calls;  /* jobs that somebody waits for; they fail with the session */
+    struct pointers chores; /* jobs that start over until ZooKeeper answers */
+    bool held;
+    bool closed;
+    bool outdated; /* the mirror may be behind */
+    int failures;  /* in a row */
+    uint64_t retry_at;
+    uint64_t idle_since;
+
+    /* reading.c */
+    struct mirror mirror;
+    struct cache *cache;
+    json_t *contents; /* the last that the owner took, or NULL */
+    bool healthy;
+    struct error health;
+};
+
+#endif

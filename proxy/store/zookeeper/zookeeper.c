@@ -1,0 +1,199 @@
+#include "proxy/store/zookeeper/zookeeper.h"
+
+#include <ctype.h>
+#include <sodium.h>
+#include <strings.h>
+
+#include "common/base/alloc.h"
+#include "proxy/config/text_file.h"
+#include "proxy/store/zookeeper/applications.h"
+#include "proxy/store/zookeeper/edits.h"
+#include "proxy/store/zookeeper/jobs.h"
+#include "proxy/store/zookeeper/reading.h"
+
+enum { MAX_SECRET_FILE_SIZE = 4 * KIB };
+
+static void hold(struct store *base, bool held)
+{
+    jobs_hold((struct zookeeper *)base, held);
+}
+
+static void refresh(struct store *base, struct store_done done)
+{
+    jobs_add_call((struct zookeeper *)base, reading_refresh, done);
+}
+
+static void put_policies(struct store *base, const struct store_edit *edit, struct store_done done)
+{
+    struct job *job = jobs_add_call((struct zookeeper *)base, edits_put_policies, done);
+    if (job != NULL) {
+        job->version = edit->version;
+        job->json = json_deep_copy(edit->queues);
+        job->comment = arena_string(&job->arena, edit->comment != NULL ? edit->comment : "");
+    }
+}
+
+static void set_drain(struct store *base, const char *subcluster, json_t *drain,
+                      struct store_done done)
+{
+    struct job *job = jobs_add_call((struct zookeeper *)base, edits_set_drain, done);
+    if (job != NULL) {
+        job->subcluster = arena_string(&job->arena, subcluster);
+        job->json = json_deep_copy(drain);
+    }
+}
+
+static void history(struct store *base, struct store_done done)
+{
+    jobs_add_call((struct zookeeper *)base, edits_history, done);
+}
+
+static struct store_health health(const struct store *base)
+{
+    const struct zookeeper *store = (const struct zookeeper *)base;
+    return (struct store_health){store->healthy, store->health.message};
+}
+
+static void read_application(struct store *base, struct application_id id, struct store_done done)
+{
+    struct job *job = jobs_add_call((struct zookeeper *)base, applications_read, done);
+    if (job != NULL) {
+        job->application = id;
+    }
+}
+
+static void share_token(struct store *base, struct application_id id,
+                        const struct store_token *token)
+{
+    struct zookeeper *store = (struct zookeeper *)base;
+    struct job *job = store->has_key ? jobs_add_chore(store, applications_share) : NULL;
+    if (job != NULL) {
+        job->application = id;
+        job->subcluster = arena_string(&job->arena, token->subcluster);
+        job->sealed = seal_close(&job->arena, &store->key, id, token->subcluster, token->value);
+    }
+}
+
+static void forget_application(struct store *base, struct application_id id)
+{
+    struct zookeeper *store = (struct zookeeper *)base;
+    struct job *job = store->has_key ? jobs_add_chore(store, applications_forget) : NULL;
+    if (job != NULL) {
+        job->application = id;
+    }
+}
+
+static void free_store(struct zookeeper *store)
+{
+    mirror_clear(&store->mirror);
+    json_decref(store->contents);
+    sodium_memzero(&store->key, sizeof(store->key));
+    arena_free(&store->arena);
+    free(store);
+}
+
+static void on_stopped(uv_handle_t *timer)
+{
+    free_store(timer->data);
+}
+
+static void close_store(struct store *base)
+{
+    struct zookeeper *store = (struct zookeeper *)base;
+    jobs_stop(store, on_stopped);
+    cache_destroy(store->cache);
+}
+
+static const struct store_operations operations = {
+    .kind = "zookeeper",
+    .hold = hold,
+    .refresh = refresh,
+    .put_policies = put_policies,
+    .set_drain = set_drain,
+    .history = history,
+    .health = health,
+    .close = close_store,
+    .read_application = read_application,
+    .share_token = share_token,
+    .forget_application = forget_application,
+};
+
+/* The file's text without the blanks around it. Fails with NULL. */
+static const char *load_secret(struct arena *arena, const char *path, struct error *error)
+{
+    char *text = text_file_load(path, MAX_SECRET_FILE_SIZE, error);
+    if (text == NULL) {
+        return NULL;
+    }
+    size_t size = strlen(text);
+    while (size > 0 && isspace((unsigned char)text[size - 1])) {
+        text[--size] = '\0';
+    }
+    const char *secret = arena_string(arena, text + strspn(text, " \t\n"));
+    free(text);
+    return secret;
+}
+
+/* Leaves "user:password" in `digest`, if the settings have any. */
+static bool load_digest(struct arena *arena, const struct zookeeper_settings *settings,
+                        const char **digest, struct error *error)
+{
+    static const char scheme[] = "digest:";
+    const char *path = settings->auth_file;
+    const char *auth = path != NULL ? load_secret(arena, path, error) : settings->auth;
+    if (auth == NULL) {
+        return path == NULL;
+    }
+    if (strncasecmp(auth, scheme, strlen(scheme)) != 0 ||
+        strchr(auth + strlen(scheme), ':') == NULL || strchr(auth, '\n') != NULL) {
+        return error_set(error, "%s must hold one line of the form digest:user:password",
+                         path != NULL ? path : "hadoop.zk.auth");
+    }
+    *digest = auth + strlen(scheme);
+    return true;
+}
+
+static bool load_key(struct zookeeper *store, struct arena *arena, const char *path,
+                     struct error *error)
+{
+    store->has_key = path != NULL;
+    if (path == NULL) {
+        return true;
+    }
+    const char *secret = load_secret(arena, path, error);
+    return secret != NULL &&
+           (seal_derive_key(&store->key, secret, error) || error_prefix(error, "%s", path));
+}
+
+struct store *zookeeper_store_open(const struct store_options *options, struct error *error)
+{
+    const struct zookeeper_settings *settings = &options->settings->zookeeper;
+    struct zookeeper *store = alloc_zeroed(1, sizeof(*store));
+    store->base.operations = &operations;
+    store->options = *options;
+    store->options.settings = NULL;
+
+    struct arena secrets = {0};
+    const char *digest = NULL;
+    bool started = load_digest(&secrets, settings, &digest, error) &&
+                   load_key(store, &secrets, settings->secret_file, error) &&
+                   jobs_start(store, settings->address, digest, error);
+    store->own_acl = digest != NULL ? ZOO_CREATOR_ALL_ACL : ZOO_OPEN_ACL_UNSAFE;
+    arena_free(&secrets);
+    if (!started) {
+        free_store(store);
+        return NULL;
+    }
+
+    struct arena *arena = &store->arena;
+    struct mirror_folder *folders = store->mirror.folders;
+    store->root = arena_string(arena, settings->root);
+    store->own_root = arena_format(arena, "%s/amrmproxy", store->root);
+    folders[MIRROR_MEMBERS].path = arena_format(arena, "%s/memberships", store->root);
+    folders[MIRROR_POLICIES].path = arena_format(arena, "%s/policies", store->root);
+    folders[MIRROR_OWN].path = arena_format(arena, "%s/state", store->own_root);
+    store->cache = cache_create(options->loop, options->log, options->settings->state_dir);
+    reading_resume(store);
+    refresh(&store->base, (struct store_done){0});
+    return &store->base;
+}
