@@ -12,6 +12,7 @@ AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing; scripts/setup i
 
 PKG_CHECK_MODULES([DEPS],
     [expat libuv libprotobuf-c libmicrohttpd jansson libconfig libcrypto libsodium sqlite3])
+PKG_CHECK_MODULES([CURL], [libcurl >= 7.85])
 
 AC_SEARCH_LIBS([csv_init], [csv], [], [AC_MSG_ERROR([libcsv is missing; scripts/setup installs it])])
 

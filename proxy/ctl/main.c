@@ -1,90 +1,175 @@
-/* amrmproxyctl, the operator's tool: finds the subcommand and runs it. */
+/* amrmproxyctl, the operator's tool: reads the command line, and runs the subcommand. */
 #include <errno.h>
-#include <stdbool.h>
-#include <stdio.h>
+#include <getopt.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/base/alloc.h"
 #include "proxy/ctl/command.h"
+#include "proxy/ctl/show.h"
+
+/* Every command takes FLAG_CONFIG and those that follow it. */
+#define COMMON_FLAGS (TAKES(FLAG_COUNT) - TAKES(FLAG_CONFIG))
 
 static const struct command *const commands[] = {
-    &split_command,
+    &status_command,         &subclusters_command,    &applications_command,
+    &explain_command,        &drain_command,          &undrain_command,
+    &policy_get_command,     &policy_set_command,     &policy_import_command,
+    &policy_convert_command, &policy_history_command, &policy_rollback_command,
+    &doctor_command,         &split_command,
 };
 
-static void print_help(FILE *out)
+static const struct {
+    const char *name;
+    const char *value; /* NULL if it takes none */
+    const char *help;
+} flags[FLAG_COUNT] = {
+    [FLAG_QUEUE] = {"queue", "QUEUE", "The queue of a policy that names none (*), or to pick."},
+    [FLAG_POLICY] = {"policy", "NAME", "locality-multicast, broadcast, home or reject."},
+    [FLAG_WEIGHTS] = {"weights", "LIST", "All weights, such as sc0=0.5,sc1=0.5."},
+    [FLAG_ALPHA] = {"alpha", "NUMBER", "From 0 (by weights) to 1 (by headroom)."},
+    [FLAG_START_AT_REGISTER] = {"start-at-register", "BOOL", "true or false."},
+    [FLAG_REMOVE] = {"remove", NULL, "Let the queue follow its parent again."},
+    [FLAG_COMMENT] = {"comment", "TEXT", "A note for the history."},
+    [FLAG_IF_VERSION] = {"if-version", "N", "Change nothing unless this is the present version."},
+    [FLAG_DRY_RUN] = {"dry-run", NULL, "Only show how pending asks would move."},
+    [FLAG_REASON] = {"reason", "TEXT", "Why, for other operators."},
+    [FLAG_DURATION] = {"duration", "TIME", "End it by itself after 90s, 30m, 2h or 7d."},
+    [FLAG_NODE_SCHEME] = {"node-scheme", "SCHEME", "http or https, for the AM's node."},
+    [FLAG_NODE_PORT] = {"node-port", "PORT", "The daemon's port on the AM's node."},
+    [FLAG_CONFIG] = {"config", "FILE", "(-c) The settings, which give the URL and the token."},
+    [FLAG_URL] = {"url", "URL", "The daemon's address; or $AMRMPROXY_URL."},
+    [FLAG_TOKEN_FILE] = {"token-file", "FILE", "Holds its token; or $AMRMPROXY_TOKEN_FILE."},
+    [FLAG_CACERT] = {"cacert", "FILE", "Trust only this authority for https."},
+    [FLAG_JSON] = {"json", NULL, "Print JSON, for scripts."},
+    [FLAG_HELP] = {"help", NULL, "(-h) Show this help, or with a command its own."},
+    [FLAG_VERSION] = {"version", NULL, "Show the version."},
+};
+
+static void print_flags(struct invocation *run, FILE *out, unsigned set)
 {
-    fputs("Usage: " PROGRAM " COMMAND [ARGUMENT...]\n\nCommands:\n", out);
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        fprintf(out, "  %-14s%s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nOptions:\n", out);
+    for (int f = 0; f < FLAG_COUNT; f++) {
+        if (set & TAKES(f)) {
+            const char *value = flags[f].value ? flags[f].value : "";
+            fprintf(out, "  --%-24s%s\n", arena_format(&run->arena, "%s %s", flags[f].name, value),
+                    flags[f].help);
+        }
     }
-    fputs("\nOptions:\n"
-          "  -h, --help    Show this help, or after a command its own.\n"
-          "  --version     Show the version.\n",
-          out);
 }
 
 static void print_usage(FILE *out, const struct command *command)
 {
-    fprintf(out, "Usage: " PROGRAM " %s %s\n", command->name, command->arguments);
+    fprintf(out, "Usage: " PROGRAM " %s [OPTION...] %s\n", command ? command->name : "COMMAND",
+            command ? command->operand : "[ARGUMENT]");
 }
 
-static bool asks_for_help(const char *argument)
+static void print_help(struct invocation *run, FILE *out, const struct command *command)
 {
-    return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
-}
-
-static int run_command(const struct command *command, int argc, char **argv)
-{
-    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
-        if (asks_for_help(argv[i])) {
-            print_usage(stdout, command);
-            printf("%s\n\n%s", command->summary, command->help);
-            return EXIT_SUCCESS;
+    print_usage(out, command);
+    if (command != NULL) {
+        fprintf(out, "%s\n%s", command->summary, command->help ? command->help : "");
+    } else {
+        fputs("\nCommands:\n", out);
+        for (size_t i = 0; i < COUNT_OF(commands); i++) {
+            fprintf(out, "  %-17s%s\n", commands[i]->name, commands[i]->summary);
         }
     }
-    /* getopt starts its messages with argv[0]. */
-    char name[64];
-    snprintf(name, sizeof(name), PROGRAM " %s", command->name);
-    char *own_name = argv[0];
-    argv[0] = name;
-    int status = command->run(argc, argv);
-    argv[0] = own_name;
-    if (status == EXIT_USAGE) {
-        print_usage(stderr, command);
-    }
-    return status;
+    print_flags(run, out, COMMON_FLAGS | (command ? command->flags : 0));
 }
 
-static int dispatch(int argc, char **argv)
+/* Moves the other words to the end, from `optind` on. getopt reports its own faults. */
+static bool read_flags(struct invocation *run, int argc, char **argv)
 {
-    if (argc < 2) {
-        print_help(stderr);
-        return EXIT_USAGE;
+    struct option options[FLAG_COUNT + 1] = {0};
+    for (int f = 0; f < FLAG_COUNT; f++) {
+        options[f] = (struct option){flags[f].name, flags[f].value != NULL, NULL, f};
     }
-    if (asks_for_help(argv[1])) {
-        print_help(stdout);
-        return EXIT_SUCCESS;
+    for (int option; (option = getopt_long(argc, argv, "c:h", options, NULL)) != -1;) {
+        int f = option == 'c' ? FLAG_CONFIG : option == 'h' ? FLAG_HELP : option;
+        if (f >= FLAG_COUNT) {
+            return false;
+        }
+        if (run->flags[f] != NULL && flags[f].value != NULL) {
+            return error_set(&run->error, "--%s is given twice", flags[f].name);
+        }
+        run->flags[f] = flags[f].value ? optarg : "";
     }
-    if (strcmp(argv[1], "--version") == 0) {
-        puts(PROGRAM " " PACKAGE_VERSION);
-        return EXIT_SUCCESS;
-    }
+    return true;
+}
+
+/* Moves `words` past the command's name. */
+static const struct command *find_command(struct invocation *run, char ***words)
+{
+    const char *one = (*words)[0];
+    const char *two = (*words)[1] ? arena_format(&run->arena, "%s %s", one, (*words)[1]) : one;
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (strcmp(argv[1], commands[i]->name) == 0) {
-            return run_command(commands[i], argc - 1, argv + 1);
+        if (strcmp(one, commands[i]->name) == 0 || strcmp(two, commands[i]->name) == 0) {
+            *words += strcmp(one, commands[i]->name) == 0 ? 1 : 2;
+            return commands[i];
         }
     }
-    fprintf(stderr, PROGRAM ": unknown command \"%s\"; --help lists the commands\n", argv[1]);
-    return EXIT_USAGE;
+    error_set(&run->error, "unknown command \"%s\"; --help lists the commands", two);
+    return NULL;
+}
+
+static bool check_arguments(struct invocation *run, const struct command *command, char **operands)
+{
+    for (int f = 0; f < FLAG_COUNT; f++) {
+        if (run->flags[f] != NULL && !((COMMON_FLAGS | command->flags) & TAKES(f))) {
+            return error_set(&run->error, "%s does not take --%s", command->name, flags[f].name);
+        }
+    }
+    if (operands[0] == NULL) {
+        return command->operand[0] == '\0' || command->operand[0] == '[' ||
+               error_set(&run->error, "%s needs %s", command->name, command->operand);
+    }
+    const char *extra = operands[command->operand[0] != '\0'];
+    run->operand = operands[0];
+    return extra == NULL || error_set(&run->error, "\"%s\" is one argument too many", extra);
+}
+
+static bool dispatch(struct invocation *run, int argc, char **argv, const struct command **command)
+{
+    if (!read_flags(run, argc, argv)) {
+        return invocation_misused(run);
+    }
+    if (run->flags[FLAG_VERSION]) {
+        puts(PROGRAM " " PACKAGE_VERSION);
+        return true;
+    }
+    char **words = argv + optind;
+    *command = words[0] ? find_command(run, &words) : NULL;
+    if (run->flags[FLAG_HELP]) {
+        print_help(run, stdout, *command);
+        return true;
+    }
+    if (*command == NULL || !check_arguments(run, *command, words)) {
+        return invocation_misused(run);
+    }
+    return (*command)->run(run);
 }
 
 int main(int argc, char **argv)
 {
-    int status = dispatch(argc, argv);
+    signal(SIGPIPE, SIG_IGN); /* the client of the RMs needs it */
+    struct invocation run = {.failure = EXIT_FAILURE};
+    const struct command *command = NULL;
+    int status = dispatch(&run, argc, argv, &command) ? EXIT_SUCCESS : run.failure;
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        fprintf(stderr, PROGRAM ": cannot write the output: %s\n", strerror(errno));
-        return EXIT_FAILURE;
+        if (errno != EPIPE) {
+            show_note(&run, "cannot write the output: %s", strerror(errno));
+        }
+        status = EXIT_FAILURE;
+    } else if (status != EXIT_SUCCESS && run.error.message[0] != '\0') {
+        show_note(&run, "%s", run.error.message);
     }
+    if (argc < 2) {
+        print_help(&run, stderr, NULL);
+    } else if (status == EXIT_USAGE) {
+        print_usage(stderr, command);
+    }
+    invocation_free(&run);
     return status;
 }

@@ -1,10 +1,10 @@
 /* amrmproxyctl split: shows how a policy splits asks, with no daemon. */
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/base/alloc.h"
+#include "proxy/admin/json_text.h"
 #include "proxy/config/text_file.h"
 #include "proxy/ctl/command.h"
 #include "proxy/ctl/split_case.h"
@@ -15,20 +15,6 @@ enum { MAX_INPUT_SIZE = 128 * MIB };
 /* `rows` is NULL if the case was not split, and `error` then says why. */
 typedef void answer_printer(struct split_case *question, const struct split_row *rows,
                             const struct error *error);
-
-/* A message may end within a character, or quote a file's name, so it need not be UTF-8. */
-static json_t *json_of_message(struct arena *arena, const char *message)
-{
-    json_t *whole = json_string(message);
-    if (whole != NULL) {
-        return whole;
-    }
-    char *ascii = arena_string(arena, message);
-    for (char *c = ascii; *c != '\0'; c++) {
-        *c = (unsigned char)*c < 0x80 ? *c : '?';
-    }
-    return json_string(ascii);
-}
 
 static void print_json(struct split_case *question, const struct split_row *rows,
                        const struct error *error)
@@ -42,7 +28,7 @@ static void print_json(struct split_case *question, const struct split_row *rows
                                                     "containers", containers));
         }
     }
-    json_t *message = rows ? json_null() : json_of_message(&question->arena, error->message);
+    json_t *message = rows ? json_null() : json_text(error->message);
     json_t *answer =
         json_pack("{s:s?, s:o, s:o}", "name", question->name, "error", message, "split", pieces);
     json_dumpf(answer, stdout, JSON_COMPACT);
@@ -119,17 +105,15 @@ static bool answer_case(struct document *document, const char *end, answer_print
     return well_formed;
 }
 
-static int answer_cases(const char *path, answer_printer *print)
+static bool run_split(struct invocation *run)
 {
-    struct error error;
-    bool from_stdin = strcmp(path, "-") == 0;
-    const char *origin = from_stdin ? "standard input" : path;
-    char *text = from_stdin ? text_file_read(stdin, origin, MAX_INPUT_SIZE, &error)
-                            : text_file_load(path, MAX_INPUT_SIZE, &error);
+    answer_printer *print = run->flags[FLAG_JSON] ? print_json : print_table;
+    const char *origin;
+    char *text = invocation_input(run, MAX_INPUT_SIZE, &origin);
     if (text == NULL) {
-        fprintf(stderr, PROGRAM ": %s\n", error.message);
-        return EXIT_FAILURE;
+        return false;
     }
+    struct error error;
     document_blank_comments(text);
     const char *start = text + strspn(text, " \t\n");
     const char *end = start + strlen(start);
@@ -144,36 +128,18 @@ static int answer_cases(const char *path, answer_printer *print)
         all_well_formed &= answer_case(&document, end, print);
     }
     free(text);
-    return all_well_formed ? EXIT_SUCCESS : EXIT_FAILURE;
-}
-
-static int run(int argc, char **argv)
-{
-    static const struct option options[] = {{"json", no_argument, NULL, 'j'}, {0}};
-    answer_printer *print = print_table;
-    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
-        if (option != 'j') {
-            return EXIT_USAGE;
-        }
-        print = print_json;
-    }
-    if (argc - optind > 1) {
-        fprintf(stderr, "%s: takes one file at most\n", argv[0]);
-        return EXIT_USAGE;
-    }
-    return answer_cases(optind < argc ? argv[optind] : "-", print);
+    return all_well_formed;
 }
 
 const struct command split_command = {
     .name = "split",
-    .arguments = "[--json] [FILE]",
+    .operand = "[FILE]",
     .summary = "Show how a policy splits asks over sub-clusters. Needs no daemon.",
     .help =
         "Reads cases from FILE or standard input, each a JSON object such as\n"
         "  {\"subclusters\": [{\"id\": \"a\", \"weight\": 3}, {\"id\": \"b\", \"weight\": 1}],\n"
         "   \"asks\": [{\"resource_name\": \"*\", \"containers\": 8}]}\n"
         "docs/policies.md lists every field. The exit status is 1 if a case is malformed.\n"
-        "\n"
-        "  --json    Answer each case with one line of JSON, and not with a table.\n",
-    .run = run,
+        "With --json, each case is answered with one line of JSON.\n",
+    .run = run_split,
 };

@@ -79,7 +79,7 @@ def test_a_name_cannot_steer_the_terminal():
         ([], 2, "Usage:"),
         (["splat"], 2, 'unknown command "splat"'),
         (["split", "--jsno"], 2, "Usage:"),
-        (["split", "a", "b"], 2, "one file"),
+        (["split", "a", "b"], 2, "too many"),
         (["split", "no-such-file"], 1, "no-such-file: cannot open"),
     ],
 )

@@ -1,0 +1,282 @@
+/* amrmproxyctl doctor: checks a node from its settings, with the daemon up or down. */
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "proxy/admin/json_text.h"
+#include "proxy/am/nm_private.h"
+#include "proxy/ctl/api.h"
+#include "proxy/ctl/command.h"
+#include "proxy/ctl/probe.h"
+#include "proxy/ctl/roster.h"
+#include "proxy/ctl/show.h"
+#include "proxy/daemon/process.h"
+
+#define EPOCH_ADVICE                                                                               \
+    "Give each sub-cluster its own yarn.resourcemanager.epoch, such as 1000, 2000 and 3000."
+
+/* An RM's epoch rises by one at each restart or failover. */
+enum { SAFE_EPOCH_GAP = 10 };
+
+enum verdict { OK, UNKNOWN, WARNING, FAILURE };
+
+struct doctor {
+    struct invocation *run;
+    const struct settings *settings;
+    const json_t *status;      /* the daemon's, or NULL */
+    const json_t *subclusters; /* the same */
+    roster members;
+    json_t *findings;
+    int64_t failures;
+};
+
+/* `advice` says what to change, and is NULL if all is well. */
+__attribute__((format(printf, 5, 6))) static void find(struct doctor *doctor, const char *check,
+                                                       enum verdict verdict, const char *advice,
+                                                       const char *format, ...)
+{
+    static const char *const names[] = {"ok", "unknown", "warning", "failure"};
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = arena_vformat(&doctor->run->arena, format, arguments);
+    va_end(arguments);
+    json_array_append_new(doctor->findings,
+                          json_pack("{ss ss so so}", "check", check, "result", names[verdict],
+                                    "message", json_text(message), "advice", json_text(advice)));
+    doctor->failures += verdict == FAILURE;
+}
+
+static void check_daemon(struct doctor *doctor)
+{
+    struct invocation *run = doctor->run;
+    struct api api;
+    doctor->status = api_open(&api, run) ? api_get(&api, "/v1/status") : NULL;
+    if (doctor->status == NULL) {
+        find(doctor, "daemon", WARNING,
+             "Start amrmproxy. If it runs, check http_listen and who may read its token.", "%s",
+             run->error.message);
+        return;
+    }
+    find(doctor, "daemon", OK, NULL, "amrmproxy %s answers at %s",
+         string_at(doctor->status, "version"), api.url);
+    doctor->subclusters = json_object_get(api_get(&api, "/v1/subclusters"), "subclusters");
+    const json_t *journal = json_object_get(doctor->status, "journal");
+    if (!true_at(journal, "healthy")) {
+        find(doctor, "journal", FAILURE, "Make room in state_dir, and let the daemon write there.",
+             "%s", string_at(journal, "message"));
+    }
+}
+
+/* The daemon's user is taken to be the owner of its state folder. */
+static void check_local_dir(struct doctor *doctor, const char *local_dir)
+{
+    static const char advice[] = "Run amrmproxy, and this check, as the NodeManager's user, and "
+                                 "set local_dirs to yarn.nodemanager.local-dirs.";
+    struct arena *arena = &doctor->run->arena;
+    const char *path = arena_format(arena, "%s/nmPrivate", local_dir);
+    struct error error;
+    struct stat folder, state;
+    if (!nm_private_check(local_dir, &error)) {
+        find(doctor, "nmPrivate", FAILURE, advice, "%s", error.message);
+    } else if (stat(path, &folder) == 0 && stat(doctor->settings->state_dir, &state) == 0 &&
+               state.st_uid != 0 && state.st_uid != folder.st_uid) {
+        find(doctor, "nmPrivate", WARNING, advice,
+             "%s belongs to user %u, but the daemon's state_dir to user %u", path, folder.st_uid,
+             state.st_uid);
+    } else {
+        find(doctor, "nmPrivate", OK, NULL, "%s can read %s", process_user(arena), path);
+    }
+}
+
+static void check_store(struct doctor *doctor)
+{
+    const struct settings *settings = doctor->settings;
+    const char *zookeeper = settings->zookeeper.address;
+    const char *advice = zookeeper ? "Check the zookeeper settings, that the ensemble is up, and "
+                                     "what the message names."
+                                   : "Correct the file that the message names.";
+    const json_t *store = json_object_get(doctor->status, "store");
+    struct error error;
+    if (!roster_read(settings, &doctor->run->arena, &doctor->members, &error)) {
+        find(doctor, "store", FAILURE, advice, "%s", error.message);
+    } else if (store != NULL && !true_at(store, "healthy")) {
+        find(doctor, "store", FAILURE, advice, "the daemon says: %s", string_at(store, "message"));
+    } else if (doctor->members.count == 0) {
+        find(doctor, "store", FAILURE, "Set yarn.federation.enabled on the RMs, and start them.",
+             "no RM has registered under %s", settings->zookeeper.root);
+    } else {
+        const char *file = settings->policy_file ? settings->policy_file : "the default policy";
+        find(doctor, "store", OK, NULL, "%s is in order, with %s", zookeeper ? zookeeper : file,
+             show_count(doctor->run, (int64_t)doctor->members.count, "sub-cluster"));
+    }
+}
+
+/* `ports` has the scheduler port and then the client port of each RM. A standby has both shut. */
+static void check_subcluster(struct doctor *doctor, const char *id, const struct probe *ports,
+                             size_t count)
+{
+    for (size_t i = 0; i < count; i += 2) {
+        if (ports[i].fault == NULL && ports[i + 1].fault == NULL) {
+            find(doctor, "rm", OK, NULL, "%s answers at %s and %s, and has %s", id,
+                 address_format(&ports[i].address).text, address_format(&ports[i + 1].address).text,
+                 show_count(doctor->run, (int64_t)ports[i + 1].nodes.count, "node"));
+            return;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        const char *advice =
+            ports[i].scheduler
+                ? "Start the RM, or match scheduler_address to its "
+                  "yarn.resourcemanager.scheduler.address."
+                : "Start the RM, or match client_address to its yarn.resourcemanager.address.";
+        if (ports[i].fault != NULL) {
+            find(doctor, "rm", FAILURE, advice, "the %s port of %s, %s: %s",
+                 ports[i].scheduler ? "scheduler" : "client", id,
+                 address_format(&ports[i].address).text, ports[i].fault);
+        }
+    }
+}
+
+static void check_rms(struct doctor *doctor)
+{
+    struct arena *arena = &doctor->run->arena;
+    ARRAY(struct probe) ports = {0};
+    for (size_t m = 0; m < doctor->members.count; m++) {
+        const struct subcluster_settings *member = &doctor->members.items[m];
+        for (size_t i = 0; i < member->client_address.count; i++) {
+            *ARRAY_PUSH(arena, ports) =
+                (struct probe){.address = member->scheduler_address.items[i], .scheduler = true};
+            *ARRAY_PUSH(arena, ports) = (struct probe){.address = member->client_address.items[i]};
+        }
+    }
+    probe_all(arena, ports.items, ports.count);
+    for (size_t m = 0, first = 0; m < doctor->members.count; m++) {
+        size_t count = 2 * doctor->members.items[m].client_address.count;
+        check_subcluster(doctor, doctor->members.items[m].id, ports.items + first, count);
+        first += count;
+    }
+}
+
+static bool has_epoch(const json_t *subcluster)
+{
+    return json_is_integer(json_object_get(subcluster, "epoch"));
+}
+
+static bool check_epoch_pair(struct doctor *doctor, const json_t *a, const json_t *b)
+{
+    int64_t gap = imaxabs(integer_at(a, "epoch") - integer_at(b, "epoch"));
+    if (!has_epoch(a) || !has_epoch(b) || gap >= SAFE_EPOCH_GAP) {
+        return true;
+    }
+    find(doctor, "epochs", gap == 0 ? FAILURE : WARNING, EPOCH_ADVICE,
+         "%s has epoch %" PRId64 " and %s has %" PRId64 ", so their container ids %s",
+         string_at(a, "id"), integer_at(a, "epoch"), string_at(b, "id"), integer_at(b, "epoch"),
+         gap == 0 ? "clash" : "will clash after a few restarts");
+    return false;
+}
+
+/* No RM tells its epoch: it shows only in the ids of containers. */
+static void check_epochs(struct doctor *doctor)
+{
+    static const char advice[] = "Run a job from this node and check again, or compare "
+                                 "yarn.resourcemanager.epoch on the RMs.";
+    if (doctor->members.count == 1) {
+        find(doctor, "epochs", OK, NULL, "a lone sub-cluster has none to clash with");
+        return;
+    }
+    if (doctor->subclusters == NULL) {
+        find(doctor, "epochs", UNKNOWN, advice,
+             "epochs cannot be known without the daemon, which sees them in container ids");
+        return;
+    }
+    const char *known = "";
+    const char *unknown = "";
+    bool apart = true;
+    size_t i;
+    const json_t *subcluster;
+    json_array_foreach (doctor->subclusters, i, subcluster) {
+        const char *id = string_at(subcluster, "id");
+        if (has_epoch(subcluster)) {
+            known = show_join(doctor->run, known, "%s has %" PRId64, id,
+                              integer_at(subcluster, "epoch"));
+        } else {
+            unknown = show_join(doctor->run, unknown, "%s", id);
+        }
+        for (size_t j = 0; j < i; j++) {
+            apart &= check_epoch_pair(doctor, json_array_get(doctor->subclusters, j), subcluster);
+        }
+    }
+    if (unknown[0] != '\0') {
+        find(doctor, "epochs", UNKNOWN, advice,
+             "the epoch of %s cannot be known until this daemon sees a container from there",
+             unknown);
+    } else if (apart) {
+        find(doctor, "epochs", OK, NULL, "%s", known);
+    }
+}
+
+static void check_stock_proxy(struct doctor *doctor)
+{
+    const char *folder = doctor->settings->hadoop_conf_dir;
+    if (doctor->settings->stock_proxy_enabled) {
+        find(doctor, "stock proxy", FAILURE,
+             "Set yarn.nodemanager.amrmproxy.enabled to false, and restart the NodeManager.",
+             "the files in %s turn the NodeManager's own AMRMProxy on", folder);
+    } else if (folder == NULL) {
+        find(doctor, "stock proxy", UNKNOWN,
+             "Set hadoop_conf_dir, or see that yarn.nodemanager.amrmproxy.enabled is false.",
+             "it cannot be known without Hadoop's files whether the NodeManager's own proxy is on");
+    } else {
+        find(doctor, "stock proxy", OK, NULL, "the files in %s leave it off", folder);
+    }
+}
+
+static void show_findings(struct invocation *run, const json_t *findings)
+{
+    size_t i;
+    const json_t *finding;
+    json_array_foreach (findings, i, finding) {
+        show_line(run, "%-9s%-13s%s", string_at(finding, "result"), string_at(finding, "check"),
+                  string_at(finding, "message"));
+        if (string_at(finding, "advice")[0] != '\0') {
+            show_line(run, "%22s%s", "", string_at(finding, "advice"));
+        }
+    }
+}
+
+static bool run_doctor(struct invocation *run)
+{
+    struct doctor doctor = {
+        .run = run,
+        .settings = invocation_settings(run),
+        .findings = invocation_keep(run, json_array()),
+    };
+    if (doctor.settings == NULL) {
+        find(&doctor, "settings", FAILURE, "Correct that file, or name another with -c.", "%s",
+             run->error.message);
+    } else {
+        check_daemon(&doctor);
+        for (size_t i = 0; i < doctor.settings->local_dirs.count; i++) {
+            check_local_dir(&doctor, doctor.settings->local_dirs.items[i]);
+        }
+        check_store(&doctor);
+        check_rms(&doctor);
+        check_epochs(&doctor);
+        check_stock_proxy(&doctor);
+    }
+    json_t *answer = json_pack("{sb sO}", "ok", doctor.failures == 0, "findings", doctor.findings);
+    if (!show_if_json(run, invocation_keep(run, answer))) {
+        show_findings(run, doctor.findings);
+    }
+    run->failure = EXIT_FAILURE; /* a daemon that is down has set another */
+    return doctor.failures == 0 ||
+           error_set(&run->error, "%s failed", show_count(run, doctor.failures, "check"));
+}
+
+const struct command doctor_command = {
+    .name = "doctor",
+    .operand = "",
+    .summary = "Check this node, with the daemon up or down, and say what to change.",
+    .help = "Run it as the daemon's user. The exit status is 1 if a check fails.\n",
+    .run = run_doctor,
+};

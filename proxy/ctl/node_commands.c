@@ -1,0 +1,210 @@
+/* amrmproxyctl status, subclusters, applications, drain and undrain. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/base/alloc.h"
+#include "proxy/admin/json_text.h"
+#include "proxy/ctl/api.h"
+#include "proxy/ctl/command.h"
+#include "proxy/ctl/show.h"
+
+static const char *health_of(struct invocation *run, const json_t *part)
+{
+    return true_at(part, "healthy")
+               ? "healthy"
+               : arena_format(&run->arena, "FAILING: %s", string_at(part, "message"));
+}
+
+static bool run_status(struct invocation *run)
+{
+    const json_t *status = api_fetch(run, "/v1/status");
+    if (status == NULL || show_if_json(run, status)) {
+        return status != NULL;
+    }
+    const json_t *store = json_object_get(status, "store");
+    const char *const rows[][2] = {
+        {"Version", show_field(run, status, "version")},
+        {"Home", show_field(run, status, "home")},
+        {"Started", show_field(run, status, "started_at")},
+        {"Access", show_field(run, status, "access")},
+        {"Applications", show_field(run, status, "applications")},
+        {"Known hosts", show_field(run, status, "hosts")},
+        {"Policy version", show_field(run, status, "policy_version")},
+        {"Store", show_join(run, string_at(store, "kind"), "%s", health_of(run, store))},
+        {"Journal", health_of(run, json_object_get(status, "journal"))},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        show_line(run, "%-16s%s", rows[i][0], rows[i][1]);
+    }
+    return true;
+}
+
+static const char *describe_drain(struct invocation *run, const json_t *subcluster)
+{
+    const json_t *drain = json_object_get(subcluster, "drain");
+    const char *until = string_at(drain, "until");
+    return json_is_object(drain)
+               ? arena_format(&run->arena, "until %s: %s", until[0] != '\0' ? until : "undrain",
+                              show_field(run, drain, "reason"))
+               : "-";
+}
+
+static bool run_subclusters(struct invocation *run)
+{
+    const json_t *answer = api_fetch(run, "/v1/subclusters");
+    if (answer == NULL || show_if_json(run, answer)) {
+        return answer != NULL;
+    }
+    struct table table = show_table(
+        run, "ID,HOME,STATE,HEALTH,NODES,HEADROOM MB,EPOCH,APPLICATIONS,PENDING,CONTAINERS,DRAIN");
+    size_t i;
+    const json_t *subcluster;
+    json_array_foreach (json_object_get(answer, "subclusters"), i, subcluster) {
+        show_cells(run, &table, subcluster,
+                   "id,home,state,health,nodes,headroom_mb,epoch,applications,pending,containers");
+        table_add(&table, "%s", describe_drain(run, subcluster));
+    }
+    table_print(&table, stdout);
+    return true;
+}
+
+static const char *describe_spread(struct invocation *run, const json_t *application)
+{
+    const char *spread = "";
+    size_t i;
+    const json_t *link;
+    json_array_foreach (json_object_get(application, "subclusters"), i, link) {
+        if (integer_at(link, "pending") > 0 || integer_at(link, "containers") > 0) {
+            spread =
+                show_join(run, spread, "%s %s/%s", string_at(link, "id"),
+                          show_field(run, link, "pending"), show_field(run, link, "containers"));
+        }
+    }
+    return spread[0] != '\0' ? spread : "-";
+}
+
+static bool run_applications(struct invocation *run)
+{
+    const json_t *answer = api_fetch(run, "/v1/applications");
+    if (answer == NULL || show_if_json(run, answer)) {
+        return answer != NULL;
+    }
+    const json_t *applications = json_object_get(answer, "applications");
+    if (json_array_size(applications) == 0) {
+        show_line(run, "No application runs on this node.");
+        return true;
+    }
+    struct table table = show_table(run, "ID,USER,QUEUE,STATE,WANTED,PENDING/CONTAINERS,NAME");
+    size_t i;
+    const json_t *application;
+    json_array_foreach (applications, i, application) {
+        show_cells(run, &table, application, "id,user,queue,state,wanted");
+        table_add(&table, "%s", describe_spread(run, application));
+        show_cells(run, &table, application, "name");
+    }
+    table_print(&table, stdout);
+    return true;
+}
+
+/* A drain may last for days, which no duration in the settings does. */
+static bool read_duration(struct invocation *run, const char *text, int64_t *seconds)
+{
+    static const struct {
+        const char *name;
+        int seconds;
+    } units[] = {{"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
+    char *unit;
+    double count = strtod(text, &unit);
+    for (size_t i = 0; i < COUNT_OF(units) && isdigit((unsigned char)text[0]); i++) {
+        double total = count * units[i].seconds;
+        if (strcasecmp(unit + strspn(unit, " "), units[i].name) == 0 && total >= 1 &&
+            total <= INT32_MAX) {
+            *seconds = (int64_t)total;
+            return true;
+        }
+    }
+    error_set(&run->error, "--duration is \"%s\", but must be like 90s, 30m, 2h or 7d", text);
+    return invocation_misused(run);
+}
+
+static json_t *change_drain(struct invocation *run, const char *method, const json_t *body)
+{
+    struct api api;
+    const char *path = api_path(run, "/v1/subclusters/", run->operand, "/drain");
+    return api_open(&api, run) ? api_call(&api, method, path, body) : NULL;
+}
+
+static bool run_drain(struct invocation *run)
+{
+    const char *reason = run->flags[FLAG_REASON];
+    json_t *body = invocation_keep(
+        run, json_pack("{so}", "reason", json_text(reason ? reason : "no reason given")));
+    if (run->flags[FLAG_DURATION]) {
+        int64_t seconds = 0;
+        if (!read_duration(run, run->flags[FLAG_DURATION], &seconds)) {
+            return false;
+        }
+        json_object_set_new(body, "duration_seconds", json_integer(seconds));
+    }
+    const json_t *subcluster = change_drain(run, "PUT", body);
+    if (subcluster == NULL || show_if_json(run, subcluster)) {
+        return subcluster != NULL;
+    }
+    show_line(run, "%s is drained %s", string_at(subcluster, "id"),
+              describe_drain(run, subcluster));
+    show_line(run, "Remaining there, of this node's jobs: %s, %s, %s.",
+              show_count(run, integer_at(subcluster, "applications"), "application"),
+              show_count(run, integer_at(subcluster, "containers"), "container"),
+              show_count(run, integer_at(subcluster, "pending"), "pending ask"));
+    show_line(run, "Containers run on, and pending asks leave at their job's next heartbeat.");
+    show_line(run, "The Router has its own weights, and may still start new jobs there.");
+    return true;
+}
+
+static bool run_undrain(struct invocation *run)
+{
+    const json_t *subcluster = change_drain(run, "DELETE", NULL);
+    if (subcluster != NULL && !show_if_json(run, subcluster)) {
+        show_line(run, "%s is not drained; its state is %s.", string_at(subcluster, "id"),
+                  show_field(run, subcluster, "state"));
+    }
+    return subcluster != NULL;
+}
+
+const struct command status_command = {
+    .name = "status",
+    .operand = "",
+    .summary = "Show the daemon, its store and its journal.",
+    .run = run_status,
+};
+
+const struct command subclusters_command = {
+    .name = "subclusters",
+    .operand = "",
+    .summary = "List the sub-clusters, with what this node's jobs have in each.",
+    .run = run_subclusters,
+};
+
+const struct command applications_command = {
+    .name = "applications",
+    .operand = "",
+    .summary = "List the applications whose AM runs on this node.",
+    .run = run_applications,
+};
+
+const struct command drain_command = {
+    .name = "drain",
+    .operand = "SUBCLUSTER",
+    .summary = "Stop new asks to a sub-cluster, and show what remains there.",
+    .flags = TAKES(FLAG_REASON) | TAKES(FLAG_DURATION),
+    .run = run_drain,
+};
+
+const struct command undrain_command = {
+    .name = "undrain",
+    .operand = "SUBCLUSTER",
+    .summary = "Let a drained sub-cluster take asks again.",
+    .run = run_undrain,
+};

@@ -1,0 +1,348 @@
+/* amrmproxyctl policy get, set, import, convert, history and rollback. */
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "proxy/admin/json_text.h"
+#include "proxy/config/hadoop_weights.h"
+#include "proxy/ctl/api.h"
+#include "proxy/ctl/command.h"
+#include "proxy/ctl/policy_edit.h"
+#include "proxy/ctl/policy_input.h"
+#include "proxy/ctl/policy_show.h"
+#include "proxy/ctl/routeradmin.h"
+#include "proxy/ctl/show.h"
+
+#define POLICIES "/v1/policies"
+#define EDIT_FLAGS                                                                                 \
+    (TAKES(FLAG_QUEUE) | TAKES(FLAG_COMMENT) | TAKES(FLAG_IF_VERSION) | TAKES(FLAG_DRY_RUN))
+
+/* The policies as they were read, and as they are to be. */
+struct edit {
+    struct api api;
+    int64_t version;
+    json_t *before;
+    json_t *after;
+};
+
+/* `named` is the version that a file was made from, or NULL. --if-version wins over it. */
+static bool begin_edit(struct invocation *run, const json_t *named, struct edit *edit)
+{
+    const char *flag = run->flags[FLAG_IF_VERSION];
+    int64_t expected = json_integer_value(named);
+    if (flag != NULL && !invocation_number(run, "--if-version", flag, INT64_MAX, &expected)) {
+        return false;
+    }
+    const json_t *present = api_open(&edit->api, run) ? api_get(&edit->api, POLICIES) : NULL;
+    if (present == NULL) {
+        return false;
+    }
+    edit->version = integer_at(present, "version");
+    edit->before = json_object_get(present, "queues");
+    edit->after = invocation_keep(run, json_deep_copy(edit->before));
+    if ((flag != NULL || named != NULL) && expected != edit->version) {
+        run->failure = EXIT_CONFLICT;
+        return error_set(&run->error,
+                         "the edit is of version %" PRId64 ", but the policies are at version "
+                         "%" PRId64 " now; see `" PROGRAM " policy history`",
+                         expected, edit->version);
+    }
+    return true;
+}
+
+static bool show_saved(struct invocation *run, const struct edit *edit, const json_t *saved)
+{
+    if (saved != NULL && !show_if_json(run, saved)) {
+        json_t *queues = json_object_get(saved, "queues");
+        policy_show_changes(run, edit->before, queues);
+        show_line(run, "%s version %s.",
+                  json_equal(edit->before, queues) ? "No policy differs at" : "Saved as",
+                  show_field(run, saved, "version"));
+    }
+    return saved != NULL;
+}
+
+static bool preview_edit(struct invocation *run, struct edit *edit)
+{
+    json_t *body = invocation_keep(run, json_pack("{sO}", "queues", edit->after));
+    const json_t *preview = api_call(&edit->api, "POST", POLICIES "/preview", body);
+    if (preview != NULL && !show_if_json(run, preview)) {
+        policy_show_changes(run, edit->before, edit->after);
+        putchar('\n');
+        policy_show_preview(run, preview);
+        show_line(run, "This was a dry run; version %" PRId64 " stays.", edit->version);
+    }
+    return preview != NULL;
+}
+
+static bool finish_edit(struct invocation *run, struct edit *edit)
+{
+    if (run->flags[FLAG_DRY_RUN]) {
+        return preview_edit(run, edit);
+    }
+    json_t *body = invocation_keep(
+        run, json_pack("{sI sO}", "version", (json_int_t)edit->version, "queues", edit->after));
+    if (run->flags[FLAG_COMMENT]) {
+        json_object_set_new(body, "comment", json_text(run->flags[FLAG_COMMENT]));
+    }
+    return show_saved(run, edit, api_call(&edit->api, "PUT", POLICIES, body));
+}
+
+static bool merge_queues(struct invocation *run, json_t *queues, const json_t *version)
+{
+    struct edit edit;
+    if (!begin_edit(run, version, &edit)) {
+        return false;
+    }
+    policy_edit_merge(run, edit.after, queues);
+    return finish_edit(run, &edit);
+}
+
+static bool read_policy_flags(struct invocation *run, json_t *policy)
+{
+    const char *const *flags = run->flags;
+    struct error *error = &run->error;
+    if (flags[FLAG_POLICY]) {
+        enum policy_kind kind = POLICY_REJECT;
+        if (!policy_kind_of_name(flags[FLAG_POLICY], &kind, error)) {
+            return false;
+        }
+        json_object_set_new(policy, "policy", json_string(policy_name(kind)));
+    }
+    if (flags[FLAG_WEIGHTS]) {
+        json_t *weights = json_object();
+        json_object_set_new(policy, "weights", weights);
+        if (!routeradmin_weights(run, flags[FLAG_WEIGHTS], weights) ||
+            !hadoop_weights_check(weights, error)) {
+            return false;
+        }
+    }
+    if (flags[FLAG_ALPHA]) {
+        double alpha = 0;
+        if (!hadoop_weights_alpha(flags[FLAG_ALPHA], &alpha, error)) {
+            return false;
+        }
+        json_object_set_new(policy, "alpha", json_real(alpha));
+    }
+    if (flags[FLAG_START_AT_REGISTER]) {
+        bool on = strcasecmp(flags[FLAG_START_AT_REGISTER], "true") == 0;
+        if (!on && strcasecmp(flags[FLAG_START_AT_REGISTER], "false") != 0) {
+            return error_set(error, "--start-at-register must be true or false");
+        }
+        json_object_set_new(policy, "start_at_register", json_boolean(on));
+    }
+    return true;
+}
+
+/* A queue that has no policy yet starts from the one that it has been following. */
+static bool set_queue(struct invocation *run, const char *queue, json_t *changes)
+{
+    struct edit edit;
+    if (!begin_edit(run, NULL, &edit)) {
+        return false;
+    }
+    const char *own = policy_edit_find(run, edit.after, queue);
+    if (run->flags[FLAG_REMOVE]) {
+        return (own != NULL && json_object_del(edit.after, own) == 0)
+                   ? finish_edit(run, &edit)
+                   : error_set(&run->error, "queue \"%s\" has no policy of its own", queue);
+    }
+    json_t *followed = json_object_get(edit.after, policy_edit_followed(run, edit.after, queue));
+    if (own == NULL && !policy_edit_add(run, edit.after, queue,
+                                        followed ? json_deep_copy(followed) : json_object())) {
+        return false;
+    }
+    json_object_update(json_object_get(edit.after, own ? own : queue), changes);
+    return finish_edit(run, &edit);
+}
+
+static bool set_file(struct invocation *run)
+{
+    struct policy_input input;
+    if (!policy_input_read(run, &input)) {
+        return false;
+    }
+    if (!input.whole) {
+        return merge_queues(run, input.queues, input.version);
+    }
+    struct edit edit;
+    if (!begin_edit(run, input.version, &edit)) {
+        return false;
+    }
+    edit.after = input.queues;
+    return finish_edit(run, &edit);
+}
+
+static bool run_set(struct invocation *run)
+{
+    const char *operand = run->operand;
+    const char *queue = run->flags[FLAG_QUEUE];
+    json_t *changes = invocation_keep(run, json_object());
+    if (!read_policy_flags(run, changes)) {
+        return false;
+    }
+    bool edits = json_object_size(changes) > 0;
+    bool removes = run->flags[FLAG_REMOVE] != NULL;
+    bool is_line = operand != NULL && strchr(operand, ';') && access(operand, F_OK) != 0;
+    if (edits != removes && !is_line && (operand == NULL) != (queue == NULL)) {
+        return set_queue(run, queue ? queue : operand, changes);
+    }
+    if (edits || removes || operand == NULL || (is_line && queue != NULL)) {
+        error_set(&run->error, "give one queue ('*' for the rest) with either settings, such as "
+                               "--weights, or --remove; or a file; or a routeradmin line");
+        return invocation_misused(run);
+    }
+    return is_line ? routeradmin_read(run, operand, "the argument", changes) &&
+                         merge_queues(run, changes, NULL)
+                   : set_file(run);
+}
+
+static bool run_import(struct invocation *run)
+{
+    struct policy_input input;
+    return policy_input_read(run, &input) && merge_queues(run, input.queues, NULL);
+}
+
+static bool run_convert(struct invocation *run)
+{
+    struct policy_input input;
+    if (!policy_input_read(run, &input)) {
+        return false;
+    }
+    show_json(invocation_keep(run, json_pack("{sO}", "queues", input.queues)));
+    return true;
+}
+
+static bool run_get(struct invocation *run)
+{
+    const json_t *answer = api_fetch(run, POLICIES);
+    if (answer == NULL) {
+        return false;
+    }
+    json_t *queues = json_object_get(answer, "queues");
+    if (run->operand != NULL) {
+        const char *key = policy_edit_followed(run, queues, run->operand);
+        json_t *policy = key ? json_object_get(queues, key) : invocation_keep(run, json_object());
+        queues = invocation_keep(run, json_pack("{sO}", key ? key : "*", policy));
+        answer = policy;
+    }
+    if (!show_if_json(run, answer)) {
+        if (run->operand == NULL) {
+            show_line(run, "Version %s", show_field(run, answer, "version"));
+        }
+        policy_show_queues(run, queues);
+    }
+    return true;
+}
+
+static bool run_history(struct invocation *run)
+{
+    const json_t *answer = api_fetch(run, POLICIES "/history");
+    if (answer == NULL || show_if_json(run, answer)) {
+        return answer != NULL;
+    }
+    const json_t *history = json_object_get(answer, "history");
+    struct table table = show_table(run, "VERSION,TIME,SOURCE,CHANGED,COMMENT");
+    size_t i;
+    const json_t *entry;
+    json_array_foreach (history, i, entry) {
+        json_t *earlier = json_object_get(json_array_get(history, i + 1), "queues");
+        show_cells(run, &table, entry, "version,time,source");
+        table_add(&table, "%s",
+                  earlier ? policy_show_changed(run, earlier, json_object_get(entry, "queues"))
+                          : "-");
+        show_cells(run, &table, entry, "comment");
+    }
+    table_print(&table, stdout);
+    return true;
+}
+
+static bool preview_rollback(struct invocation *run, struct edit *edit, int64_t to)
+{
+    const json_t *answer = api_get(&edit->api, POLICIES "/history");
+    size_t i;
+    const json_t *entry;
+    json_array_foreach (json_object_get(answer, "history"), i, entry) {
+        if (integer_at(entry, "version") == to) {
+            edit->after = json_object_get(entry, "queues");
+            return preview_edit(run, edit);
+        }
+    }
+    return answer != NULL && error_set(&run->error, "the history has no version %" PRId64, to);
+}
+
+static bool run_rollback(struct invocation *run)
+{
+    int64_t to = 0;
+    struct edit edit;
+    if (!invocation_number(run, "the version", run->operand, INT64_MAX, &to) ||
+        !begin_edit(run, NULL, &edit)) {
+        return false;
+    }
+    if (run->flags[FLAG_DRY_RUN]) {
+        return preview_rollback(run, &edit, to);
+    }
+    json_t *body = invocation_keep(
+        run, json_pack("{sI sI}", "version", (json_int_t)edit.version, "to", (json_int_t)to));
+    return show_saved(run, &edit, api_call(&edit.api, "POST", POLICIES "/rollback", body));
+}
+
+#define FORMS_HELP                                                                                 \
+    "FILE, or - for standard input, is Hadoop's weight JSON in either spelling,\n"                 \
+    "federation-weights.xml, lines for yarn routeradmin, or amrmproxy's own JSON.\n"               \
+    "Router weights are the Router's, and are left out.\n"
+
+const struct command policy_get_command = {
+    .name = "policy get",
+    .operand = "[QUEUE]",
+    .summary = "Show every policy, or the one that a queue follows.",
+    .run = run_get,
+};
+
+const struct command policy_set_command = {
+    .name = "policy set",
+    .operand = "[QUEUE | FILE | LINE]",
+    .summary = "Change a queue's policy, or replace all policies.",
+    .help = "  " PROGRAM " policy set root.etl --weights sc0=0.5,sc1=0.5 --alpha 0\n"
+            "  " PROGRAM " policy set 'root.etl;sc0:1;sc0:0.5,sc1:0.5;0'\n"
+            "  " PROGRAM " policy set policies.json\n"
+            "A LINE is queue;router weights;amrm weights;alpha. Its router weights are not set.\n"
+            "A FILE of the form {\"queues\": ...} replaces the policies of all queues.\n",
+    .flags = EDIT_FLAGS | TAKES(FLAG_POLICY) | TAKES(FLAG_WEIGHTS) | TAKES(FLAG_ALPHA) |
+             TAKES(FLAG_START_AT_REGISTER) | TAKES(FLAG_REMOVE),
+    .run = run_set,
+};
+
+const struct command policy_import_command = {
+    .name = "policy import",
+    .operand = "FILE",
+    .summary = "Set the policies of the queues in a file, and keep the others.",
+    .help = FORMS_HELP,
+    .flags = EDIT_FLAGS,
+    .run = run_import,
+};
+
+const struct command policy_convert_command = {
+    .name = "policy convert",
+    .operand = "FILE",
+    .summary = "Print a file of Hadoop's as a policy file. Needs no daemon.",
+    .help = FORMS_HELP,
+    .flags = TAKES(FLAG_QUEUE),
+    .run = run_convert,
+};
+
+const struct command policy_history_command = {
+    .name = "policy history",
+    .operand = "",
+    .summary = "List the versions of the policies, newest first.",
+    .run = run_history,
+};
+
+const struct command policy_rollback_command = {
+    .name = "policy rollback",
+    .operand = "VERSION",
+    .summary = "Bring back the policies of an earlier version, as a new one.",
+    .flags = TAKES(FLAG_IF_VERSION) | TAKES(FLAG_DRY_RUN),
+    .run = run_rollback,
+};

@@ -1,0 +1,19 @@
+/* Policies, their changes and their effect, for people. */
+#ifndef PROXY_CTL_POLICY_SHOW_H
+#define PROXY_CTL_POLICY_SHOW_H
+
+#include "proxy/ctl/invocation.h"
+
+/* A table of {QUEUE: POLICY}. */
+void policy_show_queues(struct invocation *run, json_t *queues);
+
+/* The names of the queues that differ, as one text. */
+const char *policy_show_changed(struct invocation *run, json_t *before, json_t *after);
+
+/* Each queue that differs, as it was and as it is. */
+void policy_show_changes(struct invocation *run, json_t *before, json_t *after);
+
+/* The answer of POST /v1/policies/preview. */
+void policy_show_preview(struct invocation *run, const json_t *preview);
+
+#endif

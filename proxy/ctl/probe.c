@@ -1,0 +1,61 @@
+#include "proxy/ctl/probe.h"
+
+#include <string.h>
+
+#include "common/codec/codec.h"
+#include "common/net/client.h"
+#include "proxy/daemon/process.h"
+
+enum { CONNECT_MS = 3000, CALL_MS = 10000 };
+
+struct call {
+    struct arena *arena;
+    struct probe *probe;
+    struct client *client;
+};
+
+/* A scheduler port shows itself by demanding a token. */
+static const char *judge(const struct call *call, const struct outcome *outcome)
+{
+    if (call->probe->scheduler && outcome_is(outcome, EXCEPTION_ACCESS_CONTROL)) {
+        return NULL;
+    }
+    if (outcome->exception != NULL) {
+        return arena_format(call->arena, "%.*s", (int)strcspn(outcome->message, "\n"),
+                            outcome->message);
+    }
+    struct node_listing listing;
+    if (call->probe->scheduler ||
+        !codec_decode_node_listing(call->arena, arena_bytes(call->arena, outcome->result),
+                                   &listing)) {
+        return "its answer is not an RM's";
+    }
+    call->probe->nodes = listing.nodes;
+    return NULL;
+}
+
+static void on_outcome(void *context, const struct outcome *outcome)
+{
+    struct call *call = context;
+    call->probe->fault = judge(call, outcome);
+    client_destroy(call->client);
+}
+
+void probe_all(struct arena *arena, struct probe *probes, size_t count)
+{
+    uv_loop_t loop;
+    uv_loop_init(&loop);
+    struct client_options options = client_default_options();
+    options.user = process_user(arena);
+    options.connect_ms = CONNECT_MS;
+    options.call_ms = CALL_MS;
+    struct call *calls = arena_alloc(arena, count, sizeof(*calls));
+    for (size_t i = 0; i < count; i++) {
+        options.address = probes[i].address;
+        calls[i] = (struct call){arena, &probes[i], client_create(&loop, &options)};
+        client_call(calls[i].client, probes[i].scheduler ? METHOD_ALLOCATE : METHOD_NODES,
+                    bytes_of_string(""), on_outcome, &calls[i]);
+    }
+    uv_run(&loop, UV_RUN_DEFAULT);
+    uv_loop_close(&loop);
+}

@@ -1,0 +1,116 @@
+#include "proxy/ctl/routeradmin.h"
+
+#include <csv.h>
+#include <string.h>
+
+#include "proxy/config/hadoop_weights.h"
+#include "proxy/ctl/policy_edit.h"
+#include "proxy/ctl/show.h"
+
+#define FORM "queue;router weights;amrm weights;alpha"
+
+enum { FIELD_QUEUE, FIELD_ROUTER, FIELD_AMRM, FIELD_ALPHA, FIELD_COUNT };
+
+struct row {
+    struct arena *arena;
+    const char *fields[FIELD_COUNT];
+    size_t seen;
+    size_t count; /* up to the last field that is not empty */
+};
+
+static char *trim(char *text, const char *unwanted)
+{
+    text += strspn(text, unwanted);
+    size_t size = strlen(text);
+    while (size > 0 && strchr(unwanted, text[size - 1])) {
+        text[--size] = '\0';
+    }
+    return text;
+}
+
+bool routeradmin_weights(struct invocation *run, const char *list, json_t *weights)
+{
+    for (char *rest = arena_string(&run->arena, list); rest != NULL;) {
+        char *pair = trim(strsep(&rest, ",;"), " \t");
+        char *mark = strpbrk(pair, ":=");
+        if (pair[0] == '\0') {
+            continue;
+        }
+        if (mark == NULL) {
+            return error_set(&run->error,
+                             "\"%.100s\" is no weight; write them as sc0:0.7,sc1:0.3, with a "
+                             "decimal point",
+                             pair);
+        }
+        *mark = '\0';
+        if (!hadoop_weights_add(weights, trim(pair, " \t"), mark + 1, &run->error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void add_field(void *text, size_t size, void *context)
+{
+    struct row *row = context;
+    const char *field =
+        trim(arena_format(row->arena, "%.*s", (int)size, text ? (char *)text : ""), " \t'");
+    if (row->seen < FIELD_COUNT) {
+        row->fields[row->seen] = field;
+    }
+    row->seen++;
+    row->count = field[0] != '\0' ? row->seen : row->count;
+}
+
+static struct row split_line(struct arena *arena, const char *line)
+{
+    struct row row = {.arena = arena};
+    struct csv_parser parser;
+    csv_init(&parser, 0);
+    csv_set_delim(&parser, strchr(line, ';') ? ';' : strchr(line, '\t') ? '\t' : ',');
+    csv_parse(&parser, line, strlen(line), add_field, NULL, &row);
+    csv_fini(&parser, add_field, NULL, &row);
+    csv_free(&parser);
+    return row;
+}
+
+static bool read_row(struct invocation *run, const struct row *row, json_t *queues)
+{
+    if (row->count != FIELD_COUNT) {
+        return error_set(&run->error, "has %s, but must be " FORM,
+                         show_count(run, (int64_t)row->count, "field"));
+    }
+    json_t *router = invocation_keep(run, json_object());
+    json_t *amrm = invocation_keep(run, json_object());
+    double alpha = 0;
+    return (routeradmin_weights(run, row->fields[FIELD_ROUTER], router) ||
+            error_prefix(&run->error, "router weights")) &&
+           routeradmin_weights(run, row->fields[FIELD_AMRM], amrm) &&
+           hadoop_weights_check(amrm, &run->error) &&
+           hadoop_weights_alpha(row->fields[FIELD_ALPHA], &alpha, &run->error) &&
+           policy_edit_add(run, queues, row->fields[FIELD_QUEUE],
+                           hadoop_weights_policy(amrm, alpha));
+}
+
+bool routeradmin_read(struct invocation *run, const char *text, const char *origin, json_t *queues)
+{
+    int number = 0;
+    for (char *rest = arena_string(&run->arena, text); rest != NULL;) {
+        const char *line = trim(strsep(&rest, "\n"), " \t");
+        number++;
+        struct row row = split_line(&run->arena, line);
+        if (row.count == 1) {
+            row = split_line(&run->arena, row.fields[0]); /* it may be quoted whole, for a shell */
+        }
+        bool heading = json_object_size(queues) == 0 &&
+                       (row.count == 1 ? strchr(line, ':') == NULL : !strpbrk(line, "0123456789"));
+        if (row.count > 0 && heading) {
+            show_note(run, "%s:%d: taken for a heading: %.100s", origin, number, line);
+        } else if (row.count > 0 && !read_row(run, &row, queues)) {
+            return error_prefix(&run->error, "%s:%d", origin, number);
+        }
+    }
+    return json_object_size(queues) > 0 ||
+           error_set(&run->error, "%s: holds no policy: no JSON, no XML and no line of " FORM,
+                     origin);
+}
