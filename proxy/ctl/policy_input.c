@@ -35,6 +35,10 @@ static const char *lone_queue(const struct invocation *run)
 /* Later releases of Hadoop may add keys, but a misspelt alpha must not become 0. */
 static bool check_hadoop_keys(struct invocation *run, const struct document *document)
 {
+    enum { MAX_KEYS = 32 };
+    if (json_object_size(document->root) > MAX_KEYS) {
+        return document_refuse(document, document->root, NULL, "has more than %d keys", MAX_KEYS);
+    }
     const char *key;
     json_t *value;
     json_object_foreach (document->root, key, value) {

@@ -10,10 +10,18 @@
 #define FORM "queue;router weights;amrm weights;alpha"
 
 enum { FIELD_QUEUE, FIELD_ROUTER, FIELD_AMRM, FIELD_ALPHA, FIELD_COUNT };
+enum { MAX_COLUMNS = 16 };
+
+/* Which column has each field. */
+struct layout {
+    size_t columns[FIELD_COUNT];
+    size_t needed; /* the number of columns, up to the last of those */
+    size_t width;
+};
 
 struct row {
     struct arena *arena;
-    const char *fields[FIELD_COUNT];
+    const char *fields[MAX_COLUMNS];
     size_t seen;
     size_t count; /* up to the last field that is not empty */
 };
@@ -55,7 +63,7 @@ static void add_field(void *text, size_t size, void *context)
     struct row *row = context;
     const char *field =
         trim(arena_format(row->arena, "%.*s", (int)size, text ? (char *)text : ""), " \t'");
-    if (row->seen < FIELD_COUNT) {
+    if (row->seen < MAX_COLUMNS) {
         row->fields[row->seen] = field;
     }
     row->seen++;
@@ -74,26 +82,48 @@ static struct row split_line(struct arena *arena, const char *line)
     return row;
 }
 
-static bool read_row(struct invocation *run, const struct row *row, json_t *queues)
+/* Takes the layout from a header that names all four fields, in any order. */
+static bool read_header(const struct row *row, struct layout *layout)
 {
-    if (row->count != FIELD_COUNT) {
+    static const char *const words[FIELD_COUNT] = {"queue", "router", "amrm", "alpha"};
+    struct layout named = {.width = row->count};
+    for (size_t f = 0; f < FIELD_COUNT && row->count <= MAX_COLUMNS; f++) {
+        size_t column = 0;
+        while (column < row->count && !strcasestr(row->fields[column], words[f])) {
+            column++;
+        }
+        named.columns[f] = column;
+        named.needed = column < named.needed ? named.needed : column + 1;
+    }
+    bool whole = named.needed >= FIELD_COUNT && named.needed <= row->count;
+    *layout = whole ? named : *layout;
+    return whole;
+}
+
+static bool read_row(struct invocation *run, const struct row *row, const struct layout *layout,
+                     json_t *queues)
+{
+    if (row->count < layout->needed || row->count > layout->width) {
         return error_set(&run->error, "has %s, but must be " FORM,
                          show_count(run, (int64_t)row->count, "field"));
     }
+    const size_t *columns = layout->columns;
     json_t *router = invocation_keep(run, json_object());
     json_t *amrm = invocation_keep(run, json_object());
     double alpha = 0;
-    return (routeradmin_weights(run, row->fields[FIELD_ROUTER], router) ||
+    return (routeradmin_weights(run, row->fields[columns[FIELD_ROUTER]], router) ||
             error_prefix(&run->error, "router weights")) &&
-           routeradmin_weights(run, row->fields[FIELD_AMRM], amrm) &&
+           routeradmin_weights(run, row->fields[columns[FIELD_AMRM]], amrm) &&
            hadoop_weights_check(amrm, &run->error) &&
-           hadoop_weights_alpha(row->fields[FIELD_ALPHA], &alpha, &run->error) &&
-           policy_edit_add(run, queues, row->fields[FIELD_QUEUE],
+           hadoop_weights_alpha(row->fields[columns[FIELD_ALPHA]], &alpha, &run->error) &&
+           policy_edit_add(run, queues, row->fields[columns[FIELD_QUEUE]],
                            hadoop_weights_policy(amrm, alpha));
 }
 
 bool routeradmin_read(struct invocation *run, const char *text, const char *origin, json_t *queues)
 {
+    struct layout layout = {
+        {FIELD_QUEUE, FIELD_ROUTER, FIELD_AMRM, FIELD_ALPHA}, FIELD_COUNT, FIELD_COUNT};
     int number = 0;
     for (char *rest = arena_string(&run->arena, text); rest != NULL;) {
         const char *line = trim(strsep(&rest, "\n"), " \t");
@@ -104,9 +134,12 @@ bool routeradmin_read(struct invocation *run, const char *text, const char *orig
         }
         bool heading = json_object_size(queues) == 0 &&
                        (row.count == 1 ? strchr(line, ':') == NULL : !strpbrk(line, "0123456789"));
-        if (row.count > 0 && heading) {
-            show_note(run, "%s:%d: taken for a heading: %.100s", origin, number, line);
-        } else if (row.count > 0 && !read_row(run, &row, queues)) {
+        if (row.count == 0 || (heading && read_header(&row, &layout))) {
+            continue;
+        }
+        if (heading) {
+            show_note(run, "%s:%d: taken for a title: %.100s", origin, number, line);
+        } else if (!read_row(run, &row, &layout, queues)) {
             return error_prefix(&run->error, "%s:%d", origin, number);
         }
     }

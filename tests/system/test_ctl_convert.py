@@ -54,6 +54,7 @@ def test_every_form_gives_the_same_policy(text):
     "text",
     [
         "queue;router weights;amrm weights;alpha\n" + LINE + ";;;\n",
+        "Alpha;AMRM;Router;Queue;Owner\n1;east:0.7,west:0.3;east:1;root.a;ops",
         "Weights for 2025\n# a comment\n" + LINE.replace("\n", "; # why\n"),
         "root.a\teast:1\teast:0.7, west:0.3\t1.0",
         'root.a,east:1,"east:0.7,west:0.3",1',

@@ -31,8 +31,8 @@ class Asked(BaseHTTPRequestHandler):
 @pytest.fixture
 def certificate(tmp_path):
     path, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=node -addext".split()
-    files = ["subjectAltName=IP:127.0.0.1", "-out", path, "-keyout", key]
+    request = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=node"]
+    files = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", path, "-keyout", key]
     subprocess.run([*request, *files], check=True, capture_output=True)
     return path, key
 

@@ -19,3 +19,4 @@ unit_tests_SOURCES += tests/unit/model_rm_test.c
 unit_tests_SOURCES += tests/unit/config_test.c tests/unit/policies_test.c tests/unit/split_test.c
 unit_tests_SOURCES += tests/unit/core_status_test.c
 unit_tests_SOURCES += tests/unit/hadoop_conf_test.c tests/unit/learning_test.c
+unit_tests_SOURCES += tests/unit/hadoop_weights_test.c
