@@ -67,7 +67,7 @@ static void pass_on(struct lookup *lookup, const char *failure)
 
 static void on_timeout(uv_timer_t *timer)
 {
-    pass_on(timer->data, "the store is out of reach or slow");
+    pass_on(timer->data, "the store has not answered in time");
 }
 
 static void take_heritage(struct lookup *lookup, const struct store_result *result)
@@ -94,6 +94,19 @@ static void on_read(void *context, const struct store_result *result)
         pass_on(lookup, result->status == STORE_FAILED ? result->message : NULL);
     }
     release(lookup);
+}
+
+/* A view that the store's owner has refused is no reason to do without the application. */
+static void on_refreshed(void *context, const struct store_result *result)
+{
+    struct lookup *lookup = context;
+    struct store *store = lookup->handover != NULL ? lookup->handover->options.store : NULL;
+    if (store == NULL || store->operations->health(store).unreachable) {
+        on_read(lookup, result);
+    } else {
+        store->operations->read_application(store, lookup->event.attempt.application,
+                                            (struct store_done){on_read, lookup});
+    }
 }
 
 static struct event copy_register(struct arena *arena, const struct event *event)
@@ -124,8 +137,13 @@ void handover_fetch(struct handover *handover, const struct event *event, struct
     uv_timer_init(handover->options.loop, &lookup->timer);
     lookup->timer.data = lookup;
     uv_timer_start(&lookup->timer, on_timeout, LONGEST_WAIT_MS, 0);
-    store->operations->read_application(store, event->attempt.application,
-                                        (struct store_done){on_read, lookup});
+    struct store_health health = store->operations->health(store);
+    if (health.unreachable) {
+        on_read(lookup, &(struct store_result){.status = STORE_FAILED, .message = health.message});
+    } else {
+        /* An idle node has followed no changes. */
+        store->operations->refresh(store, (struct store_done){on_refreshed, lookup});
+    }
 }
 
 void handover_publish(struct handover *handover, struct application_id id,

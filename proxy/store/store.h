@@ -76,6 +76,7 @@ struct store_edit {
 struct store_health {
     bool healthy;
     const char *message; /* never NULL; holds until the loop runs on */
+    bool unreachable;    /* in an outage, as far as it knows, so nobody should wait for it */
 };
 
 /* The first member of each store's own struct. */

@@ -60,9 +60,8 @@ static bool is_chore(const struct zookeeper *store, const struct job *job)
     return store->chores.count > 0 && store->chores.items[0] == job;
 }
 
-static void take_step(void *context)
+static void take_step(struct zookeeper *store)
 {
-    struct zookeeper *store = context;
     struct job *job = store->current;
     job_step *step = job->next;
     job->next = NULL;
@@ -141,6 +140,13 @@ void jobs_back_off(struct zookeeper *store)
     store->retry_at = now_of(store) + wait / 2 + randombytes_uniform(wait / 2);
 }
 
+static void on_answered(void *context)
+{
+    struct zookeeper *store = context;
+    store->unreachable = false;
+    take_step(store);
+}
+
 static void on_changed(void *context, const char *path)
 {
     struct zookeeper *store = context;
@@ -166,6 +172,7 @@ static void on_lost(void *context, const char *why)
     struct zookeeper *store = context;
     struct error error;
     error_set(&error, "cannot reach ZooKeeper: %s", why);
+    store->unreachable = true;
     forget_watches(store);
     reading_failed(store, error.message);
     wake(store, 0);
@@ -175,7 +182,7 @@ static void on_lost(void *context, const char *why)
 bool jobs_start(struct zookeeper *store, const char *servers, const char *digest,
                 struct error *error)
 {
-    struct session_events events = {take_step, on_changed, on_lost, store};
+    struct session_events events = {on_answered, on_changed, on_lost, store};
     store->session = session_create(store->options.loop, servers, digest, events, error);
     if (store->session == NULL) {
         return false;

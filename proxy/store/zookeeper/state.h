@@ -55,8 +55,9 @@ struct zookeeper {
     struct pointers chores; /* jobs that start over until ZooKeeper answers */
     bool held;
     bool closed;
-    bool outdated; /* the mirror may be behind */
-    int failures;  /* in a row */
+    bool unreachable; /* a session was lost, and no answer has come since */
+    bool outdated;    /* the mirror may be behind */
+    int failures;     /* in a row */
     uint64_t retry_at;
     uint64_t idle_since;
 

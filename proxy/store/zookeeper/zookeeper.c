@@ -51,7 +51,7 @@ static void history(struct store *base, struct store_done done)
 static struct store_health health(const struct store *base)
 {
     const struct zookeeper *store = (const struct zookeeper *)base;
-    return (struct store_health){store->healthy, store->health.message};
+    return (struct store_health){store->healthy, store->health.message, store->unreachable};
 }
 
 static void read_application(struct store *base, struct application_id id, struct store_done done)
