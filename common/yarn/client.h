@@ -16,6 +16,9 @@ enum yarn_state {
     YARN_KILLED,
 };
 
+/* Hadoop's name for it, such as "RUNNING". NULL for any other number. */
+const char *yarn_state_name(enum yarn_state state);
+
 /* The ApplicationSubmissionContext of submitApplication. Its launch context is always empty. */
 struct submission {
     struct application_id id;

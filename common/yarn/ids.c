@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 struct id_text application_id_text(struct application_id id)
 {
@@ -30,6 +31,19 @@ struct id_text container_id_text(struct container_id id)
              id.attempt.application.cluster_timestamp, id.attempt.application.number,
              id.attempt.number, id.number & ((INT64_C(1) << CONTAINER_SEQUENCE_BITS) - 1));
     return out;
+}
+
+bool application_id_parse(const char *text, struct application_id *id)
+{
+    char timestamp[19];
+    char number[11];
+    int end = 0;
+    if (sscanf(text, "application_%18[0-9]_%10[0-9]%n", timestamp, number, &end) != 2 ||
+        text[end] != '\0' || strtoll(number, NULL, 10) > INT32_MAX) {
+        return false;
+    }
+    *id = (struct application_id){strtoll(timestamp, NULL, 10), (int32_t)strtol(number, NULL, 10)};
+    return true;
 }
 
 bool application_id_equal(struct application_id a, struct application_id b)

@@ -1,4 +1,5 @@
 libcommon_a_SOURCES += \
+	common/yarn/client.c \
 	common/yarn/client.h \
 	common/yarn/ids.c \
 	common/yarn/ids.h \

@@ -62,3 +62,10 @@ bool outcome_is_transient(const struct outcome *outcome)
     }
     return false;
 }
+
+const char *outcome_describe(const struct outcome *outcome, struct arena *arena)
+{
+    const char *dot = strrchr(outcome->exception, '.');
+    return arena_format(arena, "%s: %.*s", dot ? dot + 1 : outcome->exception,
+                        (int)strcspn(outcome->message, "\n"), outcome->message);
+}

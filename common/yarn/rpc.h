@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "common/base/bytes.h"
+#include "common/base/arena.h"
 
 #define MASTER_PROTOCOL "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB"
 #define CLIENT_PROTOCOL "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB"
@@ -69,5 +69,8 @@ bool outcome_is(const struct outcome *outcome, const char *exception);
 
 /* True if the RM may not have seen the call, or may take the same call later. */
 bool outcome_is_transient(const struct outcome *outcome);
+
+/* An exception's short name and the first line of its message. */
+const char *outcome_describe(const struct outcome *outcome, struct arena *arena);
 
 #endif

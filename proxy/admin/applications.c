@@ -4,11 +4,6 @@
 
 enum { MAX_KEYS_SHOWN = 1000 };
 
-static json_t *figure(int64_t value)
-{
-    return value < 0 ? json_null() : json_integer(value);
-}
-
 static json_t *name_of(const struct view *view, int subcluster)
 {
     return json_text(view->subclusters->names[subcluster]);
@@ -17,9 +12,9 @@ static json_t *name_of(const struct view *view, int subcluster)
 static json_t *link_json(const struct link_status *link, const struct view *view)
 {
     return json_pack("{so ss so so so so}", "id", name_of(view, link->subcluster), "link",
-                     status_condition_name(link->condition), "pending", figure(link->pending),
-                     "containers", figure(link->containers), "headroom_mb",
-                     figure(link->headroom_mb), "last_error", json_text(link->last_error));
+                     status_condition_name(link->condition), "pending", json_figure(link->pending),
+                     "containers", json_figure(link->containers), "headroom_mb",
+                     json_figure(link->headroom_mb), "last_error", json_text(link->last_error));
 }
 
 json_t *applications_summary(const struct application *application, const struct view *view,
@@ -36,15 +31,15 @@ json_t *applications_summary(const struct application *application, const struct
                      json_text(status.name), "user", json_text(status.user), "queue",
                      json_text(status.queue), "state", status.state, "policy", status.policy,
                      "policy_choice", json_text(status.policy_choice), "wanted",
-                     figure(status.wanted), "pending", figure(status.pending), "containers",
-                     figure(status.containers), "subclusters", links);
+                     json_figure(status.wanted), "pending", json_figure(status.pending),
+                     "containers", json_figure(status.containers), "subclusters", links);
 }
 
 static json_t *share_json(const struct share_status *share, const struct view *view)
 {
     return json_pack("{so si si so sb so}", "subcluster", name_of(view, share->subcluster),
                      "pending", share->pending, "for_locality", share->for_locality, "waiting_ms",
-                     figure(share->waiting_ms), "stalled", share->stalled, "reason",
+                     json_figure(share->waiting_ms), "stalled", share->stalled, "reason",
                      json_text(share->reason));
 }
 
@@ -61,9 +56,9 @@ static json_t *key_json(const struct key_status *key, const struct view *view)
         any->execution_type == EXECUTION_OPPORTUNISTIC ? "opportunistic" : "guaranteed",
         "memory_mb", json_integer(any->capability->memory_mb), "vcores", any->capability->vcores,
         "label", json_text(any->label), "relax_locality", any->relax_locality, "wanted",
-        any->containers, "unplaced", key->unplaced, "host_rows", figure(key->host_rows),
-        "rack_rows", figure(key->rack_rows), "waiting_for", json_text(key->waiting_for), "shares",
-        shares);
+        any->containers, "unplaced", key->unplaced, "host_rows", json_figure(key->host_rows),
+        "rack_rows", json_figure(key->rack_rows), "waiting_for", json_text(key->waiting_for),
+        "shares", shares);
 }
 
 json_t *applications_detail(const struct application *application, const struct view *view,
@@ -76,7 +71,7 @@ json_t *applications_detail(const struct application *application, const struct 
         json_array_append_new(keys, key_json(&status.keys.items[i], view));
     }
     json_t *detail = applications_summary(application, view, arena);
-    json_object_set_new(detail, "key_count", figure((int64_t)status.count));
+    json_object_set_new(detail, "key_count", json_figure((int64_t)status.count));
     json_object_set_new(detail, "keys", keys);
     return detail;
 }
@@ -94,9 +89,9 @@ json_t *applications_preview(const struct application *application, const struct
     }
     json_t *subclusters = json_array();
     FOR_EACH_SUBCLUSTER (s, view->members) {
-        json_array_append_new(subclusters,
-                              json_pack("{so so so}", "id", name_of(view, s), "pending",
-                                        figure(before[s]), "pending_after", figure(after[s])));
+        json_array_append_new(subclusters, json_pack("{so so so}", "id", name_of(view, s),
+                                                     "pending", json_figure(before[s]),
+                                                     "pending_after", json_figure(after[s])));
     }
     return json_pack("{ss so so}", "id", application_id_text(status.id).text, "queue",
                      json_text(status.queue), "subclusters", subclusters);

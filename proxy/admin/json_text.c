@@ -17,3 +17,23 @@ json_t *json_text(const char *text)
     }
     return value;
 }
+
+void json_text_set(json_t *object, const char *name, json_t *value)
+{
+    json_t *key = json_text(name);
+    json_object_set_new(object, json_string_value(key), value);
+    json_decref(key);
+}
+
+json_t *json_text_of_time(time_t time)
+{
+    struct tm parts;
+    char text[sizeof("2000-01-01T00:00:00Z")] = "";
+    strftime(text, sizeof(text), "%FT%TZ", gmtime_r(&time, &parts));
+    return json_string(text);
+}
+
+json_t *json_figure(int64_t value)
+{
+    return value < 0 ? json_null() : json_integer(value);
+}

@@ -1,10 +1,21 @@
-/* JSON values from text that a user chose. */
+/* JSON values from text that a user chose, and the API's forms of times and figures. */
 #ifndef PROXY_ADMIN_JSON_TEXT_H
 #define PROXY_ADMIN_JSON_TEXT_H
 
 #include <jansson.h>
+#include <stdint.h>
+#include <time.h>
 
 /* A new string, or null for NULL. Text that is not UTF-8 has "?" for each byte beyond ASCII. */
 json_t *json_text(const char *text);
+
+/* Sets a member whose name is such text, and takes the reference to `value`. */
+void json_text_set(json_t *object, const char *name, json_t *value);
+
+/* RFC 3339, in UTC. */
+json_t *json_text_of_time(time_t time);
+
+/* Null for a negative figure, which is one that is not known. */
+json_t *json_figure(int64_t value);
 
 #endif

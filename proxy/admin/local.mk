@@ -7,5 +7,8 @@ libproxy_a_SOURCES += \
 	proxy/admin/json_text.h \
 	proxy/admin/bearer.c \
 	proxy/admin/bearer.h \
+	proxy/admin/counters.c \
+	proxy/admin/counters.h \
+	proxy/admin/node.h \
 	proxy/admin/http.c \
 	proxy/admin/http.h

@@ -91,7 +91,8 @@ static void take_finish(struct application *application, const struct turn *turn
 }
 
 /* The grants on their way to the AM are counted against its new rows, and must still fit them. */
-static void apply_asks(struct application *application, const struct allocate_request *request)
+static void apply_asks(struct application *application, const struct turn *turn,
+                       const struct allocate_request *request)
 {
     struct ledger *ledger = &application->ledger;
     struct grant *grant;
@@ -109,6 +110,7 @@ static void apply_asks(struct application *application, const struct allocate_re
         if (grant->refit &&
             !ledger_hold_again(ledger, grant->id.subcluster, grant->container, &grant->hold)) {
             grants_set_state(&application->grants, grant, GRANT_SURPLUS);
+            turn->update->tally.surplus++;
         }
     }
 }
@@ -150,7 +152,7 @@ static void apply(struct application *application, const struct turn *turn,
     uint64_t changes_before = application->changes.count;
     application->progress = request->progress;
     if (request->asks.count > 0) {
-        apply_asks(application, request);
+        apply_asks(application, turn, request);
         bearings_note_asks(&application->ledger, turn, request);
     }
     for (size_t i = 0; i < request->releases.count; i++) {

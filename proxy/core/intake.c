@@ -39,6 +39,7 @@ static void take_grant(struct application *application, const struct turn *turn,
     int s = link->subcluster;
     struct hold hold = {0};
     struct grant *known = grants_find(&application->grants, s, container->id);
+    turn->update->tally.granted += known == NULL;
     if (known != NULL && known->state == GRANT_INHERITED && link->taking_over) {
         /* It answers an ask that the earlier attempt left behind, so nobody has launched it. */
         ledger_spurn_grant(&application->ledger, s, container);
@@ -58,6 +59,7 @@ static void take_grant(struct application *application, const struct turn *turn,
                ledger_take_grant(&application->ledger, turn, s, container, &hold)) {
         grants_add_undelivered(&application->grants, s, container, hold);
     } else {
+        turn->update->tally.surplus++;
         turn_notice(turn, LOG_LEVEL_DEBUG, "surplus_released", "%s from %s",
                     container_id_text(container->id).text, turn_subcluster_name(turn, s));
         grants_add(&application->grants, s, container->id, GRANT_SURPLUS);

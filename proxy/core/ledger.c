@@ -236,6 +236,7 @@ void ledger_rebalance(struct ledger *ledger, const struct turn *turn)
         }
     }
     if (moved > 0) {
+        turn->update->tally.moved += moved;
         turn_notice(turn, LOG_LEVEL_INFO, "asks_moved",
                     "%lld pending containers left sub-clusters that granted none in time",
                     (long long)moved);

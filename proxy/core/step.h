@@ -87,6 +87,13 @@ struct bearings {
     bool wants_unknown;                /* the view lacks some of those */
 };
 
+/* What a step did, in containers, for the metrics. */
+struct tally {
+    int64_t granted; /* by the RM that replied */
+    int64_t surplus; /* released because the AM's rows do not ask for them */
+    int64_t moved;   /* pending, away from a stalled sub-cluster */
+};
+
 /* Carry it out in the order of the members: above all, commit the records, whole and in order,
  * before a call or the answer leaves. It holds until the arena is reset or the next step. */
 struct update {
@@ -107,6 +114,7 @@ struct update {
 
     ARRAY(struct notice) notices;
     struct bearings bearings;
+    struct tally tally;
     int64_t wake_at; /* replaces the last one; NEVER for no timer */
     bool ended;      /* delete all its records, drop its calls in flight, and destroy it */
 };

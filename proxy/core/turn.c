@@ -1,7 +1,5 @@
 #include "proxy/core/turn.h"
 
-#include <string.h>
-
 void turn_notice(const struct turn *turn, enum log_level level, const char *event,
                  const char *format, ...)
 {
@@ -31,9 +29,7 @@ struct outcome turn_exception(const struct turn *turn, const char *exception, co
 
 const char *turn_describe(const struct turn *turn, const struct outcome *outcome)
 {
-    const char *dot = strrchr(outcome->exception, '.');
-    return arena_format(turn->arena, "%s: %.*s", dot ? dot + 1 : outcome->exception,
-                        (int)strcspn(outcome->message, "\n"), outcome->message);
+    return outcome_describe(outcome, turn->arena);
 }
 
 const char *turn_subcluster_name(const struct turn *turn, int subcluster)

@@ -30,6 +30,9 @@ struct entry {
     struct application *application;
     int slot;                 /* in the journal */
     struct am_caller waiting; /* `end` is NULL if no call waits */
+    enum method waiting_in;
+    uint64_t waiting_since; /* in nanoseconds */
+    uint64_t generation;    /* of the view at its last step */
     struct channel *channels[MAX_SUBCLUSTERS];
     uv_timer_t timer;
     UT_hash_handle hh;
@@ -44,7 +47,9 @@ struct table {
     struct entry *entries;
     struct arena arena; /* for one step; steps never nest */
     struct throttle refusals;
-    uv_timer_t trim; /* runs once applications have stopped ending */
+    struct counters counters;
+    uint64_t called_at; /* when the latest call of an AM came, in nanoseconds */
+    uv_timer_t trim;    /* runs once applications have stopped ending */
 };
 
 static struct entry_key key_of(struct application_id id)
@@ -114,9 +119,19 @@ static void *restore_entry(void *context, int slot, struct application_id id,
     return entry;
 }
 
+/* For the call that has just come. */
+static void refuse_call(struct table *table, enum method method, const struct am_caller *caller,
+                        const struct outcome *refusal)
+{
+    counters_note_am_call(&table->counters, method, refusal, uv_hrtime() - table->called_at);
+    caller->end(caller->handle, refusal);
+}
+
 static void end_waiting_call(struct entry *entry, const struct outcome *outcome)
 {
     if (entry->waiting.end != NULL) {
+        counters_note_am_call(&entry->table->counters, entry->waiting_in, outcome,
+                              uv_hrtime() - entry->waiting_since);
         entry->waiting.end(entry->waiting.handle, outcome);
         entry->waiting.end = NULL;
     }
@@ -173,13 +188,16 @@ static void send_calls(struct entry *entry, const struct update *update)
     }
 }
 
-static void answer(struct entry *entry, const struct update *update, const struct am_caller *caller)
+static void answer(struct entry *entry, const struct event *event, const struct update *update,
+                   const struct am_caller *caller)
 {
     if (caller != NULL && update->refused) {
-        caller->end(caller->handle, &update->refusal);
+        refuse_call(entry->table, event->method, caller, &update->refusal);
     } else if (caller != NULL) {
         end_waiting_call(entry, NULL);
         entry->waiting = *caller;
+        entry->waiting_in = event->method;
+        entry->waiting_since = entry->table->called_at;
     }
     if (update->answered) {
         end_waiting_call(entry, &update->answer);
@@ -213,6 +231,8 @@ static void step(struct entry *entry, const struct event *event, const struct am
     int64_t now = (int64_t)uv_now(table->transport->loop);
     struct update update;
     application_step(entry->application, event, now, &table->arena, &update);
+    entry->generation = table->transport->view->generation;
+    counters_note_step(&table->counters, event, &update);
 
     if (update.ended) {
         journal_forget(table->journal, entry->slot);
@@ -221,7 +241,7 @@ static void step(struct entry *entry, const struct event *event, const struct am
     }
     handover_publish(table->handover, id_of(entry), &update, &table->arena);
     send_calls(entry, &update);
-    answer(entry, &update, caller);
+    answer(entry, event, &update, caller);
     log_notices(entry, &update);
     survey_note(table->survey, &update.bearings);
     set_timer(entry, update.wake_at, now);
@@ -235,11 +255,12 @@ static void step(struct entry *entry, const struct event *event, const struct am
 static void pass_call(void *context, const struct event *event, struct am_caller caller)
 {
     struct table *table = context;
+    table->called_at = uv_hrtime();
     struct entry *entry = find_entry(table, event->attempt.application);
     if (entry == NULL && table_count(table) == MAX_APPLICATIONS) {
         throttle_warn(&table->refusals, uv_now(table->transport->loop),
                       application_id_text(event->attempt.application).text, table_full.message);
-        caller.end(caller.handle, &table_full);
+        refuse_call(table, event->method, &caller, &table_full);
         return;
     }
     step(entry != NULL ? entry : begin_entry(table, event->attempt.application), event, &caller);
@@ -323,6 +344,45 @@ struct am_service table_service(struct table *table)
 size_t table_count(const struct table *table)
 {
     return HASH_COUNT(table->entries);
+}
+
+/* The step may end the application. */
+static void follow_view(struct entry *entry)
+{
+    if (entry != NULL && entry->generation != entry->table->transport->view->generation) {
+        on_timer(&entry->timer);
+    }
+}
+
+application_array table_applications(struct table *table, struct arena *arena)
+{
+    struct entry *entry;
+    struct entry *next;
+    HASH_ITER (hh, table->entries, entry, next) {
+        follow_view(entry);
+    }
+    application_array applications = {0};
+    HASH_ITER (hh, table->entries, entry, next) {
+        *ARRAY_PUSH(arena, applications) = entry->application;
+    }
+    return applications;
+}
+
+const struct application *table_find(struct table *table, struct application_id id)
+{
+    follow_view(find_entry(table, id));
+    const struct entry *entry = find_entry(table, id);
+    return entry != NULL ? entry->application : NULL;
+}
+
+const struct counters *table_counters(const struct table *table)
+{
+    return &table->counters;
+}
+
+bool table_journal_is_healthy(const struct table *table)
+{
+    return journal_is_healthy(table->journal);
 }
 
 void table_destroy(struct table *table)

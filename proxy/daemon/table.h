@@ -3,6 +3,7 @@
 #ifndef PROXY_DAEMON_TABLE_H
 #define PROXY_DAEMON_TABLE_H
 
+#include "proxy/admin/node.h"
 #include "proxy/am/service.h"
 #include "proxy/daemon/survey.h"
 #include "proxy/rm/channel.h"
@@ -24,6 +25,13 @@ bool table_restore(struct table *table, const char *state_dir, struct error *err
 struct am_service table_service(struct table *table);
 
 size_t table_count(const struct table *table);
+
+/* These have followed the present view, and hold until the loop runs on. */
+application_array table_applications(struct table *table, struct arena *arena);
+const struct application *table_find(struct table *table, struct application_id id);
+
+const struct counters *table_counters(const struct table *table);
+bool table_journal_is_healthy(const struct table *table);
 
 /* Hangs up on waiting AMs and drops calls in flight. The RMs are told nothing and the journal
  * stays, so jobs run on. Some memory is freed as the loop runs on. */

@@ -302,6 +302,11 @@ static void free_journal(uv_handle_t *upkeep)
     free(journal);
 }
 
+bool journal_is_healthy(const struct journal *journal)
+{
+    return !journal->failing;
+}
+
 void journal_close(struct journal *journal)
 {
     if (journal != NULL) {

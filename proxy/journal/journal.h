@@ -47,6 +47,9 @@ void journal_forget(struct journal *journal, int number);
 /* Stores what is still behind, if the disk lets it. It happens by itself too, every second. */
 void journal_catch_up(struct journal *journal);
 
+/* False from a failed write until the journal has caught up. */
+bool journal_is_healthy(const struct journal *journal);
+
 /* The records stay for the next start. Its memory is freed as the loop runs on. Takes NULL. */
 void journal_close(struct journal *journal);
 

@@ -35,13 +35,8 @@ static struct station *station_argument(const struct command *command)
 static struct application_id application_argument(const struct command *command)
 {
     const char *text = order_required(command->order, "application");
-    const char *timestamp = strchr(text, '_');
     struct application_id id = {0};
-    if (timestamp != NULL) {
-        id.cluster_timestamp = strtoll(timestamp + 1, NULL, 10);
-        id.number = (int32_t)strtol(strrchr(text, '_') + 1, NULL, 10);
-    }
-    if (strcmp(application_id_text(id).text, text) != 0) {
+    if (!application_id_parse(text, &id)) {
         order_fail(command->order, "%s is not an application id", text);
     }
     return id;

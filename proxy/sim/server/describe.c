@@ -100,10 +100,6 @@ json_t *describe_tokens(const struct cluster *cluster, const struct rm_status *s
 json_t *describe_application(const struct cluster *cluster, struct application_id id,
                              struct arena *arena)
 {
-    static const char *const states[YARN_KILLED + 1] = {
-        [YARN_SUBMITTED] = "SUBMITTED", [YARN_ACCEPTED] = "ACCEPTED", [YARN_RUNNING] = "RUNNING",
-        [YARN_FINISHED] = "FINISHED",   [YARN_FAILED] = "FAILED",     [YARN_KILLED] = "KILLED",
-    };
     json_t *all = json_object();
     for (size_t i = 0; i < cluster->count; i++) {
         const struct rm *rm = cluster->stations[i].rm;
@@ -111,9 +107,10 @@ json_t *describe_application(const struct cluster *cluster, struct application_i
         if (!status.known) {
             continue;
         }
-        json_t *json = json_pack("{s:s s:s s:s s:s s:b s:b}", "state", states[status.state], "name",
-                                 status.name, "user", status.user, "queue", status.queue,
-                                 "unmanaged", status.unmanaged, "registered", status.registered);
+        json_t *json =
+            json_pack("{s:s s:s s:s s:s s:b s:b}", "state", yarn_state_name(status.state), "name",
+                      status.name, "user", status.user, "queue", status.queue, "unmanaged",
+                      status.unmanaged, "registered", status.registered);
         set_number(json, "attempt", status.attempt.number);
         set_number(json, "pending", status.pending);
         set_number(json, "granted", status.granted);

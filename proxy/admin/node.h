@@ -1,0 +1,53 @@
+/* What the admin API is handed of the daemon: all that it may read and do. */
+#ifndef PROXY_ADMIN_NODE_H
+#define PROXY_ADMIN_NODE_H
+
+#include "proxy/admin/counters.h"
+#include "proxy/core/application.h"
+#include "proxy/rm/channel.h"
+#include "proxy/store/store.h"
+
+typedef ARRAY(const struct application *) application_array;
+
+/* Borrowed until the loop runs on, or the next operation. */
+struct node_facts {
+    int64_t policy_version;
+    json_t *queues;
+    json_t *const *drains; /* by sub-cluster; NULL where none is in force */
+    char *const *states;   /* of the members */
+    struct store *store;
+    bool journal_healthy;
+    size_t application_count;
+};
+
+/* Each takes the node's context. Those with a `done` end as a store's operations do. */
+struct node_operations {
+    struct node_facts (*facts)(void *context);
+
+    /* These have followed the present view, and hold until the loop runs on. */
+    application_array (*applications)(void *context, struct arena *arena);
+    const struct application *(*find_application)(void *context, struct application_id id);
+
+    /* The result is for queues_destroy. Fails with NULL. */
+    struct queues *(*check_policies)(void *context, json_t *queues, struct error *error);
+
+    void (*put_policies)(void *context, const struct store_edit *edit, struct store_done done);
+    void (*roll_back)(void *context, int64_t version, int64_t to, struct store_done done);
+    void (*drain)(void *context, const char *subcluster, const char *reason,
+                  int64_t duration_seconds /* 0 for no end */, struct store_done done);
+    void (*undrain)(void *context, const char *subcluster, struct store_done done);
+};
+
+struct node {
+    const struct transport *transport;
+    const struct counters *counters;
+    const struct node_operations *operations;
+    void *context;
+};
+
+static inline struct node_facts node_facts(const struct node *node)
+{
+    return node->operations->facts(node->context);
+}
+
+#endif
