@@ -34,6 +34,7 @@ struct topology {
     struct place **slots;
     size_t capacity; /* a power of 2, at least twice `count` */
     size_t count;
+    size_t hosts;
 };
 
 struct topology *topology_create(const struct hash_key *key)
@@ -141,6 +142,7 @@ static void move_host(struct topology *topology, struct place *place, const char
     if (place->rack != NULL) {
         find_or_add_stake(topology, place->rack, place->owner)->hosts--;
     }
+    topology->hosts += place->owner == NO_SUBCLUSTER;
     place->owner = (int16_t)subcluster;
     place->rack = rack ? find_or_add_place(topology, rack) : NULL;
     if (place->rack != NULL) {
@@ -201,6 +203,11 @@ bool topology_succeed(struct topology *topology, const struct topology *old)
         }
     }
     return !has_hosts_of(topology, old) || !has_hosts_of(old, topology);
+}
+
+size_t topology_host_count(const struct topology *topology)
+{
+    return topology->hosts;
 }
 
 struct location topology_locate(const struct topology *topology, const char *name)

@@ -31,6 +31,8 @@ bool topology_learn_host(struct topology *topology, const char *host, const char
  * differ. */
 bool topology_succeed(struct topology *topology, const struct topology *old);
 
+size_t topology_host_count(const struct topology *topology);
+
 struct location topology_locate(const struct topology *topology, const char *name);
 
 /* The rack as it was first spelled, or NULL. It lives as long as the topology. */

@@ -27,6 +27,9 @@ struct address_text address_format(const struct address *address);
 /* By their spelling: no name is looked up. */
 bool address_equal(const struct address *a, const struct address *b);
 
+/* True if the host is numeric, and only this machine can reach it. */
+bool address_is_loopback(const struct address *address);
+
 /* The numeric form of an IPv4 or IPv6 socket address. */
 struct address address_of_socket(const struct sockaddr_storage *socket_address);
 

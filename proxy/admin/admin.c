@@ -1,24 +1,200 @@
 #include "proxy/admin/admin.h"
 
 #include <microhttpd.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "common/base/alloc.h"
+#include "proxy/admin/json_text.h"
+#include "proxy/admin/reply.h"
+#include "proxy/admin/routes.h"
+#include "proxy/admin/web/assets.h"
 
-/* It runs on the loop that serves the AMs, so an answer shows that the loop turns. */
-static struct http_reply get_health(void *context, struct arena *arena)
-{
-    (void)context;
-    (void)arena;
-    return http_text(MHD_HTTP_OK, "ok\n");
-}
-
-static const struct http_route routes[] = {
-    {MHD_HTTP_METHOD_GET, "/healthz", get_health},
+/* A route's flags. Without any, it takes either token. */
+enum {
+    OPEN = 1,   /* takes no token */
+    WRITES = 2, /* takes only the admin token */
+    FRESH = 4,  /* reads the store first, which an idle node does not follow */
 };
 
-struct http *admin_start(uv_loop_t *loop, int descriptor, struct error *error)
+enum { NO_BODY = 0, SMALL_BODY = 16 << 10, LARGE_BODY = 4 << 20 };
+
+static const struct http_route routes[] = {
+    {"GET", "/healthz", OPEN, NO_BODY, route_get_health},
+    {"GET", "/readyz", OPEN, NO_BODY, route_get_readiness},
+    {"GET", "/metrics", OPEN, NO_BODY, route_get_metrics},
+    {"GET", "/v1/status", FRESH, NO_BODY, route_get_status},
+    {"GET", "/v1/activity", 0, NO_BODY, route_get_activity},
+    {"GET", "/v1/subclusters", FRESH, NO_BODY, route_get_subclusters},
+    {"PUT", "/v1/subclusters/{id}/drain", WRITES | FRESH, SMALL_BODY, route_put_drain},
+    {"DELETE", "/v1/subclusters/{id}/drain", WRITES | FRESH, SMALL_BODY, route_delete_drain},
+    {"GET", "/v1/applications", 0, NO_BODY, route_get_applications},
+    {"GET", "/v1/applications/{id}", 0, NO_BODY, route_get_application},
+    {"GET", "/v1/applications/{id}/reports", FRESH, NO_BODY, route_get_reports},
+    {"GET", "/v1/policies", FRESH, NO_BODY, route_get_policies},
+    {"PUT", "/v1/policies", WRITES | FRESH, LARGE_BODY, route_put_policies},
+    {"POST", "/v1/policies/preview", FRESH, LARGE_BODY, route_post_preview},
+    {"GET", "/v1/policies/history", FRESH, NO_BODY, route_get_history},
+    {"POST", "/v1/policies/rollback", WRITES | FRESH, SMALL_BODY, route_post_rollback},
+};
+
+static struct http_reply asset_reply(const struct web_asset *asset)
 {
-    struct http_options options = {
-        .descriptor = descriptor, .routes = routes, .route_count = COUNT_OF(routes)};
-    return http_start(loop, &options, error);
+    return (struct http_reply){
+        .status = MHD_HTTP_OK,
+        .content_type = asset->content_type,
+        .body = {(const uint8_t *)asset->bytes, web_asset_size(asset)},
+        .header = {"Content-Security-Policy", WEB_CONTENT_SECURITY_POLICY},
+    };
+}
+
+static struct http_reply screen(struct http_request *request)
+{
+    const struct admin *admin = request->context;
+    const struct web_asset *asset = web_asset_find(request->path);
+    if (asset != NULL && strcmp(request->method, MHD_HTTP_METHOD_GET) == 0) {
+        return asset_reply(asset);
+    }
+    unsigned flags = request->route != NULL ? request->route->flags : 0;
+    struct http_reply verdict = {0};
+    if ((flags & OPEN) || bearer_matches(&admin->admin_token, request->bearer)) {
+        return verdict;
+    }
+    if (!bearer_matches(&admin->read_token, request->bearer)) {
+        verdict = reply_error(request, MHD_HTTP_UNAUTHORIZED, "the bearer token is %s",
+                              request->bearer == NULL ? "missing" : "wrong");
+        verdict.header.name = MHD_HTTP_HEADER_WWW_AUTHENTICATE;
+        verdict.header.value = "Bearer realm=\"amrmproxy\"";
+    } else if (flags & WRITES) {
+        verdict = reply_error(request, MHD_HTTP_FORBIDDEN,
+                              "this token is read-only; a change takes the admin token");
+    }
+    return verdict;
+}
+
+/* Answers the request if the node is gone. */
+static bool came_too_late(struct http_request *request)
+{
+    bool stopped = ((const struct admin *)request->context)->stopped;
+    if (stopped) {
+        http_respond(request,
+                     reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE, "the daemon is stopping"));
+    }
+    return stopped;
+}
+
+/* If the store is away, the last good view serves. */
+static void on_refreshed(void *context, const struct store_result *result)
+{
+    (void)result;
+    struct http_request *request = context;
+    if (!came_too_late(request)) {
+        request->route->handle(request);
+    }
+}
+
+static void serve(struct http_request *request)
+{
+    struct node_facts facts = node_facts(route_node(request));
+    if ((request->route->flags & FRESH) && facts.application_count == 0) {
+        facts.store->operations->refresh(facts.store, (struct store_done){on_refreshed, request});
+    } else {
+        request->route->handle(request);
+    }
+}
+
+struct sequel {
+    struct http_request *request;
+    route_sequel *next;
+};
+
+static void on_stored(void *context, const struct store_result *result)
+{
+    static const unsigned statuses[] = {
+        [STORE_INVALID] = MHD_HTTP_BAD_REQUEST,
+        [STORE_NOT_FOUND] = MHD_HTTP_NOT_FOUND,
+        [STORE_CONFLICT] = MHD_HTTP_CONFLICT,
+        [STORE_FAILED] = MHD_HTTP_SERVICE_UNAVAILABLE,
+    };
+    const struct sequel *sequel = context;
+    struct http_request *request = sequel->request;
+    if (came_too_late(request)) {
+        return;
+    }
+    if (result->status == STORE_OK) {
+        sequel->next(request, result);
+        return;
+    }
+    json_t *failure = json_pack("{so}", "error", json_text(result->message));
+    if (result->status == STORE_CONFLICT) {
+        json_object_set_new(failure, "version",
+                            json_integer(node_facts(route_node(request)).policy_version));
+    }
+    http_respond(request, reply_json(request, statuses[result->status], failure));
+}
+
+struct store_done route_then(struct http_request *request, route_sequel *next)
+{
+    struct sequel *sequel = arena_alloc(&request->arena, 1, sizeof(*sequel));
+    *sequel = (struct sequel){request, next};
+    return (struct store_done){on_stored, sequel};
+}
+
+static bool load_tokens(struct admin *admin, const struct settings *settings, struct error *error)
+{
+    if (!bearer_load(&admin->admin_token, settings->admin_token_file, error)) {
+        return error_prefix(error, "admin_token_file");
+    }
+    if (!bearer_load(&admin->read_token, settings->read_token_file, error)) {
+        return error_prefix(error, "read_token_file");
+    }
+    return !bearer_equal(&admin->admin_token, &admin->read_token) ||
+           error_set(error, "read_token_file: %s holds the admin token; it needs one of its own",
+                     settings->read_token_file);
+}
+
+struct admin *admin_create(const struct node *node, const struct settings *settings,
+                           struct error *error)
+{
+    struct admin *admin = alloc_zeroed(1, sizeof(*admin));
+    if (!load_tokens(admin, settings, error)) {
+        free(admin);
+        return NULL;
+    }
+    admin->node = *node;
+    admin->started_at = time(NULL);
+    admin->activity = activity_create(&admin->node);
+    admin->reports.transport = node->transport;
+    return admin;
+}
+
+struct http_site admin_site(struct admin *admin)
+{
+    return (struct http_site){
+        .prefix = "",
+        .routes = routes,
+        .route_count = COUNT_OF(routes),
+        .context = admin,
+        .screen = screen,
+        .serve = serve,
+    };
+}
+
+void admin_wake(struct admin *admin)
+{
+    activity_wake(admin->activity);
+}
+
+void admin_stop(struct admin *admin)
+{
+    if (admin != NULL) {
+        admin->stopped = true;
+        reports_end_all(&admin->reports);
+        activity_destroy(admin->activity);
+    }
+}
+
+void admin_destroy(struct admin *admin)
+{
+    free(admin);
 }

@@ -10,8 +10,9 @@
 #include <unistd.h>
 
 #include "common/base/arena.h"
+#include "proxy/config/text_file.h"
 
-enum { SECRET_BYTES = 32 };
+enum { SECRET_BYTES = 32, MAX_FILE_SIZE = 4 * KIB };
 
 static bool write_token(int descriptor)
 {
@@ -40,7 +41,7 @@ static bool create_file(const char *path, struct error *error)
     return created;
 }
 
-bool bearer_ensure_file(const char *path, struct error *error)
+static bool ensure_file(const char *path, struct error *error)
 {
     struct stat status;
     if (stat(path, &status) != 0) {
@@ -53,4 +54,43 @@ bool bearer_ensure_file(const char *path, struct error *error)
         return error_set(error, "%s is open to other users; give it mode 0600", path);
     }
     return true;
+}
+
+static struct bearer digest_of(const char *token, size_t length)
+{
+    struct bearer bearer;
+    crypto_generichash(bearer.digest, sizeof(bearer.digest), (const unsigned char *)token, length,
+                       NULL, 0);
+    return bearer;
+}
+
+bool bearer_load(struct bearer *bearer, const char *path, struct error *error)
+{
+    static const char blanks[] = " \t\n";
+    char *text = ensure_file(path, error) ? text_file_load(path, MAX_FILE_SIZE, error) : NULL;
+    if (text == NULL) {
+        return false;
+    }
+    const char *token = text + strspn(text, blanks);
+    size_t length = strcspn(token, blanks);
+    bool one_word = length > 0 && token[length + strspn(token + length, blanks)] == '\0';
+    *bearer = digest_of(token, length);
+    free(text);
+    return one_word ||
+           error_set(error, "%s must hold one token, without spaces; remove it to have one made",
+                     path);
+}
+
+bool bearer_equal(const struct bearer *a, const struct bearer *b)
+{
+    return sodium_memcmp(a->digest, b->digest, sizeof(a->digest)) == 0;
+}
+
+bool bearer_matches(const struct bearer *bearer, const char *token)
+{
+    if (token == NULL) {
+        return false;
+    }
+    struct bearer offered = digest_of(token, strlen(token));
+    return bearer_equal(bearer, &offered);
 }

@@ -4,10 +4,31 @@
 #include <microhttpd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utlist.h>
 
 #include "common/base/alloc.h"
+#include "proxy/admin/reply.h"
 
-enum { MAX_CONNECTIONS = 256, IDLE_SECONDS = 10, CONNECTION_BYTES = 32 << 10 };
+enum {
+    MAX_CONNECTIONS = 256,
+    IDLE_SECONDS = 10,
+    CONNECTION_BYTES = 32 << 10,
+    MAX_DISCARDED_BYTES = 16 << 20,
+};
+
+/* A request and its reply. It is freed once both the library and the handler are done with it. */
+struct exchange {
+    struct http_request request; /* first, so that one converts to the other */
+    struct http *http;
+    struct MHD_Connection *connection; /* NULL once the library is done */
+    const struct http_site *site;
+    size_t body_capacity;
+    bool in_handler; /* the handler owes its reply */
+    bool suspended;
+    unsigned status; /* 0 until there is a reply */
+    struct MHD_Response *response;
+    struct exchange *prev, *next;
+};
 
 struct http {
     struct http_options options;
@@ -15,84 +36,234 @@ struct http {
     uv_poll_t poll; /* on the server's epoll descriptor */
     uv_timer_t timer;
     int open_handles;
-    bool connection_closed;
+    bool run_again;
+    struct exchange *suspended;
 };
 
 struct http_reply http_text(unsigned status, const char *text)
 {
-    return (struct http_reply){status, "text/plain; charset=utf-8", bytes_of_string(text)};
+    return (struct http_reply){.status = status,
+                               .content_type = "text/plain; charset=utf-8",
+                               .body = bytes_of_string(text)};
 }
 
-/* `allow` is the value of that header, or NULL. */
-static enum MHD_Result send_reply(struct MHD_Connection *connection, struct http_reply reply,
-                                  const char *allow)
+static void set_reply(struct exchange *exchange, struct http_reply reply)
 {
     struct MHD_Response *response = MHD_create_response_from_buffer(
         reply.body.size, (void *)reply.body.data, MHD_RESPMEM_MUST_COPY);
     if (response == NULL) {
-        return MHD_NO;
+        abort(); /* out of memory, as in alloc.h */
     }
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply.content_type);
     MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-    if (allow != NULL) {
-        MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, allow);
+    if (reply.header.name != NULL) {
+        MHD_add_response_header(response, reply.header.name, reply.header.value);
     }
-    enum MHD_Result result = MHD_queue_response(connection, reply.status, response);
-    MHD_destroy_response(response);
-    return result;
+    exchange->status = reply.status;
+    exchange->response = response;
 }
 
-static enum MHD_Result dispatch(const struct http *http, struct MHD_Connection *connection,
-                                const char *method, const char *path, struct arena *arena)
+static void free_if_done(struct exchange *exchange)
 {
-    const char *wanted = strcmp(method, MHD_HTTP_METHOD_HEAD) == 0 ? MHD_HTTP_METHOD_GET : method;
+    if (exchange->connection == NULL && !exchange->in_handler) {
+        MHD_destroy_response(exchange->response);
+        free((void *)exchange->request.body.data);
+        arena_free(&exchange->request.arena);
+        free(exchange);
+    }
+}
+
+static void on_timer(uv_timer_t *timer);
+
+static void resume(struct exchange *exchange)
+{
+    struct http *http = exchange->http;
+    DL_DELETE(http->suspended, exchange);
+    exchange->suspended = false;
+    MHD_resume_connection(exchange->connection);
+    /* The library does not wake a loop that is not its own. */
+    http->run_again = true;
+    uv_timer_start(&http->timer, on_timer, 0, 0);
+}
+
+void http_respond(struct http_request *request, struct http_reply reply)
+{
+    struct exchange *exchange = (struct exchange *)request;
+    set_reply(exchange, reply);
+    exchange->in_handler = false;
+    if (exchange->suspended) {
+        resume(exchange);
+    }
+    free_if_done(exchange);
+}
+
+static bool match_path(const char *pattern, struct http_request *request)
+{
+    const char *open = strchr(pattern, '{');
+    if (open == NULL) {
+        return strcmp(pattern, request->path) == 0;
+    }
+    size_t before = (size_t)(open - pattern);
+    if (strncmp(pattern, request->path, before) != 0) {
+        return false;
+    }
+    const char *segment = request->path + before;
+    size_t length = strcspn(segment, "/");
+    if (length == 0 || strcmp(strchr(open, '}') + 1, segment + length) != 0) {
+        return false;
+    }
+    request->parameter = arena_format(&request->arena, "%.*s", (int)length, segment);
+    return true;
+}
+
+/* Without a route, `refusal` says why. */
+static const struct http_route *find_route(const struct http_site *site,
+                                           struct http_request *request, struct http_reply *refusal)
+{
     const char *allow = NULL;
-    for (size_t i = 0; i < http->options.route_count; i++) {
-        const struct http_route *route = &http->options.routes[i];
-        if (strcmp(route->path, path) != 0) {
+    for (size_t i = 0; i < site->route_count; i++) {
+        const struct http_route *route = &site->routes[i];
+        if (!match_path(route->path, request)) {
             continue;
         }
-        if (strcmp(route->method, wanted) == 0) {
-            return send_reply(connection, route->handle(http->options.context, arena), NULL);
+        if (strcmp(route->method, request->method) == 0) {
+            return route;
         }
-        allow = allow == NULL ? route->method : arena_format(arena, "%s, %s", allow, route->method);
+        allow = allow == NULL ? route->method
+                              : arena_format(&request->arena, "%s, %s", allow, route->method);
     }
-    return send_reply(connection,
-                      allow == NULL
-                          ? http_text(MHD_HTTP_NOT_FOUND, "no such path\n")
-                          : http_text(MHD_HTTP_METHOD_NOT_ALLOWED, "no such method here\n"),
-                      allow);
+    if (allow == NULL) {
+        *refusal = reply_error(request, MHD_HTTP_NOT_FOUND, "no such path");
+    } else {
+        *refusal = reply_error(request, MHD_HTTP_METHOD_NOT_ALLOWED, "this path takes %s", allow);
+        refusal->header.name = MHD_HTTP_HEADER_ALLOW;
+        refusal->header.value = allow;
+    }
+    return NULL;
 }
 
-static bool has_body(struct MHD_Connection *connection)
+static const char *header(const struct exchange *exchange, const char *name)
 {
-    const char *length =
-        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    return (length != NULL && strtoull(length, NULL, 10) > 0) ||
-           MHD_lookup_connection_value(connection, MHD_HEADER_KIND,
-                                       MHD_HTTP_HEADER_TRANSFER_ENCODING) != NULL;
+    return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
 }
 
-/* Runs after the headers, and again at the request's end. A reply at the first run closes the
- * connection, and so leaves a body unread. */
+static const char *read_bearer(struct exchange *exchange)
+{
+    static const char scheme[] = "Bearer ";
+    const char *value = header(exchange, MHD_HTTP_HEADER_AUTHORIZATION);
+    if (value == NULL || strncasecmp(value, scheme, strlen(scheme)) != 0) {
+        return NULL;
+    }
+    value += strlen(scheme);
+    return arena_string(&exchange->request.arena, value + strspn(value, " "));
+}
+
+static struct http_reply refuse_body(struct exchange *exchange)
+{
+    return reply_error(&exchange->request, MHD_HTTP_CONTENT_TOO_LARGE,
+                       "the body may have up to %zu bytes here", exchange->request.route->max_body);
+}
+
+static enum MHD_Result send_reply(const struct exchange *exchange)
+{
+    return MHD_queue_response(exchange->connection, exchange->status, exchange->response);
+}
+
+static enum MHD_Result take_headers(struct exchange *exchange, const char *method, const char *path)
+{
+    const struct http_site *site = exchange->http->options.sites;
+    while (strncmp(path, site->prefix, strlen(site->prefix)) != 0) {
+        site++;
+    }
+    struct http_request *request = &exchange->request;
+    bool head = strcmp(method, MHD_HTTP_METHOD_HEAD) == 0;
+    request->method = arena_string(&request->arena, head ? MHD_HTTP_METHOD_GET : method);
+    request->path = arena_string(&request->arena, path);
+    request->bearer = read_bearer(exchange);
+    request->context = site->context;
+    exchange->site = site;
+
+    const char *declared = header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    unsigned long long length = declared != NULL ? strtoull(declared, NULL, 10) : 0;
+    bool chunked = header(exchange, MHD_HTTP_HEADER_TRANSFER_ENCODING) != NULL;
+    struct http_reply refusal = {0};
+    const struct http_route *route = request->route = find_route(site, request, &refusal);
+    if (route != NULL && (length > route->max_body || (chunked && route->max_body == 0))) {
+        refusal = refuse_body(exchange);
+    }
+    struct http_reply verdict = site->screen(request);
+    if (verdict.status == 0 && refusal.status == 0) {
+        return MHD_YES;
+    }
+    set_reply(exchange, verdict.status != 0 ? verdict : refusal);
+    /* A reply now closes the connection, and a client that is still sending may never read it. */
+    return chunked || length > MAX_DISCARDED_BYTES ? send_reply(exchange) : MHD_YES;
+}
+
+static void take_body(struct exchange *exchange, const char *upload, size_t size)
+{
+    struct bytes *body = &exchange->request.body;
+    if (exchange->status != 0) {
+        return;
+    }
+    if (size > exchange->request.route->max_body - body->size) {
+        set_reply(exchange, refuse_body(exchange));
+        return;
+    }
+    uint8_t *data = (uint8_t *)body->data;
+    if (body->size + size > exchange->body_capacity) {
+        exchange->body_capacity = 2 * body->size + size;
+        data = alloc_resize(data, exchange->body_capacity, 1);
+    }
+    memcpy(data + body->size, upload, size);
+    *body = (struct bytes){data, body->size + size};
+}
+
+/* Runs after the headers, for each part of the body, at the request's end, and after a resume. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
                                   const char *path, const char *method, const char *version,
-                                  /* NOLINTNEXTLINE(readability-non-const-parameter) */
-                                  const char *upload, size_t *upload_size, void **begun)
+                                  const char *upload, size_t *upload_size, void **state)
 {
     (void)version;
-    (void)upload;
-    (void)upload_size;
-    if (*begun == NULL) {
-        *begun = connection;
-        struct http_reply refusal = http_text(MHD_HTTP_CONTENT_TOO_LARGE, "no body is allowed\n");
-        return has_body(connection) ? send_reply(connection, refusal, NULL) : MHD_YES;
+    struct http *http = context;
+    struct exchange *exchange = *state;
+    if (exchange == NULL) {
+        exchange = *state = alloc_zeroed(1, sizeof(*exchange));
+        exchange->http = http;
+        exchange->connection = connection;
+        return take_headers(exchange, method, path);
     }
-    struct arena arena = {0};
-    enum MHD_Result result = dispatch(context, connection, method, path, &arena);
-    arena_free(&arena);
-    return result;
+    if (*upload_size > 0) {
+        take_body(exchange, upload, *upload_size);
+        *upload_size = 0;
+        return MHD_YES;
+    }
+    if (exchange->status == 0) {
+        exchange->in_handler = true;
+        exchange->site->serve(&exchange->request);
+    }
+    if (exchange->status != 0) {
+        return send_reply(exchange);
+    }
+    exchange->suspended = true;
+    DL_APPEND(http->suspended, exchange);
+    MHD_suspend_connection(connection);
+    return MHD_YES;
+}
+
+static void on_request_end(void *context, struct MHD_Connection *connection, void **state,
+                           enum MHD_RequestTerminationCode cause)
+{
+    (void)context;
+    (void)connection;
+    (void)cause;
+    struct exchange *exchange = *state;
+    *state = NULL;
+    if (exchange != NULL) {
+        exchange->connection = NULL;
+        free_if_done(exchange);
+    }
 }
 
 static void on_connection(void *context, struct MHD_Connection *connection, void **state,
@@ -101,18 +272,16 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     (void)connection;
     (void)state;
     struct http *http = context;
-    http->connection_closed |= change == MHD_CONNECTION_NOTIFY_CLOSED;
+    http->run_again |= change == MHD_CONNECTION_NOTIFY_CLOSED;
 }
-
-static void on_timer(uv_timer_t *timer);
 
 static void run(struct http *http)
 {
     /* At its limit the library stops listening, and resumes only in the run after a close. */
     do {
-        http->connection_closed = false;
+        http->run_again = false;
         MHD_run(http->server);
-    } while (http->connection_closed);
+    } while (http->run_again);
 
     MHD_UNSIGNED_LONG_LONG wait_ms;
     if (MHD_get_timeout(http->server, &wait_ms) == MHD_YES) {
@@ -139,16 +308,22 @@ struct http *http_start(uv_loop_t *loop, const struct http_options *options, str
 {
     struct http *http = alloc_zeroed(1, sizeof(*http));
     http->options = *options;
+    bool tls = options->certificate != NULL;
     struct MHD_OptionItem items[] = {
         {MHD_OPTION_LISTEN_SOCKET, options->descriptor, NULL},
         {MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
+        {tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, (void *)options->certificate},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)options->private_key},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
         {MHD_OPTION_END, 0, NULL},
     };
+    unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (tls ? MHD_USE_TLS : 0);
     http->server =
-        MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, on_request, http, MHD_OPTION_ARRAY, items,
-                         MHD_OPTION_NOTIFY_CONNECTION, on_connection, http, MHD_OPTION_END);
+        MHD_start_daemon(flags, 0, NULL, NULL, on_request, http, MHD_OPTION_ARRAY, items,
+                         MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
+                         MHD_OPTION_NOTIFY_COMPLETED, on_request_end, NULL, MHD_OPTION_END);
     if (http->server == NULL) {
         error_set(error, "cannot start the HTTP server: %s", strerror(errno));
         free(http);
@@ -176,6 +351,9 @@ static void on_closed(uv_handle_t *handle)
 void http_stop(struct http *http)
 {
     if (http != NULL) {
+        while (http->suspended != NULL) {
+            resume(http->suspended);
+        }
         uv_close((uv_handle_t *)&http->poll, on_closed);
         uv_close((uv_handle_t *)&http->timer, on_closed);
         MHD_stop_daemon(http->server);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/base/alloc.h"
+#include "common/base/timestamp.h"
 
 json_t *json_text(const char *text)
 {
@@ -27,10 +28,7 @@ void json_text_set(json_t *object, const char *name, json_t *value)
 
 json_t *json_text_of_time(time_t time)
 {
-    struct tm parts;
-    char text[sizeof("2000-01-01T00:00:00Z")] = "";
-    strftime(text, sizeof(text), "%FT%TZ", gmtime_r(&time, &parts));
-    return json_string(text);
+    return json_string(timestamp_format(time).text);
 }
 
 json_t *json_figure(int64_t value)

@@ -295,6 +295,11 @@ static bool relate_settings(const struct reader *reader, const config_setting_t 
         return REFUSE(reader, key ? key : find_member(root, "http_certificate"),
                       "http_certificate and http_private_key go together");
     }
+    if (settings->http_certificate == NULL && !address_is_loopback(&settings->http_listen)) {
+        return REFUSE(reader, find_member(root, "http_listen"),
+                      "http_listen is not on loopback, so tokens would cross the network in the "
+                      "clear; set http_certificate and http_private_key");
+    }
     if (settings->read_token_file == NULL) {
         settings->read_token_file =
             arena_format(&settings->arena, "%s/read.token", settings->state_dir);

@@ -5,8 +5,9 @@
 
 #include "common/base/alloc.h"
 #include "proxy/admin/admin.h"
-#include "proxy/admin/bearer.h"
+#include "proxy/admin/tls.h"
 #include "proxy/am/ipc_door.h"
+#include "proxy/daemon/controls.h"
 #include "proxy/daemon/process.h"
 #include "proxy/daemon/restart.h"
 #include "proxy/daemon/table.h"
@@ -27,19 +28,14 @@ struct daemon {
     struct table *table;
     struct gate *gate;
     struct ipc_door *ipc_door;
-    struct http *admin;
+    struct controls controls;
+    struct admin *admin;
+    struct http_site site;
+    struct tls tls;
+    struct http *http;
     struct address ipc_address; /* with the real ports */
     struct address http_address;
 };
-
-static bool prepare_state(const struct settings *settings, struct error *error)
-{
-    if (!process_make_folder(settings->state_dir, error)) {
-        return error_prefix(error, "state_dir");
-    }
-    return bearer_ensure_file(settings->admin_token_file, error) ||
-           error_prefix(error, "admin_token_file");
-}
 
 /* Returns the descriptor, or -1. */
 static int listen_on(const char *setting, const struct address *wanted, struct address *bound,
@@ -68,12 +64,34 @@ static bool open_ipc_door(struct daemon *daemon, struct error *error)
     return daemon->ipc_door != NULL;
 }
 
-static bool open_admin(struct daemon *daemon, struct error *error)
+static bool create_admin(struct daemon *daemon, struct error *error)
 {
-    int descriptor =
-        listen_on("http_listen", &daemon->settings->http_listen, &daemon->http_address, error);
-    daemon->admin = descriptor < 0 ? NULL : admin_start(&daemon->loop, descriptor, error);
+    daemon->controls = (struct controls){daemon->federation, daemon->table};
+    struct node node = controls_node(&daemon->controls, &daemon->transport);
+    daemon->admin = admin_create(&node, daemon->settings, error);
     return daemon->admin != NULL;
+}
+
+static void on_busy(void *admin)
+{
+    admin_wake(admin);
+}
+
+static bool open_http(struct daemon *daemon, struct error *error)
+{
+    if (!tls_load(&daemon->tls, daemon->settings, error)) {
+        return false;
+    }
+    daemon->site = admin_site(daemon->admin);
+    struct http_options options = {
+        .descriptor =
+            listen_on("http_listen", &daemon->settings->http_listen, &daemon->http_address, error),
+        .sites = &daemon->site,
+        .certificate = daemon->tls.certificate,
+        .private_key = daemon->tls.private_key,
+    };
+    daemon->http = options.descriptor < 0 ? NULL : http_start(&daemon->loop, &options, error);
+    return daemon->http != NULL;
 }
 
 static void reload(struct daemon *daemon)
@@ -136,7 +154,9 @@ static void assemble(struct daemon *daemon, struct federation *federation)
 /* The doors close first, so that nothing new comes in. */
 static void take_apart(struct daemon *daemon)
 {
-    http_stop(daemon->admin);
+    http_stop(daemon->http);
+    tls_free(&daemon->tls);
+    admin_stop(daemon->admin);
     ipc_door_close(daemon->ipc_door);
     gate_destroy(daemon->gate);
     table_destroy(daemon->table);
@@ -150,8 +170,10 @@ static bool serve(struct daemon *daemon, uintmax_t descriptors, struct error *er
 {
     const struct settings *settings = daemon->settings;
     assemble(daemon, daemon->federation);
-    bool started = table_restore(daemon->table, settings->state_dir, error) &&
-                   open_ipc_door(daemon, error) && open_admin(daemon, error);
+    bool started = create_admin(daemon, error) &&
+                   table_restore(daemon->table, settings->state_dir,
+                                 (struct table_watcher){on_busy, daemon->admin}, error) &&
+                   open_ipc_door(daemon, error) && open_http(daemon, error);
     if (started) {
         log_event(
             &daemon->log, LOG_LEVEL_INFO, "started",
@@ -176,8 +198,8 @@ bool daemon_run(const char *settings_path, struct federation *federation, struct
         .log = {stderr, settings->log_level},
     };
     uintmax_t descriptors = process_prepare();
-    if (!prepare_state(settings, error)) {
-        return false;
+    if (!process_make_folder(settings->state_dir, error)) {
+        return error_prefix(error, "state_dir");
     }
     int status = uv_loop_init(&daemon.loop);
     if (status != 0) {
@@ -188,6 +210,7 @@ bool daemon_run(const char *settings_path, struct federation *federation, struct
     federation_stop(federation);
     uv_run(&daemon.loop, UV_RUN_DEFAULT);
     uv_loop_close(&daemon.loop);
+    admin_destroy(daemon.admin);
     settings_destroy(daemon.reloaded);
     arena_free(&daemon.arena);
     return started;

@@ -1,4 +1,6 @@
 libproxy_a_SOURCES += \
+	proxy/daemon/controls.c \
+	proxy/daemon/controls.h \
 	proxy/daemon/daemon.c \
 	proxy/daemon/daemon.h \
 	proxy/daemon/edits.c \

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "proxy/admin/tls.h"
 #include "proxy/daemon/daemon.h"
 
 enum { EXIT_USAGE = 2 };
@@ -13,7 +14,7 @@ static const char usage[] =
     "Spreads the asks of this node's ApplicationMasters over a YARN federation.\n"
     "\n"
     "  -c, --config FILE  the node's settings\n"
-    "  -t, --test         check the settings, the policy file and the machine list, then exit\n"
+    "  -t, --test         check the settings and the files that they name, then exit\n"
     "  -h, --help         show this text\n"
     "  -V, --version      show the version\n"
     "\n"
@@ -28,6 +29,14 @@ static const struct option options[] = {
     {0},
 };
 
+static bool check_tls(const struct settings *settings, struct error *error)
+{
+    struct tls tls;
+    bool loaded = tls_load(&tls, settings, error);
+    tls_free(&tls);
+    return loaded;
+}
+
 static bool run(const char *path, bool only_test, struct error *error)
 {
     if (sodium_init() < 0) {
@@ -38,7 +47,8 @@ static bool run(const char *path, bool only_test, struct error *error)
         return false;
     }
     struct federation *federation = federation_load(settings, error);
-    bool succeeded = federation != NULL && (only_test || daemon_run(path, federation, error));
+    bool succeeded = federation != NULL &&
+                     (only_test ? check_tls(settings, error) : daemon_run(path, federation, error));
     federation_destroy(federation);
     settings_destroy(settings);
     return succeeded;

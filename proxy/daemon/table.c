@@ -48,6 +48,7 @@ struct table {
     struct arena arena; /* for one step; steps never nest */
     struct throttle refusals;
     struct counters counters;
+    struct table_watcher watcher;
     uint64_t called_at; /* when the latest call of an AM came, in nanoseconds */
     uv_timer_t trim;    /* runs once applications have stopped ending */
 };
@@ -91,6 +92,7 @@ static struct entry *add_entry(struct table *table, struct application_id id,
     KEYED_ADD(&view->hash_key, table->entries, &entry->key, sizeof(entry->key), entry);
     if (table_count(table) == 1) {
         table->store->operations->hold(table->store, true);
+        table->watcher.on_busy(table->watcher.context);
     }
     return entry;
 }
@@ -314,8 +316,10 @@ static void store_all(void *owner)
     on_timer(&entry->timer);
 }
 
-bool table_restore(struct table *table, const char *state_dir, struct error *error)
+bool table_restore(struct table *table, const char *state_dir, struct table_watcher watcher,
+                   struct error *error)
 {
+    table->watcher = watcher;
     struct journal_options options = {
         .folder = state_dir,
         .log = table->transport->log,

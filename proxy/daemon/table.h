@@ -11,6 +11,11 @@
 
 struct table;
 
+struct table_watcher {
+    void (*on_busy)(void *context); /* an idle node has got an application */
+    void *context;
+};
+
 /* The transport, with its loop, view and log, outlives the table. So do the survey and the store,
  * which is held while there are applications. It `shares_tokens` if it has a secret to seal them
  * with. */
@@ -19,7 +24,8 @@ struct table *table_create(const struct transport *transport, struct survey *sur
 
 /* Opens the journal in `state_dir`, and resumes the applications in it. Call it once, before the
  * first AM's call. It fails as journal_open does. */
-bool table_restore(struct table *table, const char *state_dir, struct error *error);
+bool table_restore(struct table *table, const char *state_dir, struct table_watcher watcher,
+                   struct error *error);
 
 /* For the front doors. */
 struct am_service table_service(struct table *table);

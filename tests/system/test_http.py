@@ -26,10 +26,9 @@ def test_health_answers_get_and_head(lone):
 @pytest.mark.parametrize(
     ("method", "path", "headers", "status"),
     [
-        ("GET", "/nowhere", {}, 404),
-        ("DELETE", "/healthz", {}, 405),
-        ("POST", "/healthz", {"Content-Length": str(1 << 40)}, 413),
-        ("POST", "/healthz", {"Transfer-Encoding": "chunked"}, 413),
+        ("GET", "/nowhere", {}, 401),
+        ("GET", "/healthz", {"Content-Length": str(1 << 40)}, 413),
+        ("GET", "/healthz", {"Transfer-Encoding": "chunked"}, 413),
         ("GET", "/healthz", {"Padding": "x" * 33000}, 431),
     ],
 )

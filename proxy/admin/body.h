@@ -1,0 +1,19 @@
+/* The JSON object in a request's body. */
+#ifndef PROXY_ADMIN_BODY_H
+#define PROXY_ADMIN_BODY_H
+
+#include <jansson.h>
+
+#include "proxy/admin/http.h"
+
+struct body_field {
+    const char *name;
+    json_type type; /* JSON_OBJECT, JSON_STRING or JSON_INTEGER */
+    bool required;
+};
+
+/* Returns a new reference to an object that has only these fields, of which the last has no name.
+ * One that is not required may be null. Otherwise it answers with 400, and returns NULL. */
+json_t *body_read(struct http_request *request, const struct body_field *fields);
+
+#endif

@@ -1,0 +1,42 @@
+#include "proxy/admin/census.h"
+
+#include "proxy/core/status.h"
+
+static void raise_to(int64_t *figure, int64_t value)
+{
+    *figure = value > *figure ? value : *figure;
+}
+
+static void add_link(int64_t *figures, const struct link_status *link)
+{
+    figures[FIGURE_APPLICATIONS] +=
+        link->condition != CONDITION_IDLE && link->condition != CONDITION_CLOSED;
+    figures[FIGURE_PENDING] += link->pending;
+    figures[FIGURE_CONTAINERS] += link->containers;
+    if (link->condition == CONDITION_READY || link->condition == CONDITION_DOWN) {
+        raise_to(&figures[FIGURE_UP], link->condition == CONDITION_READY);
+    }
+    raise_to(&figures[FIGURE_HEADROOM_MB], link->headroom_mb);
+    raise_to(&figures[FIGURE_NODES], link->nodes);
+    raise_to(&figures[FIGURE_EPOCH], link->epoch);
+}
+
+void census_take(const struct node *node, struct census *out)
+{
+    struct arena arena = {0};
+    application_array applications = node->operations->applications(node->context, &arena);
+    out->applications = applications.count;
+    for (int s = 0; s < MAX_SUBCLUSTERS; s++) {
+        for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+            out->figures[s][figure] = figure < FIGURE_UP ? 0 : -1;
+        }
+    }
+    for (size_t i = 0; i < applications.count; i++) {
+        struct application_status status;
+        status_of_application(applications.items[i], &arena, &status);
+        for (size_t k = 0; k < status.links.count; k++) {
+            add_link(out->figures[status.links.items[k].subcluster], &status.links.items[k]);
+        }
+    }
+    arena_free(&arena);
+}

@@ -1,0 +1,194 @@
+#include "proxy/admin/metrics.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "common/base/alloc.h"
+#include "proxy/admin/census.h"
+#include "proxy/admin/json_text.h"
+
+enum { BYTES_IN_MB = 1 << 20 };
+
+/* The values of the metrics that have no label. */
+enum total { APPLICATIONS, SURPLUS, MOVED, POLICY_VERSION, STORE_HEALTHY, JOURNAL_HEALTHY, TOTALS };
+
+/* The values of those that have one for each sub-cluster, beyond the census's. */
+enum { RM_FAILURES = FIGURE_COUNT, GRANTED, ACTIVE, DRAINED, COLUMNS };
+
+struct scrape {
+    FILE *out;
+    const struct counters *counters;
+    subcluster_set members;
+    const char *labels[MAX_SUBCLUSTERS];
+    double columns[MAX_SUBCLUSTERS][COLUMNS]; /* negative if not known */
+    int64_t totals[TOTALS];
+};
+
+struct metric {
+    const char *name;
+    const char *type;
+    void (*write)(const struct scrape *scrape, const struct metric *metric);
+    int value; /* which total or column */
+    const char *help;
+};
+
+static void write_total(const struct scrape *scrape, const struct metric *metric)
+{
+    fprintf(scrape->out, "%s %" PRId64 "\n", metric->name, scrape->totals[metric->value]);
+}
+
+static void write_column(const struct scrape *scrape, const struct metric *metric)
+{
+    FOR_EACH_SUBCLUSTER (s, scrape->members) {
+        double value = scrape->columns[s][metric->value];
+        if (value >= 0) {
+            fprintf(scrape->out, "%s{%s} %.0f\n", metric->name, scrape->labels[s], value);
+        }
+    }
+}
+
+static void write_build(const struct scrape *scrape, const struct metric *metric)
+{
+    fprintf(scrape->out, "%s{version=\"%s\"} 1\n", metric->name, PACKAGE_VERSION);
+}
+
+static void write_am_calls(const struct scrape *scrape, const struct metric *metric)
+{
+    static const char *const results[CALL_RESULT_COUNT] = {
+        [CALL_OK] = "ok", [CALL_EXCEPTION] = "exception", [CALL_ABANDONED] = "abandoned"};
+    for (enum method method = 0; method < METHOD_COUNT; method++) {
+        for (int result = 0; method_is_master(method) && result < CALL_RESULT_COUNT; result++) {
+            fprintf(scrape->out, "%s{method=\"%s\",result=\"%s\"} %" PRId64 "\n", metric->name,
+                    method_name(method), results[result],
+                    scrape->counters->am_calls[method][result]);
+        }
+    }
+}
+
+static void write_latency(const struct scrape *scrape, const struct metric *metric)
+{
+    const struct counters *counters = scrape->counters;
+    int64_t count = 0;
+    for (size_t i = 0; i < LATENCY_BOUND_COUNT; i++) {
+        count += counters->latencies[i];
+        fprintf(scrape->out, "%s_bucket{le=\"%g\"} %" PRId64 "\n", metric->name,
+                counters_latency_bounds[i], count);
+    }
+    count += counters->latencies[LATENCY_BOUND_COUNT];
+    fprintf(scrape->out, "%s_bucket{le=\"+Inf\"} %" PRId64 "\n", metric->name, count);
+    fprintf(scrape->out, "%s_sum %.6f\n", metric->name, counters->latency_seconds);
+    fprintf(scrape->out, "%s_count %" PRId64 "\n", metric->name, count);
+}
+
+static void write_rm_calls(const struct scrape *scrape, const struct metric *metric)
+{
+    FOR_EACH_SUBCLUSTER (s, scrape->members) {
+        for (enum method method = 0; method < METHOD_COUNT; method++) {
+            int64_t count = scrape->counters->rm_calls[s][method];
+            if (count > 0 || method == METHOD_ALLOCATE) {
+                fprintf(scrape->out, "%s{%s,method=\"%s\"} %" PRId64 "\n", metric->name,
+                        scrape->labels[s], method_name(method), count);
+            }
+        }
+    }
+}
+
+static const struct metric metrics[] = {
+    {"amrmproxy_build_info", "gauge", write_build, 0, "The daemon's version, as a label."},
+    {"amrmproxy_am_calls_total", "counter", write_am_calls, 0, "Calls of AMs, by how they ended."},
+    {"amrmproxy_allocate_duration_seconds", "histogram", write_latency, 0,
+     "How long AMs waited for the answer to allocate."},
+    {"amrmproxy_rm_calls_total", "counter", write_rm_calls, 0, "Calls to RMs for applications."},
+    {"amrmproxy_rm_failures_total", "counter", write_column, RM_FAILURES,
+     "Calls to RMs that ended in an exception or without a reply."},
+    {"amrmproxy_granted_containers_total", "counter", write_column, GRANTED,
+     "Containers that RMs granted, surplus included."},
+    {"amrmproxy_surplus_containers_total", "counter", write_total, SURPLUS,
+     "Granted containers that were released as the AM no longer asked for them."},
+    {"amrmproxy_moved_asks_total", "counter", write_total, MOVED,
+     "Pending containers that left a sub-cluster that granted none in time."},
+    {"amrmproxy_applications", "gauge", write_total, APPLICATIONS, "Applications on this node."},
+    {"amrmproxy_subcluster_applications", "gauge", write_column, FIGURE_APPLICATIONS,
+     "Applications on this node that use the sub-cluster."},
+    {"amrmproxy_pending_containers", "gauge", write_column, FIGURE_PENDING,
+     "Containers that are asked of the sub-cluster and not yet granted."},
+    {"amrmproxy_containers", "gauge", write_column, FIGURE_CONTAINERS,
+     "Containers that this node's applications hold in the sub-cluster."},
+    {"amrmproxy_headroom_bytes", "gauge", write_column, FIGURE_HEADROOM_MB,
+     "The most memory that the sub-cluster offers any application on this node."},
+    {"amrmproxy_subcluster_up", "gauge", write_column, FIGURE_UP,
+     "Whether the sub-cluster's RM answers this node's applications."},
+    {"amrmproxy_subcluster_active", "gauge", write_column, ACTIVE,
+     "Whether the sub-cluster takes new asks."},
+    {"amrmproxy_subcluster_drained", "gauge", write_column, DRAINED,
+     "Whether a drain is in force."},
+    {"amrmproxy_policy_version", "gauge", write_total, POLICY_VERSION,
+     "The version of the policies that this node follows."},
+    {"amrmproxy_store_healthy", "gauge", write_total, STORE_HEALTHY,
+     "Whether the store can be read, and is valid."},
+    {"amrmproxy_journal_healthy", "gauge", write_total, JOURNAL_HEALTHY,
+     "Whether the journal can be written."},
+};
+
+static const char *subcluster_label(const char *name, struct arena *arena)
+{
+    json_t *utf8 = json_text(name);
+    char *escaped = arena_alloc(arena, json_string_length(utf8) + 1, 2);
+    char *to = escaped;
+    for (const char *from = json_string_value(utf8); *from != '\0'; from++) {
+        if (*from == '\\' || *from == '"' || *from == '\n') {
+            *to++ = '\\';
+        }
+        *to++ = (char)(*from == '\n' ? 'n' : *from);
+    }
+    json_decref(utf8);
+    return arena_format(arena, "subcluster=\"%s\"", escaped);
+}
+
+static void gather(struct scrape *scrape, const struct node *node, struct arena *arena)
+{
+    const struct view *view = node->transport->view;
+    struct census census;
+    census_take(node, &census);
+    struct node_facts facts = node_facts(node);
+    scrape->counters = node->counters;
+    scrape->members = view->members;
+    scrape->totals[APPLICATIONS] = (int64_t)census.applications;
+    scrape->totals[SURPLUS] = node->counters->surplus;
+    scrape->totals[MOVED] = node->counters->moved;
+    scrape->totals[POLICY_VERSION] = facts.policy_version;
+    scrape->totals[STORE_HEALTHY] = facts.store->operations->health(facts.store).healthy;
+    scrape->totals[JOURNAL_HEALTHY] = facts.journal_healthy;
+    FOR_EACH_SUBCLUSTER (s, view->members) {
+        double *columns = scrape->columns[s];
+        scrape->labels[s] = subcluster_label(view->subclusters->names[s], arena);
+        for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+            columns[figure] = (double)census.figures[s][figure];
+        }
+        columns[FIGURE_HEADROOM_MB] *= BYTES_IN_MB;
+        columns[RM_FAILURES] = (double)node->counters->rm_failures[s];
+        columns[GRANTED] = (double)node->counters->granted[s];
+        columns[ACTIVE] = subcluster_in(s, view->active);
+        columns[DRAINED] = facts.drains[s] != NULL;
+    }
+}
+
+struct bytes metrics_text(const struct node *node, struct arena *arena)
+{
+    char *text;
+    size_t size;
+    struct scrape scrape = {.out = open_memstream(&text, &size)};
+    if (scrape.out == NULL) {
+        abort(); /* out of memory, as in alloc.h */
+    }
+    gather(&scrape, node, arena);
+    for (const struct metric *metric = metrics; metric < metrics + COUNT_OF(metrics); metric++) {
+        fprintf(scrape.out, "# HELP %s %s\n# TYPE %s %s\n", metric->name, metric->help,
+                metric->name, metric->type);
+        metric->write(&scrape, metric);
+    }
+    fclose(scrape.out);
+    struct bytes copy = arena_bytes(arena, (struct bytes){(const uint8_t *)text, size});
+    free(text);
+    return copy;
+}

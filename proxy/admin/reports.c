@@ -1,0 +1,119 @@
+#include "proxy/admin/reports.h"
+
+#include <microhttpd.h>
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "common/base/alloc.h"
+#include "common/codec/codec.h"
+#include "proxy/admin/json_text.h"
+#include "proxy/admin/reply.h"
+
+enum { TIMEOUT_MS = 3000, MAX_INQUIRIES = 16 };
+
+struct inquiry {
+    struct inquiry *prev, *next;
+    struct reports *reports;
+    struct http_request *request;
+    uv_timer_t timer;
+    subcluster_set asked;
+    subcluster_set silent;
+    struct channel *channels[MAX_SUBCLUSTERS];
+    struct report answers[MAX_SUBCLUSTERS]; /* these two point into the request's arena */
+    const char *errors[MAX_SUBCLUSTERS];
+};
+
+static json_t *report_json(const struct inquiry *inquiry, int subcluster)
+{
+    const struct report *report = &inquiry->answers[subcluster];
+    const char *name = inquiry->reports->transport->view->subclusters->names[subcluster];
+    const char *error = subcluster_in(subcluster, inquiry->silent) ? "the RM did not answer in time"
+                                                                   : inquiry->errors[subcluster];
+    return json_pack("{so ss? sb so so so}", "subcluster", json_text(name), "state",
+                     yarn_state_name(report->state), "unmanaged", report->unmanaged, "host",
+                     json_text(report->host != NULL ? report->host : ""), "diagnostics",
+                     json_text(report->diagnostics != NULL ? report->diagnostics : ""), "error",
+                     json_text(error));
+}
+
+static void on_closed(uv_handle_t *timer)
+{
+    free(timer->data);
+}
+
+static void finish(struct inquiry *inquiry)
+{
+    json_t *reports = json_array();
+    FOR_EACH_SUBCLUSTER (s, inquiry->asked) {
+        json_array_append_new(reports, report_json(inquiry, s));
+        channel_destroy(inquiry->channels[s]);
+    }
+    reply_ok(inquiry->request, json_pack("{so}", "reports", reports));
+    DL_DELETE(inquiry->reports->inquiries, inquiry);
+    uv_close((uv_handle_t *)&inquiry->timer, on_closed);
+}
+
+static void on_timeout(uv_timer_t *timer)
+{
+    finish(timer->data);
+}
+
+static void on_reply(void *context, int subcluster, const struct outcome *outcome)
+{
+    struct inquiry *inquiry = context;
+    struct arena *arena = &inquiry->request->arena;
+    if (outcome->exception == NULL) {
+        struct report report;
+        if (codec_decode_report(arena, arena_bytes(arena, outcome->result), &report)) {
+            inquiry->answers[subcluster] = report;
+        } else {
+            inquiry->errors[subcluster] = "the RM's answer is not a report";
+        }
+    } else if (!outcome_is(outcome, EXCEPTION_APPLICATION_NOT_FOUND)) {
+        inquiry->errors[subcluster] = outcome_describe(outcome, arena);
+    }
+    inquiry->silent &= ~subcluster_bit(subcluster);
+    if (inquiry->silent == 0) {
+        finish(inquiry);
+    }
+}
+
+void reports_ask(struct reports *reports, struct http_request *request, struct application_id id,
+                 const char *user)
+{
+    struct inquiry *inquiry;
+    int waiting;
+    DL_COUNT(reports->inquiries, inquiry, waiting);
+    if (waiting == MAX_INQUIRIES) {
+        http_respond(request, reply_error(request, MHD_HTTP_TOO_MANY_REQUESTS,
+                                          "%d requests are waiting for the RMs already", waiting));
+        return;
+    }
+    inquiry = alloc_zeroed(1, sizeof(*inquiry));
+    inquiry->reports = reports;
+    inquiry->request = request;
+    inquiry->asked = inquiry->silent = reports->transport->view->members;
+    DL_APPEND(reports->inquiries, inquiry);
+    uv_timer_init(reports->transport->loop, &inquiry->timer);
+    inquiry->timer.data = inquiry;
+    uv_timer_start(&inquiry->timer, on_timeout, inquiry->asked != 0 ? TIMEOUT_MS : 0, 0);
+
+    struct application_request question = {.id = id};
+    struct rm_call call = {
+        .method = METHOD_REPORT,
+        .argument = codec_encode_application_request(&request->arena, &question),
+        .user = user,
+    };
+    FOR_EACH_SUBCLUSTER (s, inquiry->asked) {
+        call.subcluster = s;
+        inquiry->channels[s] = channel_create(reports->transport, s, on_reply, inquiry);
+        channel_call(inquiry->channels[s], &call);
+    }
+}
+
+void reports_end_all(struct reports *reports)
+{
+    while (reports->inquiries != NULL) {
+        finish(reports->inquiries);
+    }
+}

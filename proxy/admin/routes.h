@@ -1,0 +1,46 @@
+/* What the files that serve the admin API's routes share. A request's context is the admin. */
+#ifndef PROXY_ADMIN_ROUTES_H
+#define PROXY_ADMIN_ROUTES_H
+
+#include <time.h>
+
+#include "proxy/admin/activity.h"
+#include "proxy/admin/bearer.h"
+#include "proxy/admin/reports.h"
+
+struct admin {
+    struct node node;
+    struct bearer admin_token;
+    struct bearer read_token;
+    time_t started_at;
+    struct activity *activity;
+    struct reports reports;
+    bool stopped;
+};
+
+typedef void route_handler(struct http_request *request);
+typedef void route_sequel(struct http_request *request, const struct store_result *result);
+
+static inline const struct node *route_node(const struct http_request *request)
+{
+    return &((const struct admin *)request->context)->node;
+}
+
+/* The end of an operation of the store: a failure is answered, and a success goes on to `next`. */
+struct store_done route_then(struct http_request *request, route_sequel *next);
+
+/* routes/node.c */
+route_handler route_get_health, route_get_readiness, route_get_metrics, route_get_status,
+    route_get_activity;
+
+/* routes/subclusters.c */
+route_handler route_get_subclusters, route_put_drain, route_delete_drain;
+
+/* routes/applications.c */
+route_handler route_get_applications, route_get_application, route_get_reports;
+
+/* routes/policies.c */
+route_handler route_get_policies, route_put_policies, route_post_preview, route_get_history,
+    route_post_rollback;
+
+#endif

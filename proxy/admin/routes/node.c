@@ -1,0 +1,64 @@
+/* The routes about the node as a whole. */
+#include <microhttpd.h>
+
+#include "proxy/admin/json_text.h"
+#include "proxy/admin/metrics.h"
+#include "proxy/admin/reply.h"
+#include "proxy/admin/routes.h"
+
+#define JOURNAL_FAILING "the journal cannot be written; the log says why"
+
+/* It runs on the loop that serves the AMs, so an answer shows that the loop turns. */
+void route_get_health(struct http_request *request)
+{
+    http_respond(request, http_text(MHD_HTTP_OK, "ok\n"));
+}
+
+/* A store that is away does not count: the last good view serves as well. */
+void route_get_readiness(struct http_request *request)
+{
+    const struct node *node = route_node(request);
+    const struct view *view = node->transport->view;
+    struct http_reply reply = http_text(MHD_HTTP_OK, "ok\n");
+    if (!subcluster_in(view->home, view->members)) {
+        reply = http_text(MHD_HTTP_SERVICE_UNAVAILABLE, "the home RM's address is not known\n");
+    } else if (!node_facts(node).journal_healthy) {
+        reply = http_text(MHD_HTTP_SERVICE_UNAVAILABLE, JOURNAL_FAILING "\n");
+    }
+    http_respond(request, reply);
+}
+
+void route_get_metrics(struct http_request *request)
+{
+    struct http_reply reply = {
+        .status = MHD_HTTP_OK,
+        .content_type = METRICS_CONTENT_TYPE,
+        .body = metrics_text(route_node(request), &request->arena),
+    };
+    http_respond(request, reply);
+}
+
+void route_get_status(struct http_request *request)
+{
+    const struct admin *admin = request->context;
+    const struct view *view = admin->node.transport->view;
+    struct node_facts facts = node_facts(&admin->node);
+    struct store_health health = facts.store->operations->health(facts.store);
+    json_t *store = json_pack("{ss sb so}", "kind", facts.store->operations->kind, "healthy",
+                              health.healthy, "message", json_text(health.message));
+    json_t *journal = json_pack("{sb ss}", "healthy", facts.journal_healthy, "message",
+                                facts.journal_healthy ? "" : JOURNAL_FAILING);
+    const char *access = bearer_matches(&admin->admin_token, request->bearer) ? "admin" : "read";
+    reply_ok(request, json_pack("{ss so so ss si so so so si}", "version", PACKAGE_VERSION, "home",
+                                json_text(view->subclusters->names[view->home]), "started_at",
+                                json_text_of_time(admin->started_at), "access", access,
+                                "applications", (int)facts.application_count, "policy_version",
+                                json_integer(facts.policy_version), "store", store, "journal",
+                                journal, "hosts", (int)topology_host_count(view->topology)));
+}
+
+void route_get_activity(struct http_request *request)
+{
+    const struct admin *admin = request->context;
+    reply_ok(request, activity_json(admin->activity));
+}

@@ -1,0 +1,93 @@
+/* The routes about sub-clusters and their drains. */
+#include <microhttpd.h>
+
+#include "proxy/admin/body.h"
+#include "proxy/admin/census.h"
+#include "proxy/admin/json_text.h"
+#include "proxy/admin/reply.h"
+#include "proxy/admin/routes.h"
+
+static const char *health_name(int64_t up)
+{
+    if (up < 0) {
+        return "unknown";
+    }
+    return up ? "up" : "down";
+}
+
+static json_t *subcluster_json(const struct node *node, const struct census *census, int s)
+{
+    const struct view *view = node->transport->view;
+    const struct rm_group *group = &node->transport->directory->groups[s];
+    const struct rm_address *rm = group->count > 0 ? &group->rms[group->active] : NULL;
+    const int64_t *figures = census->figures[s];
+    struct node_facts facts = node_facts(node);
+    return json_pack(
+        "{so sb so sb ss sO? so so so so so so so so}", "id",
+        json_text(view->subclusters->names[s]), "home", s == view->home, "state",
+        json_text(facts.states[s]), "active", subcluster_in(s, view->active), "health",
+        health_name(figures[FIGURE_UP]), "drain", facts.drains[s], "scheduler_address",
+        json_text(rm != NULL ? address_format(&rm->scheduler).text : NULL), "client_address",
+        json_text(rm != NULL ? address_format(&rm->client).text : NULL), "headroom_mb",
+        json_figure(figures[FIGURE_HEADROOM_MB]), "nodes", json_figure(figures[FIGURE_NODES]),
+        "epoch", json_figure(figures[FIGURE_EPOCH]), "applications",
+        json_integer(figures[FIGURE_APPLICATIONS]), "pending",
+        json_integer(figures[FIGURE_PENDING]), "containers",
+        json_integer(figures[FIGURE_CONTAINERS]));
+}
+
+void route_get_subclusters(struct http_request *request)
+{
+    const struct node *node = route_node(request);
+    struct census census;
+    census_take(node, &census);
+    json_t *subclusters = json_array();
+    FOR_EACH_SUBCLUSTER (s, node->transport->view->members) {
+        json_array_append_new(subclusters, subcluster_json(node, &census, s));
+    }
+    reply_ok(request, json_pack("{so}", "subclusters", subclusters));
+}
+
+static void show_subcluster(struct http_request *request, const struct store_result *result)
+{
+    (void)result;
+    const struct node *node = route_node(request);
+    int s = subcluster_find(node->transport->view->subclusters, request->parameter);
+    if (s == NO_SUBCLUSTER) {
+        http_respond(request, reply_error(request, MHD_HTTP_NOT_FOUND,
+                                          "no sub-cluster has the id \"%s\"", request->parameter));
+        return;
+    }
+    struct census census;
+    census_take(node, &census);
+    reply_ok(request, subcluster_json(node, &census, s));
+}
+
+void route_put_drain(struct http_request *request)
+{
+    static const struct body_field fields[] = {
+        {"reason", JSON_STRING, true}, {"duration_seconds", JSON_INTEGER, false}, {0}};
+    json_t *body = body_read(request, fields);
+    if (body == NULL) {
+        return;
+    }
+    const struct node *node = route_node(request);
+    const json_t *duration = json_object_get(body, "duration_seconds");
+    if (json_is_integer(duration) && json_integer_value(duration) <= 0) {
+        http_respond(request, reply_error(request, MHD_HTTP_BAD_REQUEST,
+                                          "\"duration_seconds\" must be 1 or more; "
+                                          "leave it out for a drain without an end"));
+    } else {
+        node->operations->drain(node->context, request->parameter,
+                                json_string_value(json_object_get(body, "reason")),
+                                json_integer_value(duration), route_then(request, show_subcluster));
+    }
+    json_decref(body);
+}
+
+void route_delete_drain(struct http_request *request)
+{
+    const struct node *node = route_node(request);
+    node->operations->undrain(node->context, request->parameter,
+                              route_then(request, show_subcluster));
+}

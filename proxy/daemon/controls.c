@@ -1,0 +1,74 @@
+#include "proxy/daemon/controls.h"
+
+static struct node_facts facts(void *context)
+{
+    const struct controls *controls = context;
+    const struct federation *federation = controls->federation;
+    return (struct node_facts){
+        .policy_version = federation->version,
+        .queues = federation->queues_json,
+        .drains = federation->drains,
+        .states = federation->states,
+        .store = federation->store,
+        .journal_healthy = table_journal_is_healthy(controls->table),
+        .application_count = table_count(controls->table),
+    };
+}
+
+static application_array applications(void *context, struct arena *arena)
+{
+    const struct controls *controls = context;
+    return table_applications(controls->table, arena);
+}
+
+static const struct application *find_application(void *context, struct application_id id)
+{
+    const struct controls *controls = context;
+    return table_find(controls->table, id);
+}
+
+static struct queues *check_policies(void *context, json_t *queues, struct error *error)
+{
+    const struct controls *controls = context;
+    return federation_check_policies(controls->federation, queues, error);
+}
+
+static void put_policies(void *context, const struct store_edit *edit, struct store_done done)
+{
+    const struct controls *controls = context;
+    federation_put_policies(controls->federation, edit, done);
+}
+
+static void roll_back(void *context, int64_t version, int64_t to, struct store_done done)
+{
+    const struct controls *controls = context;
+    federation_roll_back(controls->federation, version, to, done);
+}
+
+static void drain(void *context, const char *subcluster, const char *reason,
+                  int64_t duration_seconds, struct store_done done)
+{
+    const struct controls *controls = context;
+    federation_drain(controls->federation, subcluster, reason, duration_seconds, done);
+}
+
+static void undrain(void *context, const char *subcluster, struct store_done done)
+{
+    const struct controls *controls = context;
+    federation_undrain(controls->federation, subcluster, done);
+}
+
+struct node controls_node(struct controls *controls, const struct transport *transport)
+{
+    static const struct node_operations operations = {
+        .facts = facts,
+        .applications = applications,
+        .find_application = find_application,
+        .check_policies = check_policies,
+        .put_policies = put_policies,
+        .roll_back = roll_back,
+        .drain = drain,
+        .undrain = undrain,
+    };
+    return (struct node){transport, table_counters(controls->table), &operations, controls};
+}
