@@ -175,5 +175,8 @@ export async function refreshEditor(status, memberIds) {
     ids = memberIds;
     if (draft) load(draft);
   }
-  await (status.policy_version === present?.version ? refreshPreview() : fetchPolicies());
+  if (status.policy_version !== present?.version) return fetchPolicies();
+  // An edit that was undone by hand no longer holds the form back.
+  if (draft.version !== present.version && !isEdited()) return load(new Draft(present));
+  return refreshPreview();
 }

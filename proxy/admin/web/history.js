@@ -37,7 +37,7 @@ export function showHistory(records, present, ids, onChange) {
     return html("li", { class: "spread", "data-key": record.version },
       html("div", {},
         html("p", {}, html("b", {}, `Version ${record.version} `), record.comment),
-        muted(`${moment(record.time)} · by ${record.source}`),
+        muted(`${moment(record.time)} · ${record.source}`),
         differences(previous, queueMap(record), ids)),
       record.version === present.version ? badge("In force", "good") : html("button",
         { class: "admin", "aria-label": question.title, onclick: () => ask(question) },
