@@ -112,7 +112,7 @@ def test_a_changed_machine_list_moves_asks_and_a_bad_one_changes_nothing(scene):
     job.allocate(asks=strict(1, "new", "/new-rack"))
     job.await_pending(sc0=1)
 
-    daemon.write_machines([Machine("new", "sc1", "/new-rack")])
+    daemon.write_machines([*scene.sim.machines, Machine("new", "sc1", "/new-rack")])
     job.await_pending(sc0=0, sc1=1)
     replace_file(daemon.machine_list, "new, sc2, /new-rack\nnew, sc0, /new-rack\n")
     daemon.wait_for_log(r"machine_list_refused .*machines.csv:2: ")
