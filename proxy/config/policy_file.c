@@ -340,6 +340,40 @@ bool policy_file_of_queues(json_t *queues, struct policy_scope scope, struct pol
     return ok;
 }
 
+/* Numbers the sub-clusters that a policy and its choices weigh. */
+static bool number_weighed(struct subcluster_names *names, subcluster_set *known, json_t *policy,
+                           struct error *error)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (json_object_get(policy, "weights"), name, value) {
+        int s = subcluster_number(names, name, error);
+        if (s == NO_SUBCLUSTER) {
+            return false;
+        }
+        *known |= subcluster_bit(s);
+    }
+    json_object_foreach (json_object_get(policy, "choices"), name, value) {
+        if (!number_weighed(names, known, value, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool policy_file_of_stored(struct subcluster_names *names, subcluster_set *known, json_t *queues,
+                           struct policy_file *out, struct error *error)
+{
+    const char *queue;
+    json_t *policy;
+    json_object_foreach (queues, queue, policy) {
+        if (!number_weighed(names, known, policy, error)) {
+            return false;
+        }
+    }
+    return policy_file_of_queues(queues, (struct policy_scope){names, *known}, out, error);
+}
+
 void policy_file_free(struct policy_file *file)
 {
     queues_destroy(file->queues);

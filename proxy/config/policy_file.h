@@ -31,6 +31,11 @@ bool policy_file_read(struct bytes text, const char *origin, struct policy_scope
 bool policy_file_of_queues(json_t *queues, struct policy_scope scope, struct policy_file *out,
                            struct error *error);
 
+/* The same for a store's queues, which may weigh sub-clusters that are not members. It adds those
+ * to `names` and `known`, also when it fails. */
+bool policy_file_of_stored(struct subcluster_names *names, subcluster_set *known, json_t *queues,
+                           struct policy_file *out, struct error *error);
+
 void policy_file_free(struct policy_file *file);
 
 /* The same, but leaves its policies to the caller. NULL if it was empty. */

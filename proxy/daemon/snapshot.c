@@ -8,40 +8,6 @@
 #include "common/base/alloc.h"
 #include "common/base/timestamp.h"
 
-/* Numbers the sub-clusters that a policy and its choices weigh. */
-static bool number_weighed(struct subcluster_names *names, subcluster_set *known, json_t *policy,
-                           struct error *error)
-{
-    const char *name;
-    json_t *value;
-    json_object_foreach (json_object_get(policy, "weights"), name, value) {
-        int s = subcluster_number(names, name, error);
-        if (s == NO_SUBCLUSTER) {
-            return false;
-        }
-        *known |= subcluster_bit(s);
-    }
-    json_object_foreach (json_object_get(policy, "choices"), name, value) {
-        if (!number_weighed(names, known, value, error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool read_queues(struct subcluster_names *names, subcluster_set *known, json_t *queues,
-                        struct policy_file *out, struct error *error)
-{
-    const char *queue;
-    json_t *policy;
-    json_object_foreach (queues, queue, policy) {
-        if (!number_weighed(names, known, policy, error)) {
-            return false;
-        }
-    }
-    return policy_file_of_queues(queues, (struct policy_scope){names, *known}, out, error);
-}
-
 bool snapshot_read_policies(struct subcluster_names *names, subcluster_set *known, json_t *queues,
                             const char *default_policy, struct policy_file *out,
                             struct error *error)
@@ -50,9 +16,9 @@ bool snapshot_read_policies(struct subcluster_names *names, subcluster_set *know
     json_t *star = json_pack("{so?}", "*", json_loads(default_policy ?: "{}", 0, NULL));
     struct policy_file fallback = {0};
     subcluster_set fallback_known = 0;
-    bool ok = (read_queues(names, &fallback_known, star, &fallback, error) ||
+    bool ok = (policy_file_of_stored(names, &fallback_known, star, &fallback, error) ||
                error_prefix(error, "the default policy in Hadoop's files")) &&
-              read_queues(names, known, queues, out, error);
+              policy_file_of_stored(names, known, queues, out, error);
     if (ok) {
         queues_set_fallback(out->queues, queues_find(fallback.queues, "*"));
     }

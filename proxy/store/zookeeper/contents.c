@@ -6,7 +6,7 @@
 struct reader {
     struct arena arena;
     const struct mirror *mirror;
-    struct subcluster_names names; /* of the members */
+    struct subcluster_names names;
     subcluster_set members;
     struct error *faults;
 };
@@ -76,41 +76,23 @@ static json_t *read_members(struct reader *reader, json_t *last)
     return members;
 }
 
-/* Hadoop lets a weight name a sub-cluster that has not registered. It counts once that has. */
-static void drop_strangers(const struct reader *reader, json_t *by_subcluster)
-{
-    const char *id;
-    json_t *value;
-    void *rest;
-    json_object_foreach_safe(by_subcluster, rest, id, value)
-    {
-        if (subcluster_find(&reader->names, id) == NO_SUBCLUSTER) {
-            json_object_del(by_subcluster, id);
-        }
-    }
-}
-
 /* The policy as the daemon will take it, for json_decref. Takes NULL, and fails with NULL. */
-static json_t *usable_policy(const struct reader *reader, const char *queue, json_t *policy,
+static json_t *usable_policy(struct reader *reader, const char *queue, json_t *policy,
                              struct error *error)
 {
     if (policy == NULL) {
         return NULL;
     }
-    json_t *copy = json_deep_copy(policy);
-    drop_strangers(reader, json_object_get(copy, "weights"));
-    const char *name;
-    json_t *choice;
-    json_object_foreach (json_object_get(copy, "choices"), name, choice) {
-        drop_strangers(reader, json_object_get(choice, "weights"));
-    }
-    json_t *queues = json_pack("{so}", queue, copy);
+    json_t *queues = json_pack("{sO}", queue, policy);
+    int numbered = reader->names.count;
+    subcluster_set known = reader->members;
     struct policy_file file;
     json_t *usable = NULL;
-    if (policy_file_of_queues(queues, (struct policy_scope){&reader->names, reader->members}, &file,
-                              error)) {
+    if (policy_file_of_stored(&reader->names, &known, queues, &file, error)) {
         usable = json_incref(json_object_iter_value(json_object_iter(file.queues_json)));
         policy_file_free(&file);
+    } else {
+        subcluster_names_truncate(&reader->names, numbered);
     }
     json_decref(queues);
     return usable;
@@ -198,7 +180,6 @@ static json_t *read_drains(struct reader *reader, json_t *last)
         report(reader, error.message);
         drains = last != NULL ? json_copy(last) : json_object();
     }
-    drop_strangers(reader, drains);
     return drains;
 }
 
