@@ -92,7 +92,11 @@ static struct job *next_job(struct zookeeper *store)
     if (now_of(store) < store->retry_at) {
         return NULL;
     }
-    if (store->failures > 0 || (store->held && store->outdated)) {
+    /* The next server may be behind the last, and the view must not go back. */
+    if (store->failures > 0) {
+        return create_job(reading_refresh, (struct store_done){0});
+    }
+    if (store->held && store->outdated) {
         return create_job(reading_follow, (struct store_done){0});
     }
     return store->chores.count > 0 ? store->chores.items[0] : NULL;

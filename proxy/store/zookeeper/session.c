@@ -314,7 +314,7 @@ struct session *session_create(uv_loop_t *loop, const char *servers, const char 
         free(session);
         return NULL;
     }
-    zoo_set_debug_level(0); /* NOLINT(clang-analyzer-optin.core.EnumCastOutOfRange): 0 is "off" */
+    zoo_set_debug_level(0); /* off */
     session->events = events;
     session->digest = digest != NULL ? arena_string(&session->arena, digest) : NULL;
     session->server = randombytes_uniform((uint32_t)session->servers.count);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <sodium.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "common/base/alloc.h"
 #include "proxy/config/text_file.h"
@@ -165,6 +166,15 @@ static bool load_key(struct zookeeper *store, struct arena *arena, const char *p
            (seal_derive_key(&store->key, secret, error) || error_prefix(error, "%s", path));
 }
 
+static void warn_if_exposed(const struct log *log, const char *path)
+{
+    struct stat status;
+    if (path != NULL && stat(path, &status) == 0 && (status.st_mode & S_IROTH) != 0) {
+        log_event(log, LOG_LEVEL_WARNING, "secret_exposed",
+                  "every user may read %s; give it mode 0600", path);
+    }
+}
+
 struct store *zookeeper_store_open(const struct store_options *options, struct error *error)
 {
     const struct zookeeper_settings *settings = &options->settings->zookeeper;
@@ -184,6 +194,9 @@ struct store *zookeeper_store_open(const struct store_options *options, struct e
         free_store(store);
         return NULL;
     }
+
+    warn_if_exposed(options->log, settings->auth_file);
+    warn_if_exposed(options->log, settings->secret_file);
 
     struct arena *arena = &store->arena;
     struct mirror_folder *folders = store->mirror.folders;
