@@ -57,7 +57,7 @@ static bool show_saved(struct invocation *run, const struct edit *edit, const js
         json_t *queues = json_object_get(saved, "queues");
         policy_show_changes(run, edit->before, queues);
         show_line(run, "%s version %s.",
-                  json_equal(edit->before, queues) ? "No policy differs at" : "Saved as",
+                  json_equal(edit->before, queues) ? "No policy has changed; this is" : "Saved as",
                   show_field(run, saved, "version"));
     }
     return saved != NULL;
@@ -83,6 +83,10 @@ static bool finish_edit(struct invocation *run, struct edit *edit)
     }
     json_t *body = invocation_keep(
         run, json_pack("{sI sO}", "version", (json_int_t)edit->version, "queues", edit->after));
+    /* A script that sets the same again and again must not push real edits out of the history. */
+    if (json_equal(edit->before, edit->after)) {
+        return show_saved(run, edit, body);
+    }
     if (run->flags[FLAG_COMMENT]) {
         json_object_set_new(body, "comment", json_text(run->flags[FLAG_COMMENT]));
     }

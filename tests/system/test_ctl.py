@@ -128,6 +128,7 @@ def test_a_version_of_the_history_comes_back(lone):
     lone.start()
     first = at(lone, "policy", "get", "--json").json()["version"]
     at(lone, "policy", "set", "etl", "--policy", "reject", "--comment", "a freeze")
+    assert f"this is version {first + 1}" in at(lone, "policy", "set", "etl", "--policy=reject").out
     assert re.search(r"api +etl +a freeze", at(lone, "policy", "history").out)
 
     assert "- etl" in at(lone, "policy", "rollback", first, "--dry-run").out
