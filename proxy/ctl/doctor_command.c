@@ -101,9 +101,6 @@ static void check_store(struct doctor *doctor)
         find(doctor, "store", FAILURE, advice, "%s", error.message);
     } else if (store != NULL && !true_at(store, "healthy")) {
         find(doctor, "store", FAILURE, advice, "the daemon says: %s", string_at(store, "message"));
-    } else if (doctor->members.count == 0) {
-        find(doctor, "store", FAILURE, "Set yarn.federation.enabled on the RMs, and start them.",
-             "no RM has registered under %s", settings->zookeeper.root);
     } else {
         const char *file = settings->policy_file ? settings->policy_file : "the default policy";
         find(doctor, "store", OK, NULL, "%s is in order, with %s", zookeeper ? zookeeper : file,
