@@ -28,6 +28,7 @@ import org.apache.hadoop.yarn.server.federation.store.records.SubClusterPolicyCo
 import org.apache.hadoop.yarn.server.federation.store.records.SubClusterRegisterRequest;
 import org.apache.hadoop.yarn.server.federation.store.records.SubClusterState;
 import org.apache.hadoop.yarn.util.Records;
+import org.apache.zookeeper.KeeperException.NoNodeException;
 import org.apache.zookeeper.ZKUtil;
 
 /** Hadoop's own client of its ZooKeeper federation store. */
@@ -112,7 +113,13 @@ public final class Store implements Actor {
   }
 
   public List<String> paths() throws Exception {
-    return ZKUtil.listSubTreeBFS(znodes.getCurator().getZookeeperClient().getZooKeeper(), "/");
+    while (true) {
+      try {
+        return ZKUtil.listSubTreeBFS(znodes.getCurator().getZookeeperClient().getZooKeeper(), "/");
+      } catch (NoNodeException deletedMeanwhile) {
+        // The next listing is without it.
+      }
+    }
   }
 
   private static Map<String, Float> byName(Map<SubClusterIdInfo, Float> weights) {

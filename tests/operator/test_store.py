@@ -1,0 +1,125 @@
+"""The daemon as one more client of Hadoop's federation store."""
+
+from rig.admin import Admin
+from rig.job import Job
+from rig.master import Ask
+from rig.wait import wait_for_value
+from rig.zookeeper import HadoopPolicy
+
+
+def weighted(**weights):
+    return {"*": {"policy": "locality-multicast", "weights": weights, "alpha": 0}}
+
+
+def is_store_healthy(daemon):
+    return Admin.of(daemon).get("/v1/status")["store"]["healthy"]
+
+
+def test_job_runs_over_the_rms_that_registered_by_the_policy_that_hadoop_wrote(
+    cluster, store, daemon
+):
+    weights = {"sc0": 0.5, "sc1": 0.3, "sc2": 0.2}
+    store.set_policy("*", HadoopPolicy(weights, weights))
+
+    job = Job(cluster, daemon, cluster.new_application())
+
+    assert job.spread(job.obtain(10)) == {"sc0": 5, "sc1": 3, "sc2": 2}
+    job.run_in("sc2")
+    job.finish()
+
+
+def test_hadoop_reads_our_policy_and_overwrites_it_for_a_running_job(cluster, store, daemon):
+    router = {"sc0": 0.75, "sc1": 0.25}
+    store.set_policy("*", HadoopPolicy({"sc0": 1}, router))
+    job = Job(cluster, daemon, cluster.new_application())
+    admin = Admin.of(daemon)
+
+    admin.set_policies(weighted(sc1=0.25, sc2=0.75) | {"root.adhoc": {"policy": "home"}})
+
+    assert store.policy("*") == HadoopPolicy({"sc1": 0.25, "sc2": 0.75}, router)
+    adhoc = store.policy("root.adhoc")
+    assert (adhoc.manager, adhoc.router_weights) == ("WeightedHomePolicyManager", router)
+    assert job.spread(job.obtain(4)) == {"sc1": 1, "sc2": 3}
+
+    version = admin.get("/v1/policies")["version"]
+    store.set_policy("*", HadoopPolicy(manager="HomePolicyManager"))
+
+    summary = f"/v1/applications/{job.application.id}"
+    job.am.heartbeat_until(lambda: admin.get(summary)["policy"], "home")
+    assert job.spread(job.obtain(4, Ask(priority=2))) == {"sc0": 4}
+    assert admin.get("/v1/policies")["version"] > version
+    job.finish()
+
+
+def test_edit_through_one_daemon_moves_the_pending_asks_of_a_job_on_another(
+    cluster, store, start_daemon
+):
+    busy, idle = start_daemon(), start_daemon()
+    store.set_policy("*", HadoopPolicy({"sc1": 1}, {"sc0": 1}))
+    cluster.fill("sc1")
+    cluster.fill("sc2")
+    job = Job(cluster, busy, cluster.new_application())
+    job.ask(8)
+    job.am.heartbeat_until(cluster.pending, {"sc0": 0, "sc1": 8, "sc2": 0})
+
+    Admin.of(idle).set_policies(weighted(sc1=0.25, sc2=0.75))
+
+    job.am.heartbeat_until(cluster.pending, {"sc0": 0, "sc1": 2, "sc2": 6})
+
+
+def test_remote_containers_have_the_log_aggregation_of_the_routers_record(cluster, store, daemon):
+    application = cluster.new_application()
+    store.add_application(application.id, cluster.home, log_pattern="task-.*")
+    job = Job(cluster, daemon, application)
+
+    task = job.run_in("sc1")
+
+    assert job.am.log_pattern(task) == "task-.*"
+    job.finish()
+
+
+def test_only_a_daemon_with_an_application_holds_watches(cluster, zookeeper, start_daemon):
+    def watches():
+        return zookeeper.figure("watch_count")
+
+    # Hadoop's clients have watches of their own.
+    hadoops = watches()
+    daemon = start_daemon()
+    assert sorted(Admin.of(daemon).subclusters()) == sorted(cluster.clients)
+    # The watches that keep a read consistent go with its session, a moment later.
+    wait_for_value(watches, hadoops)
+
+    job = Job(cluster, daemon, cluster.new_application())
+    assert watches() > hadoops
+    job.finish()
+
+    wait_for_value(watches, hadoops)
+
+
+def test_outage_and_a_restart_during_it_harm_no_job(cluster, store, zookeeper, daemon):
+    store.set_policy("*", HadoopPolicy({"sc1": 0.25, "sc2": 0.75}, {"sc0": 1}))
+    job = Job(cluster, daemon, cluster.new_application())
+    task = job.run_in("sc1")
+
+    zookeeper.stop()
+
+    job.am.heartbeat_until(lambda: is_store_healthy(daemon), False)
+    assert job.spread(job.obtain(4)) == {"sc1": 1, "sc2": 3}
+
+    daemon.kill()
+    daemon.start()
+
+    assert job.spread(job.obtain(4, Ask(priority=2))) == {"sc1": 1, "sc2": 3}
+    late = Job(cluster, daemon, cluster.new_application())
+    assert late.spread(late.obtain(4)) == {"sc1": 1, "sc2": 3}
+    late.am.finish()
+    assert not is_store_healthy(daemon)
+
+    zookeeper.start()
+    store.set_policy("*", HadoopPolicy({"sc0": 1}, {"sc0": 1}))
+
+    admin = Admin.of(daemon)
+    job.am.heartbeat_until(lambda: admin.get("/v1/policies")["queues"]["*"]["weights"], {"sc0": 1})
+    assert job.spread(job.obtain(2, Ask(priority=3))) == {"sc0": 2}
+    assert job.is_running(task)
+    job.finish()
