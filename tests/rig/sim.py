@@ -73,7 +73,7 @@ class Sim:
             [program("amrmsim"), "serve", "--dir", folder, "--shape", shape],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            text=True,
+            errors="surrogateescape",  # so that a test can send bytes that are not UTF-8
         )
         self._answer()
 
