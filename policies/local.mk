@@ -16,3 +16,9 @@ libpolicies_a_SOURCES += \
 	policies/subclusters.h \
 	policies/topology.c \
 	policies/topology.h
+libpolicies_a_SOURCES += policies/census.h
+libpolicies_a_SOURCES += policies/inventory.h
+libpolicies_a_SOURCES += policies/picker.h
+libpolicies_a_SOURCES += policies/placement.h
+libpolicies_a_SOURCES += policies/statements.h
+libpolicies_a_SOURCES += policies/tiers.h

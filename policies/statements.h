@@ -1,0 +1,34 @@
+/* Reads what a job says about placement, in tags and in YARN's PlacementConstraint. Each function
+ * adds to what is there, and fails with a message for the job's author. */
+#ifndef POLICIES_STATEMENTS_H
+#define POLICIES_STATEMENTS_H
+
+#include "common/base/error.h"
+#include "common/yarn/master.h"
+#include "policies/tiers.h"
+
+#define TAG_PREFIX "amrmproxy:"
+
+/* What a SchedulingRequest says. Its texts are in the arena, or borrowed from the request. */
+struct statement {
+    struct placement placement; /* start it as the application's */
+    string_array tags;          /* its allocation tags, without ours */
+    const char *label;          /* or NULL */
+    string_array hosts;
+    string_array racks;
+    bool strict; /* only the hosts and racks will do */
+    bool cancel; /* it cancels every request that has its id */
+};
+
+/* An application's tags. Start `placement` as its queue's. */
+bool statements_read_tags(string_array tags, const struct tiers *tiers, struct placement *placement,
+                          struct error *error);
+
+/* A request's tags and its constraint, and those of the register call's placement_constraints that
+ * are for its tags. Its rules bind this request alone, whatever their `role`. */
+bool statements_read_request(struct arena *arena, const struct scheduling_request *request,
+                             bytes_array registered_constraints, struct application_id id,
+                             const struct tiers *tiers, struct statement *statement,
+                             struct error *error);
+
+#endif
