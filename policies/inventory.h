@@ -12,33 +12,43 @@ struct machine {
     const char *rack;
     int subcluster;
     bool running;
+    enum node_state state; /* of its liveliest NodeManager */
     struct resource capability;
     struct resource used;
     int32_t containers;
     const char *label; /* its partition, or "" */
 };
 
+/* Wherever it is only read, NULL counts as empty. */
 struct inventory;
 
 struct inventory *inventory_create(const struct hash_key *key);
 void inventory_destroy(struct inventory *inventory);
 
-/* Replaces what is known of a sub-cluster with a copy of its listing, and makes it current. */
-void inventory_put(struct inventory *inventory, int subcluster, node_report_array nodes);
+/* Replaces what is known of a sub-cluster with a copy of its listing, and makes it current. Returns
+ * true if its nodes now have other labels than before. */
+bool inventory_put(struct inventory *inventory, int subcluster, node_report_array nodes);
 
 /* The sub-cluster's listing is too old to place by. It stays readable. */
 void inventory_expire(struct inventory *inventory, int subcluster);
+
+/* Frees the sub-cluster's listing. Only its labels are remembered. */
+void inventory_forget(struct inventory *inventory, int subcluster);
 
 subcluster_set inventory_current(const struct inventory *inventory);
 
 /* Rises with every listing. */
 uint64_t inventory_generation(const struct inventory *inventory);
 
-/* A sub-cluster's hosts in the order of their names. They hold until its next listing. */
+/* A sub-cluster's hosts in the order of their names. They hold until its listing is replaced or
+ * forgotten. */
 const struct machine *inventory_machines(const struct inventory *inventory, int subcluster,
                                          size_t *count);
 
-/* By name in any letter case, or NULL. */
+/* By name in any letter case, or NULL. A host that has moved is found where it runs. */
 const struct machine *inventory_find(const struct inventory *inventory, const char *host);
+
+/* The sub-clusters whose last listing had a node in that partition. */
+subcluster_set inventory_with_label(const struct inventory *inventory, const char *label);
 
 #endif

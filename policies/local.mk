@@ -17,7 +17,7 @@ libpolicies_a_SOURCES += \
 	policies/topology.c \
 	policies/topology.h
 libpolicies_a_SOURCES += policies/census.h
-libpolicies_a_SOURCES += policies/inventory.h
+libpolicies_a_SOURCES += policies/inventory.c policies/inventory.h
 libpolicies_a_SOURCES += policies/picker.h
 libpolicies_a_SOURCES += policies/placement.h
 libpolicies_a_SOURCES += policies/statements.h

@@ -67,6 +67,7 @@ libproxy_a_SOURCES += \
 	proxy/core/turn.h \
 	proxy/core/uam.c \
 	proxy/core/uam.h \
+	proxy/core/view.c \
 	proxy/core/view.h
 
 core_generated = proxy/core/records.pb-c.c proxy/core/records.pb-c.h

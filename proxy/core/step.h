@@ -6,6 +6,7 @@
 #include "common/base/log.h"
 #include "common/yarn/rpc.h"
 #include "common/yarn/token.h"
+#include "policies/subclusters.h"
 
 #define NEVER INT64_MAX
 
@@ -114,6 +115,7 @@ struct update {
 
     ARRAY(struct notice) notices;
     struct bearings bearings;
+    subcluster_set inventory_wanted; /* the listings to keep current for the next seconds */
     struct tally tally;
     int64_t wake_at; /* replaces the last one; NEVER for no timer */
     bool ended;      /* delete all its records, drop its calls in flight, and destroy it */

@@ -3,6 +3,7 @@
 #define PROXY_CORE_VIEW_H
 
 #include "common/base/hash.h"
+#include "policies/inventory.h"
 #include "policies/queues.h"
 #include "policies/subclusters.h"
 #include "policies/topology.h"
@@ -25,7 +26,14 @@ struct view {
     const struct topology *topology;
     bool awaits_listings; /* unknown names may become known within moments of being wanted */
     struct timing timing;
-    struct hash_key hash_key; /* must not change while an application lives */
+    struct hash_key hash_key;    /* must not change while an application lives */
+    string_array host_drains;    /* names and patterns */
+    string_array draining_hosts; /* those of them that are known, as their RMs spell them */
+
+    /* It changes between any two steps, and without a new generation. NULL counts as empty. */
+    const struct inventory *inventory;
 };
+
+bool view_host_is_draining(const struct view *view, const char *host);
 
 #endif
