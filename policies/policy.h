@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "common/yarn/master.h"
+#include "policies/placement.h"
 #include "policies/subclusters.h"
 #include "policies/topology.h"
 
@@ -17,6 +18,7 @@ struct policy {
     double weights[MAX_SUBCLUSTERS];
     double alpha;
     bool start_at_register; /* start every unmanaged AM at register, and not on first need */
+    const struct placement *placement; /* NULL if it says nothing; struct queues owns it */
 };
 
 /* Locality-multicast with equal weights and alpha 0. */

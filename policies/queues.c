@@ -30,12 +30,15 @@ struct queues {
     struct arena arena;
     struct entry *entries;
     struct policy fallback;
+    struct tiers *tiers;
+    struct placement all_tiers; /* shared by the policies that state no placement */
 };
 
 struct queues *queues_create(void)
 {
     struct queues *queues = alloc_zeroed(1, sizeof(*queues));
     queues->fallback = policy_default();
+    queues->tiers = tiers_create(&queues->arena);
     return queues;
 }
 
@@ -46,6 +49,37 @@ void queues_destroy(struct queues *queues)
         arena_free(&queues->arena);
         free(queues);
     }
+}
+
+bool queues_add_tier(struct queues *queues, const struct tier *tier, struct error *error)
+{
+    if (!tiers_add(queues->tiers, tier, error)) {
+        return false;
+    }
+    tiers_choose_all(queues->tiers, &queues->all_tiers);
+    queues->fallback.placement = &queues->all_tiers;
+    return true;
+}
+
+const struct tiers *queues_tiers(const struct queues *queues)
+{
+    return queues->tiers;
+}
+
+static struct policy copy_policy(struct queues *queues, const struct policy *policy)
+{
+    struct policy copy = *policy;
+    if (policy->placement == NULL || placement_is_empty(policy->placement)) {
+        copy.placement = queues->all_tiers.tier_count > 0 ? &queues->all_tiers : NULL;
+        return copy;
+    }
+    struct placement *placement = arena_alloc(&queues->arena, 1, sizeof(*placement));
+    *placement = *policy->placement;
+    if (placement->tier_count == 0) {
+        tiers_choose_all(queues->tiers, placement);
+    }
+    copy.placement = placement;
+    return copy;
 }
 
 /* The root's own path is empty. */
@@ -90,7 +124,7 @@ bool queues_add(struct queues *queues, const char *queue, const struct policy *p
                          queue);
     }
     struct entry *entry = arena_alloc(&queues->arena, 1, sizeof(*entry));
-    entry->policy = *policy;
+    entry->policy = copy_policy(queues, policy);
     const char *key = arena_string(&queues->arena, path);
     HASH_ADD_KEYPTR(hh, queues->entries, key, size, entry);
     return true;
@@ -123,13 +157,13 @@ bool queues_add_choice(struct queues *queues, const char *queue, const char *nam
         return error_set(error, "a queue may have up to %d choices", MAX_CHOICES);
     }
     *ARRAY_PUSH(&queues->arena, entry->choices) =
-        (struct choice){arena_string(&queues->arena, name), *policy};
+        (struct choice){arena_string(&queues->arena, name), copy_policy(queues, policy)};
     return true;
 }
 
 void queues_set_fallback(struct queues *queues, const struct policy *policy)
 {
-    queues->fallback = *policy;
+    queues->fallback = copy_policy(queues, policy);
 }
 
 static const struct entry *covering_entry(const struct queues *queues, const char *queue)

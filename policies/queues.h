@@ -3,11 +3,18 @@
 #define POLICIES_QUEUES_H
 
 #include "policies/policy.h"
+#include "policies/tiers.h"
 
 struct queues;
 
 struct queues *queues_create(void);
 void queues_destroy(struct queues *queues);
+
+/* Tiers come before the first queue: a policy whose placement lists none is given them all. */
+bool queues_add_tier(struct queues *queues, const struct tier *tier, struct error *error);
+
+/* Never NULL. They live as long as `queues`. */
+const struct tiers *queues_tiers(const struct queues *queues);
 
 /* Copies both. Fails if the queue, with or without "root.", has a policy already, or if no
  * queue can have that name. */

@@ -52,6 +52,14 @@ CODEC(queue_info);
 
 #undef CODEC
 
+/* An item of rejected_scheduling_requests, which says that no node would do. */
+struct bytes codec_encode_rejection(struct arena *arena, const struct scheduling_request *request);
+
+/* An encoded container with another request id and other tags, and all else as it was. Bytes that
+ * are empty, or no container, come back unchanged. */
+struct bytes codec_relabel_container(struct arena *arena, struct bytes raw,
+                                     int64_t allocation_request_id, string_array tags);
+
 /* A submission with no request around it, as the federation's store keeps it. */
 bool codec_decode_submission_context(struct arena *arena, struct bytes encoded,
                                      struct submission *out);

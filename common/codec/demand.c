@@ -149,6 +149,15 @@ struct bytes codec_encode_scheduling_request(struct arena *arena,
     return encoder_pack_with(arena, &message.base, in->unknown);
 }
 
+struct bytes codec_encode_rejection(struct arena *arena, const struct scheduling_request *request)
+{
+    enum { COULD_NOT_PLACE_ON_NODE = 1 };
+    Yarn__Rejection message = YARN__REJECTION__INIT;
+    message.reason = COULD_NOT_PLACE_ON_NODE;
+    message.request = encoder_field(codec_encode_scheduling_request(arena, request));
+    return encoder_pack(arena, &message.base);
+}
+
 PUBLIC_DECODER(resource)
 PUBLIC_DECODER(ask)
 PUBLIC_DECODER(scheduling_request)

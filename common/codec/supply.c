@@ -13,7 +13,7 @@ struct container decode_container(struct decoder *decoder, struct bytes encoded)
 {
     const Yarn__Container *message = UNPACK(decoder, container, encoded);
     struct node_id node = decode_node_id(decoder, GET(message, node));
-    return (struct container){
+    struct container out = {
         .id = decode_container_id(decoder, GET(message, id)),
         .host = node.host,
         .port = node.port,
@@ -25,6 +25,8 @@ struct container decode_container(struct decoder *decoder, struct bytes encoded)
         .token = decode_token(decoder, GET(message, token)),
         .raw = encoded,
     };
+    GET_EACH(decoder, message, tags, decode_name, out.tags);
+    return out;
 }
 
 struct bytes codec_encode_container(struct arena *arena, const struct container *in)
@@ -46,7 +48,21 @@ struct bytes codec_encode_container(struct arena *arena, const struct container 
     if (in->version != 0) {
         PUT(message, version, in->version);
     }
+    PUT_EACH(arena, message, tags, encode_name, in->tags);
     return encoder_pack(arena, &message.base);
+}
+
+struct bytes codec_relabel_container(struct arena *arena, struct bytes raw,
+                                     int64_t allocation_request_id, string_array tags)
+{
+    struct decoder decoder = {.arena = arena, .allowance = CODEC_MAX_MEMORY};
+    Yarn__Container *message = UNPACK(&decoder, container, raw);
+    if (decoder.failed || raw.size == 0) {
+        return raw;
+    }
+    PUT(*message, allocation_request_id, allocation_request_id);
+    PUT_EACH(arena, *message, tags, encode_name, tags);
+    return encoder_pack(arena, &message->base);
 }
 
 struct completion decode_completion(struct decoder *decoder, struct bytes encoded)

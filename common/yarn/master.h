@@ -70,6 +70,7 @@ struct container {
     enum execution_type execution_type;
     int32_t version;
     struct token token;
+    string_array tags; /* its allocation tags */
     struct bytes raw;
 };
 typedef ARRAY(struct container) container_array;
