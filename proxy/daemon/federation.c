@@ -144,6 +144,8 @@ struct federation *federation_load(const struct settings *settings, struct error
     federation->scope.names = &federation->names;
     federation->queues_json = json_object();
     randombytes_buf(&federation->view.hash_key, sizeof(federation->view.hash_key));
+    federation->view.inventory = federation->inventory =
+        inventory_create(&federation->view.hash_key);
     if (!federation_reload(federation, settings, error)) {
         federation_destroy(federation);
         return NULL;
@@ -192,6 +194,7 @@ void federation_destroy(struct federation *federation)
     }
     json_decref(federation->queues_json);
     topology_destroy(federation->topology);
+    inventory_destroy(federation->inventory);
     queues_destroy(federation->queues);
     subcluster_names_free(&federation->names);
     directory_free(&federation->directory);

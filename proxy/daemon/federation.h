@@ -10,7 +10,7 @@
 #include "proxy/rm/directory.h"
 #include "proxy/store/store.h"
 
-/* Others may read it, but only this module writes it, and the survey its topology. */
+/* Others may read it, but only this module writes it, and the survey its topology and inventory. */
 struct federation {
     struct view view;
     struct directory directory;
@@ -34,6 +34,7 @@ struct federation {
     struct subcluster_names names;
     struct queues *queues;
     struct topology *topology;
+    struct inventory *inventory;
 };
 
 /* Reads the policy file and the machine list. `settings` outlives it, or the next

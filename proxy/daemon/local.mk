@@ -17,7 +17,9 @@ libproxy_a_SOURCES += \
 	proxy/daemon/survey.c \
 	proxy/daemon/survey.h \
 	proxy/daemon/table.c \
-	proxy/daemon/table.h
+	proxy/daemon/table.h \
+	proxy/daemon/upkeep.c \
+	proxy/daemon/upkeep.h
 
 bin_PROGRAMS += amrmproxy
 amrmproxy_SOURCES = proxy/daemon/main.c

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "common/base/alloc.h"
-#include "proxy/rm/nodes.h"
+#include "proxy/daemon/upkeep.h"
 
 enum {
     BATCH_MS = 2000, /* also the longest that asks wait for the first listings */
@@ -21,11 +21,13 @@ struct survey {
     const struct transport *transport;
     struct federation *federation;
     struct nodes *nodes;
+    struct upkeep *upkeep;
     uv_timer_t batch;
     bool changed; /* since the applications were last told */
     bool learned; /* the topology rests on more than the machine list */
 
     /* A round asks all RMs at once. */
+    subcluster_set in_round; /* those that have yet to answer */
     uint64_t round_at;
     uint64_t next_round_at; /* 0 before the first */
     uint32_t pause;
@@ -48,19 +50,30 @@ static void publish(uv_timer_t *timer)
     uv_timer_stop(timer);
 }
 
+static void note_change(struct survey *survey)
+{
+    survey->changed = true;
+    if (!uv_is_active((uv_handle_t *)&survey->batch)) {
+        uv_timer_start(&survey->batch, publish, BATCH_MS, 0);
+    }
+}
+
 static void learn(struct survey *survey, const char *host, const char *rack, int subcluster)
 {
     if (topology_learn_host(survey->federation->topology, host, rack, subcluster)) {
-        survey->changed = survey->learned = true;
-        if (!uv_is_active((uv_handle_t *)&survey->batch)) {
-            uv_timer_start(&survey->batch, publish, BATCH_MS, 0);
-        }
+        survey->learned = true;
+        note_change(survey);
     }
 }
 
 static void on_listing(void *context, int subcluster, const struct node_listing *listing)
 {
     struct survey *survey = context;
+    bool in_round = subcluster_in(subcluster, survey->in_round);
+    survey->in_round &= ~subcluster_bit(subcluster);
+    if (upkeep_take(survey->upkeep, subcluster, listing)) {
+        note_change(survey);
+    }
     if (listing != NULL) {
         for (size_t i = 0; i < listing->nodes.count; i++) {
             const struct node_report *node = &listing->nodes.items[i];
@@ -68,8 +81,9 @@ static void on_listing(void *context, int subcluster, const struct node_listing 
                 learn(survey, node->host, node->rack, subcluster);
             }
         }
-        log_event(survey->transport->log, LOG_LEVEL_INFO, "nodes_listed", "%s: %zu nodes",
-                  survey->federation->names.names[subcluster], listing->nodes.count);
+        log_event(survey->transport->log, in_round ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG,
+                  "nodes_listed", "%s: %zu nodes", survey->federation->names.names[subcluster],
+                  listing->nodes.count);
     }
     if (nodes_in_flight(survey->nodes) == 0) {
         publish(&survey->batch);
@@ -82,6 +96,7 @@ struct survey *survey_create(const struct transport *transport, struct federatio
     survey->transport = transport;
     survey->federation = federation;
     survey->nodes = nodes_create(transport, on_listing, survey);
+    survey->upkeep = upkeep_create(transport->loop, survey->nodes, federation->inventory);
     uv_timer_init(transport->loop, &survey->batch);
     survey->batch.data = survey;
     federation->view.awaits_listings = true;
@@ -117,11 +132,14 @@ static void start_round(struct survey *survey, subcluster_set subclusters, uint6
     survey->round_at = now;
     survey->next_round_at = now + jittered(survey->pause);
     survey->pause = MIN(2 * survey->pause, LONGEST_PAUSE_MS);
+    survey->in_round |= subclusters;
     nodes_fetch(survey->nodes, subclusters);
 }
 
-void survey_note(struct survey *survey, const struct bearings *bearings)
+void survey_note(struct survey *survey, const struct update *update)
 {
+    const struct bearings *bearings = &update->bearings;
+    upkeep_want(survey->upkeep, update->inventory_wanted & survey->federation->view.members);
     for (size_t i = 0; i < bearings->sightings.count; i++) {
         const struct sighting *sighting = &bearings->sightings.items[i];
         learn(survey, sighting->host, sighting->rack, sighting->subcluster);
@@ -144,6 +162,11 @@ void survey_note(struct survey *survey, const struct bearings *bearings)
     }
 }
 
+void survey_refresh(struct survey *survey, struct store_done done)
+{
+    upkeep_refresh(survey->upkeep, survey->federation->view.members, done);
+}
+
 static void free_survey(uv_handle_t *timer)
 {
     free(timer->data);
@@ -151,6 +174,7 @@ static void free_survey(uv_handle_t *timer)
 
 void survey_destroy(struct survey *survey)
 {
+    upkeep_destroy(survey->upkeep);
     nodes_destroy(survey->nodes);
     uv_close((uv_handle_t *)&survey->batch, free_survey);
 }

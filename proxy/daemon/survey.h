@@ -1,9 +1,10 @@
 /* Learns where hosts and racks are: from what the applications see, and from the RMs' node listings
- * when that is not enough. It sends nothing unless an application is asking for a host or a rack.
- */
+ * when that is not enough. The same listings fill the inventory. It sends nothing unless an
+ * application or an operator needs to know. */
 #ifndef PROXY_DAEMON_SURVEY_H
 #define PROXY_DAEMON_SURVEY_H
 
+#include "proxy/core/step.h"
 #include "proxy/daemon/federation.h"
 #include "proxy/rm/channel.h"
 
@@ -13,7 +14,10 @@ struct survey;
 struct survey *survey_create(const struct transport *transport, struct federation *federation);
 
 /* Takes the part of a step's update that concerns it. */
-void survey_note(struct survey *survey, const struct bearings *bearings);
+void survey_note(struct survey *survey, const struct update *update);
+
+/* Lists every member's nodes anew, and ends as upkeep_refresh does. */
+void survey_refresh(struct survey *survey, struct store_done done);
 
 /* The memory is freed as the loop runs on. */
 void survey_destroy(struct survey *survey);

@@ -245,7 +245,7 @@ static void step(struct entry *entry, const struct event *event, const struct am
     send_calls(entry, &update);
     answer(entry, event, &update, caller);
     log_notices(entry, &update);
-    survey_note(table->survey, &update.bearings);
+    survey_note(table->survey, &update);
     set_timer(entry, update.wake_at, now);
     if (update.ended) {
         remove_entry(table, entry);
