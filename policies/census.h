@@ -20,6 +20,15 @@ struct census;
 
 struct census *census_create(struct arena *arena, const struct hash_key *key);
 void census_add(struct census *census, const struct occupant *occupant);
+void census_add_many(struct census *census, const struct occupant *occupant, int32_t containers);
+
+/* The containers of a role in the same host, rack or sub-cluster as `place`, or anywhere. */
+int64_t census_count(const struct census *census, const struct role *role, enum scope scope,
+                     const struct occupant *place);
+
+/* How many such newcomers the rule lets go there, one after the other; INT32_MAX for any number. */
+int32_t census_allowance(const struct census *census, const struct rule *rule,
+                         const struct occupant *newcomer);
 
 /* True if the rule does not bind the newcomer, or lets it go there. */
 bool census_allows(const struct census *census, const struct rule *rule,

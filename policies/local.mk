@@ -16,9 +16,11 @@ libpolicies_a_SOURCES += \
 	policies/subclusters.h \
 	policies/topology.c \
 	policies/topology.h
-libpolicies_a_SOURCES += policies/census.h
+libpolicies_a_SOURCES += policies/census.c policies/census.h
 libpolicies_a_SOURCES += policies/inventory.c policies/inventory.h
-libpolicies_a_SOURCES += policies/picker.h
+libpolicies_a_SOURCES += policies/picker.c policies/picker.h
+libpolicies_a_SOURCES += policies/candidates.c policies/candidates.h
+libpolicies_a_SOURCES += policies/gathering.c policies/gathering.h
 libpolicies_a_SOURCES += policies/placement.c policies/placement.h
 libpolicies_a_SOURCES += policies/statements.h
 libpolicies_a_SOURCES += policies/tiers.c policies/tiers.h

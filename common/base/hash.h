@@ -24,6 +24,9 @@ struct hash_key {
 
 uint64_t hash_of(const struct hash_key *key, const void *data, size_t size);
 
+/* The same for a name of any length, in any letter case. */
+uint64_t hash_of_name(const struct hash_key *key, const char *name);
+
 /* HASH_FIND and HASH_ADD_KEYPTR on the handle `hh`, under `key`. */
 #define KEYED_FIND(key, table, data, size, found)                                                  \
     do {                                                                                           \

@@ -122,6 +122,19 @@ void resource_add(struct arena *arena, struct resource *sum, const struct resour
     }
 }
 
+void resource_take(struct resource *room, const struct resource *size, int32_t count)
+{
+    long double times = count;
+    room->raw = (struct bytes){0};
+    room->memory_mb = saturated(room->memory_mb - times * size->memory_mb, INT64_MAX);
+    room->vcores = (int32_t)saturated(room->vcores - times * size->vcores, INT32_MAX);
+    for (size_t i = 0; i < room->custom.count; i++) {
+        struct custom_resource *left = &room->custom.items[i];
+        long double each = amount_of(find(size, left->name)) / scale_of(left->units);
+        left->value = saturated(left->value - times * each, INT64_MAX);
+    }
+}
+
 static void *place(char **next, const void *data, size_t size)
 {
     void *start = *next;

@@ -30,6 +30,9 @@ int32_t resource_count_within(const struct resource *size, const struct resource
 /* Adds `more` to `sum`, which grows in `arena` and borrows the names. */
 void resource_add(struct arena *arena, struct resource *sum, const struct resource *more);
 
+/* Takes `count` times `size` out of `room`, down to zero at most. */
+void resource_take(struct resource *room, const struct resource *size, int32_t count);
+
 /* A deep copy in one heap block, for free(). */
 struct resource *resource_clone(const struct resource *resource);
 
