@@ -25,6 +25,8 @@ class Submission:
     memory_mb: int = CONTAINER_MB
     max_attempts: int = 1
     keep_containers: bool = False
+    am_host: str | None = None
+    am_rack: str | None = None
 
 
 @dataclass(frozen=True)

@@ -103,13 +103,18 @@ class Cluster:
         self._masters.append(Master(self.driver, scheduler_address, tokens))
         return self._masters[-1]
 
-    def fill(self, subcluster: str, leave: int = 0) -> Master:
-        """Takes all of a sub-cluster but `leave` containers. Returns the AM that holds them."""
+    def direct_master(self, subcluster: str) -> Master:
+        """A new unmanaged AM, registered with that RM itself."""
         application_id = self.submit(Submission(name="filler"), subcluster)
         tokens = self._folder / f"{application_id}.tokens"
         self.clients[subcluster].save_unmanaged_token(application_id, tokens)
-        filler = self.master(self.schedulers[subcluster], tokens)
-        filler.register()
+        master = self.master(self.schedulers[subcluster], tokens)
+        master.register()
+        return master
+
+    def fill(self, subcluster: str, leave: int = 0) -> Master:
+        """Takes all of a sub-cluster but `leave` containers. Returns the AM that holds them."""
+        filler = self.direct_master(subcluster)
         room = sum(node.free_mb // CONTAINER_MB for node in self.clients[subcluster].nodes())
         # The RM grants everything before the next heartbeat, or a restated count could overfill.
         filler.ask(room - leave)

@@ -111,8 +111,9 @@ class Daemon:
             self.config, "".join(f"{k} = {_libconfig(v)};\n" for k, v in self._settings.items())
         )
 
-    def write_policies(self, queues: Mapping[str, Any]) -> None:
-        replace_file(self.policy_file, json.dumps({"queues": queues}, indent=2) + "\n")
+    def write_policies(self, queues: Mapping[str, Any], **members: object) -> None:
+        document = {"queues": queues, **members}
+        replace_file(self.policy_file, json.dumps(document, indent=2) + "\n")
 
     def write_machines(self, machines: Iterable[Machine]) -> None:
         lines = (f"{m.host}, {m.subcluster}, {m.rack}\n" for m in machines)

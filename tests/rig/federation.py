@@ -1,32 +1,47 @@
 """A real Hadoop federation on loopback."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from rig.cluster import Cluster
 from rig.driver import Driver
 from rig.java import Java, Settings
-from rig.subcluster import Subcluster
+from rig.subcluster import Host, Subcluster, three_hosts
 
 
 class Federation:
-    """The sub-clusters sc0 (home), sc1 and so on, with all their files in `folder`."""
+    """The sub-clusters sc0 (home), sc1 and so on, with all their files in `folder`.
 
-    def __init__(self, folder: Path, size: int = 3, home_rms: int = 1) -> None:
+    `hosts` gives the hosts of each, by its number.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        size: int = 3,
+        home_rms: int = 1,
+        hosts: Callable[[int], Sequence[Host]] = three_hosts,
+    ) -> None:
         self.folder = folder
         self.java = Java(folder)
         subclusters = [
-            Subcluster(self.java, folder, index, 1 if index else home_rms) for index in range(size)
+            Subcluster(self.java, folder, index, 1 if index else home_rms, hosts(index))
+            for index in range(size)
         ]
         self.subclusters = {subcluster.id: subcluster for subcluster in subclusters}
         self.home = subclusters[0]
 
-    def configure(self, queues: Sequence[str], overrides: Settings | None = None) -> None:
-        """Every RM gets these queues, and `overrides` in its yarn-site.xml."""
+    def configure(
+        self, queues: Sequence[str], overrides: Settings | None = None, default_delays: bool = False
+    ) -> None:
+        """Every RM gets these queues, and `overrides` in its yarn-site.xml.
+
+        With `default_delays` the schedulers wait for locality as they do out of the box.
+        """
         subclusters = self.subclusters.values()
         for subcluster in subclusters:
-            subcluster.configure(queues, overrides or {})
+            subcluster.configure(queues, overrides or {}, default_delays)
         addresses = {host: ip for s in subclusters for host, ip in s.addresses.items()}
         self.java.write_hosts(addresses)
         self.java.write_racks((machine for s in subclusters for machine in s.machines), addresses)

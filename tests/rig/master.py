@@ -1,8 +1,8 @@
 """An ApplicationMaster that a test steers, on Hadoop's stock AMRMClient and NMClient."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,17 @@ class Ask:
 
 
 @dataclass(frozen=True)
+class Request:
+    """A SchedulingRequest. Hadoop's own parser reads the constraint, such as "NOTIN,NODE,db"."""
+
+    tags: tuple[str, ...]
+    constraint: str | None = None
+    priority: int = 1
+    memory_mb: int = CONTAINER_MB
+    request_id: int = 0
+
+
+@dataclass(frozen=True)
 class Registration:
     queue: str
     max_memory_mb: int
@@ -36,12 +47,34 @@ class Container:
     priority: int
     request_id: int
     memory_mb: int
+    tags: list[str] = field(compare=False)
 
 
 @dataclass(frozen=True)
 class Completion:
     id: str
     exit_status: int
+
+
+class AsyncMaster:
+    """An AM on the stock AMRMClientAsync. It withdraws the ask whose id a container carries."""
+
+    def __init__(self, driver: Driver, scheduler_address: str, tokens: Path) -> None:
+        self._driver = driver
+        settings = {"yarn.resourcemanager.scheduler.address": scheduler_address}
+        self._name = driver.open("openAsyncMaster", settings, tokens)
+
+    def register(self) -> None:
+        self._driver.call(self._name, "register")
+
+    def ask(self, ask: Ask) -> None:
+        self._driver.call(self._name, "add", asdict(ask))
+
+    def containers(self) -> list[Container]:
+        return [Container(**fields) for fields in self._driver.call(self._name, "granted")]
+
+    def close(self) -> None:
+        self._driver.discard(self._name)
 
 
 class Master:
@@ -55,6 +88,7 @@ class Master:
         self.containers: list[Container] = []
         self.completions: list[Completion] = []
         self.inherited: list[Container] = []
+        self.rejected_ids: list[int] = []
         self.headroom_mb: int | None = None
         self.node_count = 0
         self._wanted: Counter[Ask] = Counter()
@@ -62,8 +96,9 @@ class Master:
         settings = {"yarn.resourcemanager.scheduler.address": scheduler_address}
         self._name = driver.open("openMaster", settings, tokens)
 
-    def register(self) -> Registration:
-        reply = self._call("register")
+    def register(self, constraints: Mapping[str, str] | None = None) -> Registration:
+        """`constraints` holds for the SchedulingRequests that have each allocation tag."""
+        reply = self._call("register", constraints or {})
         self.inherited += [Container(**fields) for fields in reply.pop("inherited")]
         return Registration(**reply)
 
@@ -72,6 +107,10 @@ class Master:
         ask = ask or Ask()
         self._call("add", asdict(ask), count)
         self._wanted[ask] += count
+
+    def request(self, count: int, request: Request) -> None:
+        """The client sends it once, and keeps no count that would need lowering."""
+        self._call("request", asdict(request), count)
 
     def withdraw(self, count: int, ask: Ask | None = None) -> None:
         ask = ask or Ask()
@@ -90,6 +129,7 @@ class Master:
         reply = self._call("allocate")
         self.headroom_mb = reply["headroom_mb"]
         self.node_count = reply["node_count"]
+        self.rejected_ids += reply["rejected_ids"]
         self.completions += [Completion(**fields) for fields in reply["completed"]]
         self.inherited += [Container(**fields) for fields in reply["inherited"]]
         for fields in reply["granted"]:

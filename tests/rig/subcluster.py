@@ -4,6 +4,7 @@ import shlex
 import shutil
 import signal
 from collections.abc import Callable, Sequence, Sized
+from dataclasses import dataclass
 from pathlib import Path
 
 from rig.daemon import Machine, Member
@@ -38,8 +39,6 @@ _YARN_SITE: Settings = {
     "yarn.resourcemanager.client.thread-count": 4,
     "yarn.resourcemanager.scheduler.client.thread-count": 4,
     "yarn.resourcemanager.resource-tracker.client.thread-count": 2,
-    # The nodes promise far more than the machine has; tests run next to nothing in a container.
-    "yarn.nodemanager.resource.memory-mb": 32 * 1024,
     "yarn.nodemanager.resource.cpu-vcores": 32,
     "yarn.nodemanager.container-monitor.enabled": False,
     "yarn.nodemanager.resource-monitor.interval-ms": 0,
@@ -52,10 +51,36 @@ _YARN_SITE: Settings = {
 }
 
 
+_PROMPT_SCHEDULING: Settings = {
+    "per-node-heartbeat.maximum-offswitch-assignments": 8,
+    # With any delay here, the scheduler never grants a strict ask for a rack.
+    "node-locality-delay": 0,
+    # Every node has its turn before a rack is given up. By default one miss can suffice.
+    "rack-locality-additional-delay": 40,
+}
+
 ROOMY_QUEUE = "headroom"
 
 
-def _capacity_scheduler(queues: Sequence[str]) -> Settings:
+@dataclass(frozen=True)
+class Host:
+    """It promises far more than the machine has; tests run next to nothing in a container."""
+
+    name: str
+    rack: str
+    memory_mb: int = 32 * 1024
+
+
+def three_hosts(index: int) -> Sequence[Host]:
+    """Hosts a and b each have a rack to themselves. Host c is in one that all sub-clusters share.
+
+    No two hosts of a sub-cluster share a rack, so its RM grants a relaxed ask on the very host.
+    """
+    racks = {"a": f"/sc{index}-rack-a", "b": f"/sc{index}-rack-b", "c": _STRIPED_RACK}
+    return [Host(f"sc{index}-{letter}", rack) for letter, rack in racks.items()]
+
+
+def _capacity_scheduler(queues: Sequence[str], default_delays: bool) -> Settings:
     """Queues in each of which one user may take the whole sub-cluster.
 
     Headroom goes by a queue's guaranteed capacity, so one that is named ROOMY_QUEUE gets most.
@@ -64,11 +89,7 @@ def _capacity_scheduler(queues: Sequence[str]) -> Settings:
         "root.queues": ",".join(queues),
         # Each unmanaged AM counts against this limit too.
         "maximum-am-resource-percent": 1,
-        "per-node-heartbeat.maximum-offswitch-assignments": 8,
-        # With any delay here, the scheduler never grants a strict ask for a rack.
-        "node-locality-delay": 0,
-        # Every node has its turn before a rack is given up. By default one miss can suffice.
-        "rack-locality-additional-delay": 40,
+        **({} if default_delays else _PROMPT_SCHEDULING),
     }
     for queue in queues:
         settings[f"root.{queue}.capacity"] = "100w" if queue == ROOMY_QUEUE else "1w"
@@ -79,17 +100,16 @@ def _capacity_scheduler(queues: Sequence[str]) -> Settings:
 class Subcluster:
     """Sub-cluster number `index`. All its state is in its folder, so any run can stop or start it.
 
-    Hosts a and b each have a rack to themselves. Host c is in one that all sub-clusters share.
-    No two hosts of a sub-cluster share a rack, so its RM grants a relaxed ask on the very host.
     With several `rms` it is highly available. Only the one that `active` numbers is run.
     """
 
-    def __init__(self, java: Java, parent: Path, index: int, rms: int) -> None:
+    def __init__(
+        self, java: Java, parent: Path, index: int, rms: int, hosts: Sequence[Host]
+    ) -> None:
         self.id = f"sc{index}"
         self.folder = parent / self.id
         self.conf_dir = self.folder / "conf"
-        racks = {"a": f"/{self.id}-rack-a", "b": f"/{self.id}-rack-b", "c": _STRIPED_RACK}
-        self.machines = [Machine(f"{self.id}-{n}", self.id, rack) for n, rack in racks.items()]
+        self.machines = [Machine(host.name, self.id, host.rack) for host in hosts]
         self.addresses = {m.host: f"127.1.{index}.{n}" for n, m in enumerate(self.machines, 1)}
         self.local_dirs = [self.folder / machine.host / "local" for machine in self.machines]
         self.stand_in = self.folder / "stand-in.sh"
@@ -98,13 +118,14 @@ class Subcluster:
         self._store = self.folder / "store"
         self.node_managers = Process(self.folder, "nodemanagers")
         self._java = java
+        self._hosts = hosts
         self._epoch = 1000 * (index + 1)
 
     @property
     def resource_manager(self) -> Process:
         return self._rms[self.active]
 
-    def configure(self, queues: Sequence[str], overrides: Settings) -> None:
+    def configure(self, queues: Sequence[str], overrides: Settings, default_delays: bool) -> None:
         """Chooses ports and writes the settings. `overrides` goes into yarn-site.xml."""
         own = {
             "yarn.resourcemanager.cluster-id": self.id,
@@ -119,9 +140,10 @@ class Subcluster:
         core = {**self._java.rack_settings(), "hadoop.tmp.dir": self.folder / "tmp"}
         write_site(self.conf_dir / "core-site.xml", core)
         write_site(self.conf_dir / "yarn-site.xml", {**_YARN_SITE, **own, **overrides})
-        write_site(self.conf_dir / "capacity-scheduler.xml", _capacity_scheduler(queues))
-        for machine, local_dir in zip(self.machines, self.local_dirs, strict=True):
-            self._configure_node(machine.host, local_dir)
+        scheduler = _capacity_scheduler(queues, default_delays)
+        write_site(self.conf_dir / "capacity-scheduler.xml", scheduler)
+        for host, local_dir in zip(self._hosts, self.local_dirs, strict=True):
+            self._configure_node(host, local_dir)
         self._write_stand_in()
 
     def member(self) -> Member:
@@ -162,6 +184,13 @@ class Subcluster:
         if forget:
             shutil.rmtree(self._store)
 
+    def switch_off(self, host: str) -> None:
+        """Has one node sign off at its RM, without waiting for it."""
+        Path(f"{self._node_site(host)}.off").touch()
+
+    def switch_on(self, host: str) -> None:
+        Path(f"{self._node_site(host)}.off").unlink(missing_ok=True)
+
     def _rm_addresses(self, kind: str) -> list[str]:
         site = read_site(self.conf_dir / "yarn-site.xml")
         return [v for name, v in site.items() if name.startswith(f"yarn.resourcemanager.{kind}")]
@@ -174,15 +203,17 @@ class Subcluster:
     def _node_site(self, host: str) -> Path:
         return self.conf_dir / f"{host}.xml"
 
-    def _configure_node(self, host: str, local_dir: Path) -> None:
+    def _configure_node(self, host: Host, local_dir: Path) -> None:
         settings = {
-            "hostname": host,
-            "address": f"{host}:0",
-            "localizer.address": f"{host}:0",
+            "hostname": host.name,
+            "address": f"{host.name}:0",
+            "localizer.address": f"{host.name}:0",
+            "resource.memory-mb": host.memory_mb,
             "local-dirs": local_dir,
             "log-dirs": local_dir.with_name("logs"),
         }
-        write_site(self._node_site(host), {f"yarn.nodemanager.{k}": v for k, v in settings.items()})
+        site = {f"yarn.nodemanager.{name}": value for name, value in settings.items()}
+        write_site(self._node_site(host.name), site)
 
     def _write_stand_in(self) -> None:
         """An RM frees a finished application's containers only once the AM's process has gone."""

@@ -14,6 +14,7 @@ import org.apache.hadoop.yarn.api.records.NodeState;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.QueueStatistics;
 import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.api.records.ResourceRequest;
 import org.apache.hadoop.yarn.api.records.SignalContainerCommand;
 import org.apache.hadoop.yarn.client.api.YarnClient;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
@@ -34,6 +35,13 @@ public final class Client implements Actor {
     int memoryMb;
     int maxAttempts;
     boolean keepContainers;
+    String amHost;
+    String amRack;
+
+    ResourceRequest amRow(String name, boolean relaxed) {
+      Resource size = Resource.newInstance(memoryMb, 1);
+      return ResourceRequest.newInstance(Priority.newInstance(0), name, size, 1, relaxed);
+    }
   }
 
   static final class Report {
@@ -102,6 +110,13 @@ public final class Client implements Actor {
     context.setApplicationTags(submission.tags);
     context.setPriority(Priority.newInstance(submission.priority));
     context.setResource(Resource.newInstance(submission.memoryMb, 1));
+    if (submission.amHost != null) {
+      context.setAMContainerResourceRequests(
+          List.of(
+              submission.amRow(ResourceRequest.ANY, false),
+              submission.amRow(submission.amRack, false),
+              submission.amRow(submission.amHost, true)));
+    }
     context.setMaxAppAttempts(submission.maxAttempts);
     context.setKeepContainersAcrossApplicationAttempts(submission.keepContainers);
     context.setUnmanagedAM(submission.script == null);

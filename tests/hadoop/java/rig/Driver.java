@@ -64,6 +64,11 @@ public final class Driver implements Actor {
     actors.put(name, new Master(configuration(settings), tokensFile));
   }
 
+  public void openAsyncMaster(String name, Map<String, String> settings, String tokensFile)
+      throws IOException {
+    actors.put(name, new AsyncMaster(configuration(settings), tokensFile));
+  }
+
   public void openStore(String name, Map<String, String> settings) throws Exception {
     actors.put(name, new Store(configuration(settings)));
   }

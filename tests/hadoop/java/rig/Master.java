@@ -5,6 +5,7 @@ import java.security.PrivilegedAction;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.yarn.api.protocolrecords.AllocateResponse;
@@ -16,6 +17,9 @@ import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
 import org.apache.hadoop.yarn.api.records.LogAggregationContext;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.api.records.ResourceSizing;
+import org.apache.hadoop.yarn.api.records.SchedulingRequest;
+import org.apache.hadoop.yarn.api.resource.PlacementConstraint;
 import org.apache.hadoop.yarn.client.api.AMRMClient;
 import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
 import org.apache.hadoop.yarn.client.api.NMClient;
@@ -23,6 +27,7 @@ import org.apache.hadoop.yarn.client.api.NMTokenCache;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.utils.BuilderUtils;
+import org.apache.hadoop.yarn.util.constraint.PlacementConstraintParser;
 
 /** The stock AMRMClient and NMClient of one AM, under a user that holds only that AM's token. */
 public final class Master implements Actor {
@@ -38,6 +43,24 @@ public final class Master implements Actor {
       Resource size = Resource.newInstance(memoryMb, 1);
       return new ContainerRequest(
           size, hosts, racks, Priority.newInstance(priority), requestId, !strict);
+    }
+  }
+
+  static final class Request {
+    Set<String> tags;
+    String constraint;
+    int priority;
+    int memoryMb;
+    long requestId;
+
+    SchedulingRequest times(int count) throws Exception {
+      return SchedulingRequest.newBuilder()
+          .allocationRequestId(requestId)
+          .priority(Priority.newInstance(priority))
+          .allocationTags(tags)
+          .placementConstraintExpression(constraint == null ? null : parse(constraint))
+          .resourceSizing(ResourceSizing.newInstance(count, Resource.newInstance(memoryMb, 1)))
+          .build();
     }
   }
 
@@ -59,6 +82,7 @@ public final class Master implements Actor {
     final int priority;
     final long requestId;
     final long memoryMb;
+    final Set<String> tags;
 
     Grant(Container container) {
       id = container.getId().toString();
@@ -66,6 +90,7 @@ public final class Master implements Actor {
       priority = container.getPriority().getPriority();
       requestId = container.getAllocationRequestId();
       memoryMb = container.getResource().getMemorySize();
+      tags = container.getAllocationTags();
     }
 
     static List<Grant> all(List<Container> containers) {
@@ -87,6 +112,7 @@ public final class Master implements Actor {
     final List<Grant> granted;
     final List<Grant> inherited;
     final List<Completion> completed;
+    final long[] rejectedIds;
     final Long headroomMb;
     final int nodeCount;
 
@@ -97,6 +123,10 @@ public final class Master implements Actor {
           response.getCompletedContainersStatuses().stream()
               .map(Completion::new)
               .collect(Collectors.toList());
+      rejectedIds =
+          response.getRejectedSchedulingRequests().stream()
+              .mapToLong(rejected -> rejected.getRequest().getAllocationRequestId())
+              .toArray();
       Resource headroom = response.getAvailableResources();
       headroomMb = headroom == null ? null : headroom.getMemorySize();
       nodeCount = response.getNumClusterNodes();
@@ -128,8 +158,16 @@ public final class Master implements Actor {
     nodes.cleanupRunningContainersOnStop(false);
   }
 
-  public Registration register() throws IOException, YarnException {
-    return new Registration(scheduler.registerApplicationMaster("", -1, ""));
+  public Registration register(Map<String, String> constraintsByTag) throws Exception {
+    Map<Set<String>, PlacementConstraint> constraints = new HashMap<>();
+    for (Map.Entry<String, String> entry : constraintsByTag.entrySet()) {
+      constraints.put(Set.of(entry.getKey()), parse(entry.getValue()));
+    }
+    return new Registration(scheduler.registerApplicationMaster("", -1, "", constraints));
+  }
+
+  public void request(Request request, int count) throws Exception {
+    scheduler.addSchedulingRequests(List.of(request.times(count)));
   }
 
   public void add(Ask ask, int count) {
@@ -185,5 +223,9 @@ public final class Master implements Actor {
   public void close() {
     nodes.stop();
     scheduler.stop();
+  }
+
+  private static PlacementConstraint parse(String constraint) throws Exception {
+    return PlacementConstraintParser.parseExpression(constraint).build();
   }
 }
