@@ -7,7 +7,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MAX_RULES = 16, MAX_TIERS = 16, MAX_TAG_LENGTH = 100 };
+#include "common/base/error.h"
+
+enum { MAX_RULES = 16, MAX_TIERS = 16, MAX_TAG_LENGTH = 100, DEFAULT_RULE_DELAY_MS = 10000 };
 
 /* From narrow to wide. A rule's scope is one of the first three. */
 enum scope { SCOPE_HOST, SCOPE_RACK, SCOPE_SUBCLUSTER, SCOPE_ANYWHERE };
@@ -52,6 +54,25 @@ struct placement {
 };
 
 const char *scope_name(enum scope scope);
+const char *rule_kind_name(enum rule_kind kind);
+const char *packing_name(enum packing packing);
+
+/* Each takes any letter case, and fails with a message that lists the names. The scope is a rule's,
+ * and may be spelt "node" or "sub-cluster". */
+bool scope_of_name(const char *name, enum scope *scope, struct error *error);
+bool rule_kind_of_name(const char *name, enum rule_kind *kind, struct error *error);
+bool packing_of_name(const char *name, enum packing *packing, struct error *error);
+
+/* Fails for a tag that is empty or too long. */
+bool role_set_tag(struct role *role, const char *tag, struct error *error);
+
+/* Adds a rule, unless it is there already. Fails past MAX_RULES. */
+bool placement_add_rule(struct placement *placement, const struct rule *rule, struct error *error);
+
+/* Adds "rack", "subcluster" or "federation" to the ladder, with a delay such as "10s". Fails for
+ * any other text, and for a rung that is there already. */
+bool placement_add_rung(struct placement *placement, const char *name, const char *delay,
+                        struct error *error);
 
 /* True if it says nothing. */
 bool placement_is_empty(const struct placement *placement);

@@ -5,6 +5,8 @@ libcommon_a_SOURCES += \
 	common/base/arena.h \
 	common/base/bytes.c \
 	common/base/bytes.h \
+	common/base/duration.c \
+	common/base/duration.h \
 	common/base/error.c \
 	common/base/error.h \
 	common/base/hash.c \

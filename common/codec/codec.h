@@ -9,6 +9,7 @@
 
 #include "common/base/arena.h"
 #include "common/yarn/client.h"
+#include "common/yarn/constraint.h"
 #include "common/yarn/master.h"
 
 enum {
@@ -51,6 +52,11 @@ CODEC(node_listing);
 CODEC(queue_info);
 
 #undef CODEC
+
+/* The top level of a PlacementConstraint, and an item of a register call's constraints. */
+bool codec_decode_constraint(struct arena *arena, struct bytes encoded, struct constraint *out);
+bool codec_decode_tagged_constraint(struct arena *arena, struct bytes encoded,
+                                    struct tagged_constraint *out);
 
 /* An item of rejected_scheduling_requests, which says that no node would do. */
 struct bytes codec_encode_rejection(struct arena *arena, const struct scheduling_request *request);

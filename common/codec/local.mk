@@ -1,6 +1,7 @@
 libcommon_a_SOURCES += \
 	common/codec/applications.c \
 	common/codec/codec.h \
+	common/codec/constraints.c \
 	common/codec/decoder.c \
 	common/codec/decoder.h \
 	common/codec/demand.c \
@@ -17,6 +18,7 @@ libcommon_a_SOURCES += \
 
 codec_protos = \
 	common/codec/client.proto \
+	common/codec/constraint.proto \
 	common/codec/envelope.proto \
 	common/codec/master.proto \
 	common/codec/parts.proto

@@ -1,6 +1,7 @@
 libcommon_a_SOURCES += \
 	common/yarn/client.c \
 	common/yarn/client.h \
+	common/yarn/constraint.h \
 	common/yarn/ids.c \
 	common/yarn/ids.h \
 	common/yarn/master.h \

@@ -2,21 +2,11 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "common/base/alloc.h"
-
-#define DIGITS "0123456789"
-
-enum { SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE, MAX_DURATION = 24 * HOUR };
-
-static const struct {
-    const char *name;
-    int milliseconds;
-} units[] = {{"ms", 1}, {"s", SECOND}, {"m", MINUTE}, {"min", MINUTE}, {"h", HOUR}};
+#include "common/base/duration.h"
 
 bool value_name(const struct value_context *context, const char *text, void *out)
 {
@@ -74,22 +64,7 @@ bool value_add_address(const struct value_context *context, const char *text, vo
 
 bool value_duration(const struct value_context *context, const char *text, void *out)
 {
-    char *end;
-    double number = strtod(text, &end);
-    bool plain = end > text && end == text + strspn(text, DIGITS ".");
-    const char *unit = end + strspn(end, " ");
-    for (size_t i = 0; plain && i < COUNT_OF(units); i++) {
-        if (strcasecmp(unit, units[i].name) == 0) {
-            double milliseconds = number * units[i].milliseconds;
-            if (milliseconds > MAX_DURATION) {
-                return error_set(context->error, "\"%s\" is longer than the limit of 24h", text);
-            }
-            *(int64_t *)out = llround(milliseconds);
-            return true;
-        }
-    }
-    return error_set(context->error,
-                     "\"%s\" is not a duration; write a number and a unit: ms, s, m or h", text);
+    return duration_parse(text, out, context->error);
 }
 
 bool value_timeout(const struct value_context *context, const char *text, void *out)
