@@ -2,7 +2,7 @@
 
 #include "proxy/admin/json_text.h"
 
-enum { MAX_KEYS_SHOWN = 1000 };
+enum { MAX_KEYS_SHOWN = 1000, MAX_GRANTS_SHOWN = 1000 };
 
 static json_t *name_of(const struct view *view, int subcluster)
 {
@@ -43,6 +43,25 @@ static json_t *share_json(const struct share_status *share, const struct view *v
                      json_text(share->reason));
 }
 
+static json_t *sentences_json(string_array sentences)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < sentences.count; i++) {
+        json_array_append_new(array, json_text(sentences.items[i]));
+    }
+    return array;
+}
+
+static json_t *grant_json(const struct grant_status *grant, const struct view *view)
+{
+    const struct origin *origin = grant->origin;
+    return json_pack("{ss so so so si so ss}", "container", container_id_text(grant->id).text,
+                     "subcluster", name_of(view, origin->place.subcluster), "host",
+                     json_text(origin->place.host), "rack", json_text(origin->place.rack),
+                     "priority", origin->place.priority, "allocation_request_id",
+                     json_integer(origin->allocation_request_id), "met", scope_name(origin->met));
+}
+
 static json_t *key_json(const struct key_status *key, const struct view *view)
 {
     const struct ask *any = &key->any;
@@ -51,14 +70,15 @@ static json_t *key_json(const struct key_status *key, const struct view *view)
         json_array_append_new(shares, share_json(&key->shares.items[i], view));
     }
     return json_pack(
-        "{si so ss so si so sb si si so so so so}", "priority", any->priority,
+        "{si so ss so si so sb si si so so so so sb ss so}", "priority", any->priority,
         "allocation_request_id", json_integer(any->allocation_request_id), "execution_type",
         any->execution_type == EXECUTION_OPPORTUNISTIC ? "opportunistic" : "guaranteed",
         "memory_mb", json_integer(any->capability->memory_mb), "vcores", any->capability->vcores,
         "label", json_text(any->label), "relax_locality", any->relax_locality, "wanted",
         any->containers, "unplaced", key->unplaced, "host_rows", json_figure(key->host_rows),
         "rack_rows", json_figure(key->rack_rows), "waiting_for", json_text(key->waiting_for),
-        "shares", shares);
+        "shares", shares, "steered", key->steered, "reach", scope_name(key->reach), "hints",
+        sentences_json(key->hints));
 }
 
 json_t *applications_detail(const struct application *application, const struct view *view,
@@ -73,6 +93,15 @@ json_t *applications_detail(const struct application *application, const struct 
     json_t *detail = applications_summary(application, view, arena);
     json_object_set_new(detail, "key_count", json_figure((int64_t)status.count));
     json_object_set_new(detail, "keys", keys);
+
+    struct grants_status met;
+    status_of_grants(application, MAX_GRANTS_SHOWN, arena, &met);
+    json_t *grants = json_array();
+    for (size_t i = 0; i < met.grants.count; i++) {
+        json_array_append_new(grants, grant_json(&met.grants.items[i], view));
+    }
+    json_object_set_new(detail, "grants", grants);
+    json_object_set_new(detail, "rejections", sentences_json(met.rejections));
     return detail;
 }
 

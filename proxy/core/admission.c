@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/codec/codec.h"
 #include "proxy/core/limits.h"
+#include "proxy/core/wishes.h"
 
 static const struct outcome admitted;
 
@@ -58,14 +58,47 @@ static struct outcome check_size(const struct application *application, const st
     return admission_too_large(application, turn, size);
 }
 
+static struct outcome check_request(const struct application *application, const struct turn *turn,
+                                    const struct scheduling_request *request,
+                                    subcluster_set *unknown)
+{
+    bool too_long = request->constraint.size + request->unknown.size > MAX_SHAPE_BYTES;
+    for (size_t i = 0; i < request->tags.count; i++) {
+        too_long |= strlen(request->tags.items[i]) > MAX_NAME_LENGTH;
+    }
+    if (too_long) {
+        return turn_exception(turn, EXCEPTION_INVALID_RESOURCE,
+                              "Invalid scheduling request: a tag has more than %d characters, or "
+                              "the constraint more than %d bytes",
+                              MAX_NAME_LENGTH, MAX_SHAPE_BYTES);
+    }
+    if (request->containers <= 0) {
+        return admitted;
+    }
+    struct ask any = wishes_ask_of_request(request);
+    struct outcome outcome = check_form(turn, &any);
+    return outcome.exception ? outcome : check_size(application, turn, any.capability, unknown);
+}
+
 static struct outcome check_asks(const struct application *application, const struct turn *turn,
                                  const struct allocate_request *request, subcluster_set *unknown)
 {
-    const struct demand *demand = &application->ledger.demand;
+    const struct wishes *wishes = &application->wishes;
+    const struct demand *demand = wishes->placement ? &wishes->demand : &application->ledger.demand;
+    size_t rows_before = wishes->demand.row_count + (wishes->placement ? 0 : demand->row_count);
     /* Most calls are nowhere near the limit, and need not look their rows up twice. */
-    bool near_limit = demand->row_count + 2 * request->asks.count > MAX_ROWS;
-    size_t rows = demand->row_count;
-    bool asks = request->scheduling_requests.count > 0;
+    bool near_limit = rows_before + 2 * request->asks.count > MAX_ROWS;
+    size_t rows = rows_before;
+    bool asks = false;
+    for (size_t i = 0; i < request->scheduling_requests.count; i++) {
+        const struct scheduling_request *scheduling = &request->scheduling_requests.items[i];
+        struct outcome outcome = check_request(application, turn, scheduling, unknown);
+        if (outcome.exception != NULL) {
+            return outcome;
+        }
+        asks |= scheduling->containers > 0;
+        rows += scheduling->containers > 0 ? 1 + scheduling->tags.count : 0;
+    }
     const struct resource *checked = NULL;
     for (size_t i = 0; i < request->asks.count; i++) {
         const struct ask *ask = &request->asks.items[i];
@@ -83,7 +116,7 @@ static struct outcome check_asks(const struct application *application, const st
         }
         rows += near_limit && demand_would_grow(demand, ask);
     }
-    if (rows > MAX_ROWS && rows > demand->row_count) {
+    if (rows > MAX_ROWS && rows > rows_before) {
         return turn_exception(turn, EXCEPTION_INVALID_RESOURCE,
                               "Invalid resource request: an application may have %d rows",
                               MAX_ROWS);
@@ -135,16 +168,11 @@ static struct outcome check_errands(const struct application *application, const
     for (size_t i = 0; i < request->updates.count; i++) {
         bytes += sizeof(struct errand) + request->updates.items[i].raw.size;
     }
-    for (size_t i = 0; i < request->scheduling_requests.count; i++) {
-        bytes += sizeof(struct errand) + codec_encode_scheduling_request(
-                                             turn->arena, &request->scheduling_requests.items[i])
-                                             .size;
-    }
     if (bytes > 0 && application->errands.bytes + bytes > MAX_ERRAND_BYTES) {
-        return turn_exception(turn, EXCEPTION_YARN,
-                              "An application's open container updates, SchedulingRequests and "
-                              "unknown fields may take %d bytes",
-                              MAX_ERRAND_BYTES);
+        return turn_exception(
+            turn, EXCEPTION_YARN,
+            "An application's open container updates and unknown fields may take %d bytes",
+            MAX_ERRAND_BYTES);
     }
     return admitted;
 }

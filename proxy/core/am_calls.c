@@ -1,16 +1,17 @@
 #include "proxy/core/am_calls.h"
 
 #include <sodium/utils.h>
-#include <utlist.h>
 
 #include "common/codec/codec.h"
 #include "proxy/core/admission.h"
 #include "proxy/core/application.h"
 #include "proxy/core/attempt.h"
 #include "proxy/core/bearings.h"
+#include "proxy/core/claims.h"
 #include "proxy/core/delivery.h"
 #include "proxy/core/limits.h"
 #include "proxy/core/sharing.h"
+#include "proxy/core/wishes.h"
 
 static void refuse(const struct turn *turn, struct outcome refusal)
 {
@@ -94,25 +95,15 @@ static void take_finish(struct application *application, const struct turn *turn
 static void apply_asks(struct application *application, const struct turn *turn,
                        const struct allocate_request *request)
 {
-    struct ledger *ledger = &application->ledger;
-    struct grant *grant;
-    struct grant *next;
-    DL_FOREACH (application->grants.undelivered, grant) {
-        grant->refit = grant->hold.key != NULL;
-        if (grant->refit) {
-            demand_unhold(&ledger->demand, &grant->hold);
-        }
-    }
+    claims_lift(application);
     for (size_t i = 0; i < request->asks.count; i++) {
-        demand_apply(&ledger->demand, &request->asks.items[i]);
+        const struct ask *ask = &request->asks.items[i];
+        demand_apply(wishes_demand_for(application, ask), ask);
     }
-    DL_FOREACH_SAFE (application->grants.undelivered, grant, next) {
-        if (grant->refit &&
-            !ledger_hold_again(ledger, grant->id.subcluster, grant->container, &grant->hold)) {
-            grants_set_state(&application->grants, grant, GRANT_SURPLUS);
-            turn->update->tally.surplus++;
-        }
+    for (size_t i = 0; i < request->scheduling_requests.count; i++) {
+        wishes_take_request(application, turn, &request->scheduling_requests.items[i]);
     }
+    claims_refit(application, turn);
 }
 
 /* NULL for a container that has completed, or never was the AM's. */
@@ -151,7 +142,7 @@ static void apply(struct application *application, const struct turn *turn,
 {
     uint64_t changes_before = application->changes.count;
     application->progress = request->progress;
-    if (request->asks.count > 0) {
+    if (request->asks.count > 0 || request->scheduling_requests.count > 0) {
         apply_asks(application, turn, request);
         bearings_note_asks(&application->ledger, turn, request);
     }
@@ -171,6 +162,7 @@ static void beat(struct application *application, const struct turn *turn)
 {
     struct waiting_call *waiting = &application->waiting;
     waiting->deadline = turn->now + turn->view->timing.allocate_budget;
+    application->wishes.plan_due = true;
     FOR_EACH_SUBCLUSTER (s, application->linked) {
         struct link *link = application->links[s];
         link->due = true;
@@ -339,7 +331,11 @@ void am_calls_answer(struct application *application, const struct turn *turn)
          (!application->am_finished || waiting->method == METHOD_REGISTER))) {
         state_answer(application, turn, attempt_not_found(turn, application->attempt.number));
     } else if (waiting->method == METHOD_REGISTER) {
-        if (phase == PHASE_RUNNING || is_registered(application)) {
+        if (phase == PHASE_REGISTERING && application->policy && application->wishes.fault) {
+            /* Running without a rule that could not be read might break it. */
+            state_answer(application, turn,
+                         turn_exception(turn, EXCEPTION_YARN, "%s", application->wishes.fault));
+        } else if (phase == PHASE_RUNNING || is_registered(application)) {
             delivery_answer_register(application, turn);
         }
     } else if (waiting->method == METHOD_ALLOCATE) {

@@ -8,11 +8,14 @@
 #include "proxy/core/attempt.h"
 #include "proxy/core/bearings.h"
 #include "proxy/core/choice.h"
+#include "proxy/core/claims.h"
 #include "proxy/core/exchange.h"
 #include "proxy/core/home.h"
 #include "proxy/core/records.h"
 #include "proxy/core/sharing.h"
+#include "proxy/core/steering.h"
 #include "proxy/core/uam.h"
+#include "proxy/core/wishes.h"
 
 enum {
     /* An AM repeats finish until it is confirmed, and its heartbeat may go on for a moment. */
@@ -36,6 +39,9 @@ struct application *application_create(const struct view *view, struct applicati
     changes_add(changes, &application->attempt.stored, RECORD_ATTEMPT);
     changes_add(changes, &application->reply.stored, RECORD_REPLY);
     ledger_init(&application->ledger, view, changes, id);
+    application->wishes.demand =
+        (struct demand){.view = view, .changes = changes, .of_wishes = true};
+    demand_follow_view(&application->wishes.demand);
     application->grants.changes = changes;
     application->granted_ids.changes = changes;
     application->nm_tokens.changes = changes;
@@ -68,6 +74,7 @@ void application_destroy(struct application *application)
     nm_tokens_free(&application->nm_tokens);
     id_ranges_clear(&application->granted_ids);
     grants_free(&application->grants);
+    wishes_free(&application->wishes);
     ledger_free(&application->ledger);
     changes_clear_deleted(&application->changes);
     attempt_free(&application->attempt);
@@ -111,6 +118,7 @@ static void follow_view(struct application *application)
         application->policy = NULL;
         application->blacklist.behind = ~(subcluster_set)0;
         ledger_follow_view(&application->ledger);
+        demand_follow_view(&application->wishes.demand);
     }
 }
 
@@ -136,6 +144,11 @@ static void aim(struct application *application, const struct turn *turn)
     uint64_t hash_before = ledger->policy_hash;
     application->policy_copy = *choice_follow(application, turn);
     application->policy = &application->policy_copy;
+    if (wishes_follow_policy(application, turn)) {
+        claims_lift(application);
+        wishes_take_over(application);
+        claims_refit(application, turn);
+    }
     application->aimed_lost = lost;
     application->aimed_down = down;
     ledger_aim(ledger, application->policy, lost, down);
@@ -176,6 +189,12 @@ static void settle(struct application *application, const struct turn *turn)
     if (application->policy == NULL) {
         return;
     }
+    struct wishes *wishes = &application->wishes;
+    if (wishes->plan_due) {
+        wishes->plan_due = false;
+        steering_plan(application, turn);
+    }
+    wishes_settle(wishes);
     ledger_settle(ledger, turn);
     const struct key *key = ledger->impossible;
     if (key != NULL) {
@@ -188,6 +207,10 @@ static void settle(struct application *application, const struct turn *turn)
                     "no RM takes the ask at priority %d: %s", key->id.priority,
                     turn_describe(turn, &refusal));
         state_raise(application, refusal.exception, refusal.message);
+        struct key *wished = demand_find_key(&wishes->demand, key->id);
+        if (wished != NULL) {
+            demand_cancel(&wishes->demand, wished->any);
+        }
     }
 }
 
@@ -292,6 +315,10 @@ void application_step(struct application *application, const struct event *event
     rebalance(application, turn, event->kind == EVENT_TIMER);
     advance_links(application, turn);
     bearings_note_wants(&application->ledger, turn);
+    application->wishes.census = NULL;
+    if (application->attempt.phase == PHASE_RUNNING) {
+        out->inventory_wanted |= application->wishes.listings_wanted;
+    }
 
     out->ended = has_ended(application, turn);
     sharing_publish(application, turn);

@@ -5,6 +5,7 @@
 
 #include "common/codec/codec.h"
 #include "proxy/core/choice.h"
+#include "proxy/core/claims.h"
 #include "proxy/core/exchange.h"
 #include "proxy/core/intake.h"
 #include "proxy/core/sharing.h"
@@ -32,6 +33,17 @@ static void enter_phase(struct application *application, enum phase phase)
     changes_touch(&application->changes, &application->attempt.stored);
 }
 
+struct bytes attempt_registration(const struct attempt *attempt, struct arena *arena)
+{
+    struct register_request request = {0};
+    codec_decode_register_request(arena, attempt->register_request, &request);
+    if (request.placement_constraints.count == 0) {
+        return attempt->register_request;
+    }
+    request.placement_constraints.count = 0;
+    return codec_encode_register_request(arena, &request);
+}
+
 bool attempt_roll_token(struct application *application, const struct token *token)
 {
     struct kept_token *tokens = application->attempt.tokens;
@@ -53,9 +65,7 @@ static void set_containers_aside(struct application *application)
     struct grant *grant;
     struct grant *next;
     HASH_ITER (hh, grants->table, grant, next) {
-        if (grant->hold.key != NULL) {
-            ledger_drop_hold(&application->ledger, grant->id.subcluster, &grant->hold);
-        }
+        claims_drop(application, grant);
         if (grant->id.subcluster == application->view->home) {
             grants_remove(grants, grant);
         } else if (grant->state == GRANT_UNDELIVERED) {
@@ -74,7 +84,9 @@ void attempt_retire(struct application *application, const struct turn *turn)
     turn_notice(turn, LOG_LEVEL_INFO, "attempt_ended", "attempt %d is over",
                 application->attempt.number);
     set_containers_aside(application);
-    ledger_cancel_all(&application->ledger);
+    demand_cancel_all(&application->ledger.demand);
+    demand_cancel_all(&application->wishes.demand);
+    application->wishes.listings_wanted = 0;
     blacklist_remove_all(&application->blacklist);
     errands_free(&application->errands);
     mailbox_clear(&application->mailbox);

@@ -20,6 +20,9 @@ void attempt_inherit(struct application *application, const struct turn *turn);
 /* The earlier attempts' remote containers go to this one if it `keeps` them, or are released. */
 void attempt_decide(struct application *application, const struct turn *turn, bool keeps);
 
+/* The AM's register call for an RM: without its placement constraints, which are ours to keep. */
+struct bytes attempt_registration(const struct attempt *attempt, struct arena *arena);
+
 /* False if the token is not new. */
 bool attempt_roll_token(struct application *application, const struct token *token);
 

@@ -242,8 +242,7 @@ void backlog_forget(struct backlog *backlog, struct demand *demand)
         share->waiting_since = NEVER;
         key->open &= others;
         key->unsure &= others;
-        for (struct row *row = key->any; row != NULL;
-             row = row == key->any ? key->rows : row->hh.next) {
+        FOR_EACH_ROW (row, key) {
             row->sent &= others;
             row->queued &= others;
             row->flying &= others;

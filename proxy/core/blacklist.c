@@ -46,6 +46,12 @@ struct blacklist_entry *blacklist_entry_of(struct blacklist *blacklist, const ch
     return entry;
 }
 
+bool blacklist_has(const struct blacklist *blacklist, const char *name)
+{
+    const struct blacklist_entry *entry = blacklist->entries ? find(blacklist, name) : NULL;
+    return entry != NULL && entry->listed;
+}
+
 static void set_listed(struct blacklist *blacklist, struct blacklist_entry *entry, bool listed)
 {
     if (entry != NULL && entry->listed != listed) {

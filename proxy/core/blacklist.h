@@ -31,6 +31,9 @@ void blacklist_free(struct blacklist *blacklist);
 /* The entry of that name, made unlisted if it is new. */
 struct blacklist_entry *blacklist_entry_of(struct blacklist *blacklist, const char *name);
 
+/* True if the AM has listed this host or rack. */
+bool blacklist_has(const struct blacklist *blacklist, const char *name);
+
 void blacklist_apply(struct blacklist *blacklist, const struct allocate_request *request);
 void blacklist_remove_all(struct blacklist *blacklist);
 

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* These numbers are in the journal. Records are restored in their order. */
+/* These numbers are in the journal. */
 enum record_kind {
     RECORD_ATTEMPT = 1,
     RECORD_REPLY = 2,
@@ -20,6 +20,8 @@ enum record_kind {
     RECORD_BLACKLIST = 9,
     RECORD_ERRAND = 10,
     RECORD_MAIL = 11,
+    RECORD_WISHED_KEY = 12,
+    RECORD_WISHED_ROW = 13,
     RECORD_KIND_END,
 };
 

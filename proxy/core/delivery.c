@@ -33,17 +33,25 @@ static void add_figures(const struct application *application, const struct turn
     response->collector_info = application->collector_info;
 }
 
+/* The RM knew nothing of a SchedulingRequest's tags, and may have been asked under another id. */
+static struct bytes as_asked(const struct grant *grant, struct arena *arena)
+{
+    const struct origin *origin = grant->origin;
+    struct bytes raw = arena_bytes(arena, grant->container->raw);
+    if (!key_is_request(grant->hold.key)) {
+        return raw;
+    }
+    return codec_relabel_container(arena, raw, origin->allocation_request_id, origin->place.tags);
+}
+
 static void add_grants(struct application *application, const struct turn *turn,
                        struct allocate_response *response)
 {
     struct grants *grants = &application->grants;
     while (grants->undelivered != NULL) {
         struct grant *grant = grants->undelivered;
-        ARRAY_PUSH(turn->arena, response->allocated)->raw =
-            arena_bytes(turn->arena, grant->container->raw);
-        if (grant->hold.key != NULL) {
-            demand_deliver(&application->ledger.demand, &grant->hold);
-        }
+        ARRAY_PUSH(turn->arena, response->allocated)->raw = as_asked(grant, turn->arena);
+        demand_deliver(grant->hold.key->demand, &grant->hold);
         grants_set_state(grants, grant, GRANT_DELIVERED);
     }
 }

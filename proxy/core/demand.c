@@ -11,11 +11,6 @@
 
 enum { IDLE_KEYS_KEPT = 32 };
 
-static struct key_id key_id_of(const struct ask *ask)
-{
-    return (struct key_id){ask->allocation_request_id, ask->priority, ask->execution_type};
-}
-
 static bool is_any(const char *name)
 {
     return strcmp(name, RESOURCE_ANY) == 0;
@@ -114,13 +109,15 @@ void demand_follow_view(struct demand *demand)
 static struct row *create_row(struct demand *demand, struct key *key, const char *name,
                               const struct ask *ask)
 {
+    static const enum record_kind kinds[2][2] = {{RECORD_KEY, RECORD_ROW},
+                                                 {RECORD_WISHED_KEY, RECORD_WISHED_ROW}};
     size_t length = strlen(name);
     struct row *row = alloc_zeroed(1, sizeof(*row) + 2 * length + 1);
     memcpy(row->name, name, length + 1);
     row->key = key;
     row->shape = shape_of(ask, key->any ? key->any->shape : NULL);
     row->relax_locality = true;
-    changes_add(demand->changes, &row->stored, key->any ? RECORD_ROW : RECORD_KEY);
+    changes_add(demand->changes, &row->stored, kinds[demand->of_wishes][key->any != NULL]);
     demand->row_count++;
     if (key->any != NULL) {
         char *folded = row->name + length + 1;
@@ -153,6 +150,11 @@ static void free_key(struct demand *demand, struct key *key)
         shape_assign(&key->shares[s].accepted, NULL);
     }
     HASH_DELETE(hh, demand->keys, key);
+    if (key->course != NULL) {
+        bytes_free(&key->course->request);
+        free(key->course->obstacle);
+        free(key->course);
+    }
     free(key->shares);
     free(key->sums);
     free(key);
@@ -173,6 +175,11 @@ struct row *demand_row_of(struct demand *demand, const struct ask *ask)
     if (key == NULL) {
         key = alloc_zeroed(1, sizeof(*key));
         key->id = key_id_of(ask);
+        key->demand = demand;
+        if (demand->of_wishes) {
+            key->course = alloc_zeroed(1, sizeof(*key->course));
+            key->course->asked_at = NEVER;
+        }
         key->any = create_row(demand, key, RESOURCE_ANY, ask);
         widen_key(key, 0, demand->width);
         KEYED_ADD(&demand->view->hash_key, demand->keys, &key->id, sizeof(key->id), key);
@@ -236,6 +243,20 @@ void demand_cancel(struct demand *demand, struct row *row)
     set_row(demand, row, row->held, row->held, row->relax_locality);
 }
 
+void demand_cancel_key(struct demand *demand, struct key *key)
+{
+    FOR_EACH_ROW (row, key) {
+        demand_cancel(demand, row);
+    }
+}
+
+void demand_cancel_all(struct demand *demand)
+{
+    for (struct key *key = demand->keys; key != NULL; key = key->hh.next) {
+        demand_cancel_key(demand, key);
+    }
+}
+
 void demand_apply(struct demand *demand, const struct ask *ask)
 {
     if (ask->containers <= 0) {
@@ -252,6 +273,9 @@ void demand_apply(struct demand *demand, const struct ask *ask)
         changes_touch(demand->changes, &row->stored);
         key->refused = 0;
         key->reworded |= row_is_any(row);
+        if (key->course != NULL && row_is_any(row)) {
+            key->course->reach = SCOPE_HOST;
+        }
         demand_unsettle(demand, key);
     }
     shape_assign(&row->shape, NULL);
@@ -307,6 +331,12 @@ static void change_hold(struct demand *demand, const struct hold *hold, int want
     }
 }
 
+/* A key that has climbed its ladder takes what steering has asked for. */
+static bool is_strict(const struct key *key)
+{
+    return !key->any->relax_locality && (key->course == NULL || key->course->reach == SCOPE_HOST);
+}
+
 bool demand_hold(struct demand *demand, struct key *key, const struct container *container,
                  struct hold *hold)
 {
@@ -322,11 +352,11 @@ bool demand_hold(struct demand *demand, struct key *key, const struct container 
         host = if_needed(demand_find_row(demand, key, container->host));
         rack = rack_name ? demand_find_row(demand, key, rack_name) : NULL;
     }
-    if (!key->any->relax_locality && rack != NULL && row_need(rack) == 0) {
+    if (is_strict(key) && rack != NULL && row_need(rack) == 0) {
         /* Hosts of one rack are alternatives, so their counts may outlast the rack's. */
         return false;
     }
-    if (!key->any->relax_locality && host == NULL) {
+    if (is_strict(key) && host == NULL) {
         /* Where no row names the rack that we know for the host, the RM knows better. */
         bool in_rack = rack ? rack->relax_locality : key->on_relaxed_racks > 0;
         if (!in_rack) {

@@ -9,7 +9,8 @@
 struct demand {
     const struct view *view;
     struct changes *changes;
-    int width; /* the length of each key's arrays */
+    bool of_wishes; /* it holds the steered keys, and no RM is told its rows */
+    int width;      /* the length of each key's arrays */
 
     struct key *keys;
     size_t row_count;
@@ -46,8 +47,10 @@ void demand_apply(struct demand *demand, const struct ask *ask);
 /* The row as the AM would state it with this count. It borrows from the row. */
 struct ask demand_ask_of(const struct row *row, int32_t containers);
 
-/* Drops what the row still needs. */
+/* Each drops what is still needed. */
 void demand_cancel(struct demand *demand, struct row *row);
+void demand_cancel_key(struct demand *demand, struct key *key);
+void demand_cancel_all(struct demand *demand);
 
 /* The key that an RM granted this container for, or NULL. */
 struct key *demand_key_of_grant(const struct demand *demand, const struct container *container);

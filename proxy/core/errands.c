@@ -47,8 +47,7 @@ struct errand_id errands_id_of_update(int subcluster, struct container_id contai
                               ERRAND_UPDATE};
 }
 
-struct errand *errands_put(struct errands *errands, struct errand_id id, struct bytes part,
-                           int32_t awaited)
+struct errand *errands_put(struct errands *errands, struct errand_id id, struct bytes part)
 {
     struct errand *old = id.kind == ERRAND_UPDATE ? find(errands, id) : NULL;
     if (old != NULL) {
@@ -56,7 +55,6 @@ struct errand *errands_put(struct errands *errands, struct errand_id id, struct 
     }
     struct errand *errand = alloc_zeroed(1, sizeof(*errand));
     errand->id = id;
-    errand->awaited = awaited;
     errand->part = bytes_clone(part);
     errands->bytes += sizeof(*errand) + part.size;
     KEYED_ADD(errands->hash_key, errands->table, &errand->id, sizeof(id), errand);
@@ -67,7 +65,7 @@ struct errand *errands_put(struct errands *errands, struct errand_id id, struct 
 
 void errands_mark_sent(struct errands *errands, struct errand *errand)
 {
-    if (errand->id.kind == ERRAND_UPDATE || errand->awaited > 0) {
+    if (errand->id.kind == ERRAND_UPDATE) {
         set_state(errands, errand, ERRAND_SENT);
     } else {
         drop(errands, errand);
@@ -80,28 +78,19 @@ void errands_add_update(struct errands *errands, struct arena *arena, int subclu
     struct allocate_request part = {0};
     *ARRAY_PUSH(arena, part.updates) = *update;
     errands_put(errands, errands_id_of_update(subcluster, update->id),
-                codec_encode_allocate_request(arena, &part), 0);
+                codec_encode_allocate_request(arena, &part));
 }
 
 void errands_add_for_home(struct errands *errands, struct arena *arena, int home,
                           const struct allocate_request *request)
 {
-    for (size_t i = 0; i < request->scheduling_requests.count; i++) {
-        const struct scheduling_request *scheduling = &request->scheduling_requests.items[i];
-        struct errand_id id = {scheduling->allocation_request_id, scheduling->priority,
-                               (int16_t)home, ERRAND_SCHEDULING};
-        struct allocate_request part = {0};
-        *ARRAY_PUSH(arena, part.scheduling_requests) = *scheduling;
-        errands_put(errands, id, codec_encode_allocate_request(arena, &part),
-                    scheduling->containers);
-    }
     if (request->tracking_url != NULL || request->unknown.size > 0) {
         struct errand_id id = {.number = (int64_t)errands->changes->last_serial,
                                .subcluster = (int16_t)home,
                                .kind = ERRAND_EXTRAS};
         struct allocate_request part = {.tracking_url = request->tracking_url,
                                         .unknown = request->unknown};
-        errands_put(errands, id, codec_encode_allocate_request(arena, &part), 0);
+        errands_put(errands, id, codec_encode_allocate_request(arena, &part));
     }
 }
 
@@ -111,21 +100,6 @@ void errands_resolve_update(struct errands *errands, int subcluster, struct cont
     if (errand != NULL && errand->state != ERRAND_QUEUED) {
         drop(errands, errand);
     }
-}
-
-bool errands_claim_grant(struct errands *errands, int subcluster, const struct container *container)
-{
-    struct errand_id id = {container->allocation_request_id, container->priority,
-                           (int16_t)subcluster, ERRAND_SCHEDULING};
-    struct errand *errand = find(errands, id);
-    if (errand == NULL || errand->awaited <= 0) {
-        return false;
-    }
-    changes_touch(errands->changes, &errand->stored);
-    if (--errand->awaited == 0) {
-        drop(errands, errand);
-    }
-    return true;
 }
 
 bool errands_compose(struct errands *errands, int subcluster, struct arena *arena,
@@ -141,11 +115,7 @@ bool errands_compose(struct errands *errands, int subcluster, struct arena *aren
         }
         any = true;
         errand->state = ERRAND_FLYING;
-        if (part.scheduling_requests.count > 0) {
-            part.scheduling_requests.items[0].containers = errand->awaited;
-        }
         ARRAY_EXTEND(arena, request->updates, part.updates);
-        ARRAY_EXTEND(arena, request->scheduling_requests, part.scheduling_requests);
         request->tracking_url = part.tracking_url ? part.tracking_url : request->tracking_url;
         request->unknown = arena_join(arena, request->unknown, part.unknown);
     }

@@ -1,5 +1,5 @@
 /* The parts of an allocate call that go to one RM as they are: container updates to the owner, and
- * SchedulingRequests, the tracking URL and unknown fields to home. An errand that awaits an answer
+ * the tracking URL and unknown fields to home. An errand that awaits an answer
  * is kept until it comes, and is sent again to an RM that has restarted. */
 #ifndef PROXY_CORE_ERRANDS_H
 #define PROXY_CORE_ERRANDS_H
@@ -9,14 +9,14 @@
 #include "proxy/core/changes.h"
 
 /* These numbers are in the journal. */
-enum errand_kind { ERRAND_EXTRAS = 1, ERRAND_UPDATE = 2, ERRAND_SCHEDULING = 3 };
+enum errand_kind { ERRAND_EXTRAS = 1, ERRAND_UPDATE = 2 };
 
 enum errand_state { ERRAND_QUEUED, ERRAND_FLYING, ERRAND_SENT };
 
 /* What an answer is matched by. */
 struct errand_id {
-    int64_t number;    /* the container's, or the allocation request id */
-    int32_t qualifier; /* the container's attempt, or the priority */
+    int64_t number;    /* the container's */
+    int32_t qualifier; /* the container's attempt */
     int16_t subcluster;
     int16_t kind;
 };
@@ -27,7 +27,6 @@ struct errand {
     struct errand *prev, *next; /* in `unsent` */
     struct errand_id id;
     enum errand_state state;
-    int32_t awaited;   /* the grants that a SchedulingRequest has yet to get */
     struct bytes part; /* an encoded allocate request */
 };
 
@@ -43,9 +42,8 @@ void errands_free(struct errands *errands);
 
 struct errand_id errands_id_of_update(int subcluster, struct container_id container);
 
-/* Queues an errand. It replaces one of the same id, except that SchedulingRequests add up. */
-struct errand *errands_put(struct errands *errands, struct errand_id id, struct bytes part,
-                           int32_t awaited);
+/* Queues an errand. It replaces one of the same id. */
+struct errand *errands_put(struct errands *errands, struct errand_id id, struct bytes part);
 void errands_mark_sent(struct errands *errands, struct errand *errand);
 
 void errands_add_update(struct errands *errands, struct arena *arena, int subcluster,
@@ -57,10 +55,6 @@ void errands_add_for_home(struct errands *errands, struct arena *arena, int home
 
 /* The container has been updated, or cannot be. */
 void errands_resolve_update(struct errands *errands, int subcluster, struct container_id container);
-
-/* True if the container meets a SchedulingRequest. */
-bool errands_claim_grant(struct errands *errands, int subcluster,
-                         const struct container *container);
 
 /* Moves one RM's queued errands into a call, and returns true if there are any. */
 bool errands_compose(struct errands *errands, int subcluster, struct arena *arena,

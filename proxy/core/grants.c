@@ -110,6 +110,7 @@ void grants_remove(struct grants *grants, struct grant *grant)
     set_release(grants, grant, RELEASE_NONE);
     HASH_DELETE(hh, grants->table, grant);
     changes_delete(grants->changes, &grant->stored);
+    free(grant->origin);
     free(grant);
 }
 

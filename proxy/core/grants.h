@@ -2,7 +2,7 @@
 #ifndef PROXY_CORE_GRANTS_H
 #define PROXY_CORE_GRANTS_H
 
-#include "proxy/core/key.h"
+#include "proxy/core/origin.h"
 
 /* These numbers are in the journal. */
 enum grant_state {
@@ -31,7 +31,7 @@ struct grant {
     enum release_state release;
     struct container *container; /* while undelivered: `raw`, and what the ledger reads */
     struct hold hold;            /* while undelivered */
-    bool refit;                  /* its hold is lifted while the AM's rows change */
+    struct origin *origin;       /* owned; NULL if the RM has not shown us the container */
 };
 
 struct grants {
@@ -40,6 +40,12 @@ struct grants {
     struct grant *undelivered;
     struct grant *releasing; /* queued or flying */
 };
+
+/* True for a container that runs or may come to, in a known place. */
+static inline bool grant_is_placed(const struct grant *grant)
+{
+    return grant->origin != NULL && grant->state != GRANT_SURPLUS && grant->state != GRANT_ENDED;
+}
 
 void grants_free(struct grants *grants);
 

@@ -60,7 +60,8 @@ void home_advance(struct application *application, const struct turn *turn, stru
         return;
     }
     if (link->state == LINK_REGISTERING) {
-        call_as_am(application, turn, link, METHOD_REGISTER, attempt->register_request);
+        call_as_am(application, turn, link, METHOD_REGISTER,
+                   attempt_registration(attempt, turn->arena));
     } else if (state_is_waiting(application, METHOD_FINISH)) {
         call_as_am(application, turn, link, METHOD_FINISH, attempt->finish_request);
     } else if (link->state == LINK_INQUIRING && attempt->register_response.size == 0) {

@@ -2,13 +2,7 @@
 
 #include "proxy/core/attempt.h"
 #include "proxy/core/bearings.h"
-
-static void drop_hold(struct application *application, struct grant *grant)
-{
-    if (grant->hold.key != NULL) {
-        ledger_drop_hold(&application->ledger, grant->id.subcluster, &grant->hold);
-    }
-}
+#include "proxy/core/claims.h"
 
 static void report_clash(struct application *application, const struct turn *turn,
                          const struct link *link, struct container_id id)
@@ -37,7 +31,6 @@ static void take_grant(struct application *application, const struct turn *turn,
                        const struct link *link, const struct container *container)
 {
     int s = link->subcluster;
-    struct hold hold = {0};
     struct grant *known = grants_find(&application->grants, s, container->id);
     turn->update->tally.granted += known == NULL;
     if (known != NULL && known->state == GRANT_INHERITED && link->taking_over) {
@@ -55,10 +48,7 @@ static void take_grant(struct application *application, const struct turn *turn,
                state_is_home(application, link)) {
         /* This is home's last reply from before the adoption, so the AM may be running it. */
         grants_add(&application->grants, s, container->id, GRANT_DELIVERED);
-    } else if (errands_claim_grant(&application->errands, s, container) ||
-               ledger_take_grant(&application->ledger, turn, s, container, &hold)) {
-        grants_add_undelivered(&application->grants, s, container, hold);
-    } else {
+    } else if (!claims_take(application, turn, s, container)) {
         turn->update->tally.surplus++;
         turn_notice(turn, LOG_LEVEL_DEBUG, "surplus_released", "%s from %s",
                     container_id_text(container->id).text, turn_subcluster_name(turn, s));
@@ -93,7 +83,7 @@ static bool take_completion(struct application *application, const struct link *
         return is_new_number;
     }
     bool delivered = grant->state == GRANT_DELIVERED;
-    drop_hold(application, grant);
+    claims_drop(application, grant);
     grants_remove(grants, grant);
     return delivered;
 }
@@ -133,6 +123,13 @@ static container_array take_all_running(struct application *application, const s
     for (size_t i = 0; i < running.count; i++) {
         if (take_running(application, link, &running.items[i])) {
             *ARRAY_PUSH(turn->arena, given) = running.items[i];
+        }
+        struct grant *grant =
+            grants_find(&application->grants, link->subcluster, running.items[i].id);
+        if (grant->origin == NULL) {
+            struct origin origin = origin_of(turn->view, link->subcluster, &running.items[i], NULL);
+            grant->origin = origin_clone(&origin);
+            changes_touch(&application->changes, &grant->stored);
         }
     }
     return given;
@@ -226,7 +223,6 @@ void intake_reply(struct application *application, const struct turn *turn, stru
         .updated_nodes = reply->updated_nodes,
         .update_errors = reply->update_errors,
         .updated_containers = reply->updated_containers,
-        .rejected_scheduling_requests = reply->rejected_scheduling_requests,
         .preemption.resources = reply->preemption.resources,
     };
     take_figures(application, link, reply);
@@ -298,7 +294,7 @@ void intake_restart(struct application *application, struct link *link)
     HASH_ITER (hh, application->grants.table, grant, next) {
         if (grant->id.subcluster == link->subcluster &&
             (grant->state == GRANT_UNDELIVERED || grant->state == GRANT_SURPLUS)) {
-            drop_hold(application, grant);
+            claims_drop(application, grant);
             grants_remove(&application->grants, grant);
         }
     }
@@ -321,7 +317,7 @@ void intake_loss(struct application *application, const struct turn *turn, struc
                 .diagnostics = diagnostics,
             };
         }
-        drop_hold(application, grant);
+        claims_drop(application, grant);
         grants_remove(&application->grants, grant);
     }
     mailbox_post(&application->mailbox, turn->arena, &news);

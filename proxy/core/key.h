@@ -4,6 +4,7 @@
 #define PROXY_CORE_KEY_H
 
 #include "common/base/hash.h"
+#include "policies/placement.h"
 #include "policies/policy.h"
 #include "proxy/core/changes.h"
 #include "proxy/core/shape.h"
@@ -53,12 +54,26 @@ struct key_id {
     int32_t execution_type;
 };
 
+/* How a steered key is being steered. */
+struct course {
+    struct bytes request; /* its SchedulingRequest with a count of 0, or empty for plain rows */
+    int64_t request_id;   /* that request's id, which the key's need not be */
+    int64_t asked_at;     /* since when it has needed something, or NEVER */
+    int64_t picked_at;    /* when its picks were last made anew, or met */
+    enum scope reach;     /* how far from its hosts and racks a container may be */
+    bool picking;         /* the RMs are asked for hosts of our choice */
+    bool stale;           /* the ledger's rows may not follow it */
+    char *obstacle;       /* why it has fewer or worse picks than it needs, or NULL */
+};
+
 struct key {
     UT_hash_handle hh;
     struct key *prev, *next; /* among the idle keys */
     struct key_id id;
-    struct row *any;  /* its record is the key's */
-    struct row *rows; /* hosts and racks */
+    struct demand *demand;
+    struct course *course; /* only among the wishes */
+    struct row *any;       /* its record is the key's */
+    struct row *rows;      /* hosts and racks */
 
     struct share *shares;     /* by sub-cluster */
     struct locality *sums;    /* of the rows' need, by sub-cluster */
@@ -85,6 +100,21 @@ struct hold {
     struct row *rack;
     bool counted; /* in its share's `got` */
 };
+
+/* Visits ANY, and then the hosts and racks. */
+#define FOR_EACH_ROW(item, of)                                                                     \
+    for (struct row *item = (of)->any; item != NULL;                                               \
+         item = item == (of)->any ? (of)->rows : item->hh.next)
+
+static inline struct key_id key_id_of(const struct ask *ask)
+{
+    return (struct key_id){ask->allocation_request_id, ask->priority, ask->execution_type};
+}
+
+static inline bool key_is_request(const struct key *key)
+{
+    return key->course != NULL && key->course->request.size > 0;
+}
 
 static inline int32_t row_need(const struct row *row)
 {

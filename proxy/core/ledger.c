@@ -350,13 +350,3 @@ void ledger_doubt_zeros(struct ledger *ledger, int subcluster)
         }
     }
 }
-
-void ledger_cancel_all(struct ledger *ledger)
-{
-    for (struct key *key = ledger->demand.keys; key != NULL; key = key->hh.next) {
-        demand_cancel(&ledger->demand, key->any);
-        for (struct row *row = key->rows; row != NULL; row = row->hh.next) {
-            demand_cancel(&ledger->demand, row);
-        }
-    }
-}

@@ -65,7 +65,4 @@ void ledger_restate(struct ledger *ledger, int subcluster);
 /* The RM may hold an old count even of a key that it has since been told to drop. */
 void ledger_doubt_zeros(struct ledger *ledger, int subcluster);
 
-/* Cancels all that the AM wants. */
-void ledger_cancel_all(struct ledger *ledger);
-
 #endif

@@ -70,6 +70,18 @@ libproxy_a_SOURCES += \
 	proxy/core/view.c \
 	proxy/core/view.h
 
+libproxy_a_SOURCES += \
+	proxy/core/claims.c \
+	proxy/core/claims.h \
+	proxy/core/origin.c \
+	proxy/core/origin.h \
+	proxy/core/rewrite.c \
+	proxy/core/rewrite.h \
+	proxy/core/steering.c \
+	proxy/core/steering.h \
+	proxy/core/wishes.c \
+	proxy/core/wishes.h
+
 core_generated = proxy/core/records.pb-c.c proxy/core/records.pb-c.h
 EXTRA_DIST += proxy/core/records.proto
 BUILT_SOURCES += $(core_generated)

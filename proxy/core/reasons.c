@@ -1,6 +1,10 @@
 #include "proxy/core/reasons.h"
 
+#include <string.h>
+
 #include "proxy/core/uam.h"
+
+#define DEFAULT_RACK "/default-rack"
 
 /* NULL if the sub-cluster may be asked for the key. */
 static const char *obstacle(const struct application *application, const struct key *key,
@@ -31,7 +35,7 @@ static const char *obstacle(const struct application *application, const struct 
 }
 
 const char *reasons_for_share(const struct application *application, const struct key *key,
-                              int subcluster, struct arena *arena)
+                              int subcluster, bool steered, struct arena *arena)
 {
     const struct share *share = &key->shares[subcluster];
     const char *reason = obstacle(application, key, subcluster, arena);
@@ -41,6 +45,10 @@ const char *reasons_for_share(const struct application *application, const struc
     }
     if (key->held_back) {
         return "It is not yet known whether it has the hosts or racks that were asked for.";
+    }
+    if (steered) {
+        return pending ? "It has hosts that were picked for this ask's placement."
+                       : "None of its hosts was picked.";
     }
     if (policy_copies_counts(application->ledger.outlook.policy)) {
         return "The policy asks it for the whole count.";
@@ -110,4 +118,50 @@ const char *reasons_for_key(const struct application *application, const struct 
                             names_of(view, asked, arena));
     }
     return arena_format(arena, "Grants from %s.", names_of(view, asked, arena));
+}
+
+string_array reasons_hints(const struct key *key, struct arena *arena)
+{
+    const struct topology *topology = key->demand->view->topology;
+    const struct row *host = NULL;
+    const struct row *unknown = NULL;
+    const struct row *open_rack = NULL;
+    for (const struct row *row = key->rows; row != NULL; row = row->hh.next) {
+        if (row_need(row) == 0 || row_is_rack(row)) {
+            continue;
+        }
+        const char *name = topology_rack_of_host(topology, row->name);
+        const struct row *rack = demand_find_row(key->demand, key, name ? name : DEFAULT_RACK);
+        rack = rack ? rack : demand_find_row(key->demand, key, DEFAULT_RACK);
+        host = row;
+        unknown = row->location.kind == LOCATION_UNKNOWN ? row : unknown;
+        open_rack = rack && rack->relax_locality && row_need(rack) > 0 ? rack : open_rack;
+    }
+    string_array hints = {0};
+    bool relaxed = key->any->relax_locality;
+    if (host != NULL && relaxed) {
+        *ARRAY_PUSH(arena, hints) =
+            arena_format(arena,
+                         "It names %s, but its ANY row is relaxed, so any host will do. To insist "
+                         "on hosts, set relaxLocality to false.",
+                         host->name);
+    }
+    if (open_rack != NULL && strcmp(open_rack->name, DEFAULT_RACK) == 0) {
+        *ARRAY_PUSH(arena, hints) =
+            "Its row for " DEFAULT_RACK " is relaxed. That rack holds every host without a rack of "
+                                        "its own, so any of them will do.";
+    } else if (open_rack != NULL && !relaxed) {
+        *ARRAY_PUSH(arena, hints) = arena_format(arena,
+                                                 "Its row for %s is relaxed, so any host of that "
+                                                 "rack will do, and not only the named ones.",
+                                                 open_rack->name);
+    }
+    if (unknown != NULL && !relaxed) {
+        *ARRAY_PUSH(arena, hints) =
+            arena_format(arena,
+                         "It insists on %s, which no RM lists. The name must be the one that the "
+                         "NodeManager registered under.",
+                         unknown->name);
+    }
+    return hints;
 }

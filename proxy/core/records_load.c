@@ -6,6 +6,7 @@
 
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
+#include "proxy/core/claims.h"
 #include "proxy/core/limits.h"
 #include "proxy/core/records.pb-c.h"
 
@@ -96,6 +97,7 @@ static struct stored *load_link(struct loader *loader, const void *value)
         return NULL;
     }
     ledger_follow_view(&application->ledger);
+    demand_follow_view(&application->wishes.demand);
     struct link *link = state_link(application, s);
     link->state = (enum link_state)in->state;
     load_token(&link->token, in->token);
@@ -114,9 +116,9 @@ static struct stored *load_link(struct loader *loader, const void *value)
     return &link->stored;
 }
 
-static struct row *load_ask(struct loader *loader, struct bytes encoded, bool is_any)
+static struct row *load_ask(struct loader *loader, struct demand *demand, struct bytes encoded,
+                            bool is_any)
 {
-    struct demand *demand = &loader->application->ledger.demand;
     struct ask ask;
     if (!codec_decode_ask(&loader->arena, encoded, &ask) ||
         strlen(ask.resource_name) > MAX_NAME_LENGTH ||
@@ -131,7 +133,8 @@ static struct row *load_ask(struct loader *loader, struct bytes encoded, bool is
 static struct stored *load_key(struct loader *loader, const void *value)
 {
     const Kept__Key *in = value;
-    struct row *any = load_ask(loader, bytes_of(in->any), true);
+    struct row *any =
+        load_ask(loader, &loader->application->ledger.demand, bytes_of(in->any), true);
     for (size_t i = 0; any != NULL && i < in->n_shares; i++) {
         const Kept__Share *saved = in->shares[i];
         int s = linked_subcluster(loader, saved->subcluster);
@@ -153,7 +156,8 @@ static struct stored *load_key(struct loader *loader, const void *value)
 
 static struct stored *load_row(struct loader *loader, const void *value)
 {
-    struct row *row = load_ask(loader, *(const struct bytes *)value, false);
+    struct row *row =
+        load_ask(loader, &loader->application->ledger.demand, *(const struct bytes *)value, false);
     if (row == NULL) {
         return NULL;
     }
@@ -162,6 +166,61 @@ static struct stored *load_row(struct loader *loader, const void *value)
     row->sent = row->key->any->sent & (owners_only ? row->location.owners : ~(subcluster_set)0);
     demand_mark_changed(&loader->application->ledger.demand, row);
     return &row->stored;
+}
+
+static struct stored *load_wished_key(struct loader *loader, const void *value)
+{
+    const Kept__WishedKey *in = value;
+    struct row *any =
+        load_ask(loader, &loader->application->wishes.demand, bytes_of(in->any), true);
+    if (any == NULL || in->reach < SCOPE_HOST || in->reach > SCOPE_ANYWHERE) {
+        return NULL;
+    }
+    bytes_assign(&any->key->course->request, bytes_of(in->request));
+    any->key->course->request_id = in->request_id;
+    any->key->course->reach = (enum scope)in->reach;
+    return &any->stored;
+}
+
+static struct stored *load_wished_row(struct loader *loader, const void *value)
+{
+    struct row *row =
+        load_ask(loader, &loader->application->wishes.demand, *(const struct bytes *)value, false);
+    return row ? &row->stored : NULL;
+}
+
+static struct grant *load_undelivered(struct loader *loader, int subcluster, struct container_id id,
+                                      ProtobufCBinaryData encoded)
+{
+    struct grants *grants = &loader->application->grants;
+    struct container container;
+    struct hold hold = {0};
+    if (!codec_decode_container(&loader->arena, bytes_of(encoded), &container)) {
+        return NULL;
+    }
+    return claims_hold_again(loader->application, subcluster, &container, &hold)
+               ? grants_add_undelivered(grants, subcluster, &container, hold)
+               : grants_add(grants, subcluster, id, GRANT_SURPLUS);
+}
+
+static bool load_origin(struct grant *grant, const Kept__Origin *in)
+{
+    if (in == NULL) {
+        return grant->hold.key == NULL || !key_is_request(grant->hold.key);
+    }
+    if (in->met < SCOPE_HOST || in->met > SCOPE_ANYWHERE) {
+        return false;
+    }
+    grant->origin = origin_clone(&(struct origin){
+        .place = {in->host,
+                  in->rack,
+                  grant->id.subcluster,
+                  in->priority,
+                  {(const char **)in->tags, in->n_tags, in->n_tags}},
+        .allocation_request_id = in->allocation_request_id,
+        .met = (enum scope)in->met,
+    });
+    return true;
 }
 
 static struct stored *load_grant(struct loader *loader, const void *value)
@@ -175,22 +234,16 @@ static struct stored *load_grant(struct loader *loader, const void *value)
         grants_find(grants, s, id) != NULL) {
         return NULL;
     }
-    if (in->state != GRANT_UNDELIVERED) {
-        struct grant *grant = grants_add(grants, s, id, (enum grant_state)in->state);
-        if (in->released) {
-            grants_release(grants, grant);
-        }
-        return &grant->stored;
-    }
-    struct container container;
-    struct hold hold = {0};
-    if (!codec_decode_container(&loader->arena, bytes_of(in->container), &container)) {
+    struct grant *grant = in->state == GRANT_UNDELIVERED
+                              ? load_undelivered(loader, s, id, in->container)
+                              : grants_add(grants, s, id, (enum grant_state)in->state);
+    if (grant == NULL || !load_origin(grant, in->origin)) {
         return NULL;
     }
-    if (in->held && !ledger_hold_again(&application->ledger, s, &container, &hold)) {
-        return &grants_add(grants, s, id, GRANT_SURPLUS)->stored;
+    if (in->released && grant->state != GRANT_UNDELIVERED) {
+        grants_release(grants, grant);
     }
-    return &grants_add_undelivered(grants, s, &container, hold)->stored;
+    return &grant->stored;
 }
 
 static struct stored *load_id_range(struct loader *loader, const void *value)
@@ -234,8 +287,8 @@ static struct stored *load_errand(struct loader *loader, const void *value)
         return NULL;
     }
     struct errand_id id = {in->number, in->qualifier, (int16_t)s, (int16_t)in->kind};
-    struct errand *errand = errands_put(errands, id, bytes_of(in->part), in->awaited);
-    if (in->sent && (in->kind == ERRAND_UPDATE || in->awaited > 0)) {
+    struct errand *errand = errands_put(errands, id, bytes_of(in->part));
+    if (in->sent && in->kind == ERRAND_UPDATE) {
         errands_mark_sent(errands, errand);
     }
     return &errand->stored;
@@ -268,6 +321,8 @@ static const struct {
     [RECORD_BLACKLIST] = {"blacklist", &kept__blacklist_entry__descriptor, load_blacklist_entry},
     [RECORD_ERRAND] = {"errand", &kept__errand__descriptor, load_errand},
     [RECORD_MAIL] = {"mail", NULL, load_mail},
+    [RECORD_WISHED_KEY] = {"steered key", &kept__wished_key__descriptor, load_wished_key},
+    [RECORD_WISHED_ROW] = {"steered row", NULL, load_wished_row},
 };
 
 static bool load(struct loader *loader, const struct record *record)
@@ -297,11 +352,17 @@ static bool load(struct loader *loader, const struct record *record)
     return true;
 }
 
+/* Each kind refers only to those with a lower number, but grants are counted against all rows. */
+static int rank_of(const struct record *record)
+{
+    return record->kind == RECORD_GRANT ? RECORD_KIND_END : record->kind;
+}
+
 static int compare_records(const void *a, const void *b)
 {
     const struct record *first = a;
     const struct record *second = b;
-    return first->kind != second->kind ? first->kind - second->kind
+    return first->kind != second->kind ? rank_of(first) - rank_of(second)
                                        : memcmp(first->key.data, second->key.data, first->key.size);
 }
 

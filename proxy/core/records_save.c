@@ -130,6 +130,31 @@ static struct bytes save_key(const struct saver *saver, const void *object)
     return pack(saver, &out.base);
 }
 
+static struct bytes save_wished_key(const struct saver *saver, const void *object)
+{
+    const struct key *key = ((const struct row *)object)->key;
+    Kept__WishedKey out = KEPT__WISHED_KEY__INIT;
+    out.any = binary(save_row(saver, key->any));
+    out.request = binary(key->course->request);
+    out.request_id = key->course->request_id;
+    out.reach = (int32_t)key->course->reach;
+    return pack(saver, &out.base);
+}
+
+static Kept__Origin *save_origin(const struct saver *saver, const struct origin *origin)
+{
+    Kept__Origin *out = arena_alloc(saver->arena, 1, sizeof(*out));
+    kept__origin__init(out);
+    out->host = (char *)origin->place.host;
+    out->rack = (char *)origin->place.rack;
+    out->priority = origin->place.priority;
+    out->allocation_request_id = origin->allocation_request_id;
+    out->met = (int32_t)origin->met;
+    out->n_tags = origin->place.tags.count;
+    out->tags = (char **)origin->place.tags.items;
+    return out;
+}
+
 static struct bytes save_grant(const struct saver *saver, const void *object)
 {
     const struct grant *grant = object;
@@ -140,7 +165,7 @@ static struct bytes save_grant(const struct saver *saver, const void *object)
     out.state = (int32_t)grant->state;
     out.released = grant->release != RELEASE_NONE;
     out.container = binary(grant->container ? grant->container->raw : (struct bytes){0});
-    out.held = grant->hold.key != NULL;
+    out.origin = grant->origin ? save_origin(saver, grant->origin) : NULL;
     return pack(saver, &out.base);
 }
 
@@ -181,7 +206,6 @@ static struct bytes save_errand(const struct saver *saver, const void *object)
     out.number = errand->id.number;
     out.qualifier = errand->id.qualifier;
     out.part = binary(errand->part);
-    out.awaited = errand->awaited;
     out.sent = errand->state == ERRAND_SENT;
     return pack(saver, &out.base);
 }
@@ -204,6 +228,8 @@ static struct bytes (*const savers[RECORD_KIND_END])(const struct saver *, const
     [RECORD_BLACKLIST] = save_blacklist_entry,
     [RECORD_ERRAND] = save_errand,
     [RECORD_MAIL] = save_mail,
+    [RECORD_WISHED_KEY] = save_wished_key,
+    [RECORD_WISHED_ROW] = save_row,
 };
 
 static struct record *add_record(const struct turn *turn, const struct stored *object)
@@ -241,6 +267,15 @@ static void touch_list(struct changes *changes, const struct pointers *objects)
     for (struct type *item = (table); item != NULL; item = item->hh.next)                          \
     changes_touch((changes), &item->stored)
 
+static void touch_demand(const struct demand *demand)
+{
+    for (struct key *key = demand->keys; key != NULL; key = key->hh.next) {
+        FOR_EACH_ROW (row, key) {
+            changes_touch(demand->changes, &row->stored);
+        }
+    }
+}
+
 void records_touch_all(struct application *application)
 {
     struct changes *changes = &application->changes;
@@ -249,10 +284,8 @@ void records_touch_all(struct application *application)
     FOR_EACH_SUBCLUSTER (s, application->linked) {
         changes_touch(changes, &application->links[s]->stored);
     }
-    for (struct key *key = application->ledger.demand.keys; key != NULL; key = key->hh.next) {
-        changes_touch(changes, &key->any->stored);
-        TOUCH_TABLE(changes, row, key->rows);
-    }
+    touch_demand(&application->ledger.demand);
+    touch_demand(&application->wishes.demand);
     TOUCH_TABLE(changes, grant, application->grants.table);
     TOUCH_TABLE(changes, node_token, application->nm_tokens.table);
     TOUCH_TABLE(changes, blacklist_entry, application->blacklist.entries);

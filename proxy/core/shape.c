@@ -10,12 +10,16 @@ static bool same_label(const char *a, const char *b)
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+bool shape_is_of(const struct shape *shape, const struct ask *ask)
+{
+    return resource_equal(shape->size, ask->capability) && same_label(shape->label, ask->label) &&
+           shape->enforce_execution_type == ask->enforce_execution_type &&
+           bytes_equal(shape->unknown, ask->unknown);
+}
+
 struct shape *shape_of(const struct ask *ask, struct shape *likely)
 {
-    if (likely != NULL && resource_equal(likely->size, ask->capability) &&
-        same_label(likely->label, ask->label) &&
-        likely->enforce_execution_type == ask->enforce_execution_type &&
-        bytes_equal(likely->unknown, ask->unknown)) {
+    if (likely != NULL && shape_is_of(likely, ask)) {
         likely->references++;
         return likely;
     }

@@ -13,6 +13,8 @@ struct shape {
     struct bytes unknown;
 };
 
+bool shape_is_of(const struct shape *shape, const struct ask *ask);
+
 /* A reference to the shape of `ask`: to `likely` if that is it, else to a new one. */
 struct shape *shape_of(const struct ask *ask, struct shape *likely);
 

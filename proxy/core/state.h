@@ -67,6 +67,17 @@ struct waiting_call {
     subcluster_set awaited; /* the RMs whose answer to this heartbeat is worth waiting for */
 };
 
+/* The steered keys; see wishes.h. */
+struct wishes {
+    struct demand demand;
+    struct placement *placement;    /* the queue's and the tags'; NULL if they say nothing */
+    char *fault;                    /* what is wrong with the tags, or NULL */
+    struct pointers rejections;     /* the last few, as sentences */
+    subcluster_set listings_wanted; /* by the last plan */
+    bool plan_due;                  /* a heartbeat is about to go out */
+    struct census *census;          /* made on need, for one step */
+};
+
 struct application {
     const struct view *view;
     struct application_id id;
@@ -99,6 +110,7 @@ struct application {
     const struct policy *policy; /* NULL until the queue is known */
 
     struct ledger ledger;
+    struct wishes wishes;
     struct grants grants;
     struct id_ranges granted_ids;
     struct nm_tokens nm_tokens;

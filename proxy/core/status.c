@@ -53,6 +53,20 @@ static struct link_status status_of_link(const struct application *application,
     return status;
 }
 
+/* Walks the keys as the AM stated them: the steered ones, and then the ledger's others. */
+static const struct key *next_key(const struct application *application, const struct key *key)
+{
+    const struct demand *wished = &application->wishes.demand;
+    const struct key *next = key ? key->hh.next : wished->keys;
+    if (next == NULL && (key == NULL || key->course != NULL)) {
+        next = application->ledger.demand.keys;
+    }
+    while (next != NULL && next->course == NULL && demand_find_key(wished, next->id) != NULL) {
+        next = next->hh.next;
+    }
+    return next;
+}
+
 void status_of_application(const struct application *application, struct arena *arena,
                            struct application_status *out)
 {
@@ -82,7 +96,10 @@ void status_of_application(const struct application *application, struct arena *
         containers[grant->id.subcluster] +=
             grant->state != GRANT_ENDED && grant->release == RELEASE_NONE;
     }
-    out->wanted = live ? application->ledger.demand.need : 0;
+    for (const struct key *key = next_key(application, NULL); key && live;
+         key = next_key(application, key)) {
+        out->wanted += row_need(key->any);
+    }
     FOR_EACH_SUBCLUSTER (s, application->linked) {
         struct link_status *link = ARRAY_PUSH(arena, out->links);
         *link = status_of_link(application, application->links[s]);
@@ -93,14 +110,25 @@ void status_of_application(const struct application *application, struct arena *
     }
 }
 
-static void status_of_key(const struct application *application, const struct key *key, int64_t now,
-                          struct arena *arena, struct key_status *out)
+static void status_of_key(const struct application *application, const struct key *stated,
+                          int64_t now, struct arena *arena, struct key_status *out)
 {
-    int64_t unplaced = row_need(key->any) - shares_sum(key, application->linked);
-    out->any = demand_ask_of(key->any, row_need(key->any));
+    const struct course *course = stated->course;
+    const struct key *key = demand_find_key(&application->ledger.demand, stated->id);
+    key = key ? key : stated;
+    int64_t unplaced = row_need(stated->any) - shares_sum(key, application->linked);
+    out->any = demand_ask_of(stated->any, row_need(stated->any));
+    if (key_is_request(stated)) {
+        out->any.allocation_request_id = course->request_id;
+    }
     out->unplaced = unplaced > 0 ? (int32_t)unplaced : 0;
-    out->waiting_for = reasons_for_key(application, key, arena);
-    for (const struct row *row = key->rows; row != NULL; row = row->hh.next) {
+    out->steered = course != NULL && course->picking;
+    out->reach = course ? course->reach : SCOPE_HOST;
+    out->reach = stated->any->relax_locality ? SCOPE_ANYWHERE : out->reach;
+    out->waiting_for =
+        course && course->obstacle ? course->obstacle : reasons_for_key(application, key, arena);
+    out->hints = reasons_hints(stated, arena);
+    for (const struct row *row = stated->rows; row != NULL; row = row->hh.next) {
         *(row_is_rack(row) ? &out->rack_rows : &out->host_rows) += row_need(row) > 0;
     }
     for (int s = 0; s < application->ledger.demand.width; s++) {
@@ -113,7 +141,7 @@ static void status_of_key(const struct application *application, const struct ke
                 .for_locality = key->located > 0 ? share->tied : 0,
                 .waiting_ms = waits ? now - share->waiting_since : -1,
                 .stalled = subcluster_in(s, key->stalled),
-                .reason = reasons_for_share(application, key, s, arena),
+                .reason = reasons_for_share(application, key, s, out->steered, arena),
             };
         }
     }
@@ -126,11 +154,35 @@ void status_of_keys(const struct application *application, int64_t now, size_t l
     if (application->policy == NULL || application->attempt.phase == PHASE_ENDING) {
         return;
     }
-    for (const struct key *key = application->ledger.demand.keys; key; key = key->hh.next) {
+    for (const struct key *key = next_key(application, NULL); key;
+         key = next_key(application, key)) {
         if (row_need(key->any) > 0 && out->count++ < limit) {
             status_of_key(application, key, now, arena, ARRAY_PUSH(arena, out->keys));
         }
     }
+}
+
+void status_of_grants(const struct application *application, size_t limit, struct arena *arena,
+                      struct grants_status *out)
+{
+    *out = (struct grants_status){0};
+    for (const struct grant *grant = application->grants.table; grant && out->grants.count < limit;
+         grant = grant->hh.next) {
+        if (grant_is_placed(grant) && grant->release == RELEASE_NONE) {
+            *ARRAY_PUSH(arena, out->grants) =
+                (struct grant_status){grants_container_id(grant, application->id), grant->origin};
+        }
+    }
+    for (size_t i = 0; i < application->wishes.rejections.count; i++) {
+        *ARRAY_PUSH(arena, out->rejections) = application->wishes.rejections.items[i];
+    }
+}
+
+const char *status_level_met(const struct application *application, struct container_id id)
+{
+    const struct grant *grant =
+        grants_find_delivered(&application->grants, application->linked, id);
+    return grant && grant->origin ? scope_name(grant->origin->met) : NULL;
 }
 
 void status_preview(const struct application *application, const struct queues *queues,

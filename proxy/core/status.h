@@ -5,6 +5,7 @@
 #define PROXY_CORE_STATUS_H
 
 #include "proxy/core/application.h"
+#include "proxy/core/origin.h"
 
 enum link_condition {
     CONDITION_IDLE,
@@ -56,13 +57,26 @@ struct key_status {
     int32_t unplaced; /* the part of it that no sub-cluster is asked for */
     int64_t host_rows;
     int64_t rack_rows;
+    bool steered;     /* the RMs are asked for hosts of the daemon's choice */
+    enum scope reach; /* how far from its hosts and racks a container may be */
     const char *waiting_for;
+    string_array hints; /* likely mistakes */
     ARRAY(struct share_status) shares;
 };
 
 struct keys_status {
     size_t count; /* of all keys that want something */
     ARRAY(struct key_status) keys;
+};
+
+struct grant_status {
+    struct container_id id;
+    const struct origin *origin;
+};
+
+struct grants_status {
+    ARRAY(struct grant_status) grants;
+    string_array rejections; /* of SchedulingRequests, the last few */
 };
 
 /* Takes time in proportion to the application's keys and containers. */
@@ -72,6 +86,13 @@ void status_of_application(const struct application *application, struct arena *
 /* Explains the first `limit` keys that want something. `now` is on the clock of the steps. */
 void status_of_keys(const struct application *application, int64_t now, size_t limit,
                     struct arena *arena, struct keys_status *out);
+
+/* The first `limit` live containers, with the ask and the level that each met. */
+void status_of_grants(const struct application *application, size_t limit, struct arena *arena,
+                      struct grants_status *out);
+
+/* The name of the level that a delivered container met, or NULL. */
+const char *status_level_met(const struct application *application, struct container_id id);
 
 /* Fills `pending`, by sub-cluster, with what would wait at each under these policies. */
 void status_preview(const struct application *application, const struct queues *queues,

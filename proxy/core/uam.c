@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/codec/codec.h"
+#include "proxy/core/attempt.h"
 #include "proxy/core/exchange.h"
 #include "proxy/core/intake.h"
 #include "proxy/core/sharing.h"
@@ -63,15 +64,6 @@ static struct bytes submission_of(const struct application *application, const s
     return codec_encode_submission(turn->arena, &submission);
 }
 
-/* Placement constraints are for home, which gets the SchedulingRequests. */
-static struct bytes registration_of(const struct application *application, const struct turn *turn)
-{
-    struct register_request request = {0};
-    codec_decode_register_request(turn->arena, application->attempt.register_request, &request);
-    request.placement_constraints.count = 0;
-    return codec_encode_register_request(turn->arena, &request);
-}
-
 static struct rm_call call_of(const struct application *application, const struct turn *turn,
                               const struct link *link)
 {
@@ -84,7 +76,7 @@ static struct rm_call call_of(const struct application *application, const struc
         break;
     case LINK_REGISTERING:
         call.method = METHOD_REGISTER;
-        call.argument = registration_of(application, turn);
+        call.argument = attempt_registration(&application->attempt, turn->arena);
         break;
     case LINK_FINISHING:
         call.method = METHOD_FINISH;

@@ -247,24 +247,15 @@ TEST(progress_goes_to_every_rm)
     talk_end(talk);
 }
 
-TEST(scheduling_requests_the_tracking_url_and_unknown_fields_go_home)
+TEST(the_tracking_url_and_unknown_fields_go_home)
 {
     struct talk *talk = talk_begin_joined(talk_policy());
-    struct scheduling_request placed = {.execution_type = EXECUTION_GUARANTEED,
-                                        .containers = 3,
-                                        .capability = {1024, 1},
-                                        .tags = LIST(const char *, "hbase")};
 
-    am_allocates(talk, REQUEST(.scheduling_requests = LIST(struct scheduling_request, placed),
-                               .tracking_url = "new-ui", .unknown = UNKNOWN_FIELD));
+    am_allocates(talk, REQUEST(.tracking_url = "new-ui", .unknown = UNKNOWN_FIELD));
 
     struct allocate_request home = rm_hears(talk, HOME);
-    CHECK_INT(home.scheduling_requests.count, 1);
-    CHECK_BYTES(codec_encode_scheduling_request(check_arena(), home.scheduling_requests.items),
-                codec_encode_scheduling_request(check_arena(), &placed));
     CHECK_STRING(home.tracking_url, "new-ui");
     CHECK_BYTES(home.unknown, UNKNOWN_FIELD);
-    CHECK_INT(rm_hears(talk, EAST).scheduling_requests.count, 0);
     CHECK_INT(rm_hears(talk, EAST).unknown.size, 0);
     talk_end(talk);
 }

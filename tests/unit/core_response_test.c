@@ -238,26 +238,6 @@ TEST(a_container_from_a_previous_attempt_reaches_the_am_and_can_be_released)
     talk_end(talk);
 }
 
-TEST(what_home_makes_of_scheduling_requests_reaches_the_am)
-{
-    struct talk *talk = talk_begin_joined(talk_policy());
-    struct scheduling_request placed = {.priority = 1,
-                                        .execution_type = EXECUTION_GUARANTEED,
-                                        .containers = 2,
-                                        .capability = {1024, 1}};
-    quiet_heartbeat(talk, REQUEST(.scheduling_requests = LIST(struct scheduling_request, placed)));
-
-    struct allocate_response heard =
-        merge(talk,
-              RESPONSE(.allocated = LIST(struct container, grant(talk, HOME, 2)),
-                       .rejected_scheduling_requests = LIST(struct bytes, BYTES("\x08\x01"))),
-              RESPONSE(0));
-
-    CHECK_INT(heard.allocated.count, 1);
-    CHECK_INT(heard.rejected_scheduling_requests.count, 1);
-    talk_end(talk);
-}
-
 TEST(the_load_that_rms_report_is_summed)
 {
     struct talk *talk = talk_begin_joined(talk_policy());

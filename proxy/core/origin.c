@@ -1,0 +1,82 @@
+#include "proxy/core/origin.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "common/base/alloc.h"
+#include "policies/inventory.h"
+
+static const char *rack_of(const struct view *view, const char *host)
+{
+    const struct machine *machine = view->inventory ? inventory_find(view->inventory, host) : NULL;
+    return machine ? machine->rack : topology_rack_of_host(view->topology, host);
+}
+
+/* A SchedulingRequest names hosts without their racks. */
+static bool shares_rack_with_named_host(const struct view *view, const struct key *key,
+                                        const char *rack)
+{
+    for (const struct row *row = key->rows; rack && row != NULL; row = row->hh.next) {
+        const char *other = rack_of(view, row->name);
+        if (other != NULL && strcasecmp(other, rack) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static enum scope level_met(const struct view *view, const struct occupant *place,
+                            const struct hold *hold)
+{
+    const struct key *key = hold->key;
+    if (hold->host != NULL) {
+        return SCOPE_HOST;
+    }
+    if (hold->rack ||
+        (key_is_request(key) && shares_rack_with_named_host(view, key, place->rack))) {
+        return SCOPE_RACK;
+    }
+    const struct locality *sums = &key->sums[place->subcluster];
+    return sums->on_hosts > 0 || sums->on_own_racks > 0 ? SCOPE_SUBCLUSTER : SCOPE_ANYWHERE;
+}
+
+struct origin origin_of(const struct view *view, int subcluster, const struct container *container,
+                        const struct hold *hold)
+{
+    struct origin origin = {
+        .place = {container->host, rack_of(view, container->host), subcluster, container->priority,
+                  container->tags},
+        .allocation_request_id = container->allocation_request_id,
+    };
+    origin.met = hold ? level_met(view, &origin.place, hold) : SCOPE_ANYWHERE;
+    return origin;
+}
+
+static const char *place_text(char **next, const char *text)
+{
+    char *start = *next;
+    *next = stpcpy(start, text) + 1;
+    return start;
+}
+
+struct origin *origin_clone(const struct origin *origin)
+{
+    const struct occupant *place = &origin->place;
+    size_t count = place->tags.count;
+    size_t size = sizeof(*origin) + count * sizeof(char *) + strlen(place->host) + 1;
+    size += place->rack ? strlen(place->rack) + 1 : 0;
+    for (size_t i = 0; i < count; i++) {
+        size += strlen(place->tags.items[i]) + 1;
+    }
+    struct origin *copy = alloc_resize(NULL, size, 1);
+    const char **tags = (const char **)(copy + 1);
+    char *next = (char *)(tags + count);
+    *copy = *origin;
+    copy->place.tags = (string_array){tags, count, count};
+    copy->place.host = place_text(&next, place->host);
+    copy->place.rack = place->rack ? place_text(&next, place->rack) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        tags[i] = place_text(&next, place->tags.items[i]);
+    }
+    return copy;
+}

@@ -1,0 +1,249 @@
+#include "proxy/core/steering.h"
+
+#include <string.h>
+
+#include "common/codec/codec.h"
+#include "policies/picker.h"
+#include "proxy/core/rewrite.h"
+#include "proxy/core/wishes.h"
+
+enum {
+    /* Two rounds of node heartbeats. A pick that is not granted by then is made anew. */
+    PICK_PATIENCE_MS = 2000,
+    /* How long a new ask waits for every RM's listing, before it makes do with those at hand. */
+    LISTING_PATIENCE_MS = 3000,
+};
+
+/* One heartbeat's planning. */
+struct plan {
+    struct application *application;
+    const struct turn *turn;
+    struct picker *picker; /* made on first need */
+    const char *label;     /* the application's; set with the picker */
+};
+
+struct census *steering_census(const struct application *application, struct arena *arena)
+{
+    struct census *census = census_create(arena, &application->view->hash_key);
+    for (const struct grant *grant = application->grants.table; grant; grant = grant->hh.next) {
+        if (grant_is_placed(grant)) {
+            census_add(census, &grant->origin->place);
+        }
+    }
+    return census;
+}
+
+static bool shuns(const void *context, const struct machine *machine)
+{
+    const struct application *application = context;
+    return view_host_is_draining(application->view, machine->host) ||
+           blacklist_has(&application->blacklist, machine->host) ||
+           blacklist_has(&application->blacklist, machine->rack);
+}
+
+static void prepare_picker(struct plan *plan)
+{
+    const struct application *application = plan->application;
+    const struct view *view = application->view;
+    struct arena *arena = plan->turn->arena;
+    if (plan->picker != NULL) {
+        return;
+    }
+    struct picker_setting *setting = arena_alloc(arena, 1, sizeof(*setting));
+    *setting = (struct picker_setting){
+        .hash_key = &view->hash_key,
+        .inventory = view->inventory,
+        .topology = view->topology,
+        .tiers = queues_tiers(view->queues),
+        .census = steering_census(application, arena),
+        .salt = application->ledger.outlook.salt,
+        .shuns = shuns,
+        .context = application,
+    };
+    plan->picker = picker_create(arena, setting);
+    struct report report = {0};
+    codec_decode_report(arena, application->attempt.report, &report);
+    /* A report names the absence of a label in angle brackets. */
+    plan->label = report.label && report.label[0] != '<' ? report.label : "";
+}
+
+/* True if the key names hosts only, and the listings show that none of them runs. */
+static bool hosts_are_lost(const struct view *view, const struct key *key)
+{
+    bool any = false;
+    for (const struct row *row = key->rows; row && view->inventory; row = row->hh.next) {
+        if (row_need(row) == 0 || !row->relax_locality) {
+            continue;
+        }
+        const struct machine *machine = inventory_find(view->inventory, row->name);
+        if (row_is_rack(row) ||
+            (machine ? machine->running
+                     : !(row->location.owners & inventory_current(view->inventory)))) {
+            return false;
+        }
+        any = true;
+    }
+    return any;
+}
+
+/* A lost host skips the wait for the ladder's first rung. */
+static enum scope reach_of(const struct turn *turn, const struct key *key,
+                           const struct placement *placement, bool *has_ladder)
+{
+    if (key->any->relax_locality) {
+        return SCOPE_ANYWHERE;
+    }
+    enum scope reach = SCOPE_HOST;
+    for (enum scope scope = SCOPE_RACK; scope <= SCOPE_ANYWHERE; scope++) {
+        if (placement->widens[scope]) {
+            bool due = turn->now - key->course->asked_at >= placement->widen_after_ms[scope];
+            reach = due || (!*has_ladder && hosts_are_lost(turn->view, key)) ? scope : reach;
+            *has_ladder = true;
+        }
+    }
+    /* It never climbs down, although its clock starts anew when the daemon does. */
+    return *has_ladder && key->course->reach > reach ? key->course->reach : reach;
+}
+
+/* Leaves the rules that bind the key and have not given way. */
+static void keep_binding_rules(struct statement *statement, const struct key *key, int64_t waited)
+{
+    struct placement *placement = &statement->placement;
+    size_t kept = 0;
+    for (size_t i = 0; i < placement->rule_count; i++) {
+        const struct rule *rule = &placement->rules[i];
+        if (role_covers(&rule->role, key->id.priority, statement->tags) &&
+            (rule->required || waited < rule->delay_ms)) {
+            placement->rules[kept++] = *rule;
+        }
+    }
+    placement->rule_count = kept;
+}
+
+static bool has_failed(const struct plan *plan, const struct key *key, const struct key *asked,
+                       int subcluster)
+{
+    int64_t since = asked->shares[subcluster].waiting_since;
+    since = since > key->course->picked_at ? since : key->course->picked_at;
+    return since != NEVER &&
+           plan->application->ledger.outlook.prospects[subcluster].polled_at - since >=
+               PICK_PATIENCE_MS;
+}
+
+static void recall_picks(const struct plan *plan, const struct key *key, const struct key *asked,
+                         struct picker_question *question)
+{
+    for (const struct row *row = asked->rows; row != NULL; row = row->hh.next) {
+        const struct machine *machine = inventory_find(plan->turn->view->inventory, row->name);
+        if (machine != NULL && row_need(row) > 0) {
+            pick_array *picks = has_failed(plan, key, asked, machine->subcluster)
+                                    ? &question->failed
+                                    : &question->kept;
+            *ARRAY_PUSH(plan->turn->arena, *picks) = (struct pick){machine, row_need(row)};
+        }
+    }
+}
+
+static struct picker_answer pick(struct plan *plan, struct key *key,
+                                 const struct statement *statement)
+{
+    const struct turn *turn = plan->turn;
+    struct ledger *ledger = &plan->application->ledger;
+    const struct key *asked = demand_find_key(&ledger->demand, key->id);
+    subcluster_set over = outlook_eligible(&ledger->outlook, key) & ~(asked ? asked->refused : 0);
+    if (over == 0) {
+        return (struct picker_answer){.obstacle = "No sub-cluster can take this ask now."};
+    }
+    plan->application->wishes.listings_wanted |= over;
+    bool has_picks = asked && row_need(asked->any) > 0 && !asked->any->relax_locality;
+    if (turn->view->inventory == NULL ||
+        (!has_picks && (over & ~inventory_current(turn->view->inventory)) &&
+         turn->now - key->course->asked_at < LISTING_PATIENCE_MS)) {
+        return (struct picker_answer){.obstacle = "The RMs have not listed their nodes yet."};
+    }
+    prepare_picker(plan);
+    struct picker_question question = {
+        .containers = row_need(key->any),
+        .priority = key->id.priority,
+        .tags = statement->tags,
+        .size = key->any->shape->size,
+        .label = key->any->shape->label ? key->any->shape->label : plan->label,
+        .placement = &statement->placement,
+        .blend = outlook_blend(&ledger->outlook, over),
+        .reach = key->course->reach,
+    };
+    for (const struct row *row = key->rows; row != NULL; row = row->hh.next) {
+        if (row_need(row) > 0) {
+            *ARRAY_PUSH(turn->arena, question.wishes) = demand_ask_of(row, row_need(row));
+        }
+    }
+    if (has_picks) {
+        recall_picks(plan, key, asked, &question);
+    }
+    if (question.failed.count > 0 || question.kept.count == 0) {
+        key->course->picked_at = turn->now;
+    }
+    return picker_pick(plan->picker, &question);
+}
+
+static void plan_key(struct plan *plan, struct key *key)
+{
+    const struct turn *turn = plan->turn;
+    struct demand *asked = &plan->application->ledger.demand;
+    struct course *course = key->course;
+    struct scheduling_request request;
+    struct statement statement;
+    struct error error;
+    course->asked_at = course->asked_at == NEVER ? turn->now : course->asked_at;
+    if (!wishes_statement(plan->application, key, turn->arena, &request, &statement, &error)) {
+        state_set_text(&course->obstacle, error.message);
+        rewrite_as_picks(asked, key, (pick_array){0}, turn->arena);
+        course->picking = true;
+        return;
+    }
+    const struct placement *placement = &statement.placement;
+    bool has_ladder = false;
+    enum scope reach = reach_of(turn, key, placement, &has_ladder);
+    keep_binding_rules(&statement, key, turn->now - course->asked_at);
+    bool picking = placement->rule_count > 0 || placement->packing != PACKING_NONE ||
+                   placement->tier_count > 0 ||
+                   (reach != SCOPE_ANYWHERE && (reach != SCOPE_HOST || key_is_request(key)));
+    if (reach != course->reach) {
+        changes_touch(asked->changes, &key->any->stored);
+    }
+    course->stale |= picking != course->picking || reach != course->reach;
+    course->picking = picking;
+    course->reach = reach;
+    if (has_ladder && reach != SCOPE_ANYWHERE) {
+        plan->application->wishes.listings_wanted |= plan->application->ledger.outlook.up;
+    }
+    if (picking) {
+        struct picker_answer answer = pick(plan, key, &statement);
+        state_set_text(&course->obstacle, answer.obstacle);
+        rewrite_as_picks(asked, key, answer.picks, turn->arena);
+    } else if (course->stale) {
+        state_set_text(&course->obstacle, NULL);
+        rewrite_as_wished(asked, key, turn->arena);
+    }
+}
+
+void steering_plan(struct application *application, const struct turn *turn)
+{
+    struct wishes *wishes = &application->wishes;
+    struct plan plan = {.application = application, .turn = turn};
+    wishes_settle(wishes);
+    wishes->listings_wanted = 0;
+    for (struct key *key = wishes->demand.keys; key != NULL; key = key->hh.next) {
+        if (row_need(key->any) > 0) {
+            plan_key(&plan, key);
+        } else if (key->course->stale) {
+            rewrite_as_picks(&application->ledger.demand, key, (pick_array){0}, turn->arena);
+        }
+        key->course->stale = false;
+        if (key_is_request(key) && key->any->want == 0) {
+            /* Its hosts and racks were alternatives, and no AM will take them back. */
+            demand_cancel_key(&wishes->demand, key);
+        }
+    }
+    demand_trim(&wishes->demand);
+}

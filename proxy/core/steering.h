@@ -1,0 +1,17 @@
+/* Writes the ledger's rows for the steered keys, as an AM would that knew every node and rule.
+ *
+ * While a rule, a packing, tiers or a ladder bind a key, its rows are strict asks for hosts that
+ * the picker has chosen, so an RM has little chance to grant what would be rejected. Once nothing
+ * binds it, they are the AM's own. */
+#ifndef PROXY_CORE_STEERING_H
+#define PROXY_CORE_STEERING_H
+
+#include "proxy/core/state.h"
+
+/* Brings the rows up to date, for a heartbeat that is about to go to the RMs. */
+void steering_plan(struct application *application, const struct turn *turn);
+
+/* The containers that count against rules. It holds until the end of the step. */
+struct census *steering_census(const struct application *application, struct arena *arena);
+
+#endif

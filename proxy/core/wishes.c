@@ -1,0 +1,242 @@
+#include "proxy/core/wishes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/alloc.h"
+#include "common/codec/codec.h"
+#include "policies/queues.h"
+
+enum { REJECTIONS_KEPT = 8, MAX_NAMESAKES = 1024, PRIVATE_ID_SHIFT = 44 };
+
+void wishes_free(struct wishes *wishes)
+{
+    demand_free(&wishes->demand);
+    for (size_t i = 0; i < wishes->rejections.count; i++) {
+        free(wishes->rejections.items[i]);
+    }
+    pointers_free(&wishes->rejections);
+    free(wishes->placement);
+    free(wishes->fault);
+}
+
+bool wishes_follow_policy(struct application *application, const struct turn *turn)
+{
+    struct wishes *wishes = &application->wishes;
+    struct placement placement = {0};
+    struct report report = {0};
+    struct error error;
+    if (application->policy->placement != NULL) {
+        placement = *application->policy->placement;
+    }
+    codec_decode_report(turn->arena, application->attempt.report, &report);
+    bool valid =
+        statements_read_tags(report.tags, queues_tiers(turn->view->queues), &placement, &error);
+    state_set_text(&wishes->fault, valid ? NULL : error.message);
+
+    bool was_steered = wishes->placement != NULL;
+    free(wishes->placement);
+    wishes->placement = NULL;
+    if (!valid || !placement_is_empty(&placement)) {
+        wishes->placement = alloc_zeroed(1, sizeof(placement));
+        *wishes->placement = placement;
+    }
+    for (struct key *key = wishes->demand.keys; key != NULL; key = key->hh.next) {
+        key->course->stale = true;
+    }
+    return wishes->placement != NULL && !was_steered;
+}
+
+void wishes_take_over(struct application *application)
+{
+    struct demand *wished = &application->wishes.demand;
+    for (struct key *key = application->ledger.demand.keys; key != NULL; key = key->hh.next) {
+        if (demand_find_key(wished, key->id) != NULL) {
+            continue;
+        }
+        FOR_EACH_ROW (row, key) {
+            struct ask ask = demand_ask_of(row, row->want);
+            demand_apply(wished, &ask);
+        }
+    }
+}
+
+struct demand *wishes_demand_for(struct application *application, const struct ask *ask)
+{
+    struct wishes *wishes = &application->wishes;
+    bool steered = wishes->placement != NULL ||
+                   (wishes->demand.keys && demand_find_key(&wishes->demand, key_id_of(ask)));
+    return steered ? &wishes->demand : &application->ledger.demand;
+}
+
+static bool read_request(const struct application *application, struct arena *arena,
+                         const struct scheduling_request *request, struct statement *statement,
+                         struct error *error)
+{
+    const struct wishes *wishes = &application->wishes;
+    *statement = (struct statement){0};
+    if (wishes->placement != NULL) {
+        statement->placement = *wishes->placement;
+    }
+    if (wishes->fault != NULL) {
+        return error_set(error, "%s", wishes->fault);
+    }
+    if (request == NULL) {
+        return true;
+    }
+    struct register_request registered = {0};
+    codec_decode_register_request(arena, application->attempt.register_request, &registered);
+    return statements_read_request(arena, request, registered.placement_constraints,
+                                   application->id, queues_tiers(application->view->queues),
+                                   statement, error);
+}
+
+bool wishes_statement(const struct application *application, const struct key *key,
+                      struct arena *arena, struct scheduling_request *request,
+                      struct statement *statement, struct error *error)
+{
+    *request = (struct scheduling_request){.allocation_request_id = key->id.allocation_request_id};
+    bool is_request = key_is_request(key) &&
+                      codec_decode_scheduling_request(arena, key->course->request, request);
+    return read_request(application, arena, is_request ? request : NULL, statement, error);
+}
+
+static void reject(struct application *application, const struct turn *turn,
+                   const struct scheduling_request *request, const char *reason)
+{
+    struct pointers *rejections = &application->wishes.rejections;
+    const char *text =
+        arena_format(turn->arena, "Request %lld at priority %d: %s",
+                     (long long)request->allocation_request_id, request->priority, reason);
+    turn_notice(turn, LOG_LEVEL_WARNING, "request_rejected", "%s", text);
+    if (rejections->count == REJECTIONS_KEPT) {
+        free(rejections->items[0]);
+        pointers_remove(rejections, 0);
+    }
+    pointers_push(rejections, alloc_string(text));
+    struct allocate_response news = {0};
+    *ARRAY_PUSH(turn->arena, news.rejected_scheduling_requests) =
+        codec_encode_rejection(turn->arena, request);
+    mailbox_post(&application->mailbox, turn->arena, &news);
+}
+
+/* Requests may share a priority and an id, and yet differ. Each then gets an id of our own at the
+ * RMs. Sets the ask's id to the request's key, or to a free one. False if there is none. */
+static bool find_key_id(const struct application *application, struct bytes signature,
+                        struct ask *ask)
+{
+    struct key_id id = key_id_of(ask);
+    bool has_idle = false;
+    for (int i = 0; i < MAX_NAMESAKES; i++) {
+        const struct key *key = demand_find_key(&application->wishes.demand, id);
+        const struct key *plain = key ? NULL : demand_find_key(&application->ledger.demand, id);
+        bool is_same = key != NULL && bytes_equal(key->course->request, signature);
+        bool is_free = key ? key_is_request(key) && key->any->want == 0
+                           : plain == NULL || plain->any->want == 0;
+        if (is_same || (is_free && !has_idle)) {
+            ask->allocation_request_id = id.allocation_request_id;
+            has_idle = true;
+        }
+        if (is_same || (key == NULL && is_free)) {
+            break;
+        }
+        id.allocation_request_id =
+            (int64_t)((uint64_t)id.allocation_request_id + (UINT64_C(1) << PRIVATE_ID_SHIFT));
+    }
+    return has_idle;
+}
+
+static void cancel_by_id(struct demand *demand, int64_t request_id)
+{
+    for (struct key *key = demand->keys; key != NULL; key = key->hh.next) {
+        if (key_is_request(key) && key->course->request_id == request_id) {
+            demand_cancel_key(demand, key);
+        }
+    }
+}
+
+static void apply_names(struct demand *demand, struct ask ask, string_array names)
+{
+    ask.label = NULL;
+    ask.relax_locality = true;
+    for (size_t i = 0; i < names.count; i++) {
+        ask.resource_name = names.items[i];
+        demand_apply(demand, &ask);
+    }
+}
+
+void wishes_take_request(struct application *application, const struct turn *turn,
+                         const struct scheduling_request *request)
+{
+    struct demand *demand = &application->wishes.demand;
+    struct statement statement;
+    struct error error;
+    if (!read_request(application, turn->arena, request, &statement, &error)) {
+        reject(application, turn, request, error.message);
+        return;
+    }
+    if (statement.cancel) {
+        cancel_by_id(demand, request->allocation_request_id);
+        return;
+    }
+    struct scheduling_request uncounted = *request;
+    uncounted.containers = 0;
+    struct bytes signature = codec_encode_scheduling_request(turn->arena, &uncounted);
+    struct ask any = wishes_ask_of_request(request);
+    any.relax_locality = !statement.strict;
+    any.label = statement.label;
+    if (!find_key_id(application, signature, &any)) {
+        reject(application, turn, request, "too many open requests share this priority and id");
+        return;
+    }
+    struct key *key = demand_find_key(demand, key_id_of(&any));
+    if (key != NULL) {
+        demand_cancel_key(demand, key);
+    }
+    if (any.containers > 0) {
+        key = demand_row_of(demand, &any)->key;
+        bytes_assign(&key->course->request, signature);
+        key->course->request_id = request->allocation_request_id;
+        demand_apply(demand, &any);
+        apply_names(demand, any, statement.hosts);
+        apply_names(demand, any, statement.racks);
+    }
+}
+
+struct ask wishes_ask_of_request(const struct scheduling_request *request)
+{
+    return (struct ask){
+        .priority = request->priority,
+        .allocation_request_id = request->allocation_request_id,
+        .execution_type = request->execution_type,
+        .enforce_execution_type = request->enforce_execution_type,
+        .resource_name = RESOURCE_ANY,
+        .capability = &request->capability,
+        .containers = request->containers,
+        .relax_locality = true,
+    };
+}
+
+void wishes_settle(struct wishes *wishes)
+{
+    struct demand *demand = &wishes->demand;
+    for (size_t i = 0; i < demand->unsettled_keys.count; i++) {
+        struct key *key = demand->unsettled_keys.items[i];
+        if (row_need(key->any) == 0) {
+            key->course->asked_at = NEVER;
+        }
+        if (key->any->want == 0) {
+            key->course->reach = SCOPE_HOST;
+        }
+        key->course->stale = true;
+        key->unsettled = false;
+        demand_collect(demand, key->any);
+    }
+    for (size_t i = 0; i < demand->changed_rows.count; i++) {
+        struct row *row = demand->changed_rows.items[i];
+        row->changed = false;
+        demand_collect(demand, row);
+    }
+    pointers_free(&demand->unsettled_keys);
+    pointers_free(&demand->changed_rows);
+}
