@@ -23,3 +23,4 @@ unit_tests_SOURCES += tests/unit/hadoop_weights_test.c
 if WITH_ZOOKEEPER
 unit_tests_SOURCES += tests/unit/zookeeper_test.c
 endif
+unit_tests_SOURCES += tests/unit/core_steering_test.c

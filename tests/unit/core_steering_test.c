@@ -1,0 +1,215 @@
+#include "policies/inventory.h"
+#include "proxy/core/status.h"
+#include "tests/unit/talk.h"
+
+static const struct placement one_a_host = {
+    .rule_count = 1,
+    .rules = {{.kind = RULE_SPREAD, .scope = SCOPE_HOST, .required = true}},
+};
+
+static struct node_report node(const char *host, const char *rack)
+{
+    return (struct node_report){
+        .host = host, .rack = rack, .capability = {8192, 8}, .state = NODE_RUNNING};
+}
+
+/* The RMs list h0, h1 and h2, and in the striped rack e and w. */
+static struct talk *talk_begin_steered(const struct placement *placement)
+{
+    struct policy policy = talk_policy();
+    policy.placement = placement;
+    struct talk *talk = talk_begin_joined(policy);
+    struct inventory *inventory = inventory_create(&talk->view.hash_key);
+    inventory_put(inventory, HOME, (node_report_array)LIST(struct node_report, node("h0", "/r0")));
+    inventory_put(
+        inventory, EAST,
+        (node_report_array)LIST(struct node_report, node("h1", "/r1"), node("e", "/striped")));
+    inventory_put(
+        inventory, WEST,
+        (node_report_array)LIST(struct node_report, node("h2", "/r2"), node("w", "/striped")));
+    talk->view.inventory = inventory;
+    return talk;
+}
+
+static void talk_end_steered(struct talk *talk)
+{
+    struct inventory *inventory = (struct inventory *)talk->view.inventory;
+    talk_end(talk);
+    inventory_destroy(inventory);
+}
+
+static struct ask strict(struct ask ask)
+{
+    ask.relax_locality = false;
+    return ask;
+}
+
+static struct scheduling_request request_of(int32_t containers, string_array tags)
+{
+    return (struct scheduling_request){.priority = 1,
+                                       .execution_type = EXECUTION_GUARANTEED,
+                                       .containers = containers,
+                                       .capability = {1024, 1},
+                                       .tags = tags};
+}
+
+static struct allocate_response am_is_granted(struct talk *talk, int subcluster,
+                                              container_array containers)
+{
+    rm_replies(talk, subcluster, RESPONSE(.allocated = containers));
+    rms_have_no_news(talk);
+    return am_hears(talk);
+}
+
+static struct key_status first_key(const struct talk *talk)
+{
+    struct keys_status status;
+    status_of_keys(talk->application, talk->now, 1, check_arena(), &status);
+    CHECK_INT(status.count, 1);
+    return status.keys.items[0];
+}
+
+TEST(a_spread_rule_asks_for_each_host_once_and_the_rest_waits_unasked)
+{
+    struct talk *talk = talk_begin_steered(&one_a_host);
+
+    am_allocates(talk, REQUEST(.asks = ASKS(row("*", 7))));
+
+    CHECK_INT(count_of(rm_hears(talk, HOME), "*"), 1);
+    CHECK_INT(count_of(rm_hears(talk, EAST), "*"), 2);
+    CHECK_INT(count_of(rm_hears(talk, EAST), "e"), 1);
+    CHECK_INT(count_of(rm_hears(talk, WEST), "h2"), 1);
+    CHECK_INT(first_key(talk).unplaced, 2);
+    CHECK(first_key(talk).steered);
+    talk_end_steered(talk);
+}
+
+TEST(a_grant_that_would_break_a_required_rule_is_released_unseen)
+{
+    struct talk *talk = talk_begin_steered(&one_a_host);
+    am_allocates(talk, REQUEST(.asks = ASKS(row("*", 5))));
+
+    struct allocate_response heard = am_is_granted(
+        talk, EAST,
+        (container_array)LIST(struct container, grant(talk, EAST, 1), grant(talk, EAST, 2)));
+
+    CHECK_INT(heard.allocated.count, 1);
+    am_allocates(talk, REQUEST(0));
+    CHECK_INT(rm_hears(talk, EAST).releases.count, 1);
+    talk_end_steered(talk);
+}
+
+TEST(a_preferred_rule_gives_way_after_its_delay)
+{
+    struct placement placement = one_a_host;
+    placement.rules[0].required = false;
+    placement.rules[0].delay_ms = (int64_t)3 * TALK_HEARTBEAT;
+    struct talk *talk = talk_begin_steered(&placement);
+    quiet_heartbeat(talk, REQUEST(.asks = ASKS(row("*", 20))));
+    CHECK_INT(first_key(talk).unplaced, 15);
+
+    for (int beat = 0; beat < 3; beat++) {
+        quiet_heartbeat(talk, REQUEST(0));
+    }
+
+    CHECK_INT(first_key(talk).unplaced, 0);
+    CHECK_INT(first_key(talk).shares.items[HOME].pending, 10);
+    talk_end_steered(talk);
+}
+
+TEST(a_strict_ask_climbs_its_ladder_to_the_rack_and_the_grant_says_so)
+{
+    struct placement placement = {0};
+    placement.widens[SCOPE_RACK] = true;
+    placement.widen_after_ms[SCOPE_RACK] = (int64_t)2 * TALK_HEARTBEAT;
+    struct talk *talk = talk_begin_steered(&placement);
+    quiet_heartbeat(
+        talk, REQUEST(.asks = ASKS(row("e", 1), strict(row("/striped", 1)), strict(row("*", 1)))));
+    CHECK_INT(first_key(talk).reach, SCOPE_HOST);
+
+    for (int beat = 0; beat < 10 && first_key(talk).shares.items[WEST].pending == 0; beat++) {
+        quiet_heartbeat(talk, REQUEST(0));
+    }
+    am_allocates(talk, REQUEST(0));
+    struct container neighbour = grant(talk, WEST, 1);
+    neighbour.host = "w";
+
+    CHECK_INT(am_is_granted(talk, WEST, (container_array)LIST(struct container, neighbour))
+                  .allocated.count,
+              1);
+    CHECK_STRING(status_level_met(talk->application, neighbour.id), "rack");
+    talk_end_steered(talk);
+}
+
+TEST(scheduling_requests_that_share_an_id_each_get_their_own_tags_back)
+{
+    struct talk *talk = talk_begin_steered(NULL);
+    struct scheduling_request first =
+        request_of(1, (string_array)LIST(const char *, "amrmproxy:host=h0"));
+    struct scheduling_request second =
+        request_of(1, (string_array)LIST(const char *, "amrmproxy:host=h1"));
+
+    am_allocates(talk,
+                 REQUEST(.scheduling_requests = LIST(struct scheduling_request, first, second)));
+    struct allocate_request east = rm_hears(talk, EAST);
+    CHECK_INT(east.scheduling_requests.count, 0);
+    CHECK_INT(count_of(east, "/r1"), 1);
+    struct container container = grant(talk, EAST, 1);
+    container.allocation_request_id = east.asks.items[0].allocation_request_id;
+    struct allocate_response heard =
+        am_is_granted(talk, EAST, (container_array)LIST(struct container, container));
+
+    CHECK(container.allocation_request_id != 0);
+    CHECK_INT(heard.allocated.count, 1);
+    CHECK_INT(heard.allocated.items[0].allocation_request_id, 0);
+    CHECK_STRING(heard.allocated.items[0].tags.items[0], "amrmproxy:host=h1");
+    CHECK_INT(first_key(talk).shares.items[HOME].pending, 1);
+    talk_end_steered(talk);
+}
+
+TEST(a_request_that_cannot_be_read_comes_back_rejected_with_the_reason_on_record)
+{
+    struct talk *talk = talk_begin_steered(NULL);
+    struct scheduling_request request =
+        request_of(1, (string_array)LIST(const char *, "amrmproxy:spread=planet"));
+
+    struct allocate_response heard = quiet_heartbeat(
+        talk, REQUEST(.scheduling_requests = LIST(struct scheduling_request, request)));
+
+    struct grants_status status;
+    status_of_grants(talk->application, 1, check_arena(), &status);
+    CHECK_INT(heard.rejected_scheduling_requests.count, 1);
+    CHECK_INT(status.rejections.count, 1);
+    CHECK_CONTAINS(status.rejections.items[0], "planet");
+    talk_end_steered(talk);
+}
+
+TEST(the_rows_of_a_request_that_was_met_elsewhere_are_withdrawn)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    quiet_heartbeat(talk, REQUEST(.asks = ASKS(row("e", 1), row("/striped", 1), row("*", 1))));
+    am_allocates(talk, REQUEST(0));
+    struct container elsewhere = grant(talk, EAST, 1);
+    am_is_granted(talk, EAST, (container_array)LIST(struct container, elsewhere));
+
+    am_allocates(talk, REQUEST(0));
+
+    CHECK_INT(count_of(rm_hears(talk, EAST), "e"), 0);
+    CHECK_INT(count_of(rm_hears(talk, EAST), "/striped"), 0);
+    CHECK_STRING(status_level_met(talk->application, elsewhere.id), "subcluster");
+    talk_end(talk);
+}
+
+TEST(hints_name_a_relaxed_default_rack_and_an_unknown_strict_host)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+
+    quiet_heartbeat(
+        talk, REQUEST(.asks = ASKS(row("typo", 1), row("/default-rack", 1), strict(row("*", 1)))));
+
+    string_array hints = first_key(talk).hints;
+    CHECK_INT(hints.count, 2);
+    CHECK_CONTAINS(hints.items[0], "/default-rack");
+    CHECK_CONTAINS(hints.items[1], "typo");
+    talk_end(talk);
+}
