@@ -210,6 +210,18 @@ size_t topology_host_count(const struct topology *topology)
     return topology->hosts;
 }
 
+string_array topology_hosts(const struct topology *topology, struct arena *arena)
+{
+    string_array hosts = {0};
+    for (size_t i = 0; i < topology->capacity; i++) {
+        const struct place *place = topology->slots[i];
+        if (place != NULL && place->owner != NO_SUBCLUSTER) {
+            *ARRAY_PUSH(arena, hosts) = place->name;
+        }
+    }
+    return hosts;
+}
+
 struct location topology_locate(const struct topology *topology, const char *name)
 {
     const struct place *place = find_place(topology, name);

@@ -3,6 +3,7 @@
 #define POLICIES_TOPOLOGY_H
 
 #include "common/base/hash.h"
+#include "common/yarn/master.h"
 #include "policies/subclusters.h"
 
 struct topology;
@@ -32,6 +33,9 @@ bool topology_learn_host(struct topology *topology, const char *host, const char
 bool topology_succeed(struct topology *topology, const struct topology *old);
 
 size_t topology_host_count(const struct topology *topology);
+
+/* Every host, in no order. The array is in `arena`, and the names live as long as the topology. */
+string_array topology_hosts(const struct topology *topology, struct arena *arena);
 
 struct location topology_locate(const struct topology *topology, const char *name);
 

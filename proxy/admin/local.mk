@@ -26,6 +26,7 @@ libproxy_a_SOURCES += \
 	proxy/admin/reports.h \
 	proxy/admin/routes.h \
 	proxy/admin/routes/applications.c \
+	proxy/admin/routes/hosts.c \
 	proxy/admin/routes/node.c \
 	proxy/admin/routes/policies.c \
 	proxy/admin/routes/subclusters.c \

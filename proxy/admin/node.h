@@ -14,6 +14,7 @@ struct node_facts {
     int64_t policy_version;
     json_t *queues;
     json_t *const *drains; /* by sub-cluster; NULL where none is in force */
+    json_t *host_drains;   /* those in force, by name or pattern */
     char *const *states;   /* of the members */
     struct store *store;
     bool journal_healthy;
@@ -33,9 +34,12 @@ struct node_operations {
 
     void (*put_policies)(void *context, const struct store_edit *edit, struct store_done done);
     void (*roll_back)(void *context, int64_t version, int64_t to, struct store_done done);
-    void (*drain)(void *context, const char *subcluster, const char *reason,
+    void (*drain)(void *context, struct drain_target target, const char *reason,
                   int64_t duration_seconds /* 0 for no end */, struct store_done done);
-    void (*undrain)(void *context, const char *subcluster, struct store_done done);
+    void (*undrain)(void *context, struct drain_target target, struct store_done done);
+
+    /* Renews the view's inventory. What is not current afterwards did not come in time. */
+    void (*list_hosts)(void *context, struct store_done done);
 };
 
 struct node {

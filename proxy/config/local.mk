@@ -9,6 +9,8 @@ libproxy_a_SOURCES += \
 	proxy/config/hadoop_xml.h \
 	proxy/config/hadoop_weights.c \
 	proxy/config/hadoop_weights.h \
+	proxy/config/drains.c \
+	proxy/config/drains.h \
 	proxy/config/file_watch.c \
 	proxy/config/file_watch.h \
 	proxy/config/machine_list.c \

@@ -8,6 +8,7 @@
 #include "common/base/alloc.h"
 #include "common/base/timestamp.h"
 #include "proxy/config/document.h"
+#include "proxy/config/drains.h"
 #include "proxy/config/text_file.h"
 
 struct reader {
@@ -255,6 +256,26 @@ static const struct field drain_fields[] = {
     {"until", read_time},
 };
 
+/* The plain spelling of the member `id`, perhaps in `key`, or NULL and a refusal. */
+static const char *read_drained(struct reader *reader, json_t *drains, const char *id,
+                                const json_t *plain, struct drain_key *key)
+{
+    const struct document *document = &reader->document;
+    const char *hosts = drains_hosts_of_key(id);
+    if (hosts == NULL) {
+        int s = read_subcluster(reader, drains, id, "drain", plain);
+        return s == NO_SUBCLUSTER ? NULL : reader->scope.names->names[s];
+    }
+    bool ok = (drains_key_of_hosts(hosts + strspn(hosts, " "), key, document->error) ||
+               document_locate_error(document, drains, id)) &&
+              (!json_object_get(plain, key->text) ||
+               document_refuse(document, drains, id, "duplicate drain for \"%s\"", id)) &&
+              (json_object_size(plain) < DRAINS_MAX_HOSTS + MAX_SUBCLUSTERS ||
+               document_refuse(document, drains, id, "more than %d host drains; use a pattern",
+                               DRAINS_MAX_HOSTS));
+    return ok ? key->text : NULL;
+}
+
 static json_t *read_drains(struct reader *reader, json_t *object, const char *key)
 {
     json_t *drains = member_object(reader, object, key);
@@ -262,15 +283,16 @@ static json_t *read_drains(struct reader *reader, json_t *object, const char *ke
     const char *id;
     json_t *value;
     json_object_foreach (drains, id, value) {
-        int s = read_subcluster(reader, drains, id, "drain", plain);
-        json_t *written = s == NO_SUBCLUSTER ? NULL : member_object(reader, drains, id);
+        struct drain_key hosts;
+        const char *name = read_drained(reader, drains, id, plain, &hosts);
+        json_t *written = name == NULL ? NULL : member_object(reader, drains, id);
         json_t *drain = read_fields(reader, written, drain_fields, COUNT_OF(drain_fields));
         if (drain == NULL) {
             return keep_if(false, plain);
         }
         json_t *whole = json_pack("{sssnsn}", "reason", "", "since", "until");
         json_object_update_new(whole, drain);
-        json_object_set_new(plain, reader->scope.names->names[s], whole);
+        json_object_set_new(plain, name, whole);
     }
     return keep_if(drains != NULL, plain);
 }

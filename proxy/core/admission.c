@@ -132,7 +132,7 @@ static struct outcome check_blacklist(const struct application *application,
                                       const struct turn *turn, string_array additions)
 {
     if (additions.count > 0 &&
-        HASH_COUNT(application->blacklist.entries) + additions.count > MAX_BLACKLIST) {
+        blacklist_count(&application->blacklist) + additions.count > MAX_BLACKLIST) {
         return turn_exception(turn, EXCEPTION_INVALID_BLACKLIST, "A blacklist may have %d names",
                               MAX_BLACKLIST);
     }

@@ -116,7 +116,7 @@ static void follow_view(struct application *application)
     if (application->generation != application->view->generation) {
         application->generation = application->view->generation;
         application->policy = NULL;
-        application->blacklist.behind = ~(subcluster_set)0;
+        blacklist_follow_view(&application->blacklist);
         ledger_follow_view(&application->ledger);
         demand_follow_view(&application->wishes.demand);
     }
@@ -151,6 +151,7 @@ static void aim(struct application *application, const struct turn *turn)
     }
     application->aimed_lost = lost;
     application->aimed_down = down;
+    outlook_note_label(&ledger->outlook, uam_label(application, turn));
     ledger_aim(ledger, application->policy, lost, down);
     application->needed |= application->policy->start_at_register ? ledger->outlook.usable : 0;
     if (ledger->policy_hash == hash_before) {

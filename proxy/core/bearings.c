@@ -40,6 +40,11 @@ static bool places_matter(const struct ledger *ledger)
            !policy_copies_counts(outlook->policy);
 }
 
+static bool labels_matter(const struct ledger *ledger)
+{
+    return ledger->outlook.has_labels && subcluster_count(ledger->outlook.usable) > 1;
+}
+
 void bearings_note_wants(const struct ledger *ledger, const struct turn *turn)
 {
     struct bearings *bearings = &turn->update->bearings;
@@ -47,12 +52,17 @@ void bearings_note_wants(const struct ledger *ledger, const struct turn *turn)
         bearings->wants_places = ledger->demand.located > 0;
         bearings->wants_unknown = ledger->demand.unlocated > 0;
     }
-    if (bearings->wants_unknown && turn->view->awaits_listings) {
+    bool wants_labels = ledger->demand.need > 0 && labels_matter(ledger);
+    bearings->wants_roster =
+        wants_labels || (ledger->demand.need > 0 && turn->view->host_drains.count > 0);
+    if ((bearings->wants_unknown || wants_labels) && turn->view->awaits_listings) {
         turn_wake_at(turn, turn->now + LOOK_AGAIN_MS);
     }
 }
 
 bool bearings_hold_back(const struct ledger *ledger, const struct key *key)
 {
-    return ledger->demand.view->awaits_listings && key->unlocated > 0 && places_matter(ledger);
+    return ledger->demand.view->awaits_listings &&
+           ((key->unlocated > 0 && places_matter(ledger)) ||
+            (labels_matter(ledger) && *outlook_label(&ledger->outlook, key) != '\0'));
 }

@@ -14,7 +14,7 @@ static void drop(struct blacklist *blacklist, struct blacklist_entry *entry)
 
 static void collect(struct blacklist *blacklist, struct blacklist_entry *entry)
 {
-    if (!entry->listed && (entry->sent | entry->unsure | entry->flying) == 0) {
+    if (!entry->listed && !entry->draining && (entry->sent | entry->unsure | entry->flying) == 0) {
         drop(blacklist, entry);
     }
 }
@@ -56,10 +56,59 @@ static void set_listed(struct blacklist *blacklist, struct blacklist_entry *entr
 {
     if (entry != NULL && entry->listed != listed) {
         entry->listed = listed;
+        blacklist->drains_only += entry->draining && !listed;
+        blacklist->drains_only -= entry->draining && listed;
         blacklist->behind = ~(subcluster_set)0;
         changes_touch(blacklist->changes, &entry->stored);
         collect(blacklist, entry);
     }
+}
+
+static void set_draining(struct blacklist *blacklist, struct blacklist_entry *entry, bool draining)
+{
+    if (entry->draining != draining) {
+        entry->draining = draining;
+        blacklist->drains_only += !entry->listed && draining;
+        blacklist->drains_only -= !entry->listed && !draining;
+        blacklist->behind = ~(subcluster_set)0;
+        collect(blacklist, entry);
+    }
+}
+
+/* The flag is not stored. The entry is, so that a drain which ends during a restart is lifted. */
+static void follow_drains(struct blacklist *blacklist)
+{
+    const struct view *view = blacklist->view;
+    blacklist->knows_drains = true;
+    struct blacklist_entry *entry;
+    struct blacklist_entry *next;
+    HASH_ITER (hh, blacklist->entries, entry, next) {
+        bool is_rack = entry->name[0] == '/';
+        set_draining(blacklist, entry, !is_rack && view_host_is_draining(view, entry->name));
+    }
+    for (size_t i = 0; i < view->draining_hosts.count; i++) {
+        set_draining(blacklist, blacklist_entry_of(blacklist, view->draining_hosts.items[i]), true);
+    }
+}
+
+void blacklist_follow_view(struct blacklist *blacklist)
+{
+    blacklist->behind = ~(subcluster_set)0;
+    blacklist->knows_drains = false;
+}
+
+bool blacklist_bars_grant(struct blacklist *blacklist, const char *host)
+{
+    bool draining = view_host_is_draining(blacklist->view, host);
+    if (draining) {
+        set_draining(blacklist, blacklist_entry_of(blacklist, host), true);
+    }
+    return draining;
+}
+
+size_t blacklist_count(const struct blacklist *blacklist)
+{
+    return HASH_COUNT(blacklist->entries) - blacklist->drains_only;
 }
 
 void blacklist_apply(struct blacklist *blacklist, const struct allocate_request *request)
@@ -86,6 +135,9 @@ void blacklist_compose(struct blacklist *blacklist, int subcluster, struct arena
                        struct allocate_request *request)
 {
     subcluster_set bit = subcluster_bit(subcluster);
+    if (!blacklist->knows_drains) {
+        follow_drains(blacklist);
+    }
     if (!(blacklist->behind & bit)) {
         return;
     }
@@ -93,7 +145,7 @@ void blacklist_compose(struct blacklist *blacklist, int subcluster, struct arena
     for (struct blacklist_entry *entry = blacklist->entries; entry; entry = entry->hh.next) {
         subcluster_set owners = topology_locate(blacklist->view->topology, entry->name).owners;
         bool sent = entry->sent & bit;
-        bool listed = entry->listed && (sent || owners == 0 || (owners & bit));
+        bool listed = (entry->listed || entry->draining) && (sent || owners == 0 || (owners & bit));
         if (listed == sent && !(entry->unsure & bit)) {
             continue;
         }

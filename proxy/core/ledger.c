@@ -20,7 +20,7 @@ void ledger_init(struct ledger *ledger, const struct view *view, struct changes 
     int64_t identity[] = {id.cluster_timestamp, id.number};
     *ledger = (struct ledger){
         .demand = {.view = view, .changes = changes},
-        .outlook = {.salt = hash_of(&fixed_key, identity, sizeof(identity))},
+        .outlook = {.view = view, .salt = hash_of(&fixed_key, identity, sizeof(identity))},
     };
     ledger_follow_view(ledger);
 }
@@ -32,6 +32,7 @@ void ledger_free(struct ledger *ledger)
         free(ledger->outlook.prospects[s].maximum);
         free(ledger->outlook.prospects[s].headroom);
     }
+    free(ledger->outlook.label);
     free(ledger->backlogs);
     free(ledger->outlook.prospects);
     demand_free(&ledger->demand);
@@ -48,6 +49,11 @@ void ledger_follow_view(struct ledger *ledger)
     for (int s = before; s < ledger->demand.width; s++) {
         ledger->backlogs[s] = (struct backlog){.subcluster = s};
         outlook->prospects[s] = (struct prospect){0};
+    }
+    for (struct key *key = ledger->demand.keys; key && outlook->has_labels; key = key->hh.next) {
+        if (*outlook_label(outlook, key) != '\0') {
+            demand_unsettle(&ledger->demand, key);
+        }
     }
 }
 
@@ -131,6 +137,7 @@ static struct rebalancing rebalancing_of(struct ledger *ledger, const struct tur
 static bool is_impossible(const struct outlook *outlook, const struct key *key)
 {
     subcluster_set servers = outlook->usable | outlook_known(outlook, outlook->allowed);
+    servers = outlook_with_partition(outlook, servers, key);
     if (!key->any->relax_locality) {
         subcluster_set owners = 0;
         FOR_EACH_SUBCLUSTER (s, servers) {
@@ -169,6 +176,7 @@ static void settle_key(struct ledger *ledger, const struct rebalancing *how, str
 {
     struct demand *demand = &ledger->demand;
     rebalance_forgive(key, how);
+    ledger->outlook.has_labels |= *outlook_label(&ledger->outlook, key) != '\0';
     key->held_back = bearings_hold_back(ledger, key);
     if (key->held_back) {
         shares_reset(key, demand->width);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "common/base/alloc.h"
+
 static void replace(struct resource **slot, const struct resource *value)
 {
     if (*slot == NULL || !resource_equal(*slot, value)) {
@@ -55,9 +57,30 @@ subcluster_set outlook_holding(const struct outlook *outlook, subcluster_set amo
     return holding;
 }
 
+void outlook_note_label(struct outlook *outlook, const char *label)
+{
+    free(outlook->label);
+    outlook->label = label ? alloc_string(label) : NULL;
+}
+
+const char *outlook_label(const struct outlook *outlook, const struct key *key)
+{
+    return key->any->shape->label ?: (outlook->label ?: "");
+}
+
+subcluster_set outlook_with_partition(const struct outlook *outlook, subcluster_set among,
+                                      const struct key *key)
+{
+    const char *label = outlook_label(outlook, key);
+    subcluster_set having =
+        *label ? inventory_with_label(outlook->view->inventory, label) & outlook->allowed : 0;
+    return having ? among & having : among;
+}
+
 subcluster_set outlook_eligible(const struct outlook *outlook, const struct key *key)
 {
-    return outlook_holding(outlook, outlook->up & ~key->refused, key->any->shape->size);
+    subcluster_set willing = outlook_with_partition(outlook, outlook->up & ~key->refused, key);
+    return outlook_holding(outlook, willing, key->any->shape->size);
 }
 
 int32_t outlook_promise(const struct outlook *outlook, int subcluster, const struct key *key)

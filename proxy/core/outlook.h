@@ -3,6 +3,7 @@
 #define PROXY_CORE_OUTLOOK_H
 
 #include "proxy/core/key.h"
+#include "proxy/core/view.h"
 
 /* What one RM has told the application about itself. */
 struct prospect {
@@ -15,7 +16,10 @@ struct prospect {
 };
 
 struct outlook {
+    const struct view *view;
     const struct policy *policy;
+    char *label;                /* the application's, or NULL */
+    bool has_labels;            /* some key has had one */
     uint64_t salt;              /* of the rounding offsets */
     subcluster_set allowed;     /* by the policy, whether or not they are active just now */
     subcluster_set usable;      /* allowed and active */
@@ -38,6 +42,17 @@ subcluster_set outlook_known(const struct outlook *outlook, subcluster_set among
 /* The members of `among` whose maximum holds `size`, or is not known. */
 subcluster_set outlook_holding(const struct outlook *outlook, subcluster_set among,
                                const struct resource *size);
+
+/* Takes NULL. */
+void outlook_note_label(struct outlook *outlook, const char *label);
+
+/* The key's node label, or else the application's; "" for the default partition. */
+const char *outlook_label(const struct outlook *outlook, const struct key *key);
+
+/* The members of `among` that have the key's partition. If none that the policy allows is known to
+ * have it, that is all of them, so that the RMs themselves say what is wrong. */
+subcluster_set outlook_with_partition(const struct outlook *outlook, subcluster_set among,
+                                      const struct key *key);
 
 /* Where the key's demand may wait now. */
 subcluster_set outlook_eligible(const struct outlook *outlook, const struct key *key);

@@ -27,6 +27,10 @@ static const char *obstacle(const struct application *application, const struct 
     if (subcluster_in(subcluster, key->refused)) {
         return "Its RM has refused this ask.";
     }
+    if (outlook_with_partition(outlook, subcluster_bit(subcluster), key) == 0) {
+        return arena_format(arena, "It has no node with the label %s.",
+                            outlook_label(outlook, key));
+    }
     if (!subcluster_in(subcluster, outlook_eligible(outlook, key))) {
         return arena_format(arena, "Its largest container is %s.",
                             resource_text(arena, outlook->prospects[subcluster].maximum));
@@ -44,7 +48,7 @@ const char *reasons_for_share(const struct application *application, const struc
         return reason;
     }
     if (key->held_back) {
-        return "It is not yet known whether it has the hosts or racks that were asked for.";
+        return "It is not yet known whether it has the hosts, racks or label that were asked for.";
     }
     if (steered) {
         return pending ? "It has hosts that were picked for this ask's placement."
@@ -103,7 +107,7 @@ const char *reasons_for_key(const struct application *application, const struct 
         return "A usable sub-cluster: none can take this ask now.";
     }
     if (key->held_back) {
-        return "The RMs' node listings, to learn where its hosts and racks are.";
+        return "The RMs' node listings, to learn where its hosts, racks or label are.";
     }
     if (asked == 0) {
         return "A usable sub-cluster that has the hosts or racks of this strict ask.";

@@ -41,6 +41,13 @@ static const char *label_of(const struct report *report)
     return strcmp(report->label, "<DEFAULT_PARTITION>") == 0 ? "" : report->label;
 }
 
+const char *uam_label(const struct application *application, const struct turn *turn)
+{
+    struct report report = {0};
+    codec_decode_report(turn->arena, application->attempt.report, &report);
+    return label_of(&report);
+}
+
 static struct bytes submission_of(const struct application *application, const struct turn *turn)
 {
     struct report report = {0};

@@ -10,6 +10,10 @@ void uam_advance(struct application *application, const struct turn *turn, struc
 void uam_take_reply(struct application *application, const struct turn *turn, struct link *link,
                     const struct outcome *outcome);
 
+/* The application's node label, as it is submitted to every RM, or NULL. It is in the turn's arena.
+ */
+const char *uam_label(const struct application *application, const struct turn *turn);
+
 /* True if the sub-cluster will take no more asks of this application. */
 bool uam_is_lost(const struct link *link);
 

@@ -28,7 +28,7 @@ struct view {
     struct timing timing;
     struct hash_key hash_key;    /* must not change while an application lives */
     string_array host_drains;    /* names and patterns */
-    string_array draining_hosts; /* those of them that are known, as their RMs spell them */
+    string_array draining_hosts; /* the known hosts that they match */
 
     /* It changes between any two steps, and without a new generation. NULL counts as empty. */
     const struct inventory *inventory;

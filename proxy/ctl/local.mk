@@ -9,6 +9,8 @@ amrmproxyctl_SOURCES = \
 	proxy/ctl/command.h \
 	proxy/ctl/doctor_command.c \
 	proxy/ctl/explain_command.c \
+	proxy/ctl/hosts.c \
+	proxy/ctl/hosts.h \
 	proxy/ctl/invocation.c \
 	proxy/ctl/invocation.h \
 	proxy/ctl/main.c \

@@ -13,11 +13,11 @@
 #define COMMON_FLAGS (TAKES(FLAG_COUNT) - TAKES(FLAG_CONFIG))
 
 static const struct command *const commands[] = {
-    &status_command,         &subclusters_command,    &applications_command,
-    &explain_command,        &drain_command,          &undrain_command,
-    &policy_get_command,     &policy_set_command,     &policy_import_command,
-    &policy_convert_command, &policy_history_command, &policy_rollback_command,
-    &doctor_command,         &split_command,
+    &status_command,          &subclusters_command,    &nodes_command,
+    &applications_command,    &explain_command,        &drain_command,
+    &undrain_command,         &policy_get_command,     &policy_set_command,
+    &policy_import_command,   &policy_convert_command, &policy_history_command,
+    &policy_rollback_command, &doctor_command,         &split_command,
 };
 
 static const struct {
@@ -34,6 +34,8 @@ static const struct {
     [FLAG_COMMENT] = {"comment", "TEXT", "A note for the history."},
     [FLAG_IF_VERSION] = {"if-version", "N", "Change nothing unless this is the present version."},
     [FLAG_DRY_RUN] = {"dry-run", NULL, "Only show how pending asks would move."},
+    [FLAG_EMPTY] = {"empty", NULL, "Only the elastic hosts that are empty, and so can go."},
+    [FLAG_HOST] = {"host", "PATTERN", "A host, or all that match a pattern such as 'vm-*'."},
     [FLAG_REASON] = {"reason", "TEXT", "Why, for other operators."},
     [FLAG_DURATION] = {"duration", "TIME", "End it by itself after 90s, 30m, 2h or 7d."},
     [FLAG_NODE_SCHEME] = {"node-scheme", "SCHEME", "http or https, for the AM's node."},

@@ -8,6 +8,7 @@
 #include "proxy/admin/json_text.h"
 #include "proxy/ctl/api.h"
 #include "proxy/ctl/command.h"
+#include "proxy/ctl/hosts.h"
 #include "proxy/ctl/show.h"
 
 static const char *health_of(struct invocation *run, const json_t *part)
@@ -41,16 +42,6 @@ static bool run_status(struct invocation *run)
     return true;
 }
 
-static const char *describe_drain(struct invocation *run, const json_t *subcluster)
-{
-    const json_t *drain = json_object_get(subcluster, "drain");
-    const char *until = string_at(drain, "until");
-    return json_is_object(drain)
-               ? arena_format(&run->arena, "until %s: %s", until[0] != '\0' ? until : "undrain",
-                              show_field(run, drain, "reason"))
-               : "-";
-}
-
 static bool run_subclusters(struct invocation *run)
 {
     const json_t *answer = api_fetch(run, "/v1/subclusters");
@@ -64,7 +55,7 @@ static bool run_subclusters(struct invocation *run)
     json_array_foreach (json_object_get(answer, "subclusters"), i, subcluster) {
         show_cells(run, &table, subcluster,
                    "id,home,state,health,nodes,headroom_mb,epoch,applications,pending,containers");
-        table_add(&table, "%s", describe_drain(run, subcluster));
+        table_add(&table, "%s", hosts_describe_drain(run, subcluster));
     }
     table_print(&table, stdout);
     return true;
@@ -132,8 +123,28 @@ static bool read_duration(struct invocation *run, const char *text, int64_t *sec
 static json_t *change_drain(struct invocation *run, const char *method, const json_t *body)
 {
     struct api api;
-    const char *path = api_path(run, "/v1/subclusters/", run->operand, "/drain");
+    const char *hosts = run->flags[FLAG_HOST];
+    if ((hosts == NULL) == (run->operand == NULL) || (hosts != NULL && hosts[0] == '\0')) {
+        error_set(&run->error,
+                  "this needs either SUBCLUSTER, or --host with one name or quoted pattern");
+        invocation_misused(run);
+        return NULL;
+    }
+    const char *path = hosts ? api_path(run, "/v1/nodes/", hosts, "/drain")
+                             : api_path(run, "/v1/subclusters/", run->operand, "/drain");
     return api_open(&api, run) ? api_call(&api, method, path, body) : NULL;
+}
+
+/* Returns false if the answer is about a sub-cluster, and is left to be put in words. */
+static bool show_unless_subcluster(struct invocation *run, const json_t *answer)
+{
+    if (show_if_json(run, answer)) {
+        return true;
+    }
+    if (run->flags[FLAG_HOST]) {
+        hosts_show_change(run, answer);
+    }
+    return run->flags[FLAG_HOST] != NULL;
 }
 
 static bool run_drain(struct invocation *run)
@@ -149,11 +160,11 @@ static bool run_drain(struct invocation *run)
         json_object_set_new(body, "duration_seconds", json_integer(seconds));
     }
     const json_t *subcluster = change_drain(run, "PUT", body);
-    if (subcluster == NULL || show_if_json(run, subcluster)) {
+    if (subcluster == NULL || show_unless_subcluster(run, subcluster)) {
         return subcluster != NULL;
     }
     show_line(run, "%s is drained %s", string_at(subcluster, "id"),
-              describe_drain(run, subcluster));
+              hosts_describe_drain(run, subcluster));
     show_line(run, "Remaining there, of this node's jobs: %s, %s, %s.",
               show_count(run, integer_at(subcluster, "applications"), "application"),
               show_count(run, integer_at(subcluster, "containers"), "container"),
@@ -166,7 +177,7 @@ static bool run_drain(struct invocation *run)
 static bool run_undrain(struct invocation *run)
 {
     const json_t *subcluster = change_drain(run, "DELETE", NULL);
-    if (subcluster != NULL && !show_if_json(run, subcluster)) {
+    if (subcluster != NULL && !show_unless_subcluster(run, subcluster)) {
         show_line(run, "%s is not drained; its state is %s.", string_at(subcluster, "id"),
                   show_field(run, subcluster, "state"));
     }
@@ -196,15 +207,16 @@ const struct command applications_command = {
 
 const struct command drain_command = {
     .name = "drain",
-    .operand = "SUBCLUSTER",
-    .summary = "Stop new asks to a sub-cluster, and show what remains there.",
-    .flags = TAKES(FLAG_REASON) | TAKES(FLAG_DURATION),
+    .operand = "[SUBCLUSTER]",
+    .summary = "Keep new containers off a sub-cluster or hosts, and show what remains.",
+    .flags = TAKES(FLAG_HOST) | TAKES(FLAG_REASON) | TAKES(FLAG_DURATION),
     .run = run_drain,
 };
 
 const struct command undrain_command = {
     .name = "undrain",
-    .operand = "SUBCLUSTER",
-    .summary = "Let a drained sub-cluster take asks again.",
+    .operand = "[SUBCLUSTER]",
+    .summary = "Let a drained sub-cluster or hosts take containers again.",
+    .flags = TAKES(FLAG_HOST),
     .run = run_undrain,
 };

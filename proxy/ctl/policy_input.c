@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "proxy/admin/json_text.h"
+#include "proxy/config/drains.h"
 #include "proxy/config/hadoop_weights.h"
 #include "proxy/config/policy_file.h"
 #include "proxy/ctl/policy_edit.h"
@@ -73,7 +74,8 @@ static bool collect_names(json_t *object, bool of_subclusters, struct subcluster
     json_t *value;
     json_object_foreach (object, key, value) {
         bool inner = strcasecmp(key, "weights") == 0 || strcasecmp(key, "drains") == 0;
-        if ((of_subclusters && subcluster_number(names, key, error) == NO_SUBCLUSTER) ||
+        if ((of_subclusters && !drains_hosts_of_key(key) &&
+             subcluster_number(names, key, error) == NO_SUBCLUSTER) ||
             !collect_names(value, inner, names, error)) {
             return false;
         }

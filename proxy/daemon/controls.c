@@ -8,6 +8,7 @@ static struct node_facts facts(void *context)
         .policy_version = federation->version,
         .queues = federation->queues_json,
         .drains = federation->drains,
+        .host_drains = federation->host_drains,
         .states = federation->states,
         .store = federation->store,
         .journal_healthy = table_journal_is_healthy(controls->table),
@@ -45,17 +46,23 @@ static void roll_back(void *context, int64_t version, int64_t to, struct store_d
     federation_roll_back(controls->federation, version, to, done);
 }
 
-static void drain(void *context, const char *subcluster, const char *reason,
+static void drain(void *context, struct drain_target target, const char *reason,
                   int64_t duration_seconds, struct store_done done)
 {
     const struct controls *controls = context;
-    federation_drain(controls->federation, subcluster, reason, duration_seconds, done);
+    federation_drain(controls->federation, target, reason, duration_seconds, done);
 }
 
-static void undrain(void *context, const char *subcluster, struct store_done done)
+static void undrain(void *context, struct drain_target target, struct store_done done)
 {
     const struct controls *controls = context;
-    federation_undrain(controls->federation, subcluster, done);
+    federation_undrain(controls->federation, target, done);
+}
+
+static void list_hosts(void *context, struct store_done done)
+{
+    const struct controls *controls = context;
+    survey_refresh(controls->survey, done);
 }
 
 struct node controls_node(struct controls *controls, const struct transport *transport)
@@ -69,6 +76,7 @@ struct node controls_node(struct controls *controls, const struct transport *tra
         .roll_back = roll_back,
         .drain = drain,
         .undrain = undrain,
+        .list_hosts = list_hosts,
     };
     return (struct node){transport, table_counters(controls->table), &operations, controls};
 }

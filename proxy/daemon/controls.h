@@ -8,6 +8,7 @@
 struct controls {
     struct federation *federation;
     struct table *table;
+    struct survey *survey;
 };
 
 /* Both outlive the result. */

@@ -66,7 +66,7 @@ static bool open_ipc_door(struct daemon *daemon, struct error *error)
 
 static bool create_admin(struct daemon *daemon, struct error *error)
 {
-    daemon->controls = (struct controls){daemon->federation, daemon->table};
+    daemon->controls = (struct controls){daemon->federation, daemon->table, daemon->survey};
     struct node node = controls_node(&daemon->controls, &daemon->transport);
     daemon->admin = admin_create(&node, daemon->settings, error);
     return daemon->admin != NULL;

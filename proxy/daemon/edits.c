@@ -6,6 +6,7 @@
 
 #include "common/base/alloc.h"
 #include "common/base/timestamp.h"
+#include "proxy/config/drains.h"
 #include "proxy/daemon/federation.h"
 #include "proxy/daemon/snapshot.h"
 
@@ -101,13 +102,35 @@ void federation_roll_back(struct federation *federation, int64_t version, int64_
                                            (struct store_done){on_history, rollback});
 }
 
-static void set_drain(struct federation *federation, const char *subcluster, json_t *drain,
+static void set_host_drain(struct federation *federation, const char *pattern, json_t *drain,
+                           struct store_done done)
+{
+    struct error error;
+    struct drain_key key;
+    const json_t *in_force = federation->host_drains;
+    bool ok = drains_key_of_hosts(pattern, &key, &error) &&
+              (drain == NULL || json_object_size(in_force) < DRAINS_MAX_HOSTS ||
+               json_object_get(in_force, drains_hosts_of_key(key.text)) != NULL ||
+               error_set(&error, "%d host drains are in force, which is the limit; use a pattern",
+                         DRAINS_MAX_HOSTS));
+    if (!ok) {
+        refuse(done, STORE_INVALID, &error);
+        return;
+    }
+    federation->store->operations->set_drain(federation->store, key.text, drain, done);
+}
+
+static void set_drain(struct federation *federation, struct drain_target target, json_t *drain,
                       struct store_done done)
 {
-    int s = subcluster_find(&federation->names, subcluster);
+    if (target.kind == DRAIN_HOSTS) {
+        set_host_drain(federation, target.name, drain, done);
+        return;
+    }
+    int s = subcluster_find(&federation->names, target.name);
     if (s == NO_SUBCLUSTER || !subcluster_in(s, federation->view.members)) {
         struct error error;
-        error_set(&error, "there is no sub-cluster \"%s\"", subcluster);
+        error_set(&error, "there is no sub-cluster \"%s\"", target.name);
         refuse(done, STORE_NOT_FOUND, &error);
         return;
     }
@@ -115,7 +138,7 @@ static void set_drain(struct federation *federation, const char *subcluster, jso
                                              done);
 }
 
-void federation_drain(struct federation *federation, const char *subcluster, const char *reason,
+void federation_drain(struct federation *federation, struct drain_target target, const char *reason,
                       int64_t duration_seconds, struct store_done done)
 {
     struct error error;
@@ -130,12 +153,12 @@ void federation_drain(struct federation *federation, const char *subcluster, con
     json_t *drain =
         json_pack("{ssssss?}", "reason", reason ?: "", "since", timestamp_format(now).text, "until",
                   duration_seconds > 0 ? until.text : NULL);
-    set_drain(federation, subcluster, drain, done);
+    set_drain(federation, target, drain, done);
     json_decref(drain);
 }
 
-void federation_undrain(struct federation *federation, const char *subcluster,
+void federation_undrain(struct federation *federation, struct drain_target target,
                         struct store_done done)
 {
-    set_drain(federation, subcluster, NULL, done);
+    set_drain(federation, target, NULL, done);
 }

@@ -79,7 +79,7 @@ static void on_machine_list(void *context)
         return;
     }
     if (replace_topology(federation, topology) || federation->names.count > numbered) {
-        federation->view.generation++;
+        snapshot_announce(federation);
     }
     log_event(federation->log, LOG_LEVEL_INFO, "machine_list_reloaded", "%s", path);
 }
@@ -143,6 +143,7 @@ struct federation *federation_load(const struct settings *settings, struct error
     federation->view.subclusters = &federation->names;
     federation->scope.names = &federation->names;
     federation->queues_json = json_object();
+    federation->host_drains = json_object();
     randombytes_buf(&federation->view.hash_key, sizeof(federation->view.hash_key));
     federation->view.inventory = federation->inventory =
         inventory_create(&federation->view.hash_key);
@@ -194,6 +195,8 @@ void federation_destroy(struct federation *federation)
     }
     json_decref(federation->queues_json);
     topology_destroy(federation->topology);
+    json_decref(federation->host_drains);
+    arena_free(&federation->drain_names);
     inventory_destroy(federation->inventory);
     queues_destroy(federation->queues);
     subcluster_names_free(&federation->names);

@@ -20,6 +20,7 @@ struct federation {
     int64_t version;
     json_t *queues_json;
     json_t *drains[MAX_SUBCLUSTERS]; /* {"reason", "since", "until"} while in force, or NULL */
+    json_t *host_drains;             /* those in force, by name or pattern */
     char *states[MAX_SUBCLUSTERS];   /* of each member, such as "SC_RUNNING" */
 
     subcluster_set running; /* the members whose state lets them take asks */
@@ -35,6 +36,7 @@ struct federation {
     struct queues *queues;
     struct topology *topology;
     struct inventory *inventory;
+    struct arena drain_names;
 };
 
 /* Reads the policy file and the machine list. `settings` outlives it, or the next
@@ -62,9 +64,9 @@ void federation_put_policies(struct federation *federation, const struct store_e
                              struct store_done done);
 void federation_roll_back(struct federation *federation, int64_t version, int64_t to,
                           struct store_done done);
-void federation_drain(struct federation *federation, const char *subcluster, const char *reason,
+void federation_drain(struct federation *federation, struct drain_target target, const char *reason,
                       int64_t duration_seconds /* 0 for no end */, struct store_done done);
-void federation_undrain(struct federation *federation, const char *subcluster,
+void federation_undrain(struct federation *federation, struct drain_target target,
                         struct store_done done);
 
 /* Closes the store. Run the loop before federation_destroy. */

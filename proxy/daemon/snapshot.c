@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "common/base/alloc.h"
-#include "common/base/timestamp.h"
+#include "proxy/config/drains.h"
 
 bool snapshot_read_policies(struct subcluster_names *names, subcluster_set *known, json_t *queues,
                             const char *default_policy, struct policy_file *out,
@@ -27,6 +27,42 @@ bool snapshot_read_policies(struct subcluster_names *names, subcluster_set *know
     return ok;
 }
 
+/* An RM's blacklist takes no patterns. A plain name is passed on even if no RM has shown it. */
+static void list_draining_hosts(struct federation *federation)
+{
+    struct view *view = &federation->view;
+    struct arena *arena = &federation->drain_names;
+    arena_free(arena);
+    view->host_drains = view->draining_hosts = (string_array){0};
+    const char *pattern;
+    json_t *drain;
+    json_object_foreach (federation->host_drains, pattern, drain) {
+        const char *copy = arena_string(arena, pattern);
+        *ARRAY_PUSH(arena, view->host_drains) = copy;
+        if (strpbrk(copy, "*?[") == NULL &&
+            topology_locate(view->topology, copy).kind == LOCATION_UNKNOWN) {
+            *ARRAY_PUSH(arena, view->draining_hosts) = copy;
+        }
+    }
+    if (view->host_drains.count == 0) {
+        return;
+    }
+    struct arena scratch = {0};
+    string_array hosts = topology_hosts(view->topology, &scratch);
+    for (size_t i = 0; i < hosts.count; i++) {
+        if (view_host_is_draining(view, hosts.items[i])) {
+            *ARRAY_PUSH(arena, view->draining_hosts) = arena_string(arena, hosts.items[i]);
+        }
+    }
+    arena_free(&scratch);
+}
+
+void snapshot_announce(struct federation *federation)
+{
+    list_draining_hosts(federation);
+    federation->view.generation++;
+}
+
 static void update_view(struct federation *federation)
 {
     struct view *view = &federation->view;
@@ -34,7 +70,7 @@ static void update_view(struct federation *federation)
     FOR_EACH_SUBCLUSTER (s, federation->running) {
         view->active &= federation->drains[s] ? ~subcluster_bit(s) : view->active;
     }
-    view->generation++;
+    snapshot_announce(federation);
 }
 
 void snapshot_publish(struct federation *federation, struct queues *queues)
@@ -58,24 +94,38 @@ void snapshot_set_member(struct federation *federation, int subcluster, const ch
     directory_set(&federation->directory, subcluster, rms, count);
 }
 
-/* In seconds since 1970. */
-static int64_t end_of_drain(const json_t *drain)
+static void log_drain(const struct federation *federation, const char *name, const json_t *before,
+                      const json_t *drain, const char *why_ended)
 {
-    const char *text = json_string_value(json_object_get(drain, "until"));
-    int64_t until;
-    return text != NULL && timestamp_parse(text, &until) ? until : INT64_MAX;
+    if (drain != NULL && !json_equal(drain, before)) {
+        log_event(federation->log, LOG_LEVEL_INFO, "drain_started", "%s, until %s: %s", name,
+                  json_string_value(json_object_get(drain, "until")) ?: "it is lifted",
+                  json_string_value(json_object_get(drain, "reason")) ?: "");
+    } else if (drain == NULL && before != NULL) {
+        log_event(federation->log, LOG_LEVEL_INFO, "drain_ended", "%s: %s", name, why_ended);
+    }
+}
+
+static void set_host_drain(struct federation *federation, const char *pattern, json_t *drain,
+                           const char *why_ended)
+{
+    struct drain_key key;
+    struct error ignored;
+    if (!drains_key_of_hosts(pattern, &key, &ignored)) {
+        return;
+    }
+    json_t *drains = federation->host_drains;
+    log_drain(federation, key.text, json_object_get(drains, pattern), drain, why_ended);
+    if (drain != NULL) {
+        json_object_set(drains, pattern, drain);
+    } else {
+        json_object_del(drains, pattern);
+    }
 }
 
 static void set_drain(struct federation *federation, int s, json_t *drain, const char *why_ended)
 {
-    const char *name = federation->names.names[s];
-    if (drain != NULL && !json_equal(drain, federation->drains[s])) {
-        log_event(federation->log, LOG_LEVEL_INFO, "drain_started", "%s, until %s: %s", name,
-                  json_string_value(json_object_get(drain, "until")) ?: "it is lifted",
-                  json_string_value(json_object_get(drain, "reason")) ?: "");
-    } else if (drain == NULL && federation->drains[s] != NULL) {
-        log_event(federation->log, LOG_LEVEL_INFO, "drain_ended", "%s: %s", name, why_ended);
-    }
+    log_drain(federation, federation->names.names[s], federation->drains[s], drain, why_ended);
     json_incref(drain);
     json_decref(federation->drains[s]);
     federation->drains[s] = drain;
@@ -96,9 +146,21 @@ static void expire_drains(struct federation *federation)
     int64_t now = wall_clock();
     int64_t next = INT64_MAX;
     for (int s = 0; s < federation->names.count; s++) {
-        int64_t until = end_of_drain(federation->drains[s]);
+        int64_t until = drains_end(federation->drains[s]);
         if (until <= now) {
             set_drain(federation, s, NULL, "expired");
+        } else if (until < next) {
+            next = until;
+        }
+    }
+    const char *pattern;
+    json_t *drain;
+    void *rest;
+    json_object_foreach_safe(federation->host_drains, rest, pattern, drain)
+    {
+        int64_t until = drains_end(drain);
+        if (until <= now) {
+            set_host_drain(federation, pattern, NULL, "expired");
         } else if (until < next) {
             next = until;
         }
@@ -116,6 +178,24 @@ static void on_expiry(uv_timer_t *timer)
     update_view(timer->data);
 }
 
+static void apply_host_drains(struct federation *federation, json_t *drains)
+{
+    json_t *lifted = json_copy(federation->host_drains);
+    const char *key;
+    json_t *drain;
+    json_object_foreach (drains, key, drain) {
+        const char *pattern = drains_hosts_of_key(key);
+        if (pattern != NULL && drains_end(drain) > wall_clock()) {
+            set_host_drain(federation, pattern, drain, NULL);
+            json_object_del(lifted, pattern);
+        }
+    }
+    json_object_foreach (lifted, key, drain) {
+        set_host_drain(federation, key, NULL, "lifted");
+    }
+    json_decref(lifted);
+}
+
 static void apply_drains(struct federation *federation, json_t *drains)
 {
     json_t *in_force[MAX_SUBCLUSTERS] = {0};
@@ -123,13 +203,14 @@ static void apply_drains(struct federation *federation, json_t *drains)
     json_t *drain;
     json_object_foreach (drains, id, drain) {
         int s = subcluster_find(&federation->names, id);
-        if (s != NO_SUBCLUSTER && end_of_drain(drain) > wall_clock()) {
+        if (s != NO_SUBCLUSTER && drains_end(drain) > wall_clock()) {
             in_force[s] = drain;
         }
     }
     for (int s = 0; s < federation->names.count; s++) {
         set_drain(federation, s, in_force[s], "lifted");
     }
+    apply_host_drains(federation, drains);
     expire_drains(federation);
 }
 

@@ -1,4 +1,5 @@
-/* Puts what a store holds in force: members, policies and drains. Only the federation calls it. */
+/* Puts what a store holds in force: members, policies and drains. Only the federation and the
+ * survey call it. */
 #ifndef PROXY_DAEMON_SNAPSHOT_H
 #define PROXY_DAEMON_SNAPSHOT_H
 
@@ -16,6 +17,9 @@ bool snapshot_read_policies(struct subcluster_names *names, subcluster_set *know
 
 /* Takes over `queues`, and makes applications follow them and all else in the view. */
 void snapshot_publish(struct federation *federation, struct queues *queues);
+
+/* Makes applications follow a change of the topology, or of the inventory's labels. */
+void snapshot_announce(struct federation *federation);
 
 /* Gives a member its state and its RMs. */
 void snapshot_set_member(struct federation *federation, int subcluster, const char *state,

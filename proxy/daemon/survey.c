@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "common/base/alloc.h"
+#include "proxy/daemon/snapshot.h"
 #include "proxy/daemon/upkeep.h"
 
 enum {
@@ -14,6 +15,7 @@ enum {
     NEW_NAME_PAUSE_MS = 10 * 1000,
     LONGEST_PAUSE_MS = 5 * 60 * 1000,
     LISTING_LIFE_MS = 15 * 60 * 1000, /* a host may move to another sub-cluster */
+    ROSTER_LIFE_MS = 60 * 1000,       /* for labels and drains, as VMs come and go */
     SOUGHT_WORDS = 1024,
 };
 
@@ -43,7 +45,7 @@ static void publish(uv_timer_t *timer)
     struct view *view = &survey->federation->view;
     bool ends_wait = view->awaits_listings && survey->next_round_at != 0;
     if (survey->changed || ends_wait) {
-        view->generation++;
+        snapshot_announce(survey->federation);
     }
     view->awaits_listings &= !ends_wait;
     survey->changed = false;
@@ -153,9 +155,12 @@ void survey_note(struct survey *survey, const struct update *update)
     }
     if (bearings->wants_unknown && !(survey->changed && survey->next_round_at != 0)) {
         start_round(survey, survey->federation->view.members, now);
-    } else if (bearings->wants_places && survey->learned) {
+    } else if (bearings->wants_roster && survey->next_round_at == 0) {
+        start_round(survey, survey->federation->view.members, now);
+    } else if (bearings->wants_roster || (bearings->wants_places && survey->learned)) {
         /* Sightings may have shown only some of a rack's owners, and listings grow old. */
-        subcluster_set old = nodes_older_than(survey->nodes, LISTING_LIFE_MS);
+        subcluster_set old = nodes_older_than(
+            survey->nodes, bearings->wants_roster ? ROSTER_LIFE_MS : LISTING_LIFE_MS);
         if (old != 0) {
             start_round(survey, old, now);
         }

@@ -28,7 +28,7 @@ struct store_member {
 struct store_snapshot {
     int64_t version;  /* rises with every change of `queues` */
     json_t *queues;   /* {QUEUE: {"policy", "weights", ...}} */
-    json_t *drains;   /* {SUBCLUSTER: {"reason", "since", "until"}}, expired ones too */
+    json_t *drains;   /* as in proxy/config/drains.h, expired ones too */
     bool has_members; /* if not, the settings list them */
     const struct store_member *members;
     size_t member_count;
@@ -40,6 +40,12 @@ enum store_status {
     STORE_NOT_FOUND, /* no such sub-cluster, version or application */
     STORE_CONFLICT,  /* the version is not the present one */
     STORE_FAILED,    /* the store cannot be reached, read or written */
+};
+
+/* What an operator drains: a sub-cluster by its id, or hosts by a name or a pattern. */
+struct drain_target {
+    enum drain_kind { DRAIN_SUBCLUSTER, DRAIN_HOSTS } kind;
+    const char *name;
 };
 
 struct store_token {
@@ -98,8 +104,7 @@ struct store_operations {
                          struct store_done done);
 
     /* `drain` is {"reason", "since", "until"}, or NULL to lift it. The version stays. */
-    void (*set_drain)(struct store *store, const char *subcluster, json_t *drain,
-                      struct store_done done);
+    void (*set_drain)(struct store *store, const char *key, json_t *drain, struct store_done done);
 
     void (*history)(struct store *store, struct store_done done);
     struct store_health (*health)(const struct store *store);

@@ -63,7 +63,7 @@ static void show_subcluster(struct http_request *request, const struct store_res
     reply_ok(request, subcluster_json(node, &census, s));
 }
 
-void route_put_drain(struct http_request *request)
+void route_drain(struct http_request *request, enum drain_kind kind, route_sequel *next)
 {
     static const struct body_field fields[] = {
         {"reason", JSON_STRING, true}, {"duration_seconds", JSON_INTEGER, false}, {0}};
@@ -78,16 +78,22 @@ void route_put_drain(struct http_request *request)
                                           "\"duration_seconds\" must be 1 or more; "
                                           "leave it out for a drain without an end"));
     } else {
-        node->operations->drain(node->context, request->parameter,
+        node->operations->drain(node->context, (struct drain_target){kind, request->parameter},
                                 json_string_value(json_object_get(body, "reason")),
-                                json_integer_value(duration), route_then(request, show_subcluster));
+                                json_integer_value(duration), route_then(request, next));
     }
     json_decref(body);
+}
+
+void route_put_drain(struct http_request *request)
+{
+    route_drain(request, DRAIN_SUBCLUSTER, show_subcluster);
 }
 
 void route_delete_drain(struct http_request *request)
 {
     const struct node *node = route_node(request);
-    node->operations->undrain(node->context, request->parameter,
+    node->operations->undrain(node->context,
+                              (struct drain_target){DRAIN_SUBCLUSTER, request->parameter},
                               route_then(request, show_subcluster));
 }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/base/alloc.h"
+#include "proxy/config/drains.h"
 #include "proxy/config/file_watch.h"
 #include "proxy/config/text_file.h"
 #include "proxy/store/draft.h"
@@ -222,8 +223,7 @@ static void put_policies(struct store *base, const struct store_edit *edit, stru
     end_write(lock, status, &error, done);
 }
 
-static void set_drain(struct store *base, const char *subcluster, json_t *drain,
-                      struct store_done done)
+static void set_drain(struct store *base, const char *key, json_t *drain, struct store_done done)
 {
     struct file_store *store = (struct file_store *)base;
     struct error error = {""};
@@ -231,8 +231,7 @@ static void set_drain(struct store *base, const char *subcluster, json_t *drain,
     int lock = begin_write(store, &error);
     if (lock >= 0) {
         json_t *drains = json_copy(store->drains);
-        bool changed = (drain ? json_object_set(drains, subcluster, drain)
-                              : json_object_del(drains, subcluster)) == 0;
+        bool changed = drains_set(drains, key, drain);
         status = changed ? write_member(store, "drains", drains, NULL, &error) : STORE_OK;
         json_decref(drains);
     }

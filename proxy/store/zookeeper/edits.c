@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "common/base/timestamp.h"
+#include "proxy/config/drains.h"
 #include "proxy/store/zookeeper/contents.h"
 #include "proxy/store/zookeeper/formats.h"
 #include "proxy/store/zookeeper/jobs.h"
@@ -269,11 +270,7 @@ static void write_drains(struct zookeeper *store, struct job *job)
         job_fail(job, STORE_FAILED, "%s", error.message);
         return;
     }
-    if (job->json != NULL) {
-        json_object_set(drains, job->subcluster, job->json);
-    } else {
-        json_object_del(drains, job->subcluster);
-    }
+    drains_set(drains, job->subcluster, job->json);
     write_own(store, job, OWN_DRAINS, drains);
     commit(job);
 }

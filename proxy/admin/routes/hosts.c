@@ -1,0 +1,122 @@
+/* The routes about the federation's hosts and their drains. Each answers from new listings. */
+#include <fnmatch.h>
+
+#include "common/base/alloc.h"
+#include "proxy/admin/json_text.h"
+#include "proxy/admin/reply.h"
+#include "proxy/admin/routes.h"
+#include "proxy/config/drains.h"
+
+static const char *state_name(enum node_state state)
+{
+    static const char *const names[] = {
+        [NODE_NEW] = "NEW",
+        [NODE_RUNNING] = "RUNNING",
+        [NODE_UNHEALTHY] = "UNHEALTHY",
+        [NODE_DECOMMISSIONED] = "DECOMMISSIONED",
+        [NODE_LOST] = "LOST",
+        [NODE_REBOOTED] = "REBOOTED",
+        [NODE_DECOMMISSIONING] = "DECOMMISSIONING",
+        [NODE_SHUTDOWN] = "SHUTDOWN",
+    };
+    return (size_t)state < COUNT_OF(names) && names[state] ? names[state] : "UNKNOWN";
+}
+
+static bool matches(const char *pattern, const char *host)
+{
+    return fnmatch(pattern, host, FNM_CASEFOLD) == 0;
+}
+
+static json_t *drain_json(const char *pattern, json_t *drain)
+{
+    json_t *json = json_pack("{so}", "hosts", json_text(pattern));
+    json_object_update(json, drain);
+    return json;
+}
+
+/* Of the drains that cover a host, the one that ends last. */
+static json_t *drain_of_host(json_t *drains, const char *host)
+{
+    const char *longest = NULL;
+    const char *pattern;
+    json_t *drain;
+    json_object_foreach (drains, pattern, drain) {
+        if (matches(pattern, host) &&
+            (longest == NULL || drains_end(drain) > drains_end(json_object_get(drains, longest)))) {
+            longest = pattern;
+        }
+    }
+    return longest ? drain_json(longest, json_object_get(drains, longest)) : json_null();
+}
+
+static json_t *machine_json(const struct view *view, json_t *drains, const struct machine *machine)
+{
+    const struct tiers *tiers = queues_tiers(view->queues);
+    int tier = tiers_of_host(tiers, machine->host, machine->subcluster);
+    return json_pack("{so so so so sb ss so sI si sI si si sb so}", "host",
+                     json_text(machine->host), "rack", json_text(machine->rack), "subcluster",
+                     json_text(view->subclusters->names[machine->subcluster]), "tier",
+                     json_text(tiers_name(tiers, tier)), "elastic", tiers_is_elastic(tiers, tier),
+                     "state", state_name(machine->state), "label", json_text(machine->label),
+                     "memory_mb", (json_int_t)machine->capability.memory_mb, "vcores",
+                     machine->capability.vcores, "used_memory_mb",
+                     (json_int_t)machine->used.memory_mb, "used_vcores", machine->used.vcores,
+                     "containers", machine->containers, "empty",
+                     machine->containers == 0 && machine->used.memory_mb == 0, "drain",
+                     drain_of_host(drains, machine->host));
+}
+
+/* A listing that is not current could call a busy host empty, so none of it is shown. */
+static void show_hosts(struct http_request *request, const struct store_result *result)
+{
+    (void)result;
+    const struct view *view = route_node(request)->transport->view;
+    json_t *in_force = node_facts(route_node(request)).host_drains;
+    subcluster_set listed = view->members & inventory_current(view->inventory);
+    json_t *nodes = json_array();
+    FOR_EACH_SUBCLUSTER (s, listed) {
+        size_t count;
+        const struct machine *machines = inventory_machines(view->inventory, s, &count);
+        for (size_t i = 0; i < count; i++) {
+            if (request->parameter == NULL || matches(request->parameter, machines[i].host)) {
+                json_array_append_new(nodes, machine_json(view, in_force, &machines[i]));
+            }
+        }
+    }
+    json_t *unlisted = json_array();
+    FOR_EACH_SUBCLUSTER (s, view->members & ~listed) {
+        json_array_append_new(unlisted, json_text(view->subclusters->names[s]));
+    }
+    json_t *drains = json_array();
+    const char *pattern;
+    json_t *drain;
+    json_object_foreach (in_force, pattern, drain) {
+        json_array_append_new(drains, drain_json(pattern, drain));
+    }
+    reply_ok(request,
+             json_pack("{so so so}", "nodes", nodes, "drains", drains, "unlisted", unlisted));
+}
+
+static void list_hosts(struct http_request *request, const struct store_result *result)
+{
+    (void)result;
+    const struct node *node = route_node(request);
+    node->operations->list_hosts(node->context, route_then(request, show_hosts));
+}
+
+void route_get_hosts(struct http_request *request)
+{
+    list_hosts(request, NULL);
+}
+
+void route_put_host_drain(struct http_request *request)
+{
+    route_drain(request, DRAIN_HOSTS, list_hosts);
+}
+
+void route_delete_host_drain(struct http_request *request)
+{
+    const struct node *node = route_node(request);
+    node->operations->undrain(node->context, (struct drain_target){DRAIN_HOSTS, request->parameter},
+                              route_then(request, list_hosts));
+}
