@@ -1,13 +1,14 @@
 /* amrmproxyctl explain: says what an application waits for, wherever its AM runs. */
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "proxy/admin/json_text.h"
 #include "proxy/ctl/am_node.h"
 #include "proxy/ctl/command.h"
 #include "proxy/ctl/show.h"
 
-enum { HTTP_NOT_FOUND = 404, MS_PER_SECOND = 1000, SECONDS_PER_MINUTE = 60 };
+enum { HTTP_NOT_FOUND = 404, MS_PER_SECOND = 1000, SECONDS_PER_MINUTE = 60, MOST_GRANTS = 50 };
 
 struct explanation {
     json_t *application; /* from the daemon that serves it, or NULL */
@@ -46,12 +47,28 @@ static const char *describe_ask(struct invocation *run, const json_t *key)
     return text;
 }
 
+static void show_sentences(struct invocation *run, const char *lead, const json_t *sentences)
+{
+    size_t i;
+    const json_t *sentence;
+    json_array_foreach (sentences, i, sentence) {
+        show_line(run, "%s: %s", lead, json_string_value(sentence) ?: "");
+    }
+}
+
 static void show_key(struct invocation *run, const json_t *key)
 {
     putchar('\n');
     show_line(run, "Priority %s, request %s wants %s.", show_field(run, key, "priority"),
               show_field(run, key, "allocation_request_id"), describe_ask(run, key));
     show_line(run, "  Waiting for: %s", string_at(key, "waiting_for"));
+    if (true_at(key, "steered")) {
+        show_line(run, "  The daemon picks its hosts.");
+    }
+    if (string_at(key, "reach")[0] != '\0' && !true_at(key, "relax_locality")) {
+        show_line(run, "  Reach: %s", string_at(key, "reach"));
+    }
+    show_sentences(run, "  Hint", json_object_get(key, "hints"));
     if (integer_at(key, "unplaced") > 0) {
         show_line(run, "  Asked of no RM: %s", show_field(run, key, "unplaced"));
     }
@@ -65,6 +82,25 @@ static void show_key(struct invocation *run, const json_t *key)
         show_cells(run, &table, share, "reason");
     }
     table_print(&table, stdout);
+}
+
+static void show_grants(struct invocation *run, const json_t *application)
+{
+    const json_t *grants = json_object_get(application, "grants");
+    if (json_array_size(grants) == 0) {
+        return;
+    }
+    struct table table = show_table(run, "CONTAINER,PRIORITY,REQUEST,MET,HOST,RACK,SUB-CLUSTER");
+    size_t shown = MIN(json_array_size(grants), MOST_GRANTS);
+    for (size_t i = 0; i < shown; i++) {
+        show_cells(run, &table, json_array_get(grants, i),
+                   "container,priority,allocation_request_id,met,host,rack,subcluster");
+    }
+    putchar('\n');
+    table_print(&table, stdout);
+    if (shown < json_array_size(grants)) {
+        show_line(run, "Those are the first %zu grants; --json has more.", shown);
+    }
 }
 
 static void show_links(struct invocation *run, const json_t *application)
@@ -98,6 +134,7 @@ static void show_application(struct invocation *run, const json_t *application)
         show_line(run, "It holds %s, and wants %s more.", held,
                   show_field(run, application, "wanted"));
     }
+    show_sentences(run, "Rejected", json_object_get(application, "rejections"));
     size_t i;
     const json_t *key;
     json_array_foreach (keys, i, key) {
@@ -107,6 +144,7 @@ static void show_application(struct invocation *run, const json_t *application)
         show_line(run, "Those are the first %zu of %s requests.", json_array_size(keys),
                   show_field(run, application, "key_count"));
     }
+    show_grants(run, application);
     show_links(run, application);
 }
 

@@ -126,7 +126,7 @@ static json_t *change_drain(struct invocation *run, const char *method, const js
     const char *hosts = run->flags[FLAG_HOST];
     if ((hosts == NULL) == (run->operand == NULL) || (hosts != NULL && hosts[0] == '\0')) {
         error_set(&run->error,
-                  "this needs either SUBCLUSTER, or --host with one name or quoted pattern");
+                  "this needs SUBCLUSTER, or else --host with one name or quoted pattern");
         invocation_misused(run);
         return NULL;
     }

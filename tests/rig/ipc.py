@@ -45,7 +45,7 @@ _SCHEMA = {
     "ask": "1:priority:priority 2:name:str 3:size:resource 4:count:int 5:relax_locality:int",
     "container": "1:id:container_id 2:node:node 4:size:resource 5:priority:priority 6:token:token",
     "completion": "1:id:container_id 3:diagnostics:str 4:exit_status:int",
-    "blacklist": "1:additions:str*",
+    "blacklist": "1:additions:str* 2:removals:str*",
     "update": "1:version:int 2:id:container_id 3:type:int 4:size:resource",
     "updated": "1:type:int 2:container:container",
     "nm_token": "1:node:node 2:token:token",

@@ -31,7 +31,7 @@ class CheckedAdmin(Admin):
         (operation,) = (
             operation
             for (its_method, pattern), operation in OPERATIONS.items()
-            if its_method == method and re.fullmatch(pattern.replace("{id}", "[^/]+"), path)
+            if its_method == method and re.fullmatch(re.sub("{.*?}", "[^/]+", pattern), path)
         )
         assert str(reply.status) in operation["responses"], reply
         response = operation["responses"][str(reply.status)]

@@ -17,6 +17,8 @@ WRITES = {
     ("POST", "/v1/policies/rollback"),
     ("PUT", "/v1/subclusters/{id}/drain"),
     ("DELETE", "/v1/subclusters/{id}/drain"),
+    ("PUT", "/v1/nodes/{host}/drain"),
+    ("DELETE", "/v1/nodes/{host}/drain"),
 }
 
 
@@ -24,7 +26,7 @@ def routes_that_answer(status, admin):
     return {
         (method, path)
         for method, path in OPERATIONS
-        if admin.request(method, path.replace("{id}", "sc1")).status == status
+        if admin.request(method, path.format(id="sc1", host="vm-1")).status == status
     }
 
 

@@ -5,6 +5,7 @@ import { byId, html, patch } from "./dom.js";
 import { badge, counted, memory, muted, named, number, spreadOf } from "./widgets.js";
 
 const MOST_ROWS = 100;
+const MOST_GRANTS = 20;
 
 let listed = [];
 /** What the dialog is about: {id, application, ended, reports}. Null while it is closed. */
@@ -79,6 +80,8 @@ function keyItem(key) {
     key.host_rows > 0 && counted(key.host_rows, "host"),
     key.rack_rows > 0 && counted(key.rack_rows, "rack"),
     !key.relax_locality && "strict locality",
+    !key.relax_locality && key.reach && `reach: ${key.reach}`,
+    key.steered && "hosts picked by the daemon",
     key.unplaced > 0 && `${number(key.unplaced)} asked nowhere`,
   ];
   return html("li", { class: "stack" },
@@ -86,6 +89,7 @@ function keyItem(key) {
       html("b", {}, `${number(key.wanted)} × ${memory(key.memory_mb)}, ${counted(key.vcores, "vcore")}`),
       html("span", { class: "muted" }, ["", ...traits.filter(Boolean)].join(" · "))),
     html("p", {}, key.waiting_for),
+    (key.hints ?? []).map((hint) => html("p", {}, badge("Hint", "warn"), " ", hint)),
     bySubcluster(key.shares.map(shareLine)));
 }
 
@@ -98,6 +102,23 @@ function keyList({ keys, key_count: count }) {
   ];
 }
 
+const grantLine = (grant) => [
+  grant.subcluster, html("b", {}, grant.host), " ", badge(`met: ${grant.met}`, "plain"),
+  muted([grant.rack, `priority ${grant.priority}`, `request ${grant.allocation_request_id}`,
+    grant.container].filter(Boolean).join(" · ")),
+];
+
+const grantList = ({ grants = [], containers }) => grants.length > 0 &&
+  html("section", { class: "stack", "data-key": "grants" },
+    html("h3", {}, "Grants"), bySubcluster(grants.slice(0, MOST_GRANTS).map(grantLine)),
+    grants.length > MOST_GRANTS &&
+      muted(`These are the first ${MOST_GRANTS} of ${number(containers)}.`));
+
+const rejectionList = ({ rejections = [] }) => rejections.length > 0 &&
+  html("section", { class: "stack", "data-key": "rejections" },
+    html("h3", {}, "Rejected requests"),
+    rejections.map((reason) => html("p", { class: "error" }, reason)));
+
 function showDetail() {
   if (!opened) return;
   const { application, ended, reports } = opened;
@@ -109,12 +130,14 @@ function showDetail() {
       "It is no longer on this node. This is the last that was seen of it."),
     pictures(application, Math.max(application.containers, application.pending)),
     html("section", { class: "stack" }, html("h3", {}, "Why it waits"), keyList(application)),
+    rejectionList(application),
     html("section", { class: "stack" },
       html("h3", {}, "Sub-clusters"), bySubcluster(application.subclusters.map(linkLine))),
     html("section", { class: "stack" },
       html("div", {}, html("button", { onclick: askForReports }, "Ask the ResourceManagers")),
       html("div", { role: "status" },
-        Array.isArray(reports) ? bySubcluster(reports.map(reportLine)) : reports)));
+        Array.isArray(reports) ? bySubcluster(reports.map(reportLine)) : reports)),
+    grantList(application));
 }
 
 async function askForReports() {

@@ -1,0 +1,217 @@
+"""Listing and draining hosts, and node labels."""
+
+import json
+from urllib.parse import quote
+
+import pytest
+
+from rig.ctl import ctl
+from rig.ipc import RemoteError, ask
+from rig.openapi import CheckedAdmin
+from rig.paths import replace_file
+from rig.scene import host_asks
+
+EVERYWHERE = {"policy": "locality-multicast"}
+ONLY_SC1 = {"weights": {"sc1": 1}}
+TIERS = [{"name": "vms", "hosts": ["sc0-*", "sc1-*"], "elastic": True}]
+
+
+def drain(scene, hosts, **fields):
+    path = f"/v1/nodes/{quote(hosts)}/drain"
+    return CheckedAdmin.of(scene.daemon).call("PUT", path, {"reason": "going"} | fields)
+
+
+def undrain(scene, hosts):
+    return CheckedAdmin.of(scene.daemon).call("DELETE", f"/v1/nodes/{quote(hosts)}/drain")
+
+
+def listing(scene):
+    return CheckedAdmin.of(scene.daemon).get("/v1/nodes")
+
+
+def run(scene, *arguments, status=0):
+    daemon = scene.daemon
+    address = ["--url", f"http://{daemon.http}", "--token-file", daemon.admin_token_file]
+    return ctl(*arguments, *address, status=status)
+
+
+def hosts(job):
+    return {container["node"]["host"] for container in job.granted}
+
+
+def await_blacklist(job, *names):
+    job.beat_until(lambda: set(job.at("sc1").get("blacklist", ["?"])) == set(names), f"{names}")
+
+
+def labelled(*subclusters):
+    def nodes(name):
+        plain = {"host": f"{name}-a", "memory_mb": 32768}
+        return [plain, plain | {"host": f"{name}-gpu", "label": "gpu"}]
+
+    return {name: {"nodes": nodes(name)} for name in subclusters}
+
+
+def test_the_listing_is_the_rms_present_account_with_the_ams_container(scene):
+    job = scene.open(EVERYWHERE).start_job()
+    assert sum(not node["empty"] for node in listing(scene)["nodes"]) == 1
+    job.allocate(asks=host_asks(2, "sc1-b", relaxed=False))
+    job.settle(2)
+    scene.do("lose-node", "sc2", host="sc2-a")
+
+    nodes = {node["host"]: node for node in listing(scene)["nodes"]}
+
+    assert len(nodes) == len(scene.sim.machines)
+    busy = nodes["sc1-b"]
+    assert (busy["subcluster"], busy["rack"], busy["state"]) == ("sc1", "/sc1-rack-b", "RUNNING")
+    assert (busy["containers"], busy["used_memory_mb"], busy["empty"]) == (2, 2048, False)
+    assert nodes["sc2-a"]["state"] == "LOST"
+
+
+def test_only_empty_elastic_hosts_that_are_still_there_can_go(scene):
+    job = scene.open(EVERYWHERE).start_job()
+    scene.daemon.write_policies({"*": EVERYWHERE}, tiers=TIERS)
+    job.allocate(asks=host_asks(1, "sc1-b", relaxed=False))
+    job.settle(1)
+    scene.do("lose-node", "sc1", host="sc1-c")
+    scene.await_log(job, "policies_applied")
+    (master,) = job.at("sc0")["containers"]
+
+    nodes = run(scene, "nodes", "--empty", "--json").json()["nodes"]
+
+    free = {"sc0-a", "sc0-b", "sc0-c", "sc1-a"} - {master["host"]}
+    assert {(node["host"], node["tier"]) for node in nodes} == {(host, "vms") for host in free}
+
+
+@pytest.mark.parametrize("fault", ["stop", "freeze"])
+def test_the_hosts_of_a_silent_rm_are_left_out_and_not_called_empty(scene, fault):
+    assert listing(scene.open())["unlisted"] == []
+    scene.do(fault, "sc1")
+
+    output = run(scene, "nodes", status=1)
+
+    assert "sc2-a" in output.out
+    assert "sc1-a" not in output.out
+    assert "no listing came from sc1" in output.err
+
+
+@pytest.mark.parametrize("settings", [{}, {"machine_list": None}])
+def test_draining_hosts_get_no_container_until_the_drain_is_lifted(scene, settings):
+    scene.open(ONLY_SC1, **settings)
+    assert "sc1-b" in run(scene, "drain", "--host", "SC1-[ab]", "--reason", "going").out
+    job = scene.start_job()
+
+    job.allocate(asks=[ask(6), *host_asks(1, "sc1-a", relaxed=False, priority=2)])
+
+    job.await_grants(6)
+    job.await_pending(sc1=1)
+    assert hosts(job) == {"sc1-c"}
+    drained = {node["host"] for node in listing(scene)["nodes"] if node["drain"]}
+    assert drained == {"sc1-a", "sc1-b"}
+    run(scene, "undrain", "--host", "sc1-[ab]")
+    job.settle(7)
+    assert hosts(job) == {"sc1-a", "sc1-c"}
+
+
+def test_a_grant_that_was_made_before_the_rm_heard_of_the_drain_is_replaced(scene):
+    job = scene.open(ONLY_SC1).start_job()
+    scene.do("fill", "sc1")
+    job.allocate(asks=[ask(6)])
+    job.await_pending(sc1=6)
+    drain(scene, "sc1-[ab]")
+
+    scene.do("free", "sc1")
+
+    job.settle(6)
+    assert hosts(job) == {"sc1-c"}
+    assert len(job.granted) == 6
+
+
+def test_the_ams_blacklist_and_the_drains_never_lift_each_other(scene):
+    job = scene.open(ONLY_SC1).start_job()
+    job.allocate(asks=[ask(1)], blacklist={"additions": ["sc1-a", "sc1-b"]})
+    drain(scene, "sc1-a")
+    drain(scene, "sc1-b")
+    await_blacklist(job, "sc1-a", "sc1-b")
+
+    job.allocate(blacklist={"removals": ["sc1-b"]})
+    undrain(scene, "sc1-a")
+    drain(scene, "sc1-c")
+
+    await_blacklist(job, "sc1-a", "sc1-b", "sc1-c")
+    undrain(scene, "sc1-b")
+    await_blacklist(job, "sc1-a", "sc1-c")
+
+
+def test_a_drain_that_is_lifted_while_the_daemon_is_down_leaves_only_the_ams_entries(scene):
+    job = scene.open(ONLY_SC1).start_job()
+    job.allocate(asks=[ask(1)], blacklist={"additions": ["sc1-a"]})
+    drain(scene, "sc1-*")
+    await_blacklist(job, "sc1-a", "sc1-b", "sc1-c")
+
+    scene.daemon.kill()
+    scene.daemon.write_policies({"*": ONLY_SC1}, drains={"Host: SC1-C": {}})
+    scene.daemon.start()
+
+    await_blacklist(job, "sc1-a", "sc1-c")
+
+
+def test_a_hosts_drain_expires_and_leaves_the_store_with_the_next_one(scene):
+    job = scene.open(ONLY_SC1).start_job()
+    drain(scene, "sc1-*", duration_seconds=1)
+
+    job.allocate(asks=[ask(1)])
+
+    job.settle(1)
+    assert "host:sc1-*: expired" in scene.daemon.log()
+    drain(scene, "vm-7")
+    assert list(json.loads(scene.daemon.policy_file.read_text())["drains"]) == ["host:vm-7"]
+
+
+@pytest.mark.parametrize("hosts", ["a,b", "a b", "sc1-a:8041", "x" * 256])
+def test_a_drain_of_what_can_be_no_host_is_refused(scene, hosts):
+    output = run(scene.open(), "drain", "--host", hosts, status=1)
+
+    assert "host's name" in output.err
+    assert listing(scene)["drains"] == []
+
+
+def test_a_bad_host_in_the_file_is_refused_with_its_line(scene):
+    replace_file(scene.open().daemon.policy_file, '{"queues": {},\n"drains": {"host:a,b": {}}}')
+
+    scene.daemon.wait_for_log(r"policy_file_refused.*:2.*a,b")
+
+
+@pytest.mark.parametrize(("own", "inherited"), [({"label": "gpu"}, {}), ({}, {"label": "gpu"})])
+def test_a_labelled_ask_goes_only_where_the_label_is(scene, own, inherited):
+    job = scene.open(EVERYWHERE, shape=labelled("sc0", "sc2")).start_job(**inherited)
+
+    job.allocate(asks=[ask(6) | own])
+
+    assert job.settle(6) == {"sc0": 3, "sc2": 3}
+    assert hosts(job) == {"sc0-gpu", "sc2-gpu"}
+    assert job.at("sc1") == {}
+
+
+def test_a_labelled_ask_waits_for_the_one_drained_subcluster_that_has_the_label(scene):
+    job = scene.open(EVERYWHERE, shape=labelled("sc2")).start_job()
+    admin = CheckedAdmin.of(scene.daemon)
+    admin.drain("sc2")
+
+    job.allocate(asks=[ask(2) | {"label": "gpu"}])
+
+    job.beat_until(
+        lambda: "no node with the label gpu" in run(scene, "explain", job.id).out, "the reason"
+    )
+    admin.undrain("sc2")
+    assert job.settle(2) == {"sc2": 2}
+
+
+def test_a_label_that_nobody_has_gets_the_rms_own_exception(scene):
+    job = scene.open(EVERYWHERE, shape=labelled("sc2")).start_job()
+
+    def ask_and_wait():
+        job.allocate(asks=[ask(3) | {"label": "tpu"}])
+        job.await_grants(1)
+
+    with pytest.raises(RemoteError, match="InvalidLabelResourceRequestException"):
+        ask_and_wait()
