@@ -59,6 +59,10 @@ bool claims_take(struct application *application, const struct turn *turn, int s
     struct key *key = wishes->demand.keys ? demand_key_of_grant(&wishes->demand, container) : NULL;
     struct hold hold = {0};
     struct origin origin;
+    if (blacklist_bars_grant(&application->blacklist, container->host)) {
+        ledger_spurn_grant(&application->ledger, subcluster, container);
+        return false;
+    }
     if (key != NULL) {
         if (!take_steered(application, turn, subcluster, container, &hold, key, &origin)) {
             return false;

@@ -65,7 +65,7 @@ static void show_key(struct invocation *run, const json_t *key)
     if (true_at(key, "steered")) {
         show_line(run, "  The daemon picks its hosts.");
     }
-    if (string_at(key, "reach")[0] != '\0' && !true_at(key, "relax_locality")) {
+    if (!true_at(key, "relax_locality")) {
         show_line(run, "  Reach: %s", string_at(key, "reach"));
     }
     show_sentences(run, "  Hint", json_object_get(key, "hints"));

@@ -80,7 +80,7 @@ function keyItem(key) {
     key.host_rows > 0 && counted(key.host_rows, "host"),
     key.rack_rows > 0 && counted(key.rack_rows, "rack"),
     !key.relax_locality && "strict locality",
-    !key.relax_locality && key.reach && `reach: ${key.reach}`,
+    !key.relax_locality && `reach: ${key.reach}`,
     key.steered && "hosts picked by the daemon",
     key.unplaced > 0 && `${number(key.unplaced)} asked nowhere`,
   ];
@@ -89,7 +89,7 @@ function keyItem(key) {
       html("b", {}, `${number(key.wanted)} × ${memory(key.memory_mb)}, ${counted(key.vcores, "vcore")}`),
       html("span", { class: "muted" }, ["", ...traits.filter(Boolean)].join(" · "))),
     html("p", {}, key.waiting_for),
-    (key.hints ?? []).map((hint) => html("p", {}, badge("Hint", "warn"), " ", hint)),
+    key.hints.map((hint) => html("p", {}, badge("Hint", "warn"), " ", hint)),
     bySubcluster(key.shares.map(shareLine)));
 }
 
