@@ -9,6 +9,7 @@
 
 static const char *const type_names[] = {
     [JSON_OBJECT] = "an object",
+    [JSON_ARRAY] = "a list",
     [JSON_STRING] = "a string",
     [JSON_INTEGER] = "a whole number",
 };

@@ -13,6 +13,7 @@ typedef ARRAY(const struct application *) application_array;
 struct node_facts {
     int64_t policy_version;
     json_t *queues;
+    json_t *tiers;         /* or NULL */
     json_t *const *drains; /* by sub-cluster; NULL where none is in force */
     json_t *host_drains;   /* those in force, by name or pattern */
     char *const *states;   /* of the members */
@@ -29,8 +30,9 @@ struct node_operations {
     application_array (*applications)(void *context, struct arena *arena);
     const struct application *(*find_application)(void *context, struct application_id id);
 
-    /* The result is for queues_destroy. Fails with NULL. */
-    struct queues *(*check_policies)(void *context, json_t *queues, struct error *error);
+    /* NULL `tiers` are the present ones. The result is for queues_destroy. Fails with NULL. */
+    struct queues *(*check_policies)(void *context, json_t *queues, json_t *tiers,
+                                     struct error *error);
 
     void (*put_policies)(void *context, const struct store_edit *edit, struct store_done done);
     void (*roll_back)(void *context, int64_t version, int64_t to, struct store_done done);

@@ -17,6 +17,9 @@ libproxy_a_SOURCES += \
 	proxy/config/machine_list.h \
 	proxy/config/policy_file.c \
 	proxy/config/policy_file.h \
+	proxy/config/policy_placement.c \
+	proxy/config/policy_reader.c \
+	proxy/config/policy_reader.h \
 	proxy/config/settings.c \
 	proxy/config/settings.h \
 	proxy/config/text_file.c \

@@ -3,90 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "common/base/alloc.h"
 #include "common/base/timestamp.h"
-#include "proxy/config/document.h"
 #include "proxy/config/drains.h"
+#include "proxy/config/policy_reader.h"
 #include "proxy/config/text_file.h"
-
-struct reader {
-    struct document document;
-    struct policy_scope scope;
-    struct queues *queues;
-    struct policy policy; /* of the queue or choice in hand */
-};
-
-/* `read` returns the member in its plain spelling, as a new reference, or NULL and a refusal. */
-struct field {
-    const char *name;
-    json_t *(*read)(struct reader *reader, json_t *object, const char *key);
-};
-
-/* Passes `plain` on if all went well, and else lets go of it. */
-static json_t *keep_if(bool ok, json_t *plain)
-{
-    if (!ok) {
-        json_decref(plain);
-    }
-    return ok ? plain : NULL;
-}
-
-/* The member as it is, if it has passed its check. */
-static json_t *as_written(bool ok, json_t *object, const char *key)
-{
-    return ok ? json_incref(json_object_get(object, key)) : NULL;
-}
-
-static const struct field *find_field(const struct reader *reader, json_t *object, const char *key,
-                                      const struct field *fields, size_t count)
-{
-    const struct document *document = &reader->document;
-    for (size_t i = 0; i < count; i++) {
-        if (strcasecmp(key, fields[i].name) == 0) {
-            return &fields[i];
-        }
-    }
-    error_set(document->error, "unknown key \"%.100s\"; the keys here are", key);
-    for (size_t i = 0; i < count; i++) {
-        error_append(document->error, "%s %s", i ? "," : "", fields[i].name);
-    }
-    document_locate_error(document, object, key);
-    return NULL;
-}
-
-/* Reads every member of `object` by the field of its name, in any letter case. Takes NULL. */
-static json_t *read_fields(struct reader *reader, json_t *object, const struct field *fields,
-                           size_t count)
-{
-    json_t *plain = json_object();
-    bool ok = object != NULL;
-    const char *key;
-    json_t *value;
-    json_object_foreach (object, key, value) {
-        const struct field *field = find_field(reader, object, key, fields, count);
-        ok = field != NULL &&
-             (!json_object_get(plain, field->name) ||
-              document_refuse(&reader->document, object, key, "duplicate key \"%s\"", key)) &&
-             json_object_set_new(plain, field->name, field->read(reader, object, key)) == 0;
-        if (!ok) {
-            break;
-        }
-    }
-    return keep_if(ok, plain);
-}
-
-/* The member `key`, or NULL and a refusal if it is no object. */
-static json_t *member_object(struct reader *reader, json_t *object, const char *key)
-{
-    json_t *value = json_object_get(object, key);
-    if (!json_is_object(value)) {
-        document_refuse(&reader->document, object, key, "\"%s\" must be an object: {...}", key);
-        return NULL;
-    }
-    return value;
-}
 
 /* The number of the sub-cluster that the member `id` is about, or NO_SUBCLUSTER and a refusal.
  * `plain` holds the members before it. */
@@ -161,17 +83,17 @@ static json_t *read_start_at_register(struct reader *reader, json_t *object, con
     return as_written(ok, object, key);
 }
 
-/* They are read once their queue is known. */
-static json_t *note_choices(struct reader *reader, json_t *object, const char *key)
+/* Choices are read once their queue is known, and queues once the tiers are. */
+static json_t *note_object(struct reader *reader, json_t *object, const char *key)
 {
     return json_incref(member_object(reader, object, key));
 }
 
 /* A choice has all of them but the last. */
 static const struct field policy_fields[] = {
-    {"policy", read_kind},     {"weights", read_weights},
-    {"alpha", read_alpha},     {"start_at_register", read_start_at_register},
-    {"choices", note_choices},
+    {"policy", read_kind},         {"weights", read_weights},
+    {"alpha", read_alpha},         {"start_at_register", read_start_at_register},
+    {"placement", read_placement}, {"choices", note_object},
 };
 
 static json_t *read_policy(struct reader *reader, json_t *object, const char *key, size_t fields)
@@ -188,6 +110,9 @@ static json_t *read_choices(struct reader *reader, const char *queue, json_t *ch
     json_t *value;
     json_object_foreach (choices, name, value) {
         json_t *choice = read_policy(reader, choices, name, COUNT_OF(policy_fields) - 1);
+        if (reader->policy.placement == NULL) {
+            reader->policy.placement = queues_find(reader->queues, queue)->placement;
+        }
         bool ok =
             json_object_set_new(plain, name, choice) == 0 &&
             (queues_add_choice(reader->queues, queue, name, &reader->policy, document->error) ||
@@ -215,9 +140,8 @@ static json_t *read_queue(struct reader *reader, json_t *queues, const char *que
     return keep_if(ok, plain);
 }
 
-static json_t *read_queues(struct reader *reader, json_t *object, const char *key)
+static json_t *read_queues(struct reader *reader, json_t *queues)
 {
-    json_t *queues = member_object(reader, object, key);
     json_t *plain = json_object();
     const char *queue;
     json_t *value;
@@ -226,7 +150,7 @@ static json_t *read_queues(struct reader *reader, json_t *object, const char *ke
             return keep_if(false, plain);
         }
     }
-    return keep_if(queues != NULL, plain);
+    return plain;
 }
 
 static json_t *read_reason(struct reader *reader, json_t *object, const char *key)
@@ -306,7 +230,8 @@ static json_t *read_version(struct reader *reader, json_t *object, const char *k
 }
 
 static const struct field file_fields[] = {
-    {"queues", read_queues},
+    {"queues", note_object},
+    {"tiers", read_tiers},
     {"drains", read_drains},
     {"version", read_version},
 };
@@ -316,13 +241,17 @@ static bool read_root(struct reader *reader, struct policy_file *out)
     json_t *root = reader->document.root;
     reader->queues = queues_create();
     json_t *plain = read_fields(reader, root, file_fields, COUNT_OF(file_fields));
+    json_t *queues = json_object_get(plain, "queues");
+    json_t *tiers = json_object_get(plain, "tiers");
     json_t *drains = json_object_get(plain, "drains");
+    reader->trusts_tiers &= tiers == NULL;
     *out = (struct policy_file){
         .queues = reader->queues,
-        .queues_json = json_incref(json_object_get(plain, "queues")),
+        .queues_json = queues ? read_queues(reader, queues) : NULL,
+        .tiers_json = json_incref(tiers),
         .drains = drains ? json_incref(drains) : json_object(),
     };
-    if (plain != NULL && out->queues_json == NULL) {
+    if (plain != NULL && queues == NULL) {
         document_refuse(&reader->document, root, NULL,
                         "the file must have the form {\"queues\": {...}}");
     }
@@ -333,8 +262,8 @@ static bool read_root(struct reader *reader, struct policy_file *out)
     return out->queues != NULL;
 }
 
-bool policy_file_read(struct bytes text, const char *origin, struct policy_scope scope,
-                      struct policy_file *out, struct error *error)
+static bool read_text(struct bytes text, const char *origin, struct policy_scope scope,
+                      bool trusts_tiers, struct policy_file *out, struct error *error)
 {
     *out = (struct policy_file){0};
     char *copy = text_file_copy(text, origin, POLICY_FILE_MAX_SIZE, error);
@@ -345,6 +274,7 @@ bool policy_file_read(struct bytes text, const char *origin, struct policy_scope
     struct reader reader = {
         .document = {.origin = origin, .text = copy, .first_line = 1, .error = error},
         .scope = scope,
+        .trusts_tiers = trusts_tiers,
     };
     bool ok = document_parse(&reader.document, strlen(copy), NULL) && read_root(&reader, out);
     json_decref(reader.document.root);
@@ -352,14 +282,34 @@ bool policy_file_read(struct bytes text, const char *origin, struct policy_scope
     return ok;
 }
 
-bool policy_file_of_queues(json_t *queues, struct policy_scope scope, struct policy_file *out,
-                           struct error *error)
+bool policy_file_read(struct bytes text, const char *origin, struct policy_scope scope,
+                      struct policy_file *out, struct error *error)
 {
-    json_t *root = json_pack("{sO?}", "queues", queues);
+    return read_text(text, origin, scope, false, out, error);
+}
+
+bool policy_file_read_edit(struct bytes text, const char *origin, struct policy_scope scope,
+                           struct policy_file *out, struct error *error)
+{
+    return read_text(text, origin, scope, true, out, error);
+}
+
+bool policy_file_of_queues(json_t *queues, json_t *tiers, struct policy_scope scope,
+                           struct policy_file *out, struct error *error)
+{
+    json_t *root = json_pack("{sO? sO*}", "queues", queues, "tiers", tiers);
     struct reader reader = {.document = {.root = root, .error = error}, .scope = scope};
     bool ok = read_root(&reader, out);
     json_decref(root);
     return ok;
+}
+
+static bool number_one(struct subcluster_names *names, subcluster_set *known, const char *name,
+                       struct error *error)
+{
+    int s = subcluster_number(names, name, error);
+    *known |= s == NO_SUBCLUSTER ? 0 : subcluster_bit(s);
+    return s != NO_SUBCLUSTER;
 }
 
 /* Numbers the sub-clusters that a policy and its choices weigh. */
@@ -369,11 +319,9 @@ static bool number_weighed(struct subcluster_names *names, subcluster_set *known
     const char *name;
     json_t *value;
     json_object_foreach (json_object_get(policy, "weights"), name, value) {
-        int s = subcluster_number(names, name, error);
-        if (s == NO_SUBCLUSTER) {
+        if (!number_one(names, known, name, error)) {
             return false;
         }
-        *known |= subcluster_bit(s);
     }
     json_object_foreach (json_object_get(policy, "choices"), name, value) {
         if (!number_weighed(names, known, value, error)) {
@@ -383,8 +331,25 @@ static bool number_weighed(struct subcluster_names *names, subcluster_set *known
     return true;
 }
 
+static bool number_tiered(struct subcluster_names *names, subcluster_set *known, json_t *tiers,
+                          struct error *error)
+{
+    size_t t;
+    json_t *tier;
+    json_array_foreach (tiers, t, tier) {
+        size_t i;
+        json_t *id;
+        json_array_foreach (json_object_get(tier, "subclusters"), i, id) {
+            if (json_is_string(id) && !number_one(names, known, json_string_value(id), error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 bool policy_file_of_stored(struct subcluster_names *names, subcluster_set *known, json_t *queues,
-                           struct policy_file *out, struct error *error)
+                           json_t *tiers, struct policy_file *out, struct error *error)
 {
     const char *queue;
     json_t *policy;
@@ -393,13 +358,20 @@ bool policy_file_of_stored(struct subcluster_names *names, subcluster_set *known
             return false;
         }
     }
-    return policy_file_of_queues(queues, (struct policy_scope){names, *known}, out, error);
+    return number_tiered(names, known, tiers, error) &&
+           policy_file_of_queues(queues, tiers, (struct policy_scope){names, *known}, out, error);
+}
+
+bool policy_file_same_tiers(const json_t *a, const json_t *b)
+{
+    return json_array_size(a) + json_array_size(b) == 0 || json_equal(a, b);
 }
 
 void policy_file_free(struct policy_file *file)
 {
     queues_destroy(file->queues);
     json_decref(file->queues_json);
+    json_decref(file->tiers_json);
     json_decref(file->drains);
     *file = (struct policy_file){0};
 }

@@ -19,7 +19,8 @@ struct policy_scope {
 struct policy_file {
     struct queues *queues;
     json_t *queues_json;
-    json_t *drains; /* each with all three keys */
+    json_t *tiers_json; /* NULL if it has no such key */
+    json_t *drains;     /* each with all three keys */
 };
 
 /* Fills `out`, for policy_file_free. Fails with `out` empty, and a message that names `origin`, the
@@ -27,14 +28,23 @@ struct policy_file {
 bool policy_file_read(struct bytes text, const char *origin, struct policy_scope scope,
                       struct policy_file *out, struct error *error);
 
-/* The same from the value of "queues" alone. The message names the queue. */
-bool policy_file_of_queues(json_t *queues, struct policy_scope scope, struct policy_file *out,
-                           struct error *error);
+/* The same, to check an edit on its way to a daemon. Without "tiers" it will keep the daemon's, so
+ * its placements may name any. */
+bool policy_file_read_edit(struct bytes text, const char *origin, struct policy_scope scope,
+                           struct policy_file *out, struct error *error);
+
+/* The same from the values of "queues" and of "tiers", which may be NULL. The message names the
+ * queue. */
+bool policy_file_of_queues(json_t *queues, json_t *tiers, struct policy_scope scope,
+                           struct policy_file *out, struct error *error);
 
 /* The same for a store's queues, which may weigh sub-clusters that are not members. It adds those
  * to `names` and `known`, also when it fails. */
 bool policy_file_of_stored(struct subcluster_names *names, subcluster_set *known, json_t *queues,
-                           struct policy_file *out, struct error *error);
+                           json_t *tiers, struct policy_file *out, struct error *error);
+
+/* Compares two values of "tiers". NULL counts as an empty list. */
+bool policy_file_same_tiers(const json_t *a, const json_t *b);
 
 void policy_file_free(struct policy_file *file);
 

@@ -6,6 +6,7 @@
 
 #include "proxy/admin/json_text.h"
 #include "proxy/config/hadoop_weights.h"
+#include "proxy/config/policy_file.h"
 #include "proxy/ctl/api.h"
 #include "proxy/ctl/command.h"
 #include "proxy/ctl/policy_edit.h"
@@ -24,6 +25,8 @@ struct edit {
     int64_t version;
     json_t *before;
     json_t *after;
+    json_t *tiers_before; /* NULL for none */
+    json_t *tiers_after;  /* NULL to keep them */
 };
 
 /* `named` is the version that a file was made from, or NULL. --if-version wins over it. */
@@ -41,6 +44,8 @@ static bool begin_edit(struct invocation *run, const json_t *named, struct edit 
     edit->version = integer_at(present, "version");
     edit->before = json_object_get(present, "queues");
     edit->after = invocation_keep(run, json_deep_copy(edit->before));
+    edit->tiers_before = json_object_get(present, "tiers");
+    edit->tiers_after = NULL;
     if ((flag != NULL || named != NULL) && expected != edit->version) {
         run->failure = EXIT_CONFLICT;
         return error_set(&run->error,
@@ -51,13 +56,24 @@ static bool begin_edit(struct invocation *run, const json_t *named, struct edit 
     return true;
 }
 
+static json_t *tiers_to_be(const struct edit *edit)
+{
+    return edit->tiers_after ? edit->tiers_after : edit->tiers_before;
+}
+
+static bool changes_nothing(const struct edit *edit, const json_t *policies)
+{
+    return json_equal(edit->before, json_object_get(policies, "queues")) &&
+           policy_file_same_tiers(edit->tiers_before, json_object_get(policies, "tiers"));
+}
+
 static bool show_saved(struct invocation *run, const struct edit *edit, const json_t *saved)
 {
     if (saved != NULL && !show_if_json(run, saved)) {
-        json_t *queues = json_object_get(saved, "queues");
-        policy_show_changes(run, edit->before, queues);
+        policy_show_changes(run, edit->before, json_object_get(saved, "queues"));
+        policy_show_tier_changes(run, edit->tiers_before, json_object_get(saved, "tiers"));
         show_line(run, "%s version %s.",
-                  json_equal(edit->before, queues) ? "No policy has changed; this is" : "Saved as",
+                  changes_nothing(edit, saved) ? "No policy has changed; this is" : "Saved as",
                   show_field(run, saved, "version"));
     }
     return saved != NULL;
@@ -65,10 +81,12 @@ static bool show_saved(struct invocation *run, const struct edit *edit, const js
 
 static bool preview_edit(struct invocation *run, struct edit *edit)
 {
-    json_t *body = invocation_keep(run, json_pack("{sO}", "queues", edit->after));
+    json_t *body = invocation_keep(
+        run, json_pack("{sO sO*}", "queues", edit->after, "tiers", edit->tiers_after));
     const json_t *preview = api_call(&edit->api, "POST", POLICIES "/preview", body);
     if (preview != NULL && !show_if_json(run, preview)) {
         policy_show_changes(run, edit->before, edit->after);
+        policy_show_tier_changes(run, edit->tiers_before, tiers_to_be(edit));
         putchar('\n');
         policy_show_preview(run, preview);
         show_line(run, "This was a dry run; version %" PRId64 " stays.", edit->version);
@@ -81,10 +99,11 @@ static bool finish_edit(struct invocation *run, struct edit *edit)
     if (run->flags[FLAG_DRY_RUN]) {
         return preview_edit(run, edit);
     }
-    json_t *body = invocation_keep(
-        run, json_pack("{sI sO}", "version", (json_int_t)edit->version, "queues", edit->after));
+    json_t *body =
+        invocation_keep(run, json_pack("{sI sO sO*}", "version", (json_int_t)edit->version,
+                                       "queues", edit->after, "tiers", tiers_to_be(edit)));
     /* A script that sets the same again and again must not push real edits out of the history. */
-    if (json_equal(edit->before, edit->after)) {
+    if (changes_nothing(edit, body)) {
         return show_saved(run, edit, body);
     }
     if (run->flags[FLAG_COMMENT]) {
@@ -93,13 +112,15 @@ static bool finish_edit(struct invocation *run, struct edit *edit)
     return show_saved(run, edit, api_call(&edit->api, "PUT", POLICIES, body));
 }
 
-static bool merge_queues(struct invocation *run, json_t *queues, const json_t *version)
+static bool merge_queues(struct invocation *run, json_t *queues, json_t *tiers,
+                         const json_t *version)
 {
     struct edit edit;
     if (!begin_edit(run, version, &edit)) {
         return false;
     }
     policy_edit_merge(run, edit.after, queues);
+    edit.tiers_after = tiers;
     return finish_edit(run, &edit);
 }
 
@@ -168,13 +189,14 @@ static bool set_file(struct invocation *run)
         return false;
     }
     if (!input.whole) {
-        return merge_queues(run, input.queues, input.version);
+        return merge_queues(run, input.queues, NULL, input.version);
     }
     struct edit edit;
     if (!begin_edit(run, input.version, &edit)) {
         return false;
     }
     edit.after = input.queues;
+    edit.tiers_after = input.tiers;
     return finish_edit(run, &edit);
 }
 
@@ -198,14 +220,14 @@ static bool run_set(struct invocation *run)
         return invocation_misused(run);
     }
     return is_line ? routeradmin_read(run, operand, "the argument", changes) &&
-                         merge_queues(run, changes, NULL)
+                         merge_queues(run, changes, NULL, NULL)
                    : set_file(run);
 }
 
 static bool run_import(struct invocation *run)
 {
     struct policy_input input;
-    return policy_input_read(run, &input) && merge_queues(run, input.queues, NULL);
+    return policy_input_read(run, &input) && merge_queues(run, input.queues, input.tiers, NULL);
 }
 
 static bool run_convert(struct invocation *run)
@@ -214,7 +236,8 @@ static bool run_convert(struct invocation *run)
     if (!policy_input_read(run, &input)) {
         return false;
     }
-    show_json(invocation_keep(run, json_pack("{sO}", "queues", input.queues)));
+    show_json(
+        invocation_keep(run, json_pack("{sO sO*}", "queues", input.queues, "tiers", input.tiers)));
     return true;
 }
 
@@ -236,6 +259,9 @@ static bool run_get(struct invocation *run)
             show_line(run, "Version %s", show_field(run, answer, "version"));
         }
         policy_show_queues(run, queues);
+        if (run->operand == NULL) {
+            policy_show_tiers(run, json_object_get(answer, "tiers"));
+        }
     }
     return true;
 }
@@ -251,11 +277,9 @@ static bool run_history(struct invocation *run)
     size_t i;
     const json_t *entry;
     json_array_foreach (history, i, entry) {
-        json_t *earlier = json_object_get(json_array_get(history, i + 1), "queues");
+        const json_t *earlier = json_array_get(history, i + 1);
         show_cells(run, &table, entry, "version,time,source");
-        table_add(&table, "%s",
-                  earlier ? policy_show_changed(run, earlier, json_object_get(entry, "queues"))
-                          : "-");
+        table_add(&table, "%s", earlier ? policy_show_changed(run, earlier, entry) : "-");
         show_cells(run, &table, entry, "comment");
     }
     table_print(&table, stdout);
@@ -270,6 +294,8 @@ static bool preview_rollback(struct invocation *run, struct edit *edit, int64_t 
     json_array_foreach (json_object_get(answer, "history"), i, entry) {
         if (integer_at(entry, "version") == to) {
             edit->after = json_object_get(entry, "queues");
+            edit->tiers_after =
+                json_object_get(entry, "tiers") ?: invocation_keep(run, json_array());
             return preview_edit(run, edit);
         }
     }

@@ -67,16 +67,25 @@ static bool read_hadoop_json(struct invocation *run, const struct document *docu
 }
 
 /* With no daemon to ask, every sub-cluster that the document names is taken to exist. */
-static bool collect_names(json_t *object, bool of_subclusters, struct subcluster_names *names,
+static bool collect_names(json_t *parent, bool of_subclusters, struct subcluster_names *names,
                           struct error *error)
 {
     const char *key;
     json_t *value;
-    json_object_foreach (object, key, value) {
-        bool inner = strcasecmp(key, "weights") == 0 || strcasecmp(key, "drains") == 0;
-        if ((of_subclusters && !drains_hosts_of_key(key) &&
-             subcluster_number(names, key, error) == NO_SUBCLUSTER) ||
+    json_object_foreach (parent, key, value) {
+        bool inner = json_is_array(value)
+                         ? strcasecmp(key, "order") == 0 || strcasecmp(key, "subclusters") == 0
+                         : strcasecmp(key, "weights") == 0 || strcasecmp(key, "drains") == 0;
+        if ((of_subclusters && subcluster_number(names, key, error) == NO_SUBCLUSTER) ||
             !collect_names(value, inner, names, error)) {
+            return false;
+        }
+    }
+    size_t i;
+    json_array_foreach (parent, i, value) {
+        const char *id = of_subclusters ? json_string_value(value) : NULL;
+        if ((id != NULL && subcluster_number(names, id, error) == NO_SUBCLUSTER) ||
+            !collect_names(value, false, names, error)) {
             return false;
         }
     }
@@ -97,8 +106,8 @@ static bool read_own_json(struct invocation *run, const struct document *documen
 {
     json_t *root = document->root;
     input->whole =
-        key_with(root, "queue") ||
-        !(key_with(root, "policy") || key_with(root, "weights") || key_with(root, "alpha"));
+        key_with(root, "queue") || !(key_with(root, "policy") || key_with(root, "weights") ||
+                                     key_with(root, "alpha") || key_with(root, "placement"));
     input->version = json_object_get(root, "version");
     const char *text = input->whole ? document->text : as_document(run, document->text);
     struct subcluster_names names = {0};
@@ -107,9 +116,10 @@ static bool read_own_json(struct invocation *run, const struct document *documen
     bool read =
         (collect_names(root, false, &names, &run->error) ||
          error_prefix(&run->error, "%s", document->origin)) &&
-        policy_file_read(bytes_of_string(text), document->origin, scope, &file, &run->error);
+        policy_file_read_edit(bytes_of_string(text), document->origin, scope, &file, &run->error);
     if (read) {
         json_object_update(input->queues, file.queues_json);
+        input->tiers = file.tiers_json ? invocation_keep(run, json_incref(file.tiers_json)) : NULL;
         policy_file_free(&file);
     }
     subcluster_names_free(&names);
@@ -146,6 +156,7 @@ static bool pick_queue(struct invocation *run, const char *origin, struct policy
     }
     json_t *policy = json_object_get(input->queues, key);
     input->queues = invocation_keep(run, json_pack("{sO}", key, policy));
+    input->tiers = NULL;
     input->whole = false;
     return true;
 }

@@ -8,6 +8,7 @@
 /* It lives as long as the run. */
 struct policy_input {
     json_t *queues;        /* {QUEUE: POLICY}, in our spelling */
+    json_t *tiers;         /* or NULL */
     bool whole;            /* it is a policy document of ours, with every queue */
     const json_t *version; /* the one that such a document names, or NULL */
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "policies/policy.h"
+#include "proxy/config/policy_file.h"
 #include "proxy/ctl/show.h"
 
 /* Such as "sc0=0.5, sc1=0.5". */
@@ -71,6 +72,55 @@ void policy_show_queues(struct invocation *run, json_t *queues)
     table_print(&table, stdout);
 }
 
+static const char *names_of(struct invocation *run, const json_t *names)
+{
+    const char *list = "";
+    size_t i;
+    const json_t *name;
+    json_array_foreach (names, i, name) {
+        list = show_join(run, list, "%s", json_string_value(name) ?: "");
+    }
+    return list[0] != '\0' ? list : "-";
+}
+
+static void add_tiers(struct invocation *run, struct table *table, const char *mark,
+                      const json_t *tiers)
+{
+    size_t i;
+    const json_t *tier;
+    json_array_foreach (tiers, i, tier) {
+        table_add(table, "%s%s", mark, string_at(tier, "name"));
+        table_add(table, "%s", names_of(run, json_object_get(tier, "hosts")));
+        table_add(table, "%s", names_of(run, json_object_get(tier, "subclusters")));
+        table_add(table, "%s", json_is_true(json_object_get(tier, "elastic")) ? "yes" : "no");
+    }
+}
+
+static struct table tier_table(struct invocation *run)
+{
+    return show_table(run, "TIER,HOSTS,SUB-CLUSTERS,ELASTIC");
+}
+
+void policy_show_tiers(struct invocation *run, const json_t *tiers)
+{
+    if (json_array_size(tiers) > 0) {
+        struct table table = tier_table(run);
+        add_tiers(run, &table, "", tiers);
+        putchar('\n');
+        table_print(&table, stdout);
+    }
+}
+
+void policy_show_tier_changes(struct invocation *run, const json_t *before, const json_t *after)
+{
+    if (!policy_file_same_tiers(before, after)) {
+        struct table table = tier_table(run);
+        add_tiers(run, &table, "- ", before);
+        add_tiers(run, &table, "+ ", after);
+        table_print(&table, stdout);
+    }
+}
+
 /* An object with a key for each queue that differs. */
 static json_t *changed_queues(struct invocation *run, json_t *before, json_t *after)
 {
@@ -87,14 +137,18 @@ static json_t *changed_queues(struct invocation *run, json_t *before, json_t *af
     return changed;
 }
 
-const char *policy_show_changed(struct invocation *run, json_t *before, json_t *after)
+const char *policy_show_changed(struct invocation *run, const json_t *before, const json_t *after)
 {
     enum { MAX_NAMED = 5 };
-    json_t *changed = changed_queues(run, before, after);
-    if (json_object_size(changed) == 0 || json_object_size(changed) > MAX_NAMED) {
-        return show_count(run, (int64_t)json_object_size(changed), "queue");
+    json_t *changed =
+        changed_queues(run, json_object_get(before, "queues"), json_object_get(after, "queues"));
+    size_t count = json_object_size(changed);
+    bool same_tiers =
+        policy_file_same_tiers(json_object_get(before, "tiers"), json_object_get(after, "tiers"));
+    const char *list = same_tiers ? "" : "the tiers";
+    if ((count == 0 && same_tiers) || count > MAX_NAMED) {
+        return show_join(run, list, "%s", show_count(run, (int64_t)count, "queue"));
     }
-    const char *list = "";
     const char *queue;
     json_t *policy;
     json_object_foreach (changed, queue, policy) {

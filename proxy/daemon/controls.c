@@ -7,6 +7,7 @@ static struct node_facts facts(void *context)
     return (struct node_facts){
         .policy_version = federation->version,
         .queues = federation->queues_json,
+        .tiers = federation->tiers_json,
         .drains = federation->drains,
         .host_drains = federation->host_drains,
         .states = federation->states,
@@ -28,10 +29,11 @@ static const struct application *find_application(void *context, struct applicat
     return table_find(controls->table, id);
 }
 
-static struct queues *check_policies(void *context, json_t *queues, struct error *error)
+static struct queues *check_policies(void *context, json_t *queues, json_t *tiers,
+                                     struct error *error)
 {
     const struct controls *controls = context;
-    return federation_check_policies(controls->federation, queues, error);
+    return federation_check_policies(controls->federation, queues, tiers, error);
 }
 
 static void put_policies(void *context, const struct store_edit *edit, struct store_done done)

@@ -31,15 +31,16 @@ static bool check_remark(const char *name, const char *text, struct error *error
 }
 
 struct queues *federation_check_policies(struct federation *federation, json_t *queues,
-                                         struct error *error)
+                                         json_t *tiers, struct error *error)
 {
     struct policy_file checked;
-    if (!policy_file_of_queues(queues, federation->scope, &checked, error)) {
+    if (!policy_file_of_queues(queues, tiers ?: federation->tiers_json, federation->scope, &checked,
+                               error)) {
         return NULL;
     }
     struct policy_file whole;
     subcluster_set known = 0;
-    snapshot_read_policies(&federation->names, &known, checked.queues_json,
+    snapshot_read_policies(&federation->names, &known, checked.queues_json, checked.tiers_json,
                            federation->settings->default_policy, &whole, error);
     policy_file_free(&checked);
     return policy_file_take_queues(&whole);
@@ -51,22 +52,24 @@ void federation_put_policies(struct federation *federation, const struct store_e
     struct error error;
     struct policy_file checked;
     if (!check_remark("comment", edit->comment, &error) ||
-        !policy_file_of_queues(edit->queues, federation->scope, &checked, &error)) {
+        !policy_file_of_queues(edit->queues, edit->tiers ?: federation->tiers_json,
+                               federation->scope, &checked, &error)) {
         refuse(done, STORE_INVALID, &error);
         return;
     }
-    struct store_edit plain = {edit->version, checked.queues_json, edit->comment};
+    struct store_edit plain = {edit->version, checked.queues_json,
+                               edit->tiers ? checked.tiers_json : NULL, edit->comment};
     federation->store->operations->put_policies(federation->store, &plain, done);
     policy_file_free(&checked);
 }
 
-static json_t *queues_of_version(json_t *history, int64_t version)
+static json_t *find_version(json_t *history, int64_t version)
 {
     size_t i;
     json_t *entry;
     json_array_foreach (history, i, entry) {
         if (json_integer_value(json_object_get(entry, "version")) == version) {
-            return json_object_get(entry, "queues");
+            return entry;
         }
     }
     return NULL;
@@ -80,8 +83,8 @@ static void on_history(void *context, const struct store_result *result)
         store_finish(rollback.done, result);
         return;
     }
-    json_t *queues = queues_of_version(result->history, rollback.to);
-    if (queues == NULL) {
+    json_t *entry = find_version(result->history, rollback.to);
+    if (entry == NULL) {
         struct error error;
         error_set(&error, "the history has no version %" PRId64, rollback.to);
         refuse(rollback.done, STORE_NOT_FOUND, &error);
@@ -89,8 +92,11 @@ static void on_history(void *context, const struct store_result *result)
     }
     char comment[64];
     snprintf(comment, sizeof(comment), "rollback to version %" PRId64, rollback.to);
-    federation_put_policies(rollback.federation,
-                            &(struct store_edit){rollback.version, queues, comment}, rollback.done);
+    json_t *no_tiers = json_array();
+    struct store_edit edit = {rollback.version, json_object_get(entry, "queues"),
+                              json_object_get(entry, "tiers") ?: no_tiers, comment};
+    federation_put_policies(rollback.federation, &edit, rollback.done);
+    json_decref(no_tiers);
 }
 
 void federation_roll_back(struct federation *federation, int64_t version, int64_t to,

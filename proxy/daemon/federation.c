@@ -34,6 +34,7 @@ static bool read_candidate(struct federation *federation, const struct settings 
     out->known = out->members;
     ok = ok && subcluster_number(names, settings->home, error) != NO_SUBCLUSTER &&
          snapshot_read_policies(names, &out->known, file.queues_json ?: federation->queues_json,
+                                file.queues_json ? file.tiers_json : federation->tiers_json,
                                 settings->default_policy, &out->policies, error);
     policy_file_free(&file);
     if (ok) {
@@ -194,6 +195,7 @@ void federation_destroy(struct federation *federation)
         free(federation->states[s]);
     }
     json_decref(federation->queues_json);
+    json_decref(federation->tiers_json);
     topology_destroy(federation->topology);
     json_decref(federation->host_drains);
     arena_free(&federation->drain_names);

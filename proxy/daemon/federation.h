@@ -19,6 +19,7 @@ struct federation {
     /* Of the last snapshot that was applied. */
     int64_t version;
     json_t *queues_json;
+    json_t *tiers_json;              /* or NULL */
     json_t *drains[MAX_SUBCLUSTERS]; /* {"reason", "since", "until"} while in force, or NULL */
     json_t *host_drains;             /* those in force, by name or pattern */
     char *states[MAX_SUBCLUSTERS];   /* of each member, such as "SC_RUNNING" */
@@ -53,10 +54,10 @@ bool federation_start(struct federation *federation, uv_loop_t *loop, const stru
 bool federation_reload(struct federation *federation, const struct settings *settings,
                        struct error *error);
 
-/* The policies that `queues` would give, for queues_destroy. It changes nothing. Fails with NULL.
- */
+/* The policies that `queues` would give, for queues_destroy. NULL `tiers` are the present ones. It
+ * changes nothing. Fails with NULL. */
 struct queues *federation_check_policies(struct federation *federation, json_t *queues,
-                                         struct error *error);
+                                         json_t *tiers, struct error *error);
 
 /* Each checks the request, and ends as a store's operations do. For refresh, history and health,
  * call the store. */

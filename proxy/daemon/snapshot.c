@@ -9,16 +9,16 @@
 #include "proxy/config/drains.h"
 
 bool snapshot_read_policies(struct subcluster_names *names, subcluster_set *known, json_t *queues,
-                            const char *default_policy, struct policy_file *out,
+                            json_t *tiers, const char *default_policy, struct policy_file *out,
                             struct error *error)
 {
     *out = (struct policy_file){0};
     json_t *star = json_pack("{so?}", "*", json_loads(default_policy ?: "{}", 0, NULL));
     struct policy_file fallback = {0};
     subcluster_set fallback_known = 0;
-    bool ok = (policy_file_of_stored(names, &fallback_known, star, &fallback, error) ||
+    bool ok = (policy_file_of_stored(names, &fallback_known, star, NULL, &fallback, error) ||
                error_prefix(error, "the default policy in Hadoop's files")) &&
-              policy_file_of_stored(names, known, queues, out, error);
+              policy_file_of_stored(names, known, queues, tiers, out, error);
     if (ok) {
         queues_set_fallback(out->queues, queues_find(fallback.queues, "*"));
     }
@@ -249,7 +249,7 @@ bool snapshot_apply(void *context, const struct store_snapshot *snapshot, struct
     bool ok = !snapshot->has_members || number_members(names, snapshot, &members, error);
     subcluster_set known = members;
     struct policy_file policies;
-    if (!ok || !snapshot_read_policies(names, &known, snapshot->queues,
+    if (!ok || !snapshot_read_policies(names, &known, snapshot->queues, snapshot->tiers,
                                        federation->settings->default_policy, &policies, error)) {
         subcluster_names_truncate(names, numbered);
         return false;
@@ -268,6 +268,8 @@ bool snapshot_apply(void *context, const struct store_snapshot *snapshot, struct
     federation->version = snapshot->version;
     json_decref(federation->queues_json);
     federation->queues_json = json_incref(policies.queues_json);
+    json_decref(federation->tiers_json);
+    federation->tiers_json = json_incref(policies.tiers_json);
     apply_drains(federation, snapshot->drains);
     snapshot_publish(federation, policy_file_take_queues(&policies));
     return true;

@@ -12,7 +12,7 @@ bool snapshot_apply(void *context, const struct store_snapshot *snapshot, struct
  * that they leave out. Hadoop lets them weigh sub-clusters that have not joined, so each such name
  * gets a number and is added to `known`. It ends as policy_file_of_queues does. */
 bool snapshot_read_policies(struct subcluster_names *names, subcluster_set *known, json_t *queues,
-                            const char *default_policy, struct policy_file *out,
+                            json_t *tiers, const char *default_policy, struct policy_file *out,
                             struct error *error);
 
 /* Takes over `queues`, and makes applications follow them and all else in the view. */

@@ -26,8 +26,9 @@ struct store_member {
 /* All that a store holds at one moment. It is borrowed, but its JSON never changes afterwards, so a
  * reference to that may be kept. docs/policies.md has the forms. */
 struct store_snapshot {
-    int64_t version;  /* rises with every change of `queues` */
+    int64_t version;  /* rises with every change of `queues` or `tiers` */
     json_t *queues;   /* {QUEUE: {"policy", "weights", ...}} */
+    json_t *tiers;    /* [{"name", "hosts", ...}], or NULL */
     json_t *drains;   /* as in proxy/config/drains.h, expired ones too */
     bool has_members; /* if not, the settings list them */
     const struct store_member *members;
@@ -58,7 +59,8 @@ struct store_result {
     enum store_status status;
     const char *message; /* why, unless STORE_OK */
 
-    /* Of `history`: [{"version", "time", "source", "comment", "queues"}], newest first. */
+    /* Of `history`: [{"version", "time", "source", "comment", "queues", perhaps "tiers"}], newest
+     * first. */
     json_t *history;
 
     /* Of `read_application`. */
@@ -76,6 +78,7 @@ struct store_done {
 struct store_edit {
     int64_t version; /* the one that they replace */
     json_t *queues;
+    json_t *tiers;       /* NULL keeps those of that version */
     const char *comment; /* or NULL */
 };
 

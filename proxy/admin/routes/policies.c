@@ -14,8 +14,8 @@ enum { PREVIEW_CONTAINERS = 100 };
 void route_get_policies(struct http_request *request)
 {
     struct node_facts facts = node_facts(route_node(request));
-    reply_ok(request, json_pack("{so sO}", "version", json_integer(facts.policy_version), "queues",
-                                facts.queues));
+    reply_ok(request, json_pack("{so sO sO*}", "version", json_integer(facts.policy_version),
+                                "queues", facts.queues, "tiers", facts.tiers));
 }
 
 static void show_policies(struct http_request *request, const struct store_result *result)
@@ -24,10 +24,18 @@ static void show_policies(struct http_request *request, const struct store_resul
     route_get_policies(request);
 }
 
+/* NULL if the body leaves them as they are. */
+static json_t *tiers_of(const json_t *body)
+{
+    json_t *tiers = json_object_get(body, "tiers");
+    return json_is_array(tiers) ? tiers : NULL;
+}
+
 void route_put_policies(struct http_request *request)
 {
     static const struct body_field fields[] = {{"version", JSON_INTEGER, true},
                                                {"queues", JSON_OBJECT, true},
+                                               {"tiers", JSON_ARRAY, false},
                                                {"comment", JSON_STRING, false},
                                                {0}};
     json_t *body = body_read(request, fields);
@@ -38,6 +46,7 @@ void route_put_policies(struct http_request *request)
     struct store_edit edit = {
         .version = json_integer_value(json_object_get(body, "version")),
         .queues = json_object_get(body, "queues"),
+        .tiers = tiers_of(body),
         .comment = json_string_value(json_object_get(body, "comment")),
     };
     node->operations->put_policies(node->context, &edit, route_then(request, show_policies));
@@ -131,6 +140,7 @@ void route_post_preview(struct http_request *request)
 {
     /* The body of an edit will do. */
     static const struct body_field fields[] = {{"queues", JSON_OBJECT, true},
+                                               {"tiers", JSON_ARRAY, false},
                                                {"version", JSON_INTEGER, false},
                                                {"comment", JSON_STRING, false},
                                                {0}};
@@ -141,7 +151,8 @@ void route_post_preview(struct http_request *request)
     const struct node *node = route_node(request);
     json_t *named = json_object_get(body, "queues");
     struct error error;
-    struct queues *queues = node->operations->check_policies(node->context, named, &error);
+    struct queues *queues =
+        node->operations->check_policies(node->context, named, tiers_of(body), &error);
     if (queues == NULL) {
         http_respond(request, reply_error(request, MHD_HTTP_BAD_REQUEST, "%s", error.message));
     } else {

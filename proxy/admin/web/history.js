@@ -17,12 +17,20 @@ export const differences = (before, after, ids) =>
   changedQueues(before, after).map((name) =>
     html("p", {}, html("code", {}, name), " ", describe(after.get(name), ids)));
 
+/** The same for two versions, with a line for the tiers if those differ. */
+function changes(before, after, ids) {
+  const [old, tiers] = [before.tiers ?? [], after.tiers ?? []];
+  const lines = differences(queueMap(before), queueMap(after), ids);
+  if (JSON.stringify(old) === JSON.stringify(tiers)) return lines;
+  return [...lines, html("p", {}, `Tiers: ${tiers.map(({ name }) => name).join(", ") || "none"}`)];
+}
+
 const rollbackQuestion = (present, record, ids, onChange) => ({
   title: `Roll back to version ${record.version}`,
   verb: "Roll back",
   body: [
     muted("Its policies are saved as a new version. Drains stay as they are."),
-    differences(queueMap(present), queueMap(record), ids),
+    changes(present, record, ids),
   ],
   act: () =>
     call("POST", "policies/rollback", { version: present.version, to: record.version })
@@ -33,12 +41,12 @@ const rollbackQuestion = (present, record, ids, onChange) => ({
 export function showHistory(records, present, ids, onChange) {
   patch(byId("history"), records.map((record, index) => {
     const question = rollbackQuestion(present, record, ids, onChange);
-    const previous = queueMap(records[index + 1] ?? { queues: {} });
+    const previous = records[index + 1] ?? { queues: {} };
     return html("li", { class: "spread", "data-key": record.version },
       html("div", {},
         html("p", {}, html("b", {}, `Version ${record.version} `), record.comment),
         muted(`${moment(record.time)} · ${record.source}`),
-        differences(previous, queueMap(record), ids)),
+        changes(previous, record, ids)),
       record.version === present.version ? badge("In force", "good") : html("button",
         { class: "admin", "aria-label": question.title, onclick: () => ask(question) },
         question.verb));

@@ -67,18 +67,18 @@ bool file_store_peek(const struct settings *settings, struct policy_scope scope,
 static bool apply(struct file_store *store, const char *text, const struct policy_file *file,
                   const struct store_edit *edit, struct error *error)
 {
-    bool is_new = edit != NULL || !history_ends_with(&store->history, file->queues_json);
+    bool is_new = edit != NULL || !history_ends_with(&store->history, file);
     struct store_snapshot snapshot = {
         .version = history_version(&store->history) + is_new,
         .queues = file->queues_json,
+        .tiers = file->tiers_json,
         .drains = file->drains,
     };
     if (!store->options.apply(store->options.context, &snapshot, error)) {
         return false;
     }
     if (is_new) {
-        history_add(&store->history, file->queues_json, edit ? "api" : "file",
-                    edit ? edit->comment : NULL);
+        history_add(&store->history, file, edit ? "api" : "file", edit ? edit->comment : NULL);
     }
     free(store->text);
     store->text = alloc_string(text);
@@ -172,6 +172,10 @@ static enum store_status write_member(struct file_store *store, const char *key,
 {
     struct arena arena = {0};
     const char *text = splice_member(&arena, store->text, key, value);
+    if (edit != NULL && edit->tiers != NULL &&
+        !policy_file_same_tiers(edit->tiers, history_tiers(&store->history))) {
+        text = splice_member(&arena, text, "tiers", edit->tiers);
+    }
     struct policy_file file;
     enum store_status status =
         policy_file_read(bytes_of_string(text), store->path, *store->scope, &file, error)

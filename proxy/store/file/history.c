@@ -49,9 +49,16 @@ int64_t history_version(const struct history *history)
     return json_integer_value(json_object_get(json_array_get(history->entries, 0), "version"));
 }
 
-bool history_ends_with(const struct history *history, const json_t *queues)
+const json_t *history_tiers(const struct history *history)
 {
-    return json_equal(json_object_get(json_array_get(history->entries, 0), "queues"), queues);
+    return json_object_get(json_array_get(history->entries, 0), "tiers");
+}
+
+bool history_ends_with(const struct history *history, const struct policy_file *file)
+{
+    const json_t *newest = json_array_get(history->entries, 0);
+    return json_equal(json_object_get(newest, "queues"), file->queues_json) &&
+           policy_file_same_tiers(history_tiers(history), file->tiers_json);
 }
 
 static void trim(json_t *entries)
@@ -68,11 +75,13 @@ static void trim(json_t *entries)
     }
 }
 
-void history_add(struct history *history, json_t *queues, const char *source, const char *comment)
+void history_add(struct history *history, const struct policy_file *file, const char *source,
+                 const char *comment)
 {
-    json_t *entry = json_pack("{sIsssssssO}", "version", (json_int_t)history_version(history) + 1,
-                              "time", timestamp_format(time(NULL)).text, "source", source,
-                              "comment", comment ? comment : "", "queues", queues);
+    json_t *entry =
+        json_pack("{sI ss ss ss sO sO*}", "version", (json_int_t)history_version(history) + 1,
+                  "time", timestamp_format(time(NULL)).text, "source", source, "comment",
+                  comment ? comment : "", "queues", file->queues_json, "tiers", file->tiers_json);
     json_array_insert_new(history->entries, 0, entry);
     trim(history->entries);
 

@@ -2,6 +2,7 @@
 #ifndef PROXY_STORE_FILE_HISTORY_H
 #define PROXY_STORE_FILE_HISTORY_H
 
+#include "proxy/config/policy_file.h"
 #include "proxy/store/store.h"
 
 struct history {
@@ -16,11 +17,15 @@ void history_load(struct history *history, const char *state_dir, const struct l
 /* 0 while it is empty. */
 int64_t history_version(const struct history *history);
 
+/* Those of the newest version, or NULL. */
+const json_t *history_tiers(const struct history *history);
+
 /* Whether these are the newest version's policies. */
-bool history_ends_with(const struct history *history, const json_t *queues);
+bool history_ends_with(const struct history *history, const struct policy_file *file);
 
 /* Adds the next version. `comment` may be NULL. A failure to save it is logged. */
-void history_add(struct history *history, json_t *queues, const char *source, const char *comment);
+void history_add(struct history *history, const struct policy_file *file, const char *source,
+                 const char *comment);
 
 void history_free(struct history *history);
 

@@ -8,6 +8,7 @@ struct reader {
     const struct mirror *mirror;
     struct subcluster_names names;
     subcluster_set members;
+    json_t *tiers;
     struct error *faults;
 };
 
@@ -21,16 +22,23 @@ static bool readable(const struct mirror_node *node, struct error *error)
     return node->code == ZOK || error_set(error, "%s", zerror(node->code));
 }
 
-json_t *contents_own(const struct mirror *mirror, const char *name, struct error *error)
+/* All of one of our nodes, for json_decref. Fails with NULL. */
+static json_t *read_own(const struct mirror *mirror, const char *name, struct error *error)
 {
     const struct mirror_node *node = mirror_find(mirror, MIRROR_OWN, name);
     if (node == NULL) {
-        return json_object();
+        return json_pack("{s{}}", name);
     }
     json_t *whole = readable(node, error) ? formats_read_own(node->data, name, error) : NULL;
     if (whole == NULL) {
         error_prefix(error, "%s", node->path);
     }
+    return whole;
+}
+
+json_t *contents_own(const struct mirror *mirror, const char *name, struct error *error)
+{
+    json_t *whole = read_own(mirror, name, error);
     json_t *part = json_incref(json_object_get(whole, name));
     json_decref(whole);
     return part;
@@ -76,6 +84,31 @@ static json_t *read_members(struct reader *reader, json_t *last)
     return members;
 }
 
+/* A node that cannot be read is reported with its queues. */
+static json_t *read_tiers(struct reader *reader, json_t *last)
+{
+    struct error error;
+    json_t *own = read_own(reader->mirror, OWN_QUEUES, &error);
+    if (own == NULL) {
+        return json_incref(last);
+    }
+    json_t *no_queues = json_object();
+    int numbered = reader->names.count;
+    subcluster_set known = reader->members;
+    struct policy_file file = {0};
+    bool usable = policy_file_of_stored(&reader->names, &known, no_queues,
+                                        json_object_get(own, "tiers"), &file, &error);
+    if (!usable) {
+        subcluster_names_truncate(&reader->names, numbered);
+        report(reader, arena_format(&reader->arena, "the tiers: %s", error.message));
+    }
+    json_t *tiers = json_incref(usable ? file.tiers_json : last);
+    policy_file_free(&file);
+    json_decref(no_queues);
+    json_decref(own);
+    return tiers;
+}
+
 /* The policy as the daemon will take it, for json_decref. Takes NULL, and fails with NULL. */
 static json_t *usable_policy(struct reader *reader, const char *queue, json_t *policy,
                              struct error *error)
@@ -88,7 +121,10 @@ static json_t *usable_policy(struct reader *reader, const char *queue, json_t *p
     subcluster_set known = reader->members;
     struct policy_file file;
     json_t *usable = NULL;
-    if (policy_file_of_stored(&reader->names, &known, queues, &file, error)) {
+    bool may_name_tiers =
+        json_object_get(policy, "placement") || json_object_get(policy, "choices");
+    if (policy_file_of_stored(&reader->names, &known, queues, may_name_tiers ? reader->tiers : NULL,
+                              &file, error)) {
         usable = json_incref(json_object_iter_value(json_object_iter(file.queues_json)));
         policy_file_free(&file);
     } else {
@@ -188,10 +224,11 @@ json_t *contents_read(const struct mirror *mirror, json_t *last, struct error *f
     struct reader reader = {.mirror = mirror, .faults = faults};
     faults->message[0] = '\0';
     json_t *members = read_members(&reader, json_object_get(last, "members"));
+    reader.tiers = read_tiers(&reader, json_object_get(last, "tiers"));
     json_t *queues = read_queues(&reader, json_object_get(last, "queues"));
     json_t *drains = read_drains(&reader, json_object_get(last, "drains"));
     subcluster_names_free(&reader.names);
     arena_free(&reader.arena);
-    return json_pack("{sI so so so}", "version", (json_int_t)contents_version(mirror), "members",
-                     members, "queues", queues, "drains", drains);
+    return json_pack("{sI so so so* so}", "version", (json_int_t)contents_version(mirror),
+                     "members", members, "queues", queues, "tiers", reader.tiers, "drains", drains);
 }

@@ -1,5 +1,5 @@
-/* What the mirrored nodes mean, as one JSON object: {"version", "members", "queues", "drains"}.
- * It does no I/O. */
+/* What the mirrored nodes mean, as one JSON object: {"version", "members", "queues", "tiers",
+ * "drains"}. It does no I/O. */
 #ifndef PROXY_STORE_ZOOKEEPER_CONTENTS_H
 #define PROXY_STORE_ZOOKEEPER_CONTENTS_H
 
@@ -7,7 +7,8 @@
 
 #include "proxy/store/zookeeper/mirror.h"
 
-/* Our nodes in MIRROR_OWN. Each holds an object under its own name. */
+/* Our nodes in MIRROR_OWN. Each holds an object under its own name. The tiers stand beside it in
+ * the node of the queues, which name them, so that both change at once. */
 #define OWN_QUEUES "queues" /* {QUEUE: {"policy": whole, "record": fingerprint of Hadoop's}} */
 #define OWN_DRAINS "drains"
 

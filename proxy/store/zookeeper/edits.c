@@ -26,16 +26,16 @@ static void create_folders(const struct zookeeper *store, struct job *job)
     job_create_own(store, job, "/history");
 }
 
-/* Replaces one of our nodes, provided that it is as the mirror has it. Takes `value`. */
+/* Replaces one of our nodes, provided that it is as the mirror has it. Takes `contents`. */
 static void write_own(const struct zookeeper *store, struct job *job, const char *name,
-                      json_t *value)
+                      json_t *contents)
 {
     const struct mirror_node *node = mirror_find(&store->mirror, MIRROR_OWN, name);
     struct batch_request *request =
         node != NULL ? job_ask(job, BATCH_SET, "%s", node->path)
                      : job_create_own(store, job, arena_format(&job->arena, "/state/%s", name));
     request->version = node != NULL ? node->stat.version : -1;
-    request->data = formats_write_own(&job->arena, json_pack("{so}", name, value));
+    request->data = formats_write_own(&job->arena, contents);
 }
 
 /* After a race the job starts over. For policies it then finds that the version has moved on. */
@@ -199,9 +199,17 @@ static json_t *foreign_entry(const struct zookeeper *store)
          node != NULL; node = node->hh.next) {
         seconds = node->stat.mzxid == version ? node->stat.mtime / 1000 : seconds;
     }
-    return json_pack("{sI ss ss ss sO}", "version", (json_int_t)version, "time",
+    return json_pack("{sI ss ss ss sO sO*}", "version", (json_int_t)version, "time",
                      timestamp_format(seconds).text, "source", "zookeeper", "comment", "", "queues",
-                     json_object_get(store->contents, "queues"));
+                     json_object_get(store->contents, "queues"), "tiers",
+                     json_object_get(store->contents, "tiers"));
+}
+
+/* The tiers that the edit leaves, or NULL if there are none. */
+static json_t *tiers_after(const struct zookeeper *store, const struct job *job)
+{
+    json_t *tiers = job->tiers != NULL ? job->tiers : json_object_get(store->contents, "tiers");
+    return json_array_size(tiers) > 0 ? tiers : NULL;
 }
 
 static void write_entry(const struct zookeeper *store, struct job *job, json_t *entry)
@@ -223,9 +231,9 @@ static void write_history(const struct zookeeper *store, struct job *job)
     if (foreign != NULL) {
         write_entry(store, job, foreign);
     }
-    write_entry(
-        store, job,
-        json_pack("{ss ss sO}", "source", "api", "comment", job->comment, "queues", job->json));
+    write_entry(store, job,
+                json_pack("{ss ss sO sO*}", "source", "api", "comment", job->comment, "queues",
+                          job->json, "tiers", tiers_after(store, job)));
 }
 
 static void write_policies(struct zookeeper *store, struct job *job)
@@ -241,7 +249,8 @@ static void write_policies(struct zookeeper *store, struct job *job)
     if (own == NULL) {
         job_fail(job, STORE_FAILED, "%s", error.message);
     } else if (write_queues(store, job, own)) {
-        write_own(store, job, OWN_QUEUES, json_incref(own));
+        write_own(store, job, OWN_QUEUES,
+                  json_pack("{sO sO*}", OWN_QUEUES, own, "tiers", tiers_after(store, job)));
         write_history(store, job);
         commit(job);
     }
@@ -271,7 +280,7 @@ static void write_drains(struct zookeeper *store, struct job *job)
         return;
     }
     drains_set(drains, job->subcluster, job->json);
-    write_own(store, job, OWN_DRAINS, drains);
+    write_own(store, job, OWN_DRAINS, json_pack("{so}", OWN_DRAINS, drains));
     commit(job);
 }
 

@@ -39,6 +39,7 @@ static void finish(struct job *job)
 {
     store_finish(job->done, &job->result);
     json_decref(job->json);
+    json_decref(job->tiers);
     arena_free(&job->arena);
     free(job);
 }

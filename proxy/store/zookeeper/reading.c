@@ -48,6 +48,7 @@ static bool offer(struct zookeeper *store, json_t *contents, struct error *error
     struct store_snapshot snapshot = {
         .version = json_integer_value(json_object_get(contents, "version")),
         .queues = json_object_get(contents, "queues"),
+        .tiers = json_object_get(contents, "tiers"),
         .drains = json_object_get(contents, "drains"),
         .has_members = true,
         .members = members,

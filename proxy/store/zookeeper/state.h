@@ -27,7 +27,8 @@ struct job {
     struct store_result result;
 
     /* The arguments, as far as the operation has them. */
-    json_t *json; /* owned */
+    json_t *json;  /* owned */
+    json_t *tiers; /* owned */
     int64_t version;
     const char *comment;
     const char *subcluster;

@@ -30,6 +30,7 @@ static void put_policies(struct store *base, const struct store_edit *edit, stru
     if (job != NULL) {
         job->version = edit->version;
         job->json = json_deep_copy(edit->queues);
+        job->tiers = json_deep_copy(edit->tiers);
         job->comment = arena_string(&job->arena, edit->comment != NULL ? edit->comment : "");
     }
 }

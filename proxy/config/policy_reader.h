@@ -1,0 +1,45 @@
+/* What the parts of the policy file's reader share. Each part checks its members, and gives them
+ * back in their plain spelling: a new reference, or NULL and a refusal. */
+#ifndef PROXY_CONFIG_POLICY_READER_H
+#define PROXY_CONFIG_POLICY_READER_H
+
+#include "proxy/config/document.h"
+#include "proxy/config/policy_file.h"
+
+struct reader {
+    struct document document;
+    struct policy_scope scope;
+    bool trusts_tiers; /* a placement may name any tier */
+    struct queues *queues;
+
+    /* What is in hand. */
+    struct policy policy;
+    struct placement placement;
+    struct rule rule;
+    struct tier tier;
+    struct arena arena;
+};
+
+struct field {
+    const char *name;
+    json_t *(*read)(struct reader *reader, json_t *object, const char *key);
+};
+
+/* Passes `plain` on if all went well, and else lets go of it. */
+json_t *keep_if(bool ok, json_t *plain);
+
+/* The member as it is, if it has passed its check. */
+json_t *as_written(bool ok, json_t *object, const char *key);
+
+/* Reads every member of `object` by the field of its name, in any letter case. Takes NULL. */
+json_t *read_fields(struct reader *reader, json_t *object, const struct field *fields,
+                    size_t count);
+
+/* The member `key`, or NULL and a refusal if it is no object. */
+json_t *member_object(struct reader *reader, json_t *object, const char *key);
+
+/* policy_placement.c. The tiers go into `queues`, and a placement into `policy`. */
+json_t *read_tiers(struct reader *reader, json_t *object, const char *key);
+json_t *read_placement(struct reader *reader, json_t *object, const char *key);
+
+#endif
