@@ -11,6 +11,7 @@ unit_tests_SOURCES += tests/unit/core_life_test.c tests/unit/core_request_test.c
 unit_tests_SOURCES += tests/unit/core_response_test.c tests/unit/talk.c tests/unit/talk.h
 unit_tests_SOURCES += tests/unit/core_sharing_test.c
 unit_tests_SOURCES += tests/unit/model_am_test.c
+unit_tests_SOURCES += tests/unit/picker_test.c
 unit_tests_SOURCES += tests/unit/yarn_test.c
 unit_tests_SOURCES += tests/unit/capture.c tests/unit/capture.h
 unit_tests_SOURCES += tests/unit/ipc_test.c tests/unit/net_test.c tests/unit/tokens_file_test.c
