@@ -1,5 +1,6 @@
 libpolicies_a_SOURCES += \
 	policies/broadcast.c \
+	policies/fill.c \
 	policies/home.c \
 	policies/locality_multicast.c \
 	policies/policy.c \

@@ -14,7 +14,7 @@ static subcluster_set active_with_weight(const struct policy *policy, subcluster
     return usable;
 }
 
-static subcluster_set usable_owners(subcluster_set usable, struct location location)
+subcluster_set locality_multicast_route(subcluster_set usable, struct location location)
 {
     return location.kind == LOCATION_UNKNOWN ? usable : usable & location.owners;
 }
@@ -25,8 +25,8 @@ static int64_t localised_demand(const struct locality *sum)
     return sum->on_hosts > sum->on_own_racks ? sum->on_hosts : sum->on_own_racks;
 }
 
-static int32_t follow_locality(subcluster_set over, const struct locality *sums, int32_t containers,
-                               bool relax_locality, double *shares)
+int32_t locality_multicast_tied_shares(subcluster_set over, const struct locality *sums,
+                                       int32_t containers, bool relax_locality, double *shares)
 {
     int64_t total = 0;
     FOR_EACH_SUBCLUSTER (s, over) {
@@ -46,6 +46,6 @@ static int32_t follow_locality(subcluster_set over, const struct locality *sums,
 const struct policy_rules locality_multicast_rules = {
     .name = "locality-multicast",
     .usable = active_with_weight,
-    .route = usable_owners,
-    .tied_shares = follow_locality,
+    .route = locality_multicast_route,
+    .tied_shares = locality_multicast_tied_shares,
 };

@@ -94,6 +94,10 @@ static bool comes_first(const struct search *search, const struct candidate *a,
     if (a->now.tier_rank != b->now.tier_rank) {
         return a->now.tier_rank < b->now.tier_rank;
     }
+    const uint8_t *ranks = search->question->blend->ranks;
+    if (ranks[a->machine->subcluster] != ranks[b->machine->subcluster]) {
+        return ranks[a->machine->subcluster] < ranks[b->machine->subcluster];
+    }
     if (search->question->placement->packing == PACKING_NONE &&
         a->machine->subcluster != b->machine->subcluster) {
         double lead =

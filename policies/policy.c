@@ -11,6 +11,7 @@ static const struct policy_rules *const rules[] = {
     [POLICY_BROADCAST] = &broadcast_rules,
     [POLICY_HOME] = &home_rules,
     [POLICY_REJECT] = &reject_rules,
+    [POLICY_FILL] = &fill_rules,
 };
 
 struct policy policy_default(void)
@@ -50,6 +51,34 @@ subcluster_set policy_usable(const struct policy *policy, subcluster_set active,
 bool policy_copies_counts(const struct policy *policy)
 {
     return rules[policy->kind]->copies_counts;
+}
+
+bool policy_goes_in_order(const struct policy *policy)
+{
+    return rules[policy->kind]->goes_in_order;
+}
+
+int policy_first(const struct policy *policy, subcluster_set among)
+{
+    int first = NO_SUBCLUSTER;
+    FOR_EACH_SUBCLUSTER (s, among) {
+        if (first == NO_SUBCLUSTER || policy->ranks[s] < policy->ranks[first]) {
+            first = s;
+        }
+    }
+    return first;
+}
+
+void policy_pour(const struct policy *policy, subcluster_set over, const int32_t *rooms,
+                 int32_t containers, int32_t *counts)
+{
+    for (subcluster_set left = over; left != 0;) {
+        int s = policy_first(policy, left);
+        counts[s] = rooms[s] < containers ? rooms[s] : containers;
+        containers -= counts[s];
+        left &= ~subcluster_bit(s);
+    }
+    counts[policy_first(policy, over)] += containers;
 }
 
 subcluster_set policy_route(const struct policy *policy, subcluster_set usable,
@@ -96,6 +125,7 @@ void policy_blend(const struct policy *policy, subcluster_set over, subcluster_s
         double room = subcluster_in(s, heard) ? by_room[s] * subcluster_count(heard) : 1;
         out->parts[s] =
             policy->alpha * room / subcluster_count(over) + (1 - policy->alpha) * by_weight[s];
+        out->ranks[s] = policy_goes_in_order(policy) ? policy->ranks[s] : 0;
     }
 }
 

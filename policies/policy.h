@@ -10,14 +10,22 @@
 #include "policies/subclusters.h"
 #include "policies/topology.h"
 
-enum policy_kind { POLICY_LOCALITY_MULTICAST, POLICY_BROADCAST, POLICY_HOME, POLICY_REJECT };
+enum policy_kind {
+    POLICY_LOCALITY_MULTICAST,
+    POLICY_BROADCAST,
+    POLICY_HOME,
+    POLICY_REJECT,
+    POLICY_FILL
+};
 
 /* What an operator sets for a queue. */
 struct policy {
     enum policy_kind kind;
     double weights[MAX_SUBCLUSTERS];
     double alpha;
-    bool start_at_register; /* start every unmanaged AM at register, and not on first need */
+    uint8_t
+        ranks[MAX_SUBCLUSTERS]; /* the places in its order, from 1; 0 for one that is left out */
+    bool start_at_register;     /* start every unmanaged AM at register, and not on first need */
     const struct placement *placement; /* NULL if it says nothing; struct queues owns it */
 };
 
@@ -35,6 +43,17 @@ subcluster_set policy_usable(const struct policy *policy, subcluster_set active,
 /* True if each usable sub-cluster is asked for the whole count, and not for a share of it. */
 bool policy_copies_counts(const struct policy *policy);
 
+/* True if plain demand takes the sub-clusters in order, by policy_pour and not by the blend. */
+bool policy_goes_in_order(const struct policy *policy);
+
+/* The member of `among` that comes first in the order, or NO_SUBCLUSTER if it is empty. */
+int policy_first(const struct policy *policy, subcluster_set among);
+
+/* Sets the counts of `over`, which is not empty: each in turn gets as many of `containers` as its
+ * room holds, and the first also what none has room for. */
+void policy_pour(const struct policy *policy, subcluster_set over, const int32_t *rooms,
+                 int32_t containers, int32_t *counts);
+
 /* The sub-clusters that get a host or rack row, unchanged, wherever its key has a positive ANY.
  * Under locality-multicast these are the usable owners, and all usable ones for an unknown name. */
 subcluster_set policy_route(const struct policy *policy, subcluster_set usable,
@@ -44,6 +63,8 @@ subcluster_set policy_route(const struct policy *policy, subcluster_set usable,
 struct blend {
     subcluster_set over;
     double parts[MAX_SUBCLUSTERS]; /* set for the members of `over` only */
+    uint8_t
+        ranks[MAX_SUBCLUSTERS]; /* likewise; the lower goes first, and without an order all are 0 */
 };
 
 /* `over` is a part of the usable set, and not empty. `headroom_mb` is read for `heard` only. */

@@ -1,5 +1,6 @@
 #include "policies/split.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "policies/rounding.h"
@@ -21,6 +22,7 @@ struct splitter {
     subcluster_set usable;
     size_t width; /* 1 more than the highest usable sub-cluster */
     struct blend blend;
+    double poured_mb[MAX_SUBCLUSTERS];     /* what earlier keys have taken of the headroom */
     struct locality sums[MAX_SUBCLUSTERS]; /* of the key in hand, for the usable ones */
 };
 
@@ -79,6 +81,33 @@ static bool sum_key(struct splitter *splitter, struct link *first)
     return has_any;
 }
 
+/* Adds a key's plain demand to its shares. */
+static void share_plain(struct splitter *splitter, const struct ask *ask, int32_t containers,
+                        double *shares)
+{
+    const struct split_view *view = splitter->view;
+    if (!policy_goes_in_order(view->policy)) {
+        FOR_EACH_SUBCLUSTER (s, splitter->usable) {
+            shares[s] += containers * splitter->blend.parts[s];
+        }
+        return;
+    }
+    double size = fmax((double)ask->capability->memory_mb, 1);
+    int32_t rooms[MAX_SUBCLUSTERS] = {0};
+    int32_t counts[MAX_SUBCLUSTERS];
+    FOR_EACH_SUBCLUSTER (s, splitter->usable) {
+        double free_mb = subcluster_in(s, view->heard)
+                             ? (double)view->headroom_mb[s] - splitter->poured_mb[s]
+                             : INFINITY;
+        rooms[s] = (int32_t)fmin(fmax(free_mb / size - shares[s], 0), containers);
+    }
+    policy_pour(view->policy, splitter->usable, rooms, containers, counts);
+    FOR_EACH_SUBCLUSTER (s, splitter->usable) {
+        shares[s] += counts[s];
+        splitter->poured_mb[s] += shares[s] * size;
+    }
+}
+
 static struct split_row share_any(struct splitter *splitter, const struct ask *ask)
 {
     const struct split_view *view = splitter->view;
@@ -87,9 +116,7 @@ static struct split_row share_any(struct splitter *splitter, const struct ask *a
     int32_t total = policy_tied_shares(view->policy, usable, splitter->sums, ask->containers,
                                        ask->relax_locality, shares);
     if (ask->relax_locality) {
-        FOR_EACH_SUBCLUSTER (s, usable) {
-            shares[s] += (ask->containers - total) * splitter->blend.parts[s];
-        }
+        share_plain(splitter, ask, ask->containers - total, shares);
         total = ask->containers;
     }
     int32_t *counts = arena_alloc(splitter->arena, splitter->width, sizeof(*counts));

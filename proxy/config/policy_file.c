@@ -7,6 +7,7 @@
 #include "common/base/alloc.h"
 #include "common/base/timestamp.h"
 #include "proxy/config/drains.h"
+#include "proxy/config/policy_order.h"
 #include "proxy/config/policy_reader.h"
 #include "proxy/config/text_file.h"
 
@@ -71,6 +72,12 @@ static json_t *read_weights(struct reader *reader, json_t *object, const char *k
     return keep_if(any_positive, plain);
 }
 
+static json_t *read_order(struct reader *reader, json_t *object, const char *key)
+{
+    bool ok = policy_order_read(&reader->document, object, key, reader->scope, &reader->policy);
+    return ok ? policy_order_json(&reader->policy, reader->scope.names) : NULL;
+}
+
 static json_t *read_alpha(struct reader *reader, json_t *object, const char *key)
 {
     bool ok = document_number(&reader->document, object, key, 0, 1, &reader->policy.alpha);
@@ -91,15 +98,25 @@ static json_t *note_object(struct reader *reader, json_t *object, const char *ke
 
 /* A choice has all of them but the last. */
 static const struct field policy_fields[] = {
-    {"policy", read_kind},         {"weights", read_weights},
-    {"alpha", read_alpha},         {"start_at_register", read_start_at_register},
-    {"placement", read_placement}, {"choices", note_object},
+    {"policy", read_kind},
+    {"weights", read_weights},
+    {"order", read_order},
+    {"alpha", read_alpha},
+    {"start_at_register", read_start_at_register},
+    {"placement", read_placement},
+    {"choices", note_object},
 };
 
 static json_t *read_policy(struct reader *reader, json_t *object, const char *key, size_t fields)
 {
     reader->policy = policy_default();
-    return read_fields(reader, member_object(reader, object, key), policy_fields, fields);
+    json_t *plain = read_fields(reader, member_object(reader, object, key), policy_fields, fields);
+    bool ok = plain == NULL || !policy_goes_in_order(&reader->policy) ||
+              json_object_get(plain, "order") ||
+              document_refuse(&reader->document, object, key,
+                              "the policy %s needs an \"order\" of sub-clusters",
+                              policy_name(reader->policy.kind));
+    return keep_if(ok, plain);
 }
 
 static json_t *read_choices(struct reader *reader, const char *queue, json_t *choices)
@@ -312,7 +329,7 @@ static bool number_one(struct subcluster_names *names, subcluster_set *known, co
     return s != NO_SUBCLUSTER;
 }
 
-/* Numbers the sub-clusters that a policy and its choices weigh. */
+/* Numbers the sub-clusters that a policy and its choices weigh or put in order. */
 static bool number_weighed(struct subcluster_names *names, subcluster_set *known, json_t *policy,
                            struct error *error)
 {
@@ -320,6 +337,12 @@ static bool number_weighed(struct subcluster_names *names, subcluster_set *known
     json_t *value;
     json_object_foreach (json_object_get(policy, "weights"), name, value) {
         if (!number_one(names, known, name, error)) {
+            return false;
+        }
+    }
+    size_t i;
+    json_array_foreach (json_object_get(policy, "order"), i, value) {
+        if (json_is_string(value) && !number_one(names, known, json_string_value(value), error)) {
             return false;
         }
     }

@@ -65,8 +65,9 @@ static uint64_t hash_policy(const struct view *view, const struct policy *policy
     uint64_t hash = hash_of(&fixed_key, terms, sizeof(terms));
     FOR_EACH_SUBCLUSTER (s, usable) {
         const char *name = view->subclusters->names[s];
+        double standing = policy_goes_in_order(policy) ? policy->ranks[s] : policy->weights[s];
         hash += hash_of(&fixed_key, name, strlen(name)) *
-                (hash_of(&fixed_key, &policy->weights[s], sizeof(double)) | 1);
+                (hash_of(&fixed_key, &standing, sizeof(standing)) | 1);
     }
     return hash | 1;
 }
@@ -88,6 +89,12 @@ void ledger_preview(const struct ledger *ledger, const struct policy *policy, su
 {
     int width = ledger->demand.width;
     struct outlook outlook = ledger->outlook;
+    struct prospect prospects[MAX_SUBCLUSTERS];
+    outlook.prospects = prospects;
+    for (int s = 0; s < width; s++) {
+        prospects[s] = ledger->outlook.prospects[s];
+        prospects[s].poured_mb = 0;
+    }
     bool differs =
         aim_outlook(&outlook, ledger->demand.view, policy, lost, down) != ledger->policy_hash;
     for (const struct key *key = ledger->demand.keys; key != NULL; key = key->hh.next) {
@@ -115,6 +122,9 @@ void ledger_aim(struct ledger *ledger, const struct policy *policy, subcluster_s
         return;
     }
     ledger->policy_hash = hash;
+    for (int s = 0; s < demand->width; s++) {
+        outlook->prospects[s].poured_mb = 0;
+    }
     for (struct key *key = demand->keys; key != NULL; key = key->hh.next) {
         key->moved |= shares_sum(key, key->open & down) > 0;
         key->stalled = 0;

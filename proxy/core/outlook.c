@@ -27,6 +27,7 @@ void outlook_note_headroom(struct outlook *outlook, int subcluster, const struct
         prospect->relief++;
     }
     replace(&prospect->headroom, headroom);
+    prospect->poured_mb = 0;
     if (granted || headroom->memory_mb > 0) {
         outlook->heard |= subcluster_bit(subcluster);
     }

@@ -9,6 +9,7 @@
 struct prospect {
     struct resource *maximum;  /* NULL until it has registered there */
     struct resource *headroom; /* NULL until the RM has answered an allocate */
+    double poured_mb;          /* what an ordered policy has sent there since that answer */
     uint32_t relief;           /* counts the signs of room: grants, completions, more headroom */
     int64_t polled_at;         /* when the last answered allocate was sent */
     int64_t granted_at;        /* when its last grant came, or 0 */

@@ -127,7 +127,33 @@ static int32_t move_to(struct key *key, subcluster_set stalled, int target, int3
     return moved;
 }
 
-/* First by the blend among those that promise room, then to any of those, then as probes. */
+static subcluster_set after_first(const struct outlook *outlook, subcluster_set set)
+{
+    return set & ~subcluster_bit(policy_first(outlook->policy, set));
+}
+
+/* An ordered policy does not wait for a stall: what a headroom cannot hold moves down the order. */
+static int32_t spill(struct key *key, const struct outlook *outlook, subcluster_set flowing)
+{
+    int32_t moved = 0;
+    for (; flowing != 0; flowing = after_first(outlook, flowing)) {
+        int s = policy_first(outlook->policy, flowing);
+        struct share *share = &key->shares[s];
+        int32_t excess =
+            lesser(share->loose, share_pending(share) - outlook_promise(outlook, s, key));
+        subcluster_set later = subcluster_in(s, outlook->heard) ? after_first(outlook, flowing) : 0;
+        for (; later != 0 && excess > 0; later = after_first(outlook, later)) {
+            int target = policy_first(outlook->policy, later);
+            int32_t count = lesser(excess, promised_room(key, outlook, target));
+            excess -= count;
+            moved += move_to(key, subcluster_bit(s), target, count);
+        }
+    }
+    return moved;
+}
+
+/* First by the blend among those that promise room, unless the policy has an order; then to any of
+ * those; then as probes. */
 static int32_t move_parked(struct key *key, struct outlook *outlook, subcluster_set stalled,
                            subcluster_set flowing)
 {
@@ -139,7 +165,7 @@ static int32_t move_parked(struct key *key, struct outlook *outlook, subcluster_
         roomy |= rooms[s] > 0 ? subcluster_bit(s) : 0;
     }
     int32_t moved = 0;
-    if (roomy != 0) {
+    if (roomy != 0 && !policy_goes_in_order(outlook->policy)) {
         const struct blend *blend = outlook_blend(outlook, roomy);
         double goals[MAX_SUBCLUSTERS];
         int32_t counts[MAX_SUBCLUSTERS];
@@ -153,10 +179,12 @@ static int32_t move_parked(struct key *key, struct outlook *outlook, subcluster_
             moved += taken;
         }
     }
-    FOR_EACH_SUBCLUSTER (s, roomy) {
+    for (; roomy != 0; roomy = after_first(outlook, roomy)) {
+        int s = policy_first(outlook->policy, roomy);
         moved += move_to(key, stalled, s, rooms[s]);
     }
-    FOR_EACH_SUBCLUSTER (s, moved < parked ? flowing : 0) {
+    for (; flowing != 0 && moved < parked; flowing = after_first(outlook, flowing)) {
+        int s = policy_first(outlook->policy, flowing);
         moved += move_to(key, stalled, s, probing_room(key, s));
     }
     return moved;
@@ -181,6 +209,9 @@ int32_t rebalance_key(struct key *key, const struct rebalancing *how, bool *unse
         return 0;
     }
     int32_t moved = move_parked(key, how->outlook, stalled, eligible & ~stalled);
+    if (policy_goes_in_order(how->outlook->policy)) {
+        moved += spill(key, how->outlook, eligible & ~stalled);
+    }
     *unsettled = moved > 0;
     key->moved |= moved > 0;
     return moved;

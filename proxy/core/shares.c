@@ -39,6 +39,38 @@ static int32_t place_tied(struct key *key, const struct outlook *outlook, subclu
     return tied;
 }
 
+/* Under an ordered policy the loose part grows at the first sub-clusters that have room left, where
+ * an unheard one has room for all, and shrinks at the last. */
+static void pour_loose(struct key *key, struct outlook *outlook, subcluster_set over, int32_t total)
+{
+    double size = fmax((double)key->any->shape->size->memory_mb, 1);
+    int32_t rooms[MAX_SUBCLUSTERS] = {0};
+    int32_t counts[MAX_SUBCLUSTERS];
+    int64_t pending = 0;
+    FOR_EACH_SUBCLUSTER (s, over) {
+        rooms[s] = key->shares[s].loose;
+        pending += rooms[s];
+    }
+    if (pending >= total) {
+        policy_pour(outlook->policy, over, rooms, total, counts);
+        FOR_EACH_SUBCLUSTER (s, over) {
+            key->shares[s].loose = counts[s];
+        }
+        return;
+    }
+    FOR_EACH_SUBCLUSTER (s, over) {
+        double taken = fmax(share_pending(&key->shares[s]), outlook->prospects[s].poured_mb / size);
+        rooms[s] = subcluster_in(s, outlook->heard)
+                       ? (int32_t)fmax(outlook_promise(outlook, s, key) - taken, 0)
+                       : total;
+    }
+    policy_pour(outlook->policy, over, rooms, (int32_t)(total - pending), counts);
+    FOR_EACH_SUBCLUSTER (s, over) {
+        outlook->prospects[s].poured_mb += counts[s] * size;
+        key->shares[s].loose += counts[s];
+    }
+}
+
 /* The loose part follows the blend, counted over granted and pending containers. */
 static void place_loose(struct key *key, struct outlook *outlook, subcluster_set over,
                         int32_t total)
@@ -76,7 +108,7 @@ static int32_t place(struct key *key, struct outlook *outlook, subcluster_set ov
     }
     int32_t tied = place_tied(key, outlook, over, total);
     int32_t loose = key->any->relax_locality ? total - tied : 0;
-    place_loose(key, outlook, over, loose);
+    (policy_goes_in_order(outlook->policy) ? pour_loose : place_loose)(key, outlook, over, loose);
     return tied + loose;
 }
 

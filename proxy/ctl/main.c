@@ -26,8 +26,9 @@ static const struct {
     const char *help;
 } flags[FLAG_COUNT] = {
     [FLAG_QUEUE] = {"queue", "QUEUE", "The queue of a policy that names none (*), or to pick."},
-    [FLAG_POLICY] = {"policy", "NAME", "locality-multicast, broadcast, home or reject."},
+    [FLAG_POLICY] = {"policy", "NAME", "locality-multicast, fill, broadcast, home or reject."},
     [FLAG_WEIGHTS] = {"weights", "LIST", "All weights, such as sc0=0.5,sc1=0.5."},
+    [FLAG_ORDER] = {"order", "LIST", "The sub-clusters to fill, such as sc1,sc0."},
     [FLAG_ALPHA] = {"alpha", "NUMBER", "From 0 (by weights) to 1 (by headroom)."},
     [FLAG_START_AT_REGISTER] = {"start-at-register", "BOOL", "true or false."},
     [FLAG_REMOVE] = {"remove", NULL, "Let the queue follow its parent again."},

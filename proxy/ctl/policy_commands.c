@@ -124,6 +124,16 @@ static bool merge_queues(struct invocation *run, json_t *queues, json_t *tiers,
     return finish_edit(run, &edit);
 }
 
+static json_t *order_of(struct invocation *run, const char *list)
+{
+    json_t *order = json_array();
+    char *rest = arena_string(&run->arena, list);
+    for (char *id; (id = strtok_r(rest, ", ", &rest)) != NULL;) {
+        json_array_append_new(order, json_string(id));
+    }
+    return order;
+}
+
 static bool read_policy_flags(struct invocation *run, json_t *policy)
 {
     const char *const *flags = run->flags;
@@ -142,6 +152,9 @@ static bool read_policy_flags(struct invocation *run, json_t *policy)
             !hadoop_weights_check(weights, error)) {
             return false;
         }
+    }
+    if (flags[FLAG_ORDER]) {
+        json_object_set_new(policy, "order", order_of(run, flags[FLAG_ORDER]));
     }
     if (flags[FLAG_ALPHA]) {
         double alpha = 0;
@@ -339,8 +352,8 @@ const struct command policy_set_command = {
             "  " PROGRAM " policy set policies.json\n"
             "A LINE is queue;router weights;amrm weights;alpha. Its router weights are not set.\n"
             "A FILE of the form {\"queues\": ...} replaces the policies of all queues.\n",
-    .flags = EDIT_FLAGS | TAKES(FLAG_POLICY) | TAKES(FLAG_WEIGHTS) | TAKES(FLAG_ALPHA) |
-             TAKES(FLAG_START_AT_REGISTER) | TAKES(FLAG_REMOVE),
+    .flags = EDIT_FLAGS | TAKES(FLAG_POLICY) | TAKES(FLAG_WEIGHTS) | TAKES(FLAG_ORDER) |
+             TAKES(FLAG_ALPHA) | TAKES(FLAG_START_AT_REGISTER) | TAKES(FLAG_REMOVE),
     .run = run_set,
 };
 

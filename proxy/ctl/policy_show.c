@@ -19,6 +19,19 @@ static const char *pairs_of(struct invocation *run, json_t *numbers)
     return list;
 }
 
+/* Such as "sc1,sc0", as --order takes it. */
+static const char *order_text(struct invocation *run, const json_t *order)
+{
+    const char *text = "";
+    size_t i;
+    const json_t *id;
+    json_array_foreach (order, i, id) {
+        text = arena_format(&run->arena, "%s%s%s", text, i ? "," : "",
+                            json_is_string(id) ? json_string_value(id) : "?");
+    }
+    return text;
+}
+
 /* All of a policy but its weights, its alpha and its name. */
 static const char *other_keys(struct invocation *run, json_t *policy)
 {
@@ -29,7 +42,9 @@ static const char *other_keys(struct invocation *run, json_t *policy)
         if (strcmp(key, "policy") != 0 && strcmp(key, "weights") != 0 &&
             strcmp(key, "alpha") != 0 && strcmp(key, "choices") != 0) {
             list = show_join(run, list, "%s=%s", key,
-                             json_is_object(value) ? "{...}" : show_field(run, policy, key));
+                             json_is_object(value)  ? "{...}"
+                             : json_is_array(value) ? order_text(run, value)
+                                                    : show_field(run, policy, key));
         }
     }
     return list[0] != '\0' ? list : "-";

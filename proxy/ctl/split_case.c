@@ -3,6 +3,10 @@
 #include <math.h>
 #include <strings.h>
 
+#include "proxy/config/policy_order.h"
+
+enum { DEFAULT_MEMORY_MB = 1024 };
+
 typedef bool item_reader(const struct document *document, const json_t *item,
                          struct split_case *question);
 
@@ -65,6 +69,7 @@ static bool read_subcluster(const struct document *document, const json_t *item,
                                question->names.names[s]);
     }
     question->members |= subcluster_bit(s);
+    question->policy.ranks[s] = (uint8_t)subcluster_count(question->members);
     view->active |= active ? subcluster_bit(s) : 0;
     view->heard |= json_object_get(item, "headroom_mb") ? subcluster_bit(s) : 0;
     return true;
@@ -106,8 +111,9 @@ static bool read_execution_type(const struct document *document, const json_t *i
 static bool read_ask(const struct document *document, const json_t *item,
                      struct split_case *question)
 {
-    static const struct resource no_size; /* a split does not depend on sizes */
-    struct ask ask = {.capability = &no_size, .relax_locality = true};
+    struct resource *size = arena_alloc(&question->arena, 1, sizeof(*size));
+    size->memory_mb = DEFAULT_MEMORY_MB;
+    struct ask ask = {.capability = size, .relax_locality = true};
     int64_t priority = 0;
     int64_t containers = 0;
     if (!require(document, item, "resource_name") || !require(document, item, "containers") ||
@@ -116,6 +122,7 @@ static bool read_ask(const struct document *document, const json_t *item,
         !document_integer(document, item, "priority", INT32_MIN, INT32_MAX, &priority) ||
         !document_integer(document, item, "allocation_request_id", INT64_MIN, INT64_MAX,
                           &ask.allocation_request_id) ||
+        !document_integer(document, item, "memory_mb", 0, INT64_MAX, &size->memory_mb) ||
         !document_bool(document, item, "relax_locality", &ask.relax_locality) ||
         !read_execution_type(document, item, &ask.execution_type)) {
         return false;
@@ -134,6 +141,14 @@ static bool read_policy(const struct document *document, struct policy *policy)
            document_string(document, root, "policy", &name) &&
            (policy_kind_of_name(name, &policy->kind, document->error) ||
             document_locate_error(document, root, "policy"));
+}
+
+static bool read_order(const struct document *document, struct split_case *question)
+{
+    return json_object_get(document->root, "order") == NULL ||
+           policy_order_read(document, document->root, "order",
+                             (struct policy_scope){&question->names, question->members},
+                             &question->policy);
 }
 
 static bool read_home(const struct document *document, struct split_case *question)
@@ -167,8 +182,9 @@ bool split_case_read(const struct document *document, struct split_case *questio
            document_string(document, root, "queue", &question->view.queue) &&
            read_policy(document, &question->policy) &&
            read_list(document, "subclusters", read_subcluster, question) &&
-           read_home(document, question) && read_list(document, "nodes", read_node, question) &&
-           require(document, root, "asks") && read_list(document, "asks", read_ask, question);
+           read_home(document, question) && read_order(document, question) &&
+           read_list(document, "nodes", read_node, question) && require(document, root, "asks") &&
+           read_list(document, "asks", read_ask, question);
 }
 
 void split_case_free(struct split_case *question)

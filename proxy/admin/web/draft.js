@@ -29,6 +29,7 @@ export function settingsOf(entry, ids) {
   const weights = read(entry, "weights");
   return {
     policy: (read(entry, "policy") ?? "locality-multicast").toLowerCase(),
+    order: read(entry, "order") ?? [],
     alpha: read(entry, "alpha") ?? 0,
     weights: ids.map((id) => (weights ? read(weights, id) ?? 0 : 1)),
   };

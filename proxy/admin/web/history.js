@@ -7,7 +7,8 @@ import { ask, badge, moment, muted } from "./widgets.js";
 
 function describe(entry, ids) {
   if (!entry) return "no entry";
-  const { policy, weights, alpha } = settingsOf(entry, ids);
+  const { policy, weights, alpha, order } = settingsOf(entry, ids);
+  if (policy === "fill") return `fill ${order.join(", ")}`;
   if (policy !== "locality-multicast") return policy;
   return `${ids.map((id, index) => `${id} ${weights[index]}`).join(", ")}; alpha ${alpha}`;
 }
