@@ -67,6 +67,26 @@ def test_edit_through_one_daemon_moves_the_pending_asks_of_a_job_on_another(
     job.am.heartbeat_until(cluster.pending, {"sc0": 0, "sc1": 2, "sc2": 6})
 
 
+def test_host_drain_through_one_daemon_holds_for_a_job_on_another(cluster, store, start_daemon):
+    busy, idle = start_daemon(), start_daemon()
+    store.set_policy("*", HadoopPolicy({"sc1": 1}, {"sc0": 1}))
+    spared, *drained = [m.host for m in cluster.machines() if m.subcluster == "sc1"]
+    admin = Admin.of(idle)
+    for host in drained:
+        admin.call("PUT", f"/v1/nodes/{host}/drain", {"reason": "going"})
+    job = Job(cluster, busy, cluster.new_application())
+
+    assert [container.host for container in job.obtain(2)] == [spared] * 2
+
+    in_use = [node for node in admin.get("/v1/nodes")["nodes"] if not node["empty"]]
+    assert {node["subcluster"]: node["containers"] for node in in_use} == {"sc0": 1, "sc1": 2}
+    for host in drained:
+        admin.call("DELETE", f"/v1/nodes/{host}/drain")
+    (container,) = job.obtain(1, Ask(priority=2, hosts=(drained[0],), strict=True))
+    assert container.host == drained[0]
+    job.finish()
+
+
 def test_remote_containers_have_the_log_aggregation_of_the_routers_record(cluster, store, daemon):
     application = cluster.new_application()
     store.add_application(application.id, cluster.home, log_pattern="task-.*")

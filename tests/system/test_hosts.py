@@ -1,6 +1,8 @@
 """Listing and draining hosts, and node labels."""
 
 import json
+import re
+import time
 from urllib.parse import quote
 
 import pytest
@@ -68,13 +70,12 @@ def test_the_listing_is_the_rms_present_account_with_the_ams_container(scene):
 
 
 def test_only_empty_elastic_hosts_that_are_still_there_can_go(scene):
-    job = scene.open(EVERYWHERE).start_job()
-    scene.daemon.write_policies({"*": EVERYWHERE}, tiers=TIERS)
+    scene.open().daemon.write_policies({"*": EVERYWHERE}, tiers=TIERS)
+    job = scene.start_job()
     job.allocate(asks=host_asks(1, "sc1-b", relaxed=False))
     job.settle(1)
     scene.do("lose-node", "sc1", host="sc1-c")
-    scene.await_log(job, "policies_applied")
-    (master,) = job.at("sc0")["containers"]
+    (master,) = (n for n in listing(scene)["nodes"] if n["subcluster"] == "sc0" and n["containers"])
 
     nodes = run(scene, "nodes", "--empty", "--json").json()["nodes"]
 
@@ -126,6 +127,29 @@ def test_a_grant_that_was_made_before_the_rm_heard_of_the_drain_is_replaced(scen
     assert len(job.granted) == 6
 
 
+def test_steered_jobs_share_listings_that_follow_the_hosts_and_skip_draining_ones(scene):
+    def fetches():
+        return scene.sim.figure("calls")["sc1"].get("getClusterNodes", 0)
+
+    scene.open(ONLY_SC1).do("lose-node", "sc1", host="sc1-a")
+    drain(scene, "sc1-b")
+    jobs = [scene.start_job(tags="amrmproxy:spread=host") for _ in range(4)]
+    began, before = time.monotonic(), fetches()
+    for job in jobs:
+        job.allocate(asks=[ask(2)])
+        job.await_grants(1)
+        assert hosts(job) == {"sc1-c"}
+
+    scene.do("restore-node", "sc1", host="sc1-a")
+
+    for job in jobs:
+        job.settle(2)
+        assert hosts(job) == {"sc1-a", "sc1-c"}
+    assert fetches() - before <= 2 + (time.monotonic() - began) / 0.75
+    explanation = run(scene, "explain", jobs[0].id).out
+    assert re.search(r"container_\S+ +1 +-?\d+ +anywhere +sc1-a +/sc1-rack-a +sc1", explanation)
+
+
 def test_the_ams_blacklist_and_the_drains_never_lift_each_other(scene):
     job = scene.open(ONLY_SC1).start_job()
     job.allocate(asks=[ask(1)], blacklist={"additions": ["sc1-a", "sc1-b"]})
@@ -151,6 +175,7 @@ def test_a_drain_that_is_lifted_while_the_daemon_is_down_leaves_only_the_ams_ent
     scene.daemon.kill()
     scene.daemon.write_policies({"*": ONLY_SC1}, drains={"Host: SC1-C": {}})
     scene.daemon.start()
+    job.reconnect()
 
     await_blacklist(job, "sc1-a", "sc1-c")
 
