@@ -57,9 +57,10 @@ static json_t *grant_json(const struct grant_status *grant, const struct view *v
     const struct origin *origin = grant->origin;
     return json_pack("{ss so so so si so ss}", "container", container_id_text(grant->id).text,
                      "subcluster", name_of(view, origin->place.subcluster), "host",
-                     json_text(origin->place.host), "rack", json_text(origin->place.rack),
-                     "priority", origin->place.priority, "allocation_request_id",
-                     json_integer(origin->allocation_request_id), "met", scope_name(origin->met));
+                     json_text(origin->place.host), "rack",
+                     json_text(origin_place(view, origin).rack), "priority", origin->place.priority,
+                     "allocation_request_id", json_integer(origin->allocation_request_id), "met",
+                     scope_name(origin->met));
 }
 
 static json_t *key_json(const struct key_status *key, const struct view *view)

@@ -52,6 +52,13 @@ struct origin origin_of(const struct view *view, int subcluster, const struct co
     return origin;
 }
 
+struct occupant origin_place(const struct view *view, const struct origin *origin)
+{
+    struct occupant place = origin->place;
+    place.rack = place.rack ? place.rack : rack_of(view, place.host);
+    return place;
+}
+
 static const char *place_text(char **next, const char *text)
 {
     char *start = *next;

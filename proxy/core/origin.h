@@ -17,6 +17,9 @@ struct origin {
 struct origin origin_of(const struct view *view, int subcluster, const struct container *container,
                         const struct hold *hold);
 
+/* Where it is, as known now: a container may be granted before any listing names its rack. */
+struct occupant origin_place(const struct view *view, const struct origin *origin);
+
 /* A deep copy in one heap block, for free(). */
 struct origin *origin_clone(const struct origin *origin);
 

@@ -27,7 +27,8 @@ struct census *steering_census(const struct application *application, struct are
     struct census *census = census_create(arena, &application->view->hash_key);
     for (const struct grant *grant = application->grants.table; grant; grant = grant->hh.next) {
         if (grant_is_placed(grant)) {
-            census_add(census, &grant->origin->place);
+            struct occupant place = origin_place(application->view, grant->origin);
+            census_add(census, &place);
         }
     }
     return census;
