@@ -58,8 +58,15 @@ bool codec_decode_constraint(struct arena *arena, struct bytes encoded, struct c
 bool codec_decode_tagged_constraint(struct arena *arena, struct bytes encoded,
                                     struct tagged_constraint *out);
 
-/* An item of rejected_scheduling_requests, which says that no node would do. */
-struct bytes codec_encode_rejection(struct arena *arena, const struct scheduling_request *request);
+/* An item of rejected_scheduling_requests, which says that no node would do. YARN has no
+ * field for `why`, so it goes into one of our own, and is "" in an RM's rejection. */
+struct bytes codec_encode_rejection(struct arena *arena, const struct scheduling_request *request,
+                                    const char *why);
+bool codec_decode_rejection(struct arena *arena, struct bytes encoded,
+                            struct scheduling_request *out, const char **why);
+
+/* An item of a preemption's resources. */
+bool codec_decode_preemption_ask(struct arena *arena, struct bytes encoded, struct ask *out);
 
 /* An encoded container with another request id and other tags, and all else as it was. Bytes that
  * are empty, or no container, come back unchanged. */

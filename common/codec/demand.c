@@ -149,13 +149,32 @@ struct bytes codec_encode_scheduling_request(struct arena *arena,
     return encoder_pack_with(arena, &message.base, in->unknown);
 }
 
-struct bytes codec_encode_rejection(struct arena *arena, const struct scheduling_request *request)
+struct bytes codec_encode_rejection(struct arena *arena, const struct scheduling_request *request,
+                                    const char *why)
 {
     enum { COULD_NOT_PLACE_ON_NODE = 1 };
     Yarn__Rejection message = YARN__REJECTION__INIT;
     message.reason = COULD_NOT_PLACE_ON_NODE;
     message.request = encoder_field(codec_encode_scheduling_request(arena, request));
+    PUT_TEXT(message, explanation, why);
     return encoder_pack(arena, &message.base);
+}
+
+bool codec_decode_rejection(struct arena *arena, struct bytes encoded,
+                            struct scheduling_request *out, const char **why)
+{
+    struct decoder decoder = {.arena = arena, .allowance = CODEC_MAX_MEMORY};
+    const Yarn__Rejection *message = UNPACK(&decoder, rejection, encoded);
+    *out = decode_scheduling_request(&decoder, GET(message, request));
+    *why = decode_text(GET(message, explanation));
+    return !decoder.failed;
+}
+
+bool codec_decode_preemption_ask(struct arena *arena, struct bytes encoded, struct ask *out)
+{
+    struct decoder decoder = {.arena = arena, .allowance = CODEC_MAX_MEMORY};
+    *out = decode_ask(&decoder, decode_envelope(&decoder, encoded));
+    return !decoder.failed;
 }
 
 PUBLIC_DECODER(resource)

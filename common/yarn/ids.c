@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct id_text application_id_text(struct application_id id)
 {
@@ -44,6 +45,25 @@ bool application_id_parse(const char *text, struct application_id *id)
     }
     *id = (struct application_id){strtoll(timestamp, NULL, 10), (int32_t)strtol(number, NULL, 10)};
     return true;
+}
+
+/* Takes the numbers loosely, then demands that they print as `text`. */
+bool container_id_parse(const char *text, struct container_id *id)
+{
+    char epoch[9] = "0";
+    char parts[4][19];
+    int start = (int)strnlen(text, strlen("container_"));
+    sscanf(text, "container_e%8[0-9]_%n", epoch, &start);
+    if (sscanf(text + start, "%18[0-9]_%18[0-9]_%18[0-9]_%18[0-9]", parts[0], parts[1], parts[2],
+               parts[3]) != 4) {
+        return false;
+    }
+    id->attempt.application.cluster_timestamp = strtoll(parts[0], NULL, 10);
+    id->attempt.application.number = (int32_t)strtoll(parts[1], NULL, 10);
+    id->attempt.number = (int32_t)strtoll(parts[2], NULL, 10);
+    id->number = (int64_t)(strtoull(epoch, NULL, 10) << CONTAINER_SEQUENCE_BITS |
+                           strtoull(parts[3], NULL, 10));
+    return strcmp(container_id_text(*id).text, text) == 0;
 }
 
 bool application_id_equal(struct application_id a, struct application_id b)

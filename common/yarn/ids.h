@@ -34,6 +34,9 @@ struct id_text container_id_text(struct container_id id);
 /* Reads the form that application_id_text writes, with any number of leading zeros. */
 bool application_id_parse(const char *text, struct application_id *id);
 
+/* Reads exactly the form that container_id_text writes. */
+bool container_id_parse(const char *text, struct container_id *id);
+
 bool application_id_equal(struct application_id a, struct application_id b);
 bool attempt_id_equal(struct attempt_id a, struct attempt_id b);
 int64_t container_id_epoch(struct container_id id);

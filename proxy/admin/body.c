@@ -8,14 +8,21 @@
 #include "proxy/config/text_file.h"
 
 static const char *const type_names[] = {
-    [JSON_OBJECT] = "an object",
-    [JSON_ARRAY] = "a list",
-    [JSON_STRING] = "a string",
-    [JSON_INTEGER] = "a whole number",
+    [JSON_OBJECT] = "an object",       [JSON_ARRAY] = "a list",  [JSON_STRING] = "a string",
+    [JSON_INTEGER] = "a whole number", [JSON_REAL] = "a number", [JSON_TRUE] = "true or false",
 };
+
+static bool has_type(const json_t *value, json_type type)
+{
+    return json_typeof(value) == type || (type == JSON_REAL && json_is_number(value)) ||
+           (type == JSON_TRUE && json_is_boolean(value));
+}
 
 static json_t *parse(const struct http_request *request, struct error *error)
 {
+    if (request->body.size == 0) {
+        return json_object();
+    }
     char *text = text_file_copy(request->body, "the body", request->route->max_body, error);
     if (text == NULL) {
         return NULL;
@@ -41,23 +48,23 @@ static bool check_known(const char *name, const struct body_field *fields, struc
     return false;
 }
 
-static bool check(json_t *body, const struct body_field *fields, struct error *error)
+bool body_check(json_t *object, const struct body_field *fields, struct error *error)
 {
-    if (!json_is_object(body)) {
-        return error_set(error, "the body must be a JSON object");
+    if (!json_is_object(object)) {
+        return error_set(error, "expected a JSON object");
     }
-    for (void *at = json_object_iter(body); at != NULL; at = json_object_iter_next(body, at)) {
+    for (void *at = json_object_iter(object); at != NULL; at = json_object_iter_next(object, at)) {
         if (!check_known(json_object_iter_key(at), fields, error)) {
             return false;
         }
     }
     for (const struct body_field *field = fields; field->name != NULL; field++) {
-        const json_t *value = json_object_get(body, field->name);
+        const json_t *value = json_object_get(object, field->name);
         bool absent = value == NULL || json_is_null(value);
         if (absent && field->required) {
             return error_set(error, "\"%s\" is missing", field->name);
         }
-        if (!absent && json_typeof(value) != field->type) {
+        if (!absent && !has_type(value, field->type)) {
             return error_set(error, "\"%s\" must be %s", field->name, type_names[field->type]);
         }
     }
@@ -68,7 +75,7 @@ json_t *body_read(struct http_request *request, const struct body_field *fields)
 {
     struct error error;
     json_t *body = parse(request, &error);
-    if (body != NULL && check(body, fields, &error)) {
+    if (body != NULL && body_check(body, fields, &error)) {
         return body;
     }
     json_decref(body);

@@ -8,12 +8,16 @@
 
 struct body_field {
     const char *name;
-    json_type type; /* JSON_OBJECT, JSON_STRING or JSON_INTEGER */
+    json_type type; /* JSON_REAL stands for any number, and JSON_TRUE for either truth value */
     bool required;
 };
 
-/* Returns a new reference to an object that has only these fields, of which the last has no name.
- * One that is not required may be null. Otherwise it answers with 400, and returns NULL. */
+/* Fails unless it is an object that has only these fields, of which the last has no name. One that
+ * is not required may be null. */
+bool body_check(json_t *object, const struct body_field *fields, struct error *error);
+
+/* Returns a new reference to a body that passes body_check; an empty one counts as {}. Otherwise it
+ * answers with 400, and returns NULL. */
 json_t *body_read(struct http_request *request, const struct body_field *fields);
 
 #endif

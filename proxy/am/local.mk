@@ -3,6 +3,16 @@ libproxy_a_SOURCES += \
 	proxy/am/gate.h \
 	proxy/am/ipc_door.c \
 	proxy/am/ipc_door.h \
+	proxy/am/json_calls.c \
+	proxy/am/json_calls.h \
+	proxy/am/json_door.c \
+	proxy/am/json_door.h \
+	proxy/am/json_placement.c \
+	proxy/am/json_placement.h \
+	proxy/am/json_results.c \
+	proxy/am/json_results.h \
+	proxy/am/json_token.c \
+	proxy/am/json_token.h \
 	proxy/am/nm_private.c \
 	proxy/am/nm_private.h \
 	proxy/am/service.h \

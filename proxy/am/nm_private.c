@@ -11,7 +11,6 @@
 #include "common/ipc/tokens_file.h"
 
 #define PRIVATE_FOLDER "nmPrivate"
-#define EPOCH_PREFIX "container_e"
 
 /* An AM is launched before it can ask for containers, so its own is the attempt's oldest. Reading a
  * few more is a margin; reading all would let a stranger make us read thousands. */
@@ -90,21 +89,6 @@ static struct folder enter(struct search *search, struct arena *arena, struct fo
     return child;
 }
 
-/* Takes the numbers loosely, then demands that they print as `name` under this very attempt. */
-static bool parse_container(const char *name, struct attempt_id attempt, struct container_id *id)
-{
-    const char *last = strrchr(name, '_');
-    if (last == NULL) {
-        return false;
-    }
-    size_t prefix = strlen(EPOCH_PREFIX);
-    uint64_t epoch =
-        strncmp(name, EPOCH_PREFIX, prefix) == 0 ? strtoull(name + prefix, NULL, 10) : 0;
-    id->attempt = attempt;
-    id->number = (int64_t)(epoch << CONTAINER_SEQUENCE_BITS | strtoull(last + 1, NULL, 10));
-    return strcmp(container_id_text(*id).text, name) == 0;
-}
-
 static void list_containers(struct search *search, struct folder application)
 {
     DIR *listing = fdopendir(application.descriptor);
@@ -116,7 +100,8 @@ static void list_containers(struct search *search, struct folder application)
     *ARRAY_PUSH(search->arena, search->listings) = listing;
     for (const struct dirent *entry; (entry = readdir(listing)) != NULL;) {
         struct container container = {.application = application};
-        if (parse_container(entry->d_name, search->query->attempt, &container.id)) {
+        if (container_id_parse(entry->d_name, &container.id) &&
+            attempt_id_equal(container.id.attempt, search->query->attempt)) {
             *ARRAY_PUSH(search->arena, search->containers) = container;
         }
     }

@@ -20,6 +20,10 @@ struct am_service {
     /* Takes an EVENT_AM_CALL, which it does not keep, and ends the caller now or later. */
     void (*call)(void *context, const struct event *event, struct am_caller caller);
 
+    /* How near to its ask a live container is, such as "rack", or NULL. A caller's `end` may ask.
+     */
+    const char *(*level_met)(void *context, struct container_id container);
+
     void *context;
 };
 

@@ -116,7 +116,7 @@ static void reject(struct application *application, const struct turn *turn,
     pointers_push(rejections, alloc_string(text));
     struct allocate_response news = {0};
     *ARRAY_PUSH(turn->arena, news.rejected_scheduling_requests) =
-        codec_encode_rejection(turn->arena, request);
+        codec_encode_rejection(turn->arena, request, reason);
     mailbox_post(&application->mailbox, turn->arena, &news);
 }
 

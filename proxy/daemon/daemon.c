@@ -7,6 +7,7 @@
 #include "proxy/admin/admin.h"
 #include "proxy/admin/tls.h"
 #include "proxy/am/ipc_door.h"
+#include "proxy/am/json_door.h"
 #include "proxy/daemon/controls.h"
 #include "proxy/daemon/process.h"
 #include "proxy/daemon/restart.h"
@@ -28,9 +29,10 @@ struct daemon {
     struct table *table;
     struct gate *gate;
     struct ipc_door *ipc_door;
+    struct json_door json_door;
     struct controls controls;
     struct admin *admin;
-    struct http_site site;
+    struct http_site sites[2];
     struct tls tls;
     struct http *http;
     struct address ipc_address; /* with the real ports */
@@ -82,11 +84,18 @@ static bool open_http(struct daemon *daemon, struct error *error)
     if (!tls_load(&daemon->tls, daemon->settings, error)) {
         return false;
     }
-    daemon->site = admin_site(daemon->admin);
+    daemon->json_door = (struct json_door){
+        .loop = &daemon->loop,
+        .gate = daemon->gate,
+        .service = table_service(daemon->table),
+        .refusals = {.log = &daemon->log, .event = "connection_refused"},
+    };
+    daemon->sites[0] = json_door_site(&daemon->json_door);
+    daemon->sites[1] = admin_site(daemon->admin);
     struct http_options options = {
         .descriptor =
             listen_on("http_listen", &daemon->settings->http_listen, &daemon->http_address, error),
-        .sites = &daemon->site,
+        .sites = daemon->sites,
         .certificate = daemon->tls.certificate,
         .private_key = daemon->tls.private_key,
     };

@@ -7,6 +7,7 @@
 #include "common/base/alloc.h"
 #include "proxy/am/throttle.h"
 #include "proxy/core/application.h"
+#include "proxy/core/status.h"
 #include "proxy/daemon/handover.h"
 #include "proxy/journal/journal.h"
 
@@ -287,6 +288,12 @@ static const struct token *find_token(void *context, struct application_id appli
     return entry != NULL ? application_find_token(entry->application, identifier) : NULL;
 }
 
+static const char *level_met(void *context, struct container_id container)
+{
+    const struct entry *entry = find_entry(context, container.attempt.application);
+    return entry != NULL ? status_level_met(entry->application, container) : NULL;
+}
+
 struct table *table_create(const struct transport *transport, struct survey *survey,
                            struct store *store, bool shares_tokens)
 {
@@ -342,7 +349,8 @@ bool table_restore(struct table *table, const char *state_dir, struct table_watc
 
 struct am_service table_service(struct table *table)
 {
-    return (struct am_service){.find_token = find_token, .call = take_call, .context = table};
+    return (struct am_service){
+        .find_token = find_token, .call = take_call, .level_met = level_met, .context = table};
 }
 
 size_t table_count(const struct table *table)

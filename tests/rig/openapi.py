@@ -17,6 +17,7 @@ OPERATIONS: dict[tuple[str, str], Any] = {
     for method, operation in item.items()
     if method != "parameters"
 }
+ADMIN_OPERATIONS = {key: it for key, it in OPERATIONS.items() if not key[1].startswith("/v1/am/")}
 
 
 def _validate(value: object, content: Any) -> None:

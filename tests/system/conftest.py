@@ -1,14 +1,18 @@
 """The daemon alone, or in front of amrmsim."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 from rig.daemon import Daemon, Member
 from rig.ipc import Am, Token
+from rig.paths import program
 from rig.ports import free_address
+from rig.process import Process
 from rig.relay import Relay
 from rig.scene import Scene
 from rig.sim import Sim
@@ -76,3 +80,15 @@ def scene(tmp_path: Path) -> Iterator[Scene]:
     """Not yet open, so that the test can choose its settings."""
     with closing(Scene(tmp_path)) as scene:
         yield scene
+
+
+@pytest.fixture
+def demo(tmp_path: Path) -> Iterator[tuple[Process, Any]]:
+    """A running `amrmsim demo`, and its ready.json."""
+    process = Process(tmp_path, "demo")
+    process.start([program("amrmsim"), "demo", "--dir", tmp_path])
+    try:
+        process.wait_ready((tmp_path / "ready.json").exists)
+        yield process, json.loads((tmp_path / "ready.json").read_text())
+    finally:
+        process.stop()

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from rig.admin import Admin
-from rig.openapi import OPERATIONS, CheckedAdmin
+from rig.openapi import ADMIN_OPERATIONS, CheckedAdmin
 from rig.paths import ROOT, program
 from rig.wait import DEADLINE
 
@@ -25,7 +25,7 @@ WRITES = {
 def routes_that_answer(status, admin):
     return {
         (method, path)
-        for method, path in OPERATIONS
+        for method, path in ADMIN_OPERATIONS
         if admin.request(method, path.format(id="sc1", host="vm-1")).status == status
     }
 
@@ -47,15 +47,15 @@ def make_certificate(folder, name):
 def test_the_daemon_the_openapi_file_and_the_manual_list_the_same_routes():
     table = re.findall(r'\{"([A-Z]+)", "(/[^"]*)"', (ROOT / "proxy/admin/admin.c").read_text())
     manual = re.findall(r"^\| `([A-Z]+) (/\S*)`", (ROOT / "docs/api.md").read_text(), re.MULTILINE)
-    assert set(table) == set(manual) == set(OPERATIONS)
-    assert {route for route, spec in OPERATIONS.items() if spec.get("security") == []} == OPEN
+    assert set(table) == set(manual) == set(ADMIN_OPERATIONS)
+    assert {route for route, spec in ADMIN_OPERATIONS.items() if spec.get("security") == []} == OPEN
 
 
 def test_only_health_and_metrics_answer_without_the_right_token(lone):
     lone.start()
     token = lone.admin_token_file.read_text().strip()
     for wrong in (None, "", "0" * len(token), token[:-1], token + "0"):
-        assert routes_that_answer(401, CheckedAdmin(lone.http, wrong)) == set(OPERATIONS) - OPEN
+        assert routes_that_answer(401, CheckedAdmin(lone.http, wrong)) == set(ADMIN_OPERATIONS) - OPEN
     refusal = Admin(lone.http, None).request("PUT", "/v1/nowhere", b" " * (1 << 20))
     assert refusal.status == 401
     assert refusal.headers["WWW-Authenticate"].startswith("Bearer")

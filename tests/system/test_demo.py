@@ -1,6 +1,5 @@
 """`amrmsim demo`, as scripts/demo runs it."""
 
-import json
 import os
 import re
 import shutil
@@ -13,24 +12,12 @@ import pytest
 from rig.ipc import Am, Token
 from rig.paths import program
 from rig.ports import is_listening
-from rig.process import Process
 from rig.wait import DEADLINE, wait_until
 
 
 def run_once(amrmsim, folder):
     command = [amrmsim, "demo", "--once", "--dir", folder]
     return subprocess.run(command, capture_output=True, text=True, timeout=DEADLINE, check=False)
-
-
-@pytest.fixture
-def demo(tmp_path):
-    process = Process(tmp_path, "demo")
-    process.start([program("amrmsim"), "demo", "--dir", tmp_path])
-    try:
-        process.wait_ready((tmp_path / "ready.json").exists)
-        yield process, json.loads((tmp_path / "ready.json").read_text())
-    finally:
-        process.stop()
 
 
 def test_the_sample_job_lands_on_its_host_in_its_rack_and_by_weight(tmp_path):
