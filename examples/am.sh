@@ -22,7 +22,7 @@ if [[ $# -ge 2 && $1 == http*://* ]]; then
     url=${1%/} count=${3-6}
     token=$(call token <"$2" | jq -r .token)
 elif [[ -f ${1-} ]]; then
-    url=http://$(jq -r .http "$1") count=${2-6}
+    url=$(jq -r .http "$1") count=${2-6}
     # Each of the demo's tokens files serves one run; a spent one is refused.
     while read -r file; do
         token=$(base64 -w 0 "$file")
