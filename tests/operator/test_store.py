@@ -87,6 +87,27 @@ def test_host_drain_through_one_daemon_holds_for_a_job_on_another(cluster, store
     job.finish()
 
 
+def test_tiers_reach_another_daemon_and_outlive_edits_until_a_rollback(store, start_daemon):
+    one, other = Admin.of(start_daemon()), Admin.of(start_daemon())
+    tiers = [{"name": "permanent", "subclusters": ["sc0"]}, {"name": "vms", "hosts": ["vm-*"]}]
+    placed = {"placement": {"tiers": ["vms"]}}
+    without = one.get("/v1/policies")["version"]
+    tiered = one.set_policies({"*": weighted(sc0=1)["*"] | placed}, tiers=tiers)
+    assert other.get("/v1/policies") == tiered
+
+    store.set_policy("*", HadoopPolicy(manager="HomePolicyManager"))
+    overwritten = other.get("/v1/policies")
+    assert overwritten["tiers"] == tiers
+    assert overwritten["queues"]["*"]["placement"] == placed["placement"]
+    kept = other.set_policies(weighted(sc1=1))
+    assert kept["tiers"] == tiers
+    history = one.get("/v1/policies/history")["history"]
+    assert [entry.get("tiers") for entry in history[:4]] == [tiers, tiers, tiers, None]
+
+    edit = {"version": kept["version"], "to": without}
+    assert "tiers" not in one.call("POST", "/v1/policies/rollback", edit)
+
+
 def test_remote_containers_have_the_log_aggregation_of_the_routers_record(cluster, store, daemon):
     application = cluster.new_application()
     store.add_application(application.id, cluster.home, log_pattern="task-.*")

@@ -1,6 +1,7 @@
 """Tiers and placement in the policies: they survive every way of reading and editing those."""
 
 import json
+import signal
 
 import pytest
 
@@ -43,7 +44,8 @@ def policy(daemon, *arguments, **options):
 def test_tiers_are_written_to_the_file_and_outlive_a_drain_a_reload_and_a_restart(lone, admin):
     saved = admin.set_policies(QUEUES, tiers=TIERS)
     admin.drain("sc1")
-    admin.call("POST", "/v1/reload")
+    lone.send_signal(signal.SIGHUP)
+    lone.wait_for_log(" reloaded ")
     assert admin.get("/v1/policies") == saved
     lone.stop()
     lone.start()
