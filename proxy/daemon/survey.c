@@ -153,9 +153,9 @@ void survey_note(struct survey *survey, const struct update *update)
     if (now < survey->next_round_at) {
         return;
     }
-    if (bearings->wants_unknown && !(survey->changed && survey->next_round_at != 0)) {
-        start_round(survey, survey->federation->view.members, now);
-    } else if (bearings->wants_roster && survey->next_round_at == 0) {
+    bool is_first = survey->next_round_at == 0;
+    if (is_first ? bearings->wants_unknown || bearings->wants_roster
+                 : bearings->wants_unknown && !survey->changed) {
         start_round(survey, survey->federation->view.members, now);
     } else if (bearings->wants_roster || (bearings->wants_places && survey->learned)) {
         /* Sightings may have shown only some of a rack's owners, and listings grow old. */
