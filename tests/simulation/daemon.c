@@ -2,13 +2,16 @@
 
 #include "common/base/alloc.h"
 #include "tests/simulation/checks.h"
+#include "tests/simulation/listings.h"
 #include "tests/simulation/network.h"
 #include "tests/simulation/trace.h"
+
+enum { LISTING_INTERVAL = 1000 };
 
 struct daemon {
     struct subcluster_names names;
     struct queues *queues;
-    struct topology *topology;
+    struct listings listings;
     struct view view;
 
     ARRAY(struct record) records; /* in the world's arena; one for each kind and key */
@@ -23,14 +26,47 @@ struct daemon {
     int64_t wake_at;
 };
 
-static void set_view(struct daemon *daemon, const struct world *world)
+/* The order is that of the weights, so the faults that change them change it too. */
+static struct policy policy_of(const struct world *world)
+{
+    struct policy policy = world->policy;
+    policy.placement = &world->scenario.placement;
+    for (int s = 0; s < world->scenario.rm_count; s++) {
+        for (int other = 0; other < world->scenario.rm_count && policy.weights[s] > 0; other++) {
+            policy.ranks[s] += policy.weights[other] > policy.weights[s] ||
+                               (policy.weights[other] == policy.weights[s] && other <= s);
+        }
+    }
+    return policy;
+}
+
+static void add_tier(struct queues *queues, struct world *world)
+{
+    struct tier tier = {.name = "elastic", .elastic = true};
+    *ARRAY_PUSH(&world->scratch, tier.hosts) = "vm-*";
+    for (int n = 0; n < world->scenario.node_count; n++) {
+        if (world->scenario.nodes[n].elastic) {
+            *ARRAY_PUSH(&world->scratch, tier.hosts) = world->scenario.nodes[n].host.name;
+        }
+    }
+    struct error error;
+    if (!queues_add_tier(queues, &tier, &error)) {
+        world_fail(world, "%s", error.message);
+    }
+}
+
+static void set_view(struct daemon *daemon, struct world *world)
 {
     struct error error;
     if (daemon->queues != NULL) {
         queues_destroy(daemon->queues);
     }
     daemon->queues = queues_create();
-    queues_add(daemon->queues, "*", &world->policy, &error);
+    if (world->scenario.placement.tier_count > 0) {
+        add_tier(daemon->queues, world);
+    }
+    struct policy policy = policy_of(world);
+    queues_add(daemon->queues, "*", &policy, &error);
     daemon->view.queues = daemon->queues;
     daemon->view.members = world->members;
     daemon->view.active = world->members & ~world->drained;
@@ -43,6 +79,12 @@ void daemon_change_view(struct world *world)
     checks_view_changed(world);
 }
 
+static void tend_listing(struct world *world, const struct message *message)
+{
+    listings_tend(&world->daemon->listings, world, message->subcluster, &world->daemon->view);
+    world_schedule(world, LISTING_INTERVAL, tend_listing, *message);
+}
+
 struct daemon *daemon_create(struct world *world)
 {
     const struct scenario *scenario = &world->scenario;
@@ -51,22 +93,18 @@ struct daemon *daemon_create(struct world *world)
     for (int s = 0; s < scenario->rm_count; s++) {
         subcluster_number(&daemon->names, arena_format(&world->scratch, "sc%d", s), &error);
     }
-    daemon->topology = topology_create(&daemon->view.hash_key);
-    for (int n = 0; n < scenario->node_count; n++) {
-        const struct node *node = &scenario->nodes[n];
-        if (node->listing != UNLISTED) {
-            topology_put_host(daemon->topology, node->host.name,
-                              node->listing == LISTED ? node->host.rack : NULL, node->subcluster);
-        }
-    }
     daemon->view = (struct view){
         .subclusters = &daemon->names,
         .home = scenario->home,
-        .topology = daemon->topology,
         .timing = scenario->timing,
     };
+    listings_reset(&daemon->listings, scenario, &daemon->view);
     set_view(daemon, world);
     daemon->wake_at = NEVER;
+    for (int s = 0; s < scenario->rm_count && scenario_is_steered(scenario); s++) {
+        world_schedule(world, dice_roll(&world->dice, 1, LISTING_INTERVAL), tend_listing,
+                       (struct message){.subcluster = s});
+    }
     return daemon;
 }
 
@@ -85,7 +123,7 @@ void daemon_destroy(struct daemon *daemon)
 {
     drop_application(daemon);
     queues_destroy(daemon->queues);
-    topology_destroy(daemon->topology);
+    listings_free(&daemon->listings);
     subcluster_names_free(&daemon->names);
     free(daemon);
 }
@@ -181,6 +219,7 @@ static void step(struct world *world, const struct event *event)
     application_step(daemon->application, event, world->now, &world->scratch, &update);
     trace_update(world, &update);
     checks_step(world, event, &update);
+    listings_want(&daemon->listings, update.inventory_wanted, world->now);
 
     int acts = (int)update.calls.count + 2;
     if (crashes_in(world, &update)) {
@@ -293,6 +332,7 @@ void daemon_restart(struct world *world, const struct message *message)
         trace(world, "the daemon is killed");
         world->daemon->down = true;
         lose_application(world);
+        listings_reset(&world->daemon->listings, &world->scenario, &world->daemon->view);
         world_schedule(world, dice_roll(&world->dice, 1, 2000), start, *message);
     }
 }

@@ -8,12 +8,15 @@ simulation_tests_SOURCES = \
 	tests/simulation/checks/asks.c \
 	tests/simulation/checks/calls.c \
 	tests/simulation/checks/containers.c \
+	tests/simulation/checks/placement.c \
 	tests/simulation/checks/state.h \
 	tests/simulation/checks/weights.c \
 	tests/simulation/daemon.c \
 	tests/simulation/daemon.h \
 	tests/simulation/faults.c \
 	tests/simulation/faults.h \
+	tests/simulation/listings.c \
+	tests/simulation/listings.h \
 	tests/simulation/main.c \
 	tests/simulation/network.c \
 	tests/simulation/network.h \

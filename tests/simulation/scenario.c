@@ -1,6 +1,6 @@
 #include "tests/simulation/scenario.h"
 
-enum { SHARED_RACKS = 2 };
+enum { SHARED_RACKS = 2, PERCENT_STEERED = 35, LONGEST_DELAY = 8000 };
 
 static enum listing draw_listing(struct dice *dice)
 {
@@ -50,7 +50,8 @@ static void draw_policy(struct scenario *scenario, struct dice *dice)
 {
     struct policy *policy = &scenario->policy;
     int kind = dice_roll(dice, 1, 100);
-    policy->kind = kind <= 75   ? POLICY_LOCALITY_MULTICAST
+    policy->kind = kind <= 65   ? POLICY_LOCALITY_MULTICAST
+                   : kind <= 75 ? POLICY_FILL
                    : kind <= 95 ? POLICY_BROADCAST
                                 : POLICY_HOME;
     for (int s = 0; s < scenario->rm_count; s++) {
@@ -104,6 +105,56 @@ static void draw_job(struct scenario *scenario, struct dice *dice, struct arena 
     job->hosts = hosts;
 }
 
+bool scenario_is_steered(const struct scenario *scenario)
+{
+    return !placement_is_empty(&scenario->placement);
+}
+
+static struct rule draw_rule(const struct scenario *scenario, struct dice *dice)
+{
+    static const int32_t mapreduce_priorities[] = {10, 20};
+    struct rule rule = {0};
+    rule.kind = dice_chance(dice, 65) ? RULE_SPREAD : RULE_GATHER;
+    rule.scope = dice_roll(dice, SCOPE_HOST, SCOPE_SUBCLUSTER);
+    rule.others = rule.kind == RULE_SPREAD && dice_chance(dice, 50) ? dice_roll(dice, 1, 4) : 0;
+    rule.required = dice_chance(dice, 70);
+    rule.delay_ms = dice_roll(dice, 0, LONGEST_DELAY);
+    if (scenario->job.style == AM_MAPREDUCE && dice_chance(dice, 60)) {
+        rule.role.has_priority = true;
+        rule.role.priority = mapreduce_priorities[dice_roll(dice, 0, 1)];
+    }
+    rule.counted = rule.role;
+    return rule;
+}
+
+static void draw_placement(struct scenario *scenario, struct dice *dice)
+{
+    struct placement *placement = &scenario->placement;
+    for (int rules = dice_chance(dice, 80) ? dice_roll(dice, 1, 2) : 0; rules > 0; rules--) {
+        placement->rules[placement->rule_count++] = draw_rule(scenario, dice);
+    }
+    placement->packing =
+        dice_chance(dice, 35) ? dice_roll(dice, PACKING_PACK, PACKING_SPREAD) : PACKING_NONE;
+    if (dice_chance(dice, 30)) {
+        placement->tier_count = (size_t)dice_roll(dice, 1, 2);
+        placement->tiers[0] = placement->tiers[1] = ELASTIC_TIER;
+        placement->tiers[dice_roll(dice, 0, 1)] = TIER_OTHER;
+    }
+    bool strict = scenario_is_strict(scenario);
+    for (enum scope scope = SCOPE_RACK; strict && scope <= SCOPE_ANYWHERE; scope++) {
+        placement->widens[scope] = dice_chance(dice, 35);
+        scenario->job.lenient |= placement->widens[scope];
+        placement->widen_after_ms[scope] = LONGEST_DELAY * scope / SCOPE_ANYWHERE;
+    }
+    for (int n = 0; n < scenario->node_count; n++) {
+        scenario->nodes[n].elastic = dice_chance(dice, 50);
+        /* The checks of strict asks take it that what is unlisted stays unknown. */
+        scenario->nodes[n].listing = strict ? LISTED : scenario->nodes[n].listing;
+    }
+    /* A rule may let the tasks run only one after the other. */
+    scenario->job.containers = (scenario->job.containers + 2) / 3;
+}
+
 /* Some storms have one or two kinds of fault, whose effects nothing hides, and some have most. */
 static void draw_storm(struct scenario *scenario, struct dice *dice)
 {
@@ -143,6 +194,9 @@ struct scenario scenario_draw(struct dice *dice, struct arena *arena)
     draw_faults(&scenario, dice);
     scenario.ending =
         dice_chance(dice, 80) ? ENDING_FINISH : dice_roll(dice, ENDING_HANG, ENDING_KILL);
+    if (dice_chance(dice, PERCENT_STEERED)) {
+        draw_placement(&scenario, dice);
+    }
     return scenario;
 }
 

@@ -16,7 +16,11 @@ struct node {
     struct am_host host;
     int subcluster;
     enum listing listing;
+    bool elastic;
 };
+
+/* The only tier; the other nodes are in none. */
+enum { ELASTIC_TIER = 0 };
 
 /* Times are in milliseconds. */
 struct subcluster_traits {
@@ -58,6 +62,7 @@ struct scenario {
     struct node nodes[MAX_NODES];
     int node_count;
     struct policy policy;
+    struct placement placement; /* the queue's */
     struct timing timing;
 
     struct am_job job;
@@ -74,6 +79,7 @@ struct scenario {
 struct scenario scenario_draw(struct dice *dice, struct arena *arena);
 
 bool scenario_is_strict(const struct scenario *scenario);
+bool scenario_is_steered(const struct scenario *scenario);
 
 /* The node with this host name, or NULL. */
 const struct node *scenario_find_node(const struct scenario *scenario, const char *host);

@@ -35,6 +35,45 @@ const char *trace_row(struct world *world, const struct ask *row)
                         row->relax_locality ? "" : "!");
 }
 
+const char *trace_rule(struct world *world, const struct rule *rule)
+{
+    struct arena *arena = &world->scratch;
+    return arena_format(
+        arena, "%s by %s%s",
+        rule->kind == RULE_GATHER ? "gather"
+                                  : arena_format(arena, "spread at most %d", rule->others + 1),
+        scope_name(rule->scope),
+        rule->role.has_priority ? arena_format(arena, " for priority %d", rule->role.priority)
+                                : "");
+}
+
+static void trace_placement(struct world *world)
+{
+    static const char *const packings[] = {"none", "pack", "spread"};
+    const struct placement *placement = &world->scenario.placement;
+    trace(world, "packing: %s", packings[placement->packing]);
+    for (size_t i = 0; i < placement->rule_count; i++) {
+        const struct rule *rule = &placement->rules[i];
+        trace(world, "rule: %s, %s", trace_rule(world, rule),
+              rule->required ? "required"
+                             : arena_format(&world->scratch, "for %" PRId64 " ms", rule->delay_ms));
+    }
+    for (size_t i = 0; i < placement->tier_count; i++) {
+        trace(world, "tier: %s", placement->tiers[i] == ELASTIC_TIER ? "elastic" : "other");
+    }
+    for (int n = 0; n < world->scenario.node_count && placement->tier_count > 0; n++) {
+        if (world->scenario.nodes[n].elastic) {
+            trace(world, "%s is elastic", world->scenario.nodes[n].host.name);
+        }
+    }
+    for (enum scope scope = SCOPE_RACK; scope <= SCOPE_ANYWHERE; scope++) {
+        if (placement->widens[scope]) {
+            trace(world, "ladder: %s after %" PRId64 " ms", scope_name(scope),
+                  placement->widen_after_ms[scope]);
+        }
+    }
+}
+
 void trace_scenario(struct world *world)
 {
     static const char *const listings[] = {"listed", "listed without its rack", "unlisted"};
@@ -47,6 +86,7 @@ void trace_scenario(struct world *world)
           policy_name(scenario->policy.kind), scenario->policy.alpha,
           scenario->timing.rebalance_after,
           scenario->policy.start_at_register ? ", start at register" : "");
+    trace_placement(world);
     for (int s = 0; s < scenario->rm_count; s++) {
         const struct subcluster_traits *traits = &scenario->subclusters[s];
         trace(world, "sc%d: weight %.1f, delay up to %d ms, tick %d ms%s%s%s", s,

@@ -14,6 +14,7 @@ void trace_update(struct world *world, const struct update *update);
 /* Short names, in the scratch arena: "c1000.7" is the epoch and the sequence number, and
  * "p20/-1/host=3!" the priority, request id, name and count of a row that does not relax. */
 const char *trace_container(struct world *world, struct container_id id);
+const char *trace_rule(struct world *world, const struct rule *rule);
 const char *trace_row(struct world *world, const struct ask *row);
 
 #endif

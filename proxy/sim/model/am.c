@@ -63,7 +63,8 @@ static void handle_grants(struct model_am *am, size_t count)
         const struct container *container = &am->unhandled.items[0];
         const char *rack = rack_of(&am->plan.job, container->host);
         bool shunned = am->shunned != NULL && strcmp(am->shunned, container->host) == 0;
-        bool used = !shunned && am_tasks_assign(&am->plan.tasks, container, rack);
+        bool used =
+            !shunned && am_tasks_assign(&am->plan.tasks, container, rack, am->plan.job.lenient);
         if (!used) {
             am_tasks_reject(&am->plan.tasks, container, rack);
         }

@@ -39,6 +39,7 @@ struct am_job {
 
     bool late;               /* handles grants a heartbeat after they came, as a callback would */
     bool blacklists;         /* shuns a host for a few heartbeats, now and then */
+    bool lenient;            /* runs a strict task wherever it is granted, as under a ladder */
     int32_t task_heartbeats; /* releases a container after so many; 0 keeps it to the end */
     uint64_t seed;
 };

@@ -103,13 +103,13 @@ int32_t am_tasks_count(const struct am_tasks *tasks, enum task_state state)
 }
 
 static enum match match_of(const struct task *task, const struct container *container,
-                           const char *rack)
+                           const char *rack, bool lenient)
 {
     if (task->state != TASK_WAITING || task->priority != container->priority ||
         task->request_id != container->allocation_request_id) {
         return MATCH_NONE;
     }
-    enum match match = task->locality == TASK_RELAXED ? MATCH_ANY : MATCH_NONE;
+    enum match match = task->locality == TASK_RELAXED || lenient ? MATCH_ANY : MATCH_NONE;
     for (int i = 0; i < task->place_count; i++) {
         if (same_name(task->places[i]->name, container->host)) {
             return MATCH_HOST;
@@ -121,12 +121,13 @@ static enum match match_of(const struct task *task, const struct container *cont
     return match;
 }
 
-bool am_tasks_assign(struct am_tasks *tasks, const struct container *container, const char *rack)
+bool am_tasks_assign(struct am_tasks *tasks, const struct container *container, const char *rack,
+                     bool lenient)
 {
     struct task *chosen = NULL;
     enum match best = MATCH_NONE;
     for (size_t i = 0; i < tasks->tasks.count; i++) {
-        enum match match = match_of(&tasks->tasks.items[i], container, rack);
+        enum match match = match_of(&tasks->tasks.items[i], container, rack, lenient);
         if (match > best) {
             best = match;
             chosen = &tasks->tasks.items[i];

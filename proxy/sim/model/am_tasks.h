@@ -49,7 +49,8 @@ int32_t am_tasks_count(const struct am_tasks *tasks, enum task_state state);
 
 /* Runs the waiting task that suits a container best. Returns false if none can take it. `rack` is
  * NULL if the AM does not know the host. */
-bool am_tasks_assign(struct am_tasks *tasks, const struct container *container, const char *rack);
+bool am_tasks_assign(struct am_tasks *tasks, const struct container *container, const char *rack,
+                     bool lenient);
 
 /* Gives a container back unused, and asks again for what the RM counted it against. */
 void am_tasks_reject(struct am_tasks *tasks, const struct container *container, const char *rack);

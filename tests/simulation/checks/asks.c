@@ -23,6 +23,11 @@ static bool is_any(const struct ask *row)
     return strcmp(row->resource_name, RESOURCE_ANY) == 0;
 }
 
+static bool splits(const struct policy *policy)
+{
+    return policy->kind == POLICY_LOCALITY_MULTICAST || policy->kind == POLICY_FILL;
+}
+
 static subcluster_set usable_now(const struct world *world)
 {
     const struct policy *policy = &world->policy;
@@ -110,7 +115,7 @@ static const char *inexact_key(struct world *world, const struct ask *any)
     subcluster_set usable = usable_now(world);
     int32_t count_due = usable ? any->containers : 0;
     struct range wanted = {count_due, count_due};
-    if (scenario->policy.kind == POLICY_LOCALITY_MULTICAST) {
+    if (splits(&scenario->policy)) {
         wanted = servable(world, any, usable);
     }
     int64_t sum = 0;
@@ -160,8 +165,11 @@ static void check_exact_asks(struct world *world)
     checks->excused_at = world->now;
 }
 
-static bool wants_from(const struct world *world, subcluster_set among)
+static bool wants_from(struct world *world, subcluster_set among)
 {
+    if (scenario_is_steered(&world->scenario)) {
+        return placement_could_serve(world, among);
+    }
     struct am_status am = model_am_status(world->am);
     for (size_t i = 0; i < am.row_count; i++) {
         if (is_any(&am.rows[i]) && servable(world, &am.rows[i], among).least > 0) {
@@ -174,6 +182,9 @@ static bool wants_from(const struct world *world, subcluster_set among)
 bool checks_demand_is_met(struct world *world)
 {
     struct am_status am = model_am_status(world->am);
+    if (scenario_is_steered(&world->scenario)) {
+        return am.state == AM_SATISFIED || placement_is_blocked(world, usable_now(world));
+    }
     if (am.state == AM_SATISFIED || am.waiting == 0 || !scenario_is_strict(&world->scenario)) {
         return am.state == AM_SATISFIED;
     }
@@ -249,8 +260,8 @@ void asks_check_sent(struct world *world, const struct rm_call *call)
             key->told[call->subcluster] = sent->containers;
             key->moved_at = world->now;
         }
-        if (!sent->relax_locality && sent->containers > 0 &&
-            world->policy.kind == POLICY_LOCALITY_MULTICAST &&
+        if (!sent->relax_locality && sent->containers > 0 && splits(&world->policy) &&
+            !scenario_is_steered(&world->scenario) &&
             !subcluster_in(call->subcluster, named_servers(world))) {
             world_fail(world, "guarantee 5: sc%d cannot serve %s", call->subcluster,
                        trace_row(world, sent));
@@ -260,13 +271,20 @@ void asks_check_sent(struct world *world, const struct rm_call *call)
 
 void asks_check(struct world *world)
 {
-    check_exact_asks(world);
     check_nothing_waits_in_vain(world);
-    check_asks_rest(world);
+    /* Steered asks are picks: fewer than the AM wants, and made anew while they wait. */
+    if (!scenario_is_steered(&world->scenario)) {
+        check_exact_asks(world);
+        check_asks_rest(world);
+    }
 }
 
 void asks_check_settled(struct world *world)
 {
+    if (scenario_is_steered(&world->scenario)) {
+        placement_check_settled(world);
+        return;
+    }
     world->checks->excused_at = world->now - TIME_TO_BE_EXACT - 1;
     check_exact_asks(world);
 }

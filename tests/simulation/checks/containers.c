@@ -40,6 +40,12 @@ static bool lives(struct world *world, const struct story *story)
     return false;
 }
 
+bool containers_am_holds(struct world *world, int subcluster, struct container_id id)
+{
+    const struct story *story = story_at(world->checks, subcluster, id);
+    return story != NULL && story->delivered && !story->released && !story->forgotten;
+}
+
 void containers_note_request(struct world *world, struct bytes argument)
 {
     struct allocate_request request;
@@ -76,7 +82,7 @@ static void check_no_surplus(struct world *world, const struct container *contai
                        trace_row(world, row));
         }
         row->containers -= row->containers > 0;
-        needed &= !row->relax_locality;
+        needed &= !row->relax_locality && !world->scenario.job.lenient;
     }
 }
 
@@ -238,10 +244,14 @@ void containers_check_answer(struct world *world, const struct message *answer)
         const struct container *container = &news.allocated.items[i];
         deliver(world, container);
         check_no_surplus(world, container, scenario_find_node(&world->scenario, container->host));
+        placement_check_grant(world, container);
         world->checks->served_at = world->now;
     }
     for (size_t i = 0; i < news.completed.count; i++) {
         check_completion(world, news.completed.items[i].id);
+    }
+    if (news.allocated.count + news.previous_containers.count > 0) {
+        placement_check_rules(world);
     }
 }
 

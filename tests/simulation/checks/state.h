@@ -66,6 +66,8 @@ struct checks {
     int64_t excused_at; /* when the counts were last exact, or had a reason not to be */
     int64_t stirred_at; /* when asks last had a reason to move */
     int64_t served_at;  /* when the AM last got a container, or none could be expected */
+    int64_t deliveries;
+    int64_t delivered_at;
 };
 
 static inline struct rm_status status_at(const struct world *world, int subcluster)
@@ -85,6 +87,14 @@ void asks_check_settled(struct world *world);
 void containers_note_request(struct world *world, struct bytes argument);
 void containers_check_answer(struct world *world, const struct message *answer);
 void containers_check_settled(struct world *world);
+bool containers_am_holds(struct world *world, int subcluster, struct container_id id);
+
+/* placement.c */
+void placement_check_grant(struct world *world, const struct container *container);
+void placement_check_rules(struct world *world);
+void placement_check_settled(struct world *world);
+bool placement_could_serve(struct world *world, subcluster_set among);
+bool placement_is_blocked(struct world *world, subcluster_set usable);
 
 /* weights.c */
 void weights_check(struct world *world);

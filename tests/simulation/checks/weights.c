@@ -9,7 +9,8 @@ static bool weights_must_hold(const struct scenario *scenario)
     const struct am_job *job = &scenario->job;
     bool must = scenario->policy.kind == POLICY_LOCALITY_MULTICAST && scenario->policy.alpha == 0 &&
                 job->style <= AM_REQUEST_IDS && !(job->style == AM_PLAIN && job->late) &&
-                !job->blacklists && !scenario->stormy && scenario->faults[FAULT_CONTAINER] == 0;
+                !job->blacklists && !scenario_is_steered(scenario) && !scenario->stormy &&
+                scenario->faults[FAULT_CONTAINER] == 0;
     for (int s = 0; s < scenario->rm_count; s++) {
         must &= !scenario->subclusters[s].crowded;
     }

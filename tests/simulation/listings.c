@@ -1,0 +1,66 @@
+#include "tests/simulation/listings.h"
+
+#include "common/codec/codec.h"
+
+enum { WISH_MS = 10000 };
+
+void listings_free(struct listings *listings)
+{
+    if (listings->topology != NULL) {
+        topology_destroy(listings->topology);
+        inventory_destroy(listings->inventory);
+    }
+    *listings = (struct listings){0};
+}
+
+void listings_reset(struct listings *listings, const struct scenario *scenario, struct view *view)
+{
+    listings_free(listings);
+    view->topology = listings->topology = topology_create(&view->hash_key);
+    view->inventory = listings->inventory = inventory_create(&view->hash_key);
+    for (int n = 0; n < scenario->node_count; n++) {
+        const struct node *node = &scenario->nodes[n];
+        if (node->listing != UNLISTED) {
+            topology_put_host(listings->topology, node->host.name,
+                              node->listing == LISTED ? node->host.rack : NULL, node->subcluster);
+        }
+    }
+}
+
+void listings_want(struct listings *listings, subcluster_set wanted, int64_t now)
+{
+    FOR_EACH_SUBCLUSTER (s, wanted) {
+        listings->wanted_until[s] = now + WISH_MS;
+    }
+}
+
+static bool answers(struct world *world, int subcluster)
+{
+    const struct site *site = &world->sites[subcluster];
+    return subcluster_in(subcluster, world->members) && world->now >= site->cut_until &&
+           world->now >= site->frozen_until && world->now >= site->down_until &&
+           (world->now >= site->lossy_until || dice_chance(&world->dice, 50));
+}
+
+void listings_tend(struct listings *listings, struct world *world, int subcluster,
+                   struct view *view)
+{
+    if (world->now >= listings->wanted_until[subcluster] || !answers(world, subcluster)) {
+        inventory_expire(listings->inventory, subcluster);
+        return;
+    }
+    struct outcome outcome = rm_call(world->rms[subcluster], &(struct rm_caller){.user = "yarn"},
+                                     METHOD_NODES, (struct bytes){0}, world->now, &world->scratch);
+    struct node_listing listing;
+    if (outcome.exception != NULL ||
+        !codec_decode_node_listing(&world->scratch, outcome.result, &listing)) {
+        world_fail(world, "sc%d does not list its nodes", subcluster);
+        return;
+    }
+    inventory_put(listings->inventory, subcluster, listing.nodes);
+    for (size_t i = 0; i < listing.nodes.count; i++) {
+        const struct node_report *node = &listing.nodes.items[i];
+        view->generation +=
+            topology_learn_host(listings->topology, node->host, node->rack, subcluster);
+    }
+}
