@@ -385,7 +385,7 @@ TEST(a_relabelled_container_keeps_all_but_its_request_id_and_tags)
 TEST(a_rejection_holds_its_reason_and_the_request)
 {
     struct scheduling_request request = {.allocation_request_id = 9, .containers = 2};
-    CHECK_BYTES(
-        codec_encode_rejection(check_arena(), &request),
-        join(number(1, 1), nested(2, codec_encode_scheduling_request(check_arena(), &request))));
+    struct bytes encoded = codec_encode_scheduling_request(check_arena(), &request);
+    CHECK_BYTES(codec_encode_rejection(check_arena(), &request, "why"),
+                join(join(number(1, 1), nested(2, encoded)), texts(1000, "why")));
 }
