@@ -55,7 +55,9 @@ def test_only_health_and_metrics_answer_without_the_right_token(lone):
     lone.start()
     token = lone.admin_token_file.read_text().strip()
     for wrong in (None, "", "0" * len(token), token[:-1], token + "0"):
-        assert routes_that_answer(401, CheckedAdmin(lone.http, wrong)) == set(ADMIN_OPERATIONS) - OPEN
+        assert (
+            routes_that_answer(401, CheckedAdmin(lone.http, wrong)) == set(ADMIN_OPERATIONS) - OPEN
+        )
     refusal = Admin(lone.http, None).request("PUT", "/v1/nowhere", b" " * (1 << 20))
     assert refusal.status == 401
     assert refusal.headers["WWW-Authenticate"].startswith("Bearer")

@@ -3,6 +3,7 @@
 import base64
 import re
 import subprocess
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 import pytest
 
@@ -76,12 +77,13 @@ def test_an_am_gets_containers_everywhere_releases_one_and_finishes(sim, applica
 
 
 def test_a_repeated_call_gets_the_same_reply_and_counts_once(sim, am):
-    add = [{**ONE, "count": 3}]
-    while len(am.seen("granted")) < 3:
-        call = {"response_id": am.response_id, "add": add}
-        assert am.allocate(add=add) == am.post("allocate", call).json()
-        add = []
-        assert len(am.replies) < 5000
+    def call_twice(**fields):
+        call = {"response_id": am.response_id} | fields
+        assert am.allocate(**fields) == am.post("allocate", call).json()
+        return len(am.seen("granted")) >= 3
+
+    call_twice(add=[{**ONE, "count": 3}])
+    wait_until(call_twice, "three containers")
 
     wait_until(lambda: am.allocate() and not any(sim.figure("pending").values()), "no more asks")
     assert len(am.seen("granted")) == 3
@@ -130,6 +132,41 @@ def test_a_request_that_cannot_be_honoured_comes_back_with_its_reason(am):
     reasons = {item["request_id"]: item["reason"] for item in am.wait_for("rejected", 2)}
     assert "gold" in reasons[7]
     assert "tin" in reasons[70]
+
+
+def test_a_waiting_call_gives_way_to_its_repeat_and_to_the_daemons_end(sim, daemon, stranger):
+    sim.command("freeze")
+    with ThreadPoolExecutor() as pool:
+        calls = [pool.submit(stranger.post, "register") for _ in range(2)]
+        (first,), (second,) = wait(calls, DEADLINE, FIRST_COMPLETED)
+        assert failure(first.result()) == (503, "RetriableException")
+
+        daemon.stop()
+        assert isinstance(second.exception(DEADLINE), ConnectionError)
+
+
+def test_an_am_goes_on_across_a_restart(daemon, am):
+    am.allocate(add=[{**ONE, "hosts": ["sc1-b"], "strict": True}])
+    am.wait_for("granted")
+
+    daemon.stop()
+    daemon.start()
+    am.client.address = daemon.http
+
+    again = am.post("allocate", {"response_id": am.response_id - 1}).json()
+    assert again["granted"] == am.seen("granted")
+    am.finish()
+
+
+def test_a_killed_application_is_gone(sim, application, am):
+    sim.command("kill", application=application.id)
+
+    def refusal():
+        reply = am.post("allocate", {"response_id": am.response_id})
+        am.response_id += 1
+        return reply.status != 200 and failure(reply)
+
+    assert wait_until(refusal, "a refusal") == (410, "ApplicationAttemptNotFoundException")
 
 
 def test_a_lost_node_is_reported(sim, am):

@@ -24,6 +24,7 @@ unit_tests_SOURCES += tests/unit/config_test.c tests/unit/policies_test.c tests/
 unit_tests_SOURCES += tests/unit/core_status_test.c
 unit_tests_SOURCES += tests/unit/hadoop_conf_test.c tests/unit/learning_test.c
 unit_tests_SOURCES += tests/unit/hadoop_weights_test.c
+unit_tests_SOURCES += tests/unit/json_door_test.c
 if WITH_ZOOKEEPER
 unit_tests_SOURCES += tests/unit/zookeeper_test.c
 endif
