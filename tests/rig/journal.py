@@ -10,7 +10,7 @@ from pathlib import Path
 from rig.wait import wait_until
 
 KEY_BITS = 48
-RECORD_KINDS = set(range(1, 12))
+RECORD_KINDS = set(range(1, 14))
 
 
 @dataclass(frozen=True)
