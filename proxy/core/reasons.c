@@ -152,8 +152,10 @@ string_array reasons_hints(const struct key *key, struct arena *arena)
     }
     if (open_rack != NULL && strcmp(open_rack->name, DEFAULT_RACK) == 0) {
         *ARRAY_PUSH(arena, hints) =
-            "Its row for " DEFAULT_RACK " is relaxed. That rack holds every host without a rack of "
-                                        "its own, so any of them will do.";
+            arena_format(arena,
+                         "Its row for %s is relaxed. That rack holds every host without a rack of "
+                         "its own, so any of them will do.",
+                         DEFAULT_RACK);
     } else if (open_rack != NULL && !relaxed) {
         *ARRAY_PUSH(arena, hints) = arena_format(arena,
                                                  "Its row for %s is relaxed, so any host of that "

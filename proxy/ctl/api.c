@@ -53,6 +53,7 @@ bool api_open(struct api *api, struct invocation *run)
             bool reader = access(settings->admin_token_file, R_OK) != 0 &&
                           access(settings->read_token_file, R_OK) == 0;
             api->token_file = reader ? settings->read_token_file : settings->admin_token_file;
+            api->read_token_file = settings->read_token_file;
         }
     }
     size_t size = strlen(api->url);
@@ -215,6 +216,7 @@ bool api_on_host(const struct api *api, const char *host, const char *scheme, co
     if (parsed) {
         *out = *api;
         out->own_certificate = false;
+        out->token_file = api->read_token_file ? api->read_token_file : api->token_file;
         out->url = arena_format(arena, "%s://%s:%s", scheme ? scheme : own_scheme,
                                 strchr(host, ':') ? arena_format(arena, "[%s]", host) : host,
                                 port ? port : own_port);

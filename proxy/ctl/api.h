@@ -9,7 +9,8 @@ struct api {
     struct invocation *run;
     const char *url; /* without a slash at its end */
     const char *token_file;
-    const char *cacert;   /* the only authority to trust; NULL for the system's */
+    const char *read_token_file; /* the settings' own, unless the caller has named a token */
+    const char *cacert;          /* the only authority to trust; NULL for the system's */
     bool own_certificate; /* the listener is this node's, whatever name its certificate bears */
     long status;          /* HTTP's, of the last call; 0 if no answer came */
 };
@@ -28,8 +29,8 @@ json_t *api_fetch(struct invocation *run, const char *path);
 /* `before`, then `id` escaped as one part of a path, then `after`. */
 const char *api_path(struct invocation *run, const char *before, const char *id, const char *after);
 
-/* The daemon on `host`, with the token of `api`, and with its scheme and port unless these are
- * given. Nothing is sent. Fails if they make no URL. */
+/* The daemon on `host`, with the least token that `api` has, and with its scheme and port unless
+ * these are given. Nothing is sent. Fails if they make no URL. */
 bool api_on_host(const struct api *api, const char *host, const char *scheme, const char *port,
                  struct api *out);
 

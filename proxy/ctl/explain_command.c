@@ -272,7 +272,7 @@ const struct command explain_command = {
     .name = "explain",
     .operand = "APPLICATION",
     .summary = "Say what an application waits for, and what each RM says of it.",
-    .help = "If its AM is on another node, the daemon there is asked with the same token.\n",
+    .help = "If its AM is on another node, the daemon there is asked with the read-only token.\n",
     .flags = TAKES(FLAG_NODE_SCHEME) | TAKES(FLAG_NODE_PORT),
     .run = run_explain,
 };

@@ -184,13 +184,12 @@ static bool serve(struct daemon *daemon, uintmax_t descriptors, struct error *er
                                  (struct table_watcher){on_busy, daemon->admin}, error) &&
                    open_ipc_door(daemon, error) && open_http(daemon, error);
     if (started) {
-        log_event(
-            &daemon->log, LOG_LEVEL_INFO, "started",
-            "version %s, home %s of %d sub-clusters, IPC on %s, HTTP on %s, user %s, "
-            "up to %ju descriptors",
-            PACKAGE_VERSION, settings->home, subcluster_count(daemon->federation->view.members),
-            address_format(&daemon->ipc_address).text, address_format(&daemon->http_address).text,
-            daemon->transport.own_user, descriptors);
+        log_event(&daemon->log, LOG_LEVEL_INFO, "started",
+                  "version %s, home %s, IPC on %s, HTTP on %s, user %s, "
+                  "up to %ju descriptors",
+                  PACKAGE_VERSION, settings->home, address_format(&daemon->ipc_address).text,
+                  address_format(&daemon->http_address).text, daemon->transport.own_user,
+                  descriptors);
         uv_run(&daemon->loop, UV_RUN_DEFAULT);
     }
     take_apart(daemon);

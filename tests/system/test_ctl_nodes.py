@@ -79,7 +79,7 @@ def test_a_host_that_its_rm_knows_is_asked(tmp_path):
     with Sim(tmp_path / "sim", [Machine(ELSEWHERE, "sc0", "/rack")]) as sim:
         far = Daemon(tmp_path / "far").configure(sim.members, sim.local_dirs)
         near = Daemon(tmp_path / "near").configure(
-            sim.members, sim.local_dirs, admin_token_file=far.admin_token_file
+            sim.members, sim.local_dirs, read_token_file=far.state_dir / "read.token"
         )
         with far, near:
             job = Job(sim, far, sim.submit(name="nightly"))
