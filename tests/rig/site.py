@@ -23,10 +23,14 @@ TIERS = [
 
 
 def site_hosts(index: int) -> Sequence[Host]:
-    """Each rack of data nodes spans two of three sub-clusters. All VMs are in one rack."""
+    """Each rack of data nodes spans two of three sub-clusters. All VMs are in one rack.
+
+    Home's data nodes have room for ten AMs besides.
+    """
+    data_mb = (DATA_SLOTS if index else DATA_SLOTS + 5) * CONTAINER_MB
     return [
-        Host(f"data-{index}a", f"/rack-{index}", DATA_SLOTS * CONTAINER_MB),
-        Host(f"data-{index}b", f"/rack-{(index + 1) % 3}", DATA_SLOTS * CONTAINER_MB),
+        Host(f"data-{index}a", f"/rack-{index}", data_mb),
+        Host(f"data-{index}b", f"/rack-{(index + 1) % 3}", data_mb),
         *(Host(f"vm-{index}{letter}", "/cloud", VM_SLOTS * CONTAINER_MB) for letter in "abc"),
     ]
 
@@ -98,10 +102,6 @@ class Site:
         """How many more containers each running host has room for, by its RM's account."""
         clients = (self.cluster.clients[member.id] for member in self._members)
         return {n.host: n.free_mb // CONTAINER_MB for client in clients for n in client.nodes()}
-
-    def used_vms(self) -> list[str]:
-        free = self.free_slots()
-        return [host for host in self.vms if free[host] < VM_SLOTS]
 
     def pending(self) -> int:
         return sum(self.cluster.pending().values())
