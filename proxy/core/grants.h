@@ -41,10 +41,12 @@ struct grants {
     struct grant *releasing; /* queued or flying */
 };
 
-/* True for a container that runs or may come to, in a known place. */
+/* True for a container that runs or may come to, in a known place. A release counts once the RM has
+ * it: an RM that has lost the container in a restart will never report its end. */
 static inline bool grant_is_placed(const struct grant *grant)
 {
-    return grant->origin != NULL && grant->state != GRANT_SURPLUS && grant->state != GRANT_ENDED;
+    return grant->origin != NULL && grant->state != GRANT_SURPLUS && grant->state != GRANT_ENDED &&
+           grant->release != RELEASE_SENT;
 }
 
 void grants_free(struct grants *grants);
