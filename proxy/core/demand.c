@@ -347,8 +347,13 @@ bool demand_hold(struct demand *demand, struct key *key, const struct container 
     }
     struct row *host = NULL;
     struct row *rack = NULL;
+    const struct machine *listed = NULL;
     if (key->rows != NULL && !is_any(container->host)) {
-        const char *rack_name = topology_rack_of_host(demand->view->topology, container->host);
+        const struct view *view = demand->view;
+        listed = key->course && view->inventory ? inventory_find(view->inventory, container->host)
+                                                : NULL;
+        const char *rack_name =
+            listed ? listed->rack : topology_rack_of_host(view->topology, container->host);
         host = if_needed(demand_find_row(demand, key, container->host));
         rack = rack_name ? demand_find_row(demand, key, rack_name) : NULL;
     }
@@ -357,8 +362,9 @@ bool demand_hold(struct demand *demand, struct key *key, const struct container 
         return false;
     }
     if (is_strict(key) && host == NULL) {
-        /* Where no row names the rack that we know for the host, the RM knows better. */
-        bool in_rack = rack ? rack->relax_locality : key->on_relaxed_racks > 0;
+        /* Where no row names the rack that we know for the host, the RM knows better, unless we
+         * have it from the RM. */
+        bool in_rack = rack ? rack->relax_locality : listed == NULL && key->on_relaxed_racks > 0;
         if (!in_rack) {
             return false;
         }
