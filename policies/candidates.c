@@ -117,6 +117,7 @@ struct candidate *candidates_get(struct candidates *candidates, const struct mac
         candidate->question = candidates->questions;
         candidate->now = (struct standing){
             .tier_rank = rank_of(candidates->question->placement, candidate->tier),
+            .failed = subcluster_in(machine->subcluster, candidates->question->doubted),
         };
         measure(candidates, candidate);
         candidate->now.bar = bar_of(candidates, candidate);

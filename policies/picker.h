@@ -50,6 +50,7 @@ struct picker_question {
      * since their grants may be on the way. Those in `failed` were not granted in time. */
     pick_array kept;
     pick_array failed;
+    subcluster_set doubted; /* every host there counts as failed */
 };
 
 struct picker_answer {

@@ -13,6 +13,8 @@ struct prospect {
     uint32_t relief;           /* counts the signs of room: grants, completions, more headroom */
     int64_t polled_at;         /* when the last answered allocate was sent */
     int64_t granted_at;        /* when its last grant came, or 0 */
+    int64_t first_miss_at;     /* of a run of picks that had room there but got no grant, or 0 */
+    int64_t last_miss_at;
     struct key_id granted_key; /* what that grant was for */
 };
 

@@ -12,6 +12,10 @@ enum {
     PICK_PATIENCE_MS = 2000,
     /* How long a new ask waits for every RM's listing, before it makes do with those at hand. */
     LISTING_PATIENCE_MS = 3000,
+    /* A listing does not show a queue's limits. An RM that lets pick after pick fail for the first
+     * of these times, though the hosts have room, comes last for the second. */
+    DOUBT_AFTER_MS = 2 * PICK_PATIENCE_MS,
+    DOUBT_FOR_MS = 60000,
 };
 
 /* One heartbeat's planning. */
@@ -131,6 +135,35 @@ static bool has_failed(const struct plan *plan, const struct key *key, const str
                PICK_PATIENCE_MS;
 }
 
+static bool is_missing(const struct prospect *prospect, int64_t now)
+{
+    return prospect->first_miss_at > prospect->granted_at &&
+           now - prospect->last_miss_at < DOUBT_FOR_MS;
+}
+
+/* Notes the failed picks that had room, and returns the sub-clusters where that keeps happening. */
+static subcluster_set doubt(const struct plan *plan, const struct picker_question *question)
+{
+    struct prospect *prospects = plan->application->ledger.outlook.prospects;
+    int64_t now = plan->turn->now;
+    for (size_t i = 0; i < question->failed.count; i++) {
+        const struct machine *machine = question->failed.items[i].machine;
+        struct prospect *prospect = &prospects[machine->subcluster];
+        if (machine->capability.memory_mb - machine->used.memory_mb >= question->size->memory_mb) {
+            prospect->first_miss_at = is_missing(prospect, now) ? prospect->first_miss_at : now;
+            prospect->last_miss_at = now;
+        }
+    }
+    subcluster_set doubted = 0;
+    FOR_EACH_SUBCLUSTER (s, question->blend->over) {
+        if (is_missing(&prospects[s], now) &&
+            prospects[s].last_miss_at - prospects[s].first_miss_at >= DOUBT_AFTER_MS) {
+            doubted |= subcluster_bit(s);
+        }
+    }
+    return doubted;
+}
+
 static void recall_picks(const struct plan *plan, const struct key *key, const struct key *asked,
                          struct picker_question *question)
 {
@@ -184,6 +217,7 @@ static struct picker_answer pick(struct plan *plan, struct key *key,
     if (question.failed.count > 0 || question.kept.count == 0) {
         key->course->picked_at = turn->now;
     }
+    question.doubted = doubt(plan, &question);
     return picker_pick(plan->picker, &question);
 }
 

@@ -57,6 +57,11 @@ void listings_tend(struct listings *listings, struct world *world, int subcluste
         world_fail(world, "sc%d does not list its nodes", subcluster);
         return;
     }
+    for (size_t i = 0; i < listing.nodes.count; i++) {
+        if (world->scenario.subclusters[subcluster].hides_crowd) {
+            listing.nodes.items[i].used = (struct resource){0};
+        }
+    }
     inventory_put(listings->inventory, subcluster, listing.nodes);
     for (size_t i = 0; i < listing.nodes.count; i++) {
         const struct node_report *node = &listing.nodes.items[i];

@@ -151,6 +151,10 @@ static void draw_placement(struct scenario *scenario, struct dice *dice)
         /* The checks of strict asks take it that what is unlisted stays unknown. */
         scenario->nodes[n].listing = strict ? LISTED : scenario->nodes[n].listing;
     }
+    for (int s = 0; s < scenario->rm_count; s++) {
+        scenario->subclusters[s].hides_crowd = dice_chance(dice, 30);
+    }
+    scenario->job.releases_unlaunched = true;
     /* A rule may let the tasks run only one after the other. */
     scenario->job.containers = (scenario->job.containers + 2) / 3;
 }

@@ -30,6 +30,7 @@ struct subcluster_traits {
     int off_switch_limit;
     bool crowded; /* until room_at, it has only `crowded_room` containers to give */
     int crowded_room;
+    bool hides_crowd; /* its nodes look free, as when it is a queue that is full */
     bool lacks_queue; /* so an unmanaged AM fails there, for good */
 };
 

@@ -91,7 +91,10 @@ void trace_scenario(struct world *world)
         const struct subcluster_traits *traits = &scenario->subclusters[s];
         trace(world, "sc%d: weight %.1f, delay up to %d ms, tick %d ms%s%s%s", s,
               scenario->policy.weights[s], traits->max_delay, traits->tick,
-              s == scenario->home ? ", home" : "", traits->crowded ? ", crowded" : "",
+              s == scenario->home ? ", home" : "",
+              !traits->crowded      ? ""
+              : traits->hides_crowd ? ", crowded unseen"
+                                    : ", crowded",
               traits->lacks_queue ? ", lacks the queue" : "");
     }
     trace(world, "faults until %" PRId64 " ms%s%s", scenario->room_at,

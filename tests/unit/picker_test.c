@@ -149,6 +149,8 @@ TEST(packing_fills_the_earlier_tier_and_then_the_fullest_hosts_whatever_the_salt
     }
     CHECK_STRING(picks(site, 1, NULL, "data"), "vm3=1 ");
     CHECK_STRING(picks(site, 2, "vm2", NULL), "data=1 vm2=1 ");
+    site->question.doubted = subcluster_bit(0);
+    CHECK_STRING(picks(site, 17, NULL, NULL), "data=1 vm2=8 vm1=8 ");
 }
 
 TEST(without_packing_picks_follow_the_blend_or_the_order_and_with_spread_the_room)

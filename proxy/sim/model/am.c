@@ -220,6 +220,9 @@ void model_am_fail_launch(struct model_am *am, struct container_id id)
     handle_grants(am, am->unhandled.count);
     am->due = 0;
     am_tasks_lose(&am->plan.tasks, id);
+    if (am->plan.job.releases_unlaunched) {
+        *ARRAY_PUSH(&am->plan.tasks.arena, am->plan.tasks.releases) = id;
+    }
 }
 
 void model_am_finish(struct model_am *am)

@@ -37,10 +37,11 @@ struct am_job {
     size_t host_count;
     size_t unnamed_count; /* it never names the last so many, and only knows their racks */
 
-    bool late;               /* handles grants a heartbeat after they came, as a callback would */
-    bool blacklists;         /* shuns a host for a few heartbeats, now and then */
-    bool lenient;            /* runs a strict task wherever it is granted, as under a ladder */
-    int32_t task_heartbeats; /* releases a container after so many; 0 keeps it to the end */
+    bool late;                /* handles grants a heartbeat after they came, as a callback would */
+    bool blacklists;          /* shuns a host for a few heartbeats, now and then */
+    bool lenient;             /* runs a strict task wherever it is granted, as under a ladder */
+    bool releases_unlaunched; /* gives back a container that a node refuses */
+    int32_t task_heartbeats;  /* releases a container after so many; 0 keeps it to the end */
     uint64_t seed;
 };
 
