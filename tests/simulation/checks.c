@@ -90,6 +90,7 @@ void checks_attempt_failed(struct world *world)
         *story = (struct story){.id = story->id,
                                 .subcluster = story->subcluster,
                                 .inherited = true,
+                                .launched = story->launched && !story->launch_failed,
                                 .reply = story->reply,
                                 .overwritten = story->overwritten,
                                 .forgotten = story->forgotten};

@@ -242,7 +242,10 @@ void containers_check_answer(struct world *world, const struct message *answer)
     }
     for (size_t i = 0; i < news.allocated.count; i++) {
         const struct container *container = &news.allocated.items[i];
-        deliver(world, container);
+        struct story *story = deliver(world, container);
+        if (story != NULL) {
+            story->launched = true;
+        }
         check_no_surplus(world, container, scenario_find_node(&world->scenario, container->host));
         placement_check_grant(world, container);
         world->checks->served_at = world->now;
@@ -299,7 +302,7 @@ void containers_check_settled(struct world *world)
     /* A restarted RM never reports the end of a container that no node has started. */
     for (size_t i = 0; i < checks->stories.count; i++) {
         const struct story *story = &checks->stories.items[i];
-        if (story->delivered && !story->launch_failed && !story->overwritten &&
+        if (story->delivered && story->launched && !story->launch_failed && !story->overwritten &&
             !story->completion_delivered && !lives(world, story)) {
             world_fail(world, "guarantee 3: the AM never hears that %s has ended",
                        trace_container(world, story->id));

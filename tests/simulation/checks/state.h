@@ -24,6 +24,7 @@ struct story {
     bool delivered;   /* to the present attempt */
     int reply;        /* which of its RM's replies last told of it */
     bool overwritten; /* that reply, by the answer to a stray call */
+    bool launched;    /* by this attempt or an earlier one, or at least tried */
     bool launch_failed;
     bool released; /* by the AM */
     bool completion_delivered;
