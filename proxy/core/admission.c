@@ -62,15 +62,10 @@ static struct outcome check_request(const struct application *application, const
                                     const struct scheduling_request *request,
                                     subcluster_set *unknown)
 {
-    bool too_long = request->constraint.size + request->unknown.size > MAX_SHAPE_BYTES;
-    for (size_t i = 0; i < request->tags.count; i++) {
-        too_long |= strlen(request->tags.items[i]) > MAX_NAME_LENGTH;
-    }
-    if (too_long) {
+    if (request->constraint.size + request->unknown.size > MAX_SHAPE_BYTES) {
         return turn_exception(turn, EXCEPTION_INVALID_RESOURCE,
-                              "Invalid scheduling request: a tag has more than %d characters, or "
-                              "the constraint more than %d bytes",
-                              MAX_NAME_LENGTH, MAX_SHAPE_BYTES);
+                              "Invalid scheduling request: its constraint has more than %d bytes",
+                              MAX_SHAPE_BYTES);
     }
     if (request->containers <= 0) {
         return admitted;

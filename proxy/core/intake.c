@@ -88,6 +88,18 @@ static bool take_completion(struct application *application, const struct link *
     return delivered;
 }
 
+/* Where epochs clash, an unmanaged AM's container can have the id of one that home lists late. */
+static bool is_taken_by_secondary(const struct application *application, struct container_id id)
+{
+    FOR_EACH_SUBCLUSTER (s, application->linked & ~subcluster_bit(application->view->home)) {
+        const struct grant *grant = grants_find(&application->grants, s, id);
+        if (grant != NULL && grant->state <= GRANT_DELIVERED) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Returns true if the AM is to be given this running container. */
 static bool take_running(struct application *application, const struct link *link,
                          const struct container *container)
@@ -109,7 +121,8 @@ static bool take_running(struct application *application, const struct link *lin
                    is_own ? GRANT_DELIVERED : GRANT_INHERITED);
         return false;
     }
-    bool is_news = is_from_earlier_attempt(application, link, container->id);
+    bool is_news = is_from_earlier_attempt(application, link, container->id) &&
+                   !is_taken_by_secondary(application, container->id);
     bool is_known_to_am = application->attempt.adopted && state_is_home(application, link);
     grants_add(grants, link->subcluster, container->id,
                is_news || is_known_to_am ? GRANT_DELIVERED : GRANT_DISOWNED);
@@ -300,7 +313,7 @@ void intake_restart(struct application *application, struct link *link)
     }
 }
 
-void intake_loss(struct application *application, const struct turn *turn, struct link *link,
+bool intake_loss(struct application *application, const struct turn *turn, struct link *link,
                  const char *diagnostics)
 {
     struct allocate_response news = {0};
@@ -321,4 +334,5 @@ void intake_loss(struct application *application, const struct turn *turn, struc
         grants_remove(&application->grants, grant);
     }
     mailbox_post(&application->mailbox, turn->arena, &news);
+    return news.completed.count > 0;
 }

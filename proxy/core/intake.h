@@ -15,8 +15,9 @@ void intake_registration(struct application *application, const struct turn *tur
 /* The RM has restarted, and so forgotten the containers that were never launched. */
 void intake_restart(struct application *application, struct link *link);
 
-/* All containers of the sub-cluster are gone. The AM gets the completions of its own. */
-void intake_loss(struct application *application, const struct turn *turn, struct link *link,
+/* All containers of the sub-cluster are gone. The AM gets the completions of its own. Returns true
+ * if it had any. */
+bool intake_loss(struct application *application, const struct turn *turn, struct link *link,
                  const char *diagnostics);
 
 /* Releases what is left of an earlier attempt at the sub-cluster. */

@@ -1,8 +1,5 @@
 #include "proxy/core/steering.h"
 
-#include <string.h>
-
-#include "common/codec/codec.h"
 #include "policies/picker.h"
 #include "proxy/core/rewrite.h"
 #include "proxy/core/wishes.h"
@@ -23,7 +20,6 @@ struct plan {
     struct application *application;
     const struct turn *turn;
     struct picker *picker; /* made on first need */
-    const char *label;     /* the application's; set with the picker */
 };
 
 struct census *steering_census(const struct application *application, struct arena *arena)
@@ -66,10 +62,6 @@ static void prepare_picker(struct plan *plan)
         .context = application,
     };
     plan->picker = picker_create(arena, setting);
-    struct report report = {0};
-    codec_decode_report(arena, application->attempt.report, &report);
-    /* A report names the absence of a label in angle brackets. */
-    plan->label = report.label && report.label[0] != '<' ? report.label : "";
 }
 
 /* True if the key names hosts only, and the listings show that none of them runs. */
@@ -201,7 +193,7 @@ static struct picker_answer pick(struct plan *plan, struct key *key,
         .priority = key->id.priority,
         .tags = statement->tags,
         .size = key->any->shape->size,
-        .label = key->any->shape->label ? key->any->shape->label : plan->label,
+        .label = outlook_label(&ledger->outlook, key),
         .placement = &statement->placement,
         .blend = outlook_blend(&ledger->outlook, over),
         .reach = key->course->reach,

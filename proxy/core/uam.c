@@ -10,7 +10,14 @@
 
 #define NAME_PREFIX "UnmanagedAM-"
 
-enum { AM_MEMORY_MB = 1024, MAX_TOKEN_DOUBTS = 3 };
+enum {
+    AM_MEMORY_MB = 1024,
+    MAX_TOKEN_DOUBTS = 3,
+    /* An RM that has lost its state is about to hear of the old containers from its nodes. If their
+       application's id is submitted again at that moment, the Capacity Scheduler can deadlock. This
+       is the time that an RM itself gives its nodes to come back. */
+    RELAUNCH_DELAY_MS = 10000,
+};
 
 bool uam_is_lost(const struct link *link)
 {
@@ -138,8 +145,8 @@ void uam_advance(struct application *application, const struct turn *turn, struc
     }
 }
 
-/* The unmanaged AM is no more, and neither are its containers. */
-static void lose(struct application *application, const struct turn *turn, struct link *link,
+/* The unmanaged AM is no more, and neither are its containers. True if the AM had any. */
+static bool lose(struct application *application, const struct turn *turn, struct link *link,
                  enum link_state state, const char *why)
 {
     const char *text = arena_format(turn->arena, "the unmanaged AM at %s %s",
@@ -149,7 +156,8 @@ static void lose(struct application *application, const struct turn *turn, struc
                     state == LINK_CLOSED ? "the application goes on without that sub-cluster"
                                          : "a new one is started");
     }
-    intake_loss(application, turn, link, arena_format(turn->arena, "Container lost: %s", text));
+    bool had_containers =
+        intake_loss(application, turn, link, arena_format(turn->arena, "Container lost: %s", text));
     exchange_forget(application, link);
     kept_token_set(&link->token, NULL);
     link->rejoin = false;
@@ -157,6 +165,7 @@ static void lose(struct application *application, const struct turn *turn, struc
     link->nodes = 0;
     link_note_error(link, is_ending(application) || state != LINK_CLOSED ? NULL : text);
     enter(application, link, state);
+    return had_containers;
 }
 
 static void take_live_report(struct application *application, const struct turn *turn,
@@ -187,9 +196,13 @@ static bool take_report(struct application *application, const struct turn *turn
 {
     struct report report;
     if (outcome_is(outcome, EXCEPTION_APPLICATION_NOT_FOUND)) {
-        lose(application, turn, link, LINK_IDLE, "is not known to its RM");
+        bool had_containers = lose(application, turn, link, LINK_IDLE, "is not known to its RM");
         if (link->submitted) {
             link_fail(link, turn, outcome, state_random(application));
+        }
+        if (had_containers) {
+            link->next_call_at += RELAUNCH_DELAY_MS;
+            link->down = true;
         }
     } else if (outcome->exception || !codec_decode_report(turn->arena, outcome->result, &report)) {
         return false;

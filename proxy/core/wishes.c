@@ -6,6 +6,7 @@
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
 #include "policies/queues.h"
+#include "proxy/core/limits.h"
 
 enum { REJECTIONS_KEPT = 8, MAX_NAMESAKES = 1024, PRIVATE_ID_SHIFT = 44 };
 
@@ -155,6 +156,16 @@ static void cancel_by_id(struct demand *demand, int64_t request_id)
     }
 }
 
+static bool has_long_name(string_array names)
+{
+    for (size_t i = 0; i < names.count; i++) {
+        if (strlen(names.items[i]) > MAX_NAME_LENGTH) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void apply_names(struct demand *demand, struct ask ask, string_array names)
 {
     ask.label = NULL;
@@ -173,6 +184,12 @@ void wishes_take_request(struct application *application, const struct turn *tur
     struct error error;
     if (!read_request(application, turn->arena, request, &statement, &error)) {
         reject(application, turn, request, error.message);
+        return;
+    }
+    if (has_long_name(statement.hosts) || has_long_name(statement.racks)) {
+        reject(application, turn, request,
+               arena_format(turn->arena, "a host or rack has more than %d characters",
+                            MAX_NAME_LENGTH));
         return;
     }
     if (statement.cancel) {

@@ -167,7 +167,8 @@ def test_a_faulty_body_changes_nothing_and_says_why(admin):
     before = admin.get("/v1/policies")
     policies, drain = "/v1/policies", "/v1/subclusters/sc1/drain"
     for path, body, status, cause in [
-        (policies, b"", 400, "not valid JSON"),
+        (policies, b"", 400, "is missing"),
+        (policies, b"{", 400, "not valid JSON"),
         (policies, b"[]", 400, "must be a JSON object"),
         (policies, b'{"queues": {}, "queues": {}}', 400, "duplicate"),
         (policies, b'{"comment": "\xff"}', 400, "body"),
