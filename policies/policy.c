@@ -72,13 +72,16 @@ int policy_first(const struct policy *policy, subcluster_set among)
 void policy_pour(const struct policy *policy, subcluster_set over, const int32_t *rooms,
                  int32_t containers, int32_t *counts)
 {
-    for (subcluster_set left = over; left != 0;) {
-        int s = policy_first(policy, left);
+    subcluster_set left = over;
+    for (int s; (s = policy_first(policy, left)) != NO_SUBCLUSTER;) {
         counts[s] = rooms[s] < containers ? rooms[s] : containers;
         containers -= counts[s];
         left &= ~subcluster_bit(s);
     }
-    counts[policy_first(policy, over)] += containers;
+    int first = policy_first(policy, over);
+    if (first != NO_SUBCLUSTER) {
+        counts[first] += containers;
+    }
 }
 
 subcluster_set policy_route(const struct policy *policy, subcluster_set usable,

@@ -207,10 +207,10 @@ TEST(custom_resources_count_as_room)
 {
     struct site *site = site_create();
     struct custom_resource gpu = {"yarn.io/gpu", "", 1};
-    add_host(site, "plain", "/r", 0, 8);
-    *ARRAY_PUSH(check_arena(), add_host(site, "g1", "/r", 0, 8)->capability.custom) = gpu;
-    *ARRAY_PUSH(check_arena(), add_host(site, "g2", "/r", 0, 2)->capability.custom) = gpu;
     *ARRAY_PUSH(check_arena(), site->size.custom) = gpu;
+    add_host(site, "plain", "/r", 0, 8);
+    add_host(site, "g1", "/r", 0, 8)->capability.custom = site->size.custom;
+    add_host(site, "g2", "/r", 0, 2)->capability.custom = site->size.custom;
     CHECK_STRING(picks(site, 2, NULL, NULL), "g1=1 g2=1 ");
     CHECK_CONTAINS(picks(site, 4, NULL, NULL), "g1=2 g2=2 The hosts");
     site->size.memory_mb = (int64_t)9 * GB;
