@@ -193,7 +193,7 @@ TEST(a_strict_ask_waits_for_its_full_host_until_its_reach_widens)
     wish(site, "NAMED", 3, true);
     wish(site, "/a", 3, false);
     site->question.reach = SCOPE_HOST;
-    CHECK_CONTAINS(picks(site, 4, NULL, NULL), "named=3 No listed");
+    CHECK_CONTAINS(picks(site, 4, NULL, NULL), "named=3 The hosts and racks");
     site->question.reach = SCOPE_RACK;
     CHECK_CONTAINS(picks(site, 3, NULL, NULL), "named=2 mate=1 The hosts");
     site->question.reach = SCOPE_SUBCLUSTER;
