@@ -31,6 +31,9 @@ static bool take_steered(struct application *application, const struct turn *tur
     struct hold pick = {0};
     if (ledger_take_grant(&application->ledger, turn, subcluster, container, &pick)) {
         demand_deliver(&application->ledger.demand, &pick);
+    } else if (!key->course->picking && !key->course->stale && !key->any->relax_locality) {
+        /* The ledger has the AM's own rows, and still knows the racks that it has given up. */
+        return false;
     }
     key->course->stale = true;
     key->course->picked_at = turn->now;
