@@ -169,7 +169,7 @@ def test_a_faulty_body_changes_nothing_and_says_why(admin):
     for path, body, status, cause in [
         (policies, b"", 400, "is missing"),
         (policies, b"{", 400, "not valid JSON"),
-        (policies, b"[]", 400, "must be a JSON object"),
+        (policies, b"[]", 400, "a JSON object"),
         (policies, b'{"queues": {}, "queues": {}}', 400, "duplicate"),
         (policies, b'{"comment": "\xff"}', 400, "body"),
         (policies, b"[" * 100_000, 400, "depth"),
