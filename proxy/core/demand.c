@@ -364,7 +364,8 @@ bool demand_hold(struct demand *demand, struct key *key, const struct container 
     if (is_strict(key) && host == NULL) {
         /* Where no row names the rack that we know for the host, the RM knows better, unless we
          * have it from the RM. */
-        bool in_rack = rack ? rack->relax_locality : listed == NULL && key->on_relaxed_racks > 0;
+        bool rack_is_sure = listed != NULL || (key->course != NULL && key->course->picking);
+        bool in_rack = rack ? rack->relax_locality : !rack_is_sure && key->on_relaxed_racks > 0;
         if (!in_rack) {
             return false;
         }
