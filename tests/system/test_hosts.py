@@ -12,6 +12,7 @@ from rig.ipc import RemoteError, ask
 from rig.openapi import CheckedAdmin
 from rig.paths import replace_file
 from rig.scene import host_asks
+from rig.wait import wait_until
 
 EVERYWHERE = {"policy": "locality-multicast"}
 ONLY_SC1 = {"weights": {"sc1": 1}}
@@ -53,6 +54,11 @@ def labelled(*subclusters):
     return {name: {"nodes": nodes(name)} for name in subclusters}
 
 
+def open_with_tiers(scene):
+    scene.open().daemon.write_policies({"*": EVERYWHERE}, tiers=TIERS)
+    wait_until(lambda: any(node["tier"] for node in listing(scene)["nodes"]), "the tiers")
+
+
 def test_the_listing_is_the_rms_present_account_with_the_ams_container(scene):
     job = scene.open(EVERYWHERE).start_job()
     assert sum(not node["empty"] for node in listing(scene)["nodes"]) == 1
@@ -70,7 +76,7 @@ def test_the_listing_is_the_rms_present_account_with_the_ams_container(scene):
 
 
 def test_only_empty_elastic_hosts_that_are_still_there_can_go(scene):
-    scene.open().daemon.write_policies({"*": EVERYWHERE}, tiers=TIERS)
+    open_with_tiers(scene)
     job = scene.start_job()
     job.allocate(asks=host_asks(1, "sc1-b", relaxed=False))
     job.settle(1)
