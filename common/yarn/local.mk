@@ -9,4 +9,6 @@ libcommon_a_SOURCES += \
 	common/yarn/resource.h \
 	common/yarn/rpc.c \
 	common/yarn/rpc.h \
+	common/yarn/seal.c \
+	common/yarn/seal.h \
 	common/yarn/token.h

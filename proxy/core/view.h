@@ -3,6 +3,7 @@
 #define PROXY_CORE_VIEW_H
 
 #include "common/base/hash.h"
+#include "common/yarn/seal.h"
 #include "policies/inventory.h"
 #include "policies/queues.h"
 #include "policies/subclusters.h"
@@ -29,6 +30,9 @@ struct view {
     struct hash_key hash_key;    /* must not change while an application lives */
     string_array host_drains;    /* names and patterns */
     string_array draining_hosts; /* the known hosts that they match */
+
+    /* Seals the unmanaged AMs' tokens, and is the same on every node. NULL until it is known. */
+    const struct seal_key *seal_key;
 
     /* It changes between any two steps, and without a new generation. NULL counts as empty. */
     const struct inventory *inventory;

@@ -2,9 +2,9 @@
  * against a server. */
 #include <sodium.h>
 
+#include "common/yarn/seal.h"
 #include "proxy/store/zookeeper/contents.h"
 #include "proxy/store/zookeeper/formats.h"
-#include "proxy/store/zookeeper/seal.h"
 #include "tests/unit/check.h"
 
 #define MANAGERS "org.apache.hadoop.yarn.server.federation.policies.manager."

@@ -25,8 +25,6 @@ libproxy_a_SOURCES += \
 	proxy/store/zookeeper/mirror.h \
 	proxy/store/zookeeper/reading.c \
 	proxy/store/zookeeper/reading.h \
-	proxy/store/zookeeper/seal.c \
-	proxy/store/zookeeper/seal.h \
 	proxy/store/zookeeper/session.c \
 	proxy/store/zookeeper/session.h \
 	proxy/store/zookeeper/state.h \

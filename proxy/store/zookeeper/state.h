@@ -4,10 +4,10 @@
 #define PROXY_STORE_ZOOKEEPER_STATE_H
 
 #include "common/base/pointers.h"
+#include "common/yarn/seal.h"
 #include "proxy/store/store.h"
 #include "proxy/store/zookeeper/cache.h"
 #include "proxy/store/zookeeper/mirror.h"
-#include "proxy/store/zookeeper/seal.h"
 #include "proxy/store/zookeeper/session.h"
 
 struct zookeeper;

@@ -7,9 +7,9 @@
  */
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
+#include "common/yarn/seal.h"
 #include "proxy/store/zookeeper/contents.h"
 #include "proxy/store/zookeeper/formats.h"
-#include "proxy/store/zookeeper/seal.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/wire.h"
 

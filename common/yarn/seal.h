@@ -1,7 +1,7 @@
 /* Seals an unmanaged AM's token with the federation secret, for one application and sub-cluster.
- * Whoever can read ZooKeeper learns nothing, and whoever can write it cannot move a token. */
-#ifndef PROXY_STORE_ZOOKEEPER_SEAL_H
-#define PROXY_STORE_ZOOKEEPER_SEAL_H
+ * Whoever reads the result learns nothing, and it opens for no other application or sub-cluster. */
+#ifndef COMMON_YARN_SEAL_H
+#define COMMON_YARN_SEAL_H
 
 #include "common/base/arena.h"
 #include "common/base/error.h"
@@ -16,6 +16,7 @@ struct seal_key {
 /* Fails if the secret is too short. */
 bool seal_derive_key(struct seal_key *key, const char *secret, struct error *error);
 
+/* The same arguments give the same result. */
 struct bytes seal_close(struct arena *arena, const struct seal_key *key, struct application_id id,
                         const char *subcluster, struct bytes token);
 

@@ -1,4 +1,4 @@
-#include "proxy/store/zookeeper/seal.h"
+#include "common/yarn/seal.h"
 
 #include <sodium.h>
 #include <string.h>
@@ -34,7 +34,10 @@ struct bytes seal_close(struct arena *arena, const struct seal_key *key, struct 
     struct bytes bound = binding(arena, id, subcluster);
     uint8_t *sealed = arena_alloc(arena, token.size + OVERHEAD, 1);
     sealed[0] = SEAL_FORMAT;
-    randombytes_buf(sealed + 1, NONCE_SIZE);
+    /* A keyed hash of all that is sealed never repeats for another content, and needs no chance. */
+    struct bytes content = arena_join(arena, bound, token);
+    crypto_generichash(sealed + 1, NONCE_SIZE, content.data, content.size, key->bytes,
+                       sizeof(key->bytes));
     crypto_aead_xchacha20poly1305_ietf_encrypt(sealed + HEADER_SIZE, NULL, token.data, token.size,
                                                bound.data, bound.size, NULL, sealed + 1,
                                                key->bytes);
