@@ -132,22 +132,21 @@ void policy_blend(const struct policy *policy, subcluster_set over, subcluster_s
     }
 }
 
-void policy_count_row(struct locality *sums, struct location location, bool relax_locality,
-                      int home, int64_t containers)
+subcluster_set policy_counts_at(struct location location, int home)
 {
-    subcluster_set owners = location.owners;
-    if (location.kind == LOCATION_UNKNOWN) {
-        owners = subcluster_bit(home);
+    return location.kind == LOCATION_UNKNOWN ? subcluster_bit(home) : location.owners;
+}
+
+void policy_count_row(struct locality *sums, int subcluster, struct location location,
+                      bool relax_locality, int64_t containers)
+{
+    if (location.kind == LOCATION_HOST) {
+        sums->on_hosts += containers;
+    } else if (location.owners == subcluster_bit(subcluster)) {
+        sums->on_own_racks += containers;
     }
-    FOR_EACH_SUBCLUSTER (s, owners) {
-        if (location.kind == LOCATION_HOST) {
-            sums[s].on_hosts += containers;
-        } else if (location.owners == subcluster_bit(s)) {
-            sums[s].on_own_racks += containers;
-        }
-        if (location.kind == LOCATION_HOST || relax_locality) {
-            sums[s].strict_limit += containers;
-        }
+    if (location.kind == LOCATION_HOST || relax_locality) {
+        sums->strict_limit += containers;
     }
 }
 

@@ -78,9 +78,12 @@ struct locality {
     int64_t strict_limit; /* the most that it can serve of a strict ANY */
 };
 
-/* Counts `containers` more of a row, or fewer if negative, into an array by sub-cluster. */
-void policy_count_row(struct locality *sums, struct location location, bool relax_locality,
-                      int home, int64_t containers);
+/* The sub-clusters in whose sums a row counts. */
+subcluster_set policy_counts_at(struct location location, int home);
+
+/* Counts `containers` more of a row, or fewer if negative, into the sums of one of those. */
+void policy_count_row(struct locality *sums, int subcluster, struct location location,
+                      bool relax_locality, int64_t containers);
 
 /* The part of an ANY that follows hosts and racks. Returns its whole count, and leaves in `shares`
  * the exact share of each member of `over`. Of a relaxed ANY, the rest follows the blend. Of a

@@ -74,8 +74,11 @@ static bool sum_key(struct splitter *splitter, struct link *first)
         has_any |= link->is_any;
         if (!link->is_any) {
             link->location = topology_locate(splitter->view->topology, ask->resource_name);
-            policy_count_row(splitter->sums, link->location, ask->relax_locality,
-                             splitter->view->home, ask->containers);
+            subcluster_set owners = policy_counts_at(link->location, splitter->view->home);
+            FOR_EACH_SUBCLUSTER (s, owners) {
+                policy_count_row(&splitter->sums[s], s, link->location, ask->relax_locality,
+                                 ask->containers);
+            }
         }
     }
     return has_any;

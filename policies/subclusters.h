@@ -27,6 +27,12 @@ static inline int subcluster_count(subcluster_set set)
     return __builtin_popcountll(set);
 }
 
+/* How many members come before it. */
+static inline int subcluster_rank(int subcluster, subcluster_set set)
+{
+    return subcluster_count(set & (subcluster_bit(subcluster) - 1));
+}
+
 /* The lowest member from `from` on, or NO_SUBCLUSTER. */
 static inline int subcluster_next(subcluster_set set, int from)
 {

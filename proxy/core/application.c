@@ -43,7 +43,6 @@ struct application *application_create(const struct view *view, struct applicati
     ledger_init(&application->ledger, view, changes, id);
     application->wishes.demand =
         (struct demand){.view = view, .changes = changes, .of_wishes = true};
-    demand_follow_view(&application->wishes.demand);
     application->grants.changes = changes;
     application->granted_ids.changes = changes;
     application->nm_tokens.changes = changes;

@@ -38,14 +38,14 @@ void backlog_free(struct backlog *backlog)
 
 static struct share *share_of(const struct backlog *backlog, const struct row *row)
 {
-    return &row->key->shares[backlog->subcluster];
+    return key_own_share(row->key, backlog->subcluster);
 }
 
 static int32_t target_of(const struct backlog *backlog, const struct outlook *outlook,
                          const struct row *row)
 {
     if (row_is_any(row)) {
-        return share_pending(share_of(backlog, row));
+        return share_pending(key_share(row->key, backlog->subcluster));
     }
     subcluster_set route = policy_route(outlook->policy, outlook->usable, row->location);
     return subcluster_in(backlog->subcluster, route & row->key->open) ? row_need(row) : 0;
@@ -56,7 +56,7 @@ static bool is_due(const struct backlog *backlog, const struct row *row, int32_t
     if (target == 0 && !subcluster_in(backlog->subcluster, row->sent | row->flying)) {
         return false;
     }
-    return !row_is_any(row) || share_of(backlog, row)->told != target;
+    return !row_is_any(row) || key_share(row->key, backlog->subcluster)->told != target;
 }
 
 static void enqueue(struct backlog *backlog, struct row *row)
@@ -87,7 +87,7 @@ static struct ask zero_row(const struct backlog *backlog, const struct outlook *
                            const struct row *row)
 {
     static const struct resource nothing;
-    const struct shape *accepted = share_of(backlog, row)->accepted;
+    const struct shape *accepted = key_share(row->key, backlog->subcluster)->accepted;
     struct ask ask = demand_ask_of(row, 0);
     ask.label = accepted && row_is_any(row) ? accepted->label : NULL;
     ask.capability = accepted ? accepted->size : row->shape->size;
@@ -174,7 +174,7 @@ void backlog_compose(struct backlog *backlog, struct demand *demand, const struc
 
 void backlog_note_grant(struct backlog *backlog, struct key *key)
 {
-    struct share *share = &key->shares[backlog->subcluster];
+    struct share *share = key_own_share(key, backlog->subcluster);
     share->told -= share->told > 0;
     share->just_granted = true;
     if (!subcluster_in(backlog->subcluster, key->unsure)) {
@@ -191,7 +191,7 @@ static void restate_quiet_keys(struct backlog *backlog, struct demand *demand,
     size_t kept = 0;
     for (size_t i = 0; i < backlog->unsure.count; i++) {
         struct key *key = backlog->unsure.items[i];
-        struct share *share = &key->shares[backlog->subcluster];
+        struct share *share = key_own_share(key, backlog->subcluster);
         if (share->just_granted) {
             share->just_granted = false;
             backlog->unsure.items[kept++] = key;
@@ -304,7 +304,7 @@ void backlog_forget(struct backlog *backlog, struct demand *demand)
         if (!subcluster_in(backlog->subcluster, key->reached)) {
             continue;
         }
-        struct share *share = &key->shares[backlog->subcluster];
+        struct share *share = key_own_share(key, backlog->subcluster);
         share->told = 0;
         share->waiting_since = NEVER;
         key->open &= others;

@@ -27,7 +27,7 @@ static void split(struct demand *demand, const struct outlook *outlook, struct r
     if (row_is_any(row)) {
         key->moved |= shares_sum(key, key->open & outlook->down) > 0;
         key->stalled = 0;
-        shares_reset(key, demand->width);
+        shares_reset(key);
     }
     review(demand, outlook, row);
 }

@@ -63,19 +63,9 @@ static void count_row(struct demand *demand, const struct row *row, int sign)
         demand->unlocated += need;
         demand->placeless += is_placeless(row->name) ? need : 0;
     }
-    policy_count_row(key->sums, row->location, row->relax_locality, demand->view->home, need);
+    key_count_row(key, row, demand->view->home, need);
     if (row->relax_locality && row_is_rack(row)) {
         key->on_relaxed_racks += need;
-    }
-}
-
-static void widen_key(struct key *key, int from, int to)
-{
-    key->shares = alloc_resize(key->shares, (size_t)to, sizeof(*key->shares));
-    key->sums = alloc_resize(key->sums, (size_t)to, sizeof(*key->sums));
-    for (int s = from; s < to; s++) {
-        key->shares[s] = (struct share){.waiting_since = NEVER};
-        key->sums[s] = (struct locality){0};
     }
 }
 
@@ -91,18 +81,8 @@ void demand_relocate(struct demand *demand, struct row *row)
     }
 }
 
-void demand_widen(struct demand *demand)
-{
-    int width = demand->view->subclusters->count;
-    for (struct key *key = demand->keys; key != NULL && width > demand->width; key = key->hh.next) {
-        widen_key(key, demand->width, width);
-    }
-    demand->width = width;
-}
-
 void demand_follow_view(struct demand *demand)
 {
-    demand_widen(demand);
     for (struct key *key = demand->keys; key != NULL; key = key->hh.next) {
         for (struct row *row = key->rows; row != NULL; row = row->hh.next) {
             demand_relocate(demand, row);
@@ -173,8 +153,8 @@ static void unlist_request(struct demand *demand, struct course *course)
 static void free_key(struct demand *demand, struct key *key)
 {
     free_row(demand, key->any);
-    for (int s = 0; s < demand->width; s++) {
-        shape_assign(&key->shares[s].accepted, NULL);
+    FOR_EACH_SUBCLUSTER (s, key->with_shares) {
+        shape_assign(&key_own_share(key, s)->accepted, NULL);
     }
     if (demand->bookmark == key) {
         demand->bookmark = key->hh.next;
@@ -227,7 +207,6 @@ struct row *demand_row_of(struct demand *demand, const struct ask *ask)
             key->course->asked_at = NEVER;
         }
         key->any = create_row(demand, key, RESOURCE_ANY, ask);
-        widen_key(key, 0, demand->width);
         KEYED_ADD(&demand->view->hash_key, demand->keys, &key->id, sizeof(key->id), key);
         hash_grow_early(&key->hh);
         demand_unsettle(demand, key);

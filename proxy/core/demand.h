@@ -19,7 +19,6 @@ struct demand {
     const struct view *view;
     struct changes *changes;
     bool of_wishes; /* it holds the steered keys, and no RM is told its rows */
-    int width;      /* the length of each key's arrays */
 
     struct key *keys;
     struct key *bookmark; /* where a walk over several steps goes on, or NULL */
@@ -46,8 +45,7 @@ void demand_free(struct demand *demand);
 /* Frees a stretch of its rows, and returns true if more are left. Only freeing may follow. */
 bool demand_shed(struct demand *demand);
 
-/* These follow the view's sub-clusters, its topology for a host or rack, and both for all rows. */
-void demand_widen(struct demand *demand);
+/* These follow the view's topology, for one host or rack and for all. */
 void demand_relocate(struct demand *demand, struct row *row);
 void demand_follow_view(struct demand *demand);
 

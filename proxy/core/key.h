@@ -80,8 +80,13 @@ struct key {
     struct row *any;       /* its record is the key's */
     struct row *rows;      /* hosts and racks */
 
-    struct share *shares;     /* by sub-cluster */
-    struct locality *sums;    /* of the rows' need, by sub-cluster */
+    /* A key costs nothing at a sub-cluster where it has nothing, so these arrays have items only
+     * for the members of their sets. Read them by key_share and key_sums. */
+    struct share *shares;
+    struct locality *sums; /* of the rows' need */
+    subcluster_set with_shares;
+    subcluster_set with_sums;
+
     int64_t located;          /* the need of all hosts and racks */
     int64_t unlocated;        /* the need of those that the topology lacks */
     int64_t on_relaxed_racks; /* the need of racks in which any host will do */
@@ -144,6 +149,39 @@ static inline bool row_is_rack(const struct row *row)
 static inline int32_t share_pending(const struct share *share)
 {
     return share->tied + share->loose;
+}
+
+extern const struct share key_no_share;
+extern const struct locality key_no_sums;
+
+/* Gives the key an empty share at those of `more` where it has none. All its shares may move. */
+void key_add_shares(struct key *key, subcluster_set more);
+
+/* Counts `containers` more of a host or rack row into the key's sums, or fewer if negative. */
+void key_count_row(struct key *key, const struct row *row, int home, int64_t containers);
+
+/* An empty one where the key has none. */
+static inline const struct share *key_share(const struct key *key, int subcluster)
+{
+    return subcluster_in(subcluster, key->with_shares)
+               ? &key->shares[subcluster_rank(subcluster, key->with_shares)]
+               : &key_no_share;
+}
+
+/* A share to be changed, which is added if need be. The pointer holds until another is added. */
+static inline struct share *key_own_share(struct key *key, int subcluster)
+{
+    if (!subcluster_in(subcluster, key->with_shares)) {
+        key_add_shares(key, subcluster_bit(subcluster));
+    }
+    return &key->shares[subcluster_rank(subcluster, key->with_shares)];
+}
+
+static inline const struct locality *key_sums(const struct key *key, int subcluster)
+{
+    return subcluster_in(subcluster, key->with_sums)
+               ? &key->sums[subcluster_rank(subcluster, key->with_sums)]
+               : &key_no_sums;
 }
 
 #endif

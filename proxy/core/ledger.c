@@ -29,7 +29,7 @@ void ledger_init(struct ledger *ledger, const struct view *view, struct changes 
 
 void ledger_free(struct ledger *ledger)
 {
-    for (int s = 0; s < ledger->demand.width; s++) {
+    for (int s = 0; s < ledger->width; s++) {
         backlog_free(&ledger->backlogs[s]);
         free(ledger->outlook.prospects[s].maximum);
         free(ledger->outlook.prospects[s].headroom);
@@ -42,13 +42,13 @@ void ledger_free(struct ledger *ledger)
 
 void ledger_follow_view(struct ledger *ledger)
 {
-    int before = ledger->demand.width;
-    demand_widen(&ledger->demand);
-    size_t width = (size_t)ledger->demand.width;
+    int before = ledger->width;
+    ledger->width = ledger->demand.view->subclusters->count;
+    size_t width = (size_t)ledger->width;
     struct outlook *outlook = &ledger->outlook;
     ledger->backlogs = alloc_resize(ledger->backlogs, width, sizeof(*ledger->backlogs));
     outlook->prospects = alloc_resize(outlook->prospects, width, sizeof(*outlook->prospects));
-    for (int s = before; s < ledger->demand.width; s++) {
+    for (int s = before; s < ledger->width; s++) {
         ledger->backlogs[s] = (struct backlog){.subcluster = s};
         outlook->prospects[s] = (struct prospect){0};
     }
@@ -86,7 +86,7 @@ static uint64_t aim_outlook(struct outlook *outlook, const struct view *view,
 void ledger_preview(const struct ledger *ledger, const struct policy *policy, subcluster_set lost,
                     subcluster_set down, int64_t *pending)
 {
-    int width = ledger->demand.width;
+    int width = ledger->width;
     struct outlook outlook = ledger->outlook;
     struct prospect prospects[MAX_SUBCLUSTERS];
     outlook.prospects = prospects;
@@ -97,17 +97,17 @@ void ledger_preview(const struct ledger *ledger, const struct policy *policy, su
     bool differs =
         aim_outlook(&outlook, ledger->demand.view, policy, lost, down) != ledger->policy_hash;
     for (const struct key *key = ledger->demand.keys; key != NULL; key = key->hh.next) {
-        struct share shares[MAX_SUBCLUSTERS];
         struct key copy = *key;
-        copy.shares = memcpy(shares, key->shares, (size_t)width * sizeof(*shares));
         if (differs) {
+            copy.shares = NULL;
+            copy.with_shares = 0;
             copy.stalled = 0;
-            shares_reset(&copy, width);
-            shares_settle(&copy, &outlook, width);
+            shares_settle(&copy, &outlook);
         }
-        for (int s = 0; s < width; s++) {
-            pending[s] += share_pending(&shares[s]);
+        FOR_EACH_SUBCLUSTER (s, copy.with_shares) {
+            pending[s] += share_pending(key_share(&copy, s));
         }
+        free(differs ? copy.shares : NULL);
     }
 }
 
@@ -121,7 +121,7 @@ void ledger_aim(struct ledger *ledger, const struct policy *policy, subcluster_s
         return;
     }
     ledger->policy_hash = hash;
-    for (int s = 0; s < demand->width; s++) {
+    for (int s = 0; s < ledger->width; s++) {
         outlook->prospects[s].poured_mb = 0;
     }
     chores_start(demand, outlook, CHORE_SPLIT);
@@ -134,8 +134,7 @@ uint64_t ledger_followed_hash(const struct ledger *ledger)
 
 static struct rebalancing rebalancing_of(struct ledger *ledger, const struct turn *turn)
 {
-    return (struct rebalancing){&ledger->outlook, ledger->demand.width, turn->now,
-                                turn->view->timing.rebalance_after};
+    return (struct rebalancing){&ledger->outlook, turn->now, turn->view->timing.rebalance_after};
 }
 
 /* True if every RM that could serve the key refuses it or is too small for it. One that is merely
@@ -147,7 +146,7 @@ static bool is_impossible(const struct outlook *outlook, const struct key *key)
     if (!key->any->relax_locality) {
         subcluster_set owners = 0;
         FOR_EACH_SUBCLUSTER (s, servers) {
-            owners |= key->sums[s].strict_limit > 0 ? subcluster_bit(s) : 0;
+            owners |= key_sums(key, s)->strict_limit > 0 ? subcluster_bit(s) : 0;
         }
         servers = owners ? owners : servers;
     }
@@ -170,8 +169,8 @@ static void follow_shares(struct ledger *ledger, struct key *key)
 {
     struct outlook *outlook = &ledger->outlook;
     subcluster_set open = row_need(key->any) ? key->open & outlook_eligible(outlook, key) : 0;
-    for (int s = 0; s < ledger->demand.width; s++) {
-        struct share *share = &key->shares[s];
+    FOR_EACH_SUBCLUSTER (s, key->with_shares) {
+        struct share *share = key_own_share(key, s);
         ledger->backlogs[s].pending += share_pending(share) - share->summed;
         share->summed = share_pending(share);
         open |= share->summed > 0 ? subcluster_bit(s) : 0;
@@ -215,9 +214,9 @@ static void settle_key(struct ledger *ledger, const struct rebalancing *how, str
     ledger->outlook.has_labels |= *outlook_label(&ledger->outlook, key) != '\0';
     key->held_back = bearings_hold_back(&ledger->outlook, key);
     if (key->held_back) {
-        shares_reset(key, demand->width);
+        shares_reset(key);
     } else {
-        shares_settle(key, &ledger->outlook, demand->width);
+        shares_settle(key, &ledger->outlook);
     }
     bool impossible = is_unserved(ledger, key) && is_impossible(&ledger->outlook, key);
     if (impossible && ledger->expects_rows) {
@@ -314,7 +313,7 @@ void ledger_spurn_grant(struct ledger *ledger, int subcluster, const struct cont
     key->reached |= bit;
     key->any->sent |= bit;
     backlog_note_grant(&ledger->backlogs[subcluster], key);
-    key->shares[subcluster].told = TOLD_UNKNOWN;
+    key_own_share(key, subcluster)->told = TOLD_UNKNOWN;
     demand_unsettle(demand, key);
 
     /* The RM has lowered its host and rack rows too. */
@@ -390,7 +389,7 @@ void ledger_restate(struct ledger *ledger, int subcluster)
     backlog_take_back(backlog, true);
     for (struct key *key = ledger->demand.keys; key != NULL; key = key->hh.next) {
         if (subcluster_in(subcluster, key->reached)) {
-            key->shares[subcluster].waiting_since = NEVER;
+            key_own_share(key, subcluster)->waiting_since = NEVER;
             for (struct row *row = key->rows; row != NULL; row = row->hh.next) {
                 backlog_restate(backlog, &ledger->outlook, row);
             }

@@ -11,6 +11,7 @@ struct ledger {
     struct demand demand;
     struct outlook outlook;
     struct backlog *backlogs; /* by sub-cluster */
+    int width;                /* the number of backlogs and prospects */
     subcluster_set asked;     /* those that have ever had a share */
     uint64_t policy_hash;     /* of the policy that the shares follow; 0 before the first */
     int64_t rebalanced_at;

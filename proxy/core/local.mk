@@ -43,6 +43,7 @@ libproxy_a_SOURCES += \
 	proxy/core/id_ranges.h \
 	proxy/core/intake.c \
 	proxy/core/intake.h \
+	proxy/core/key.c \
 	proxy/core/key.h \
 	proxy/core/ledger.c \
 	proxy/core/ledger.h \

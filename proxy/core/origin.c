@@ -36,7 +36,7 @@ static enum scope level_met(const struct view *view, const struct occupant *plac
         (key_is_request(key) && shares_rack_with_named_host(view, key, place->rack))) {
         return SCOPE_RACK;
     }
-    const struct locality *sums = &key->sums[place->subcluster];
+    const struct locality *sums = key_sums(key, place->subcluster);
     return sums->on_hosts > 0 || sums->on_own_racks > 0 ? SCOPE_SUBCLUSTER : SCOPE_ANYWHERE;
 }
 

@@ -39,7 +39,7 @@ static const char *obstacle(const struct application *application, const struct 
 const char *reasons_for_share(const struct application *application, const struct key *key,
                               int subcluster, bool steered, struct arena *arena)
 {
-    const struct share *share = &key->shares[subcluster];
+    const struct share *share = key_share(key, subcluster);
     const char *reason = obstacle(application, key, subcluster, arena);
     bool pending = share_pending(share) > 0;
     if (reason != NULL) {
@@ -59,7 +59,7 @@ const char *reasons_for_share(const struct application *application, const struc
         return pending ? "It has granted none in time, but no other sub-cluster shows room."
                        : "It granted none in time, so its share has moved.";
     }
-    if (!key->any->relax_locality && key->sums[subcluster].strict_limit == 0) {
+    if (!key->any->relax_locality && key_sums(key, subcluster)->strict_limit == 0) {
         return "It has none of the hosts and racks that this strict ask names.";
     }
     if (share->tied > 0) {
@@ -93,7 +93,7 @@ const char *reasons_for_key(const struct application *application, const struct 
     subcluster_set starting = 0;
     subcluster_set full = 0;
     FOR_EACH_SUBCLUSTER (s, application->linked) {
-        if (share_pending(&key->shares[s]) > 0) {
+        if (share_pending(key_share(key, s)) > 0) {
             bool no_room =
                 subcluster_in(s, outlook->heard) && outlook_promise(outlook, s, key) == 0;
             asked |= subcluster_bit(s);

@@ -12,11 +12,11 @@ static int32_t lesser(int64_t a, int64_t b)
     return (int32_t)(a < b ? a : b);
 }
 
-static void lift_mark(struct key *key, const struct rebalancing *how, int subcluster)
+static void lift_mark(struct key *key, int subcluster)
 {
     if (subcluster_in(subcluster, key->stalled)) {
         key->stalled &= ~subcluster_bit(subcluster);
-        shares_forget_history(key, how->width);
+        shares_forget_history(key);
     }
 }
 
@@ -24,19 +24,19 @@ void rebalance_forgive(struct key *key, const struct rebalancing *how)
 {
     const struct outlook *outlook = how->outlook;
     FOR_EACH_SUBCLUSTER (s, key->stalled) {
-        const struct share *share = &key->shares[s];
+        const struct share *share = key_share(key, s);
         /* Headroom that is unheard, or that promised room in vain, will not announce real room. */
         bool blind = !subcluster_in(s, outlook->heard) || outlook_promise(outlook, s, key) > 0;
         bool relieved = share->relief != outlook->prospects[s].relief;
         if (share_pending(share) == 0 && (relieved || (blind && how->now >= share->probe_at))) {
-            lift_mark(key, how, s);
+            lift_mark(key, s);
         }
     }
 }
 
 void rebalance_note_grant(struct key *key, const struct rebalancing *how, int subcluster)
 {
-    struct share *share = &key->shares[subcluster];
+    struct share *share = key_own_share(key, subcluster);
     how->outlook->prospects[subcluster].granted_at = how->now;
     how->outlook->prospects[subcluster].granted_key = key->id;
     share->streak += share->streak < INT32_MAX;
@@ -44,10 +44,10 @@ void rebalance_note_grant(struct key *key, const struct rebalancing *how, int su
     /* A trickle from a full sub-cluster is no progress: the rest of the share still waits. */
     if (share_pending(share) == 0) {
         share->waiting_since = NEVER;
-        lift_mark(key, how, subcluster);
+        lift_mark(key, subcluster);
     } else if (outlook_promise(how->outlook, subcluster, key) > 0) {
         share->waiting_since = how->now;
-        lift_mark(key, how, subcluster);
+        lift_mark(key, subcluster);
     }
 }
 
@@ -65,7 +65,7 @@ static bool awaits_its_turn(const struct key *key, const struct rebalancing *how
 
 static bool mark_if_stalled(struct key *key, const struct rebalancing *how, int subcluster)
 {
-    struct share *share = &key->shares[subcluster];
+    struct share *share = key_own_share(key, subcluster);
     const struct prospect *prospect = &how->outlook->prospects[subcluster];
     bool awaits_locality = share->tied > 0 && key->any->relax_locality;
     int64_t patience = how->patience * (awaits_locality ? LOCALITY_PATIENCE : 1);
@@ -80,7 +80,7 @@ static bool mark_if_stalled(struct key *key, const struct rebalancing *how, int 
     share->probe_at = how->now + ((how->patience * FIRST_PROBE_DELAY) << share->stalls);
     share->stalls += share->stalls < MAX_PROBE_DOUBLINGS;
     share->streak = 0;
-    shares_forget_history(key, how->width);
+    shares_forget_history(key);
     return true;
 }
 
@@ -88,7 +88,7 @@ static bool mark_if_stalled(struct key *key, const struct rebalancing *how, int 
  * benefit of the doubt. */
 static int32_t promised_room(const struct key *key, const struct outlook *outlook, int subcluster)
 {
-    int32_t pending = share_pending(&key->shares[subcluster]);
+    int32_t pending = share_pending(key_share(key, subcluster));
     if (!subcluster_in(subcluster, outlook->heard)) {
         return pending == 0 ? INT32_MAX : 0;
     }
@@ -100,7 +100,7 @@ static int32_t promised_room(const struct key *key, const struct outlook *outloo
  * many again, or one to find out. */
 static int32_t probing_room(const struct key *key, int subcluster)
 {
-    const struct share *share = &key->shares[subcluster];
+    const struct share *share = key_share(key, subcluster);
     if (share_pending(share) > 0) {
         return 0;
     }
@@ -110,20 +110,22 @@ static int32_t probing_room(const struct key *key, int subcluster)
 /* Moves up to `count` containers from the stalled sub-clusters, and returns how many. */
 static int32_t move_to(struct key *key, subcluster_set stalled, int target, int32_t count)
 {
-    struct share *to = &key->shares[target];
     if (!key->any->relax_locality) {
-        count = lesser(count, key->sums[target].strict_limit - share_pending(to));
+        count = lesser(count,
+                       key_sums(key, target)->strict_limit - share_pending(key_share(key, target)));
     }
     int32_t moved = 0;
-    FOR_EACH_SUBCLUSTER (s, count > 0 ? stalled : 0) {
-        struct share *from = &key->shares[s];
+    FOR_EACH_SUBCLUSTER (s, count > 0 ? stalled & key->with_shares : 0) {
+        struct share *from = key_own_share(key, s);
         int32_t loose = lesser(from->loose, count - moved);
         int32_t tied = lesser(from->tied, count - moved - loose);
         from->loose -= loose;
         from->tied -= tied;
         moved += loose + tied;
     }
-    to->loose += moved;
+    if (moved > 0) {
+        key_own_share(key, target)->loose += moved;
+    }
     return moved;
 }
 
@@ -138,7 +140,7 @@ static int32_t spill(struct key *key, const struct outlook *outlook, subcluster_
     int32_t moved = 0;
     for (; flowing != 0; flowing = after_first(outlook, flowing)) {
         int s = policy_first(outlook->policy, flowing);
-        struct share *share = &key->shares[s];
+        const struct share *share = key_share(key, s);
         int32_t excess =
             lesser(share->loose, share_pending(share) - outlook_promise(outlook, s, key));
         subcluster_set later = subcluster_in(s, outlook->heard) ? after_first(outlook, flowing) : 0;
@@ -195,7 +197,7 @@ int32_t rebalance_key(struct key *key, const struct rebalancing *how, bool *unse
     subcluster_set eligible = outlook_eligible(how->outlook, key);
     rebalance_forgive(key, how);
     bool marked = false;
-    FOR_EACH_SUBCLUSTER (s, eligible & ~key->stalled) {
+    FOR_EACH_SUBCLUSTER (s, eligible & key->with_shares & ~key->stalled) {
         marked |= mark_if_stalled(key, how, s);
     }
     subcluster_set stalled = eligible & key->stalled;
@@ -203,7 +205,7 @@ int32_t rebalance_key(struct key *key, const struct rebalancing *how, bool *unse
         /* All are full. Asks that wait everywhere are met wherever room first appears. */
         *unsettled = marked && key->moved && row_need(key->any) > 1;
         if (*unsettled) {
-            shares_reset(key, how->width);
+            shares_reset(key);
             key->moved = false;
         }
         return 0;

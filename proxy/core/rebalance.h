@@ -10,7 +10,6 @@
 
 struct rebalancing {
     struct outlook *outlook;
-    int width;
     int64_t now;
     int64_t patience; /* the setting rebalance_after */
 };

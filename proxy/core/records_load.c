@@ -98,7 +98,6 @@ static struct stored *load_link(struct loader *loader, const void *value)
         return NULL;
     }
     ledger_follow_view(&application->ledger);
-    demand_follow_view(&application->wishes.demand);
     struct link *link = state_link(application, s);
     link->state = (enum link_state)in->state;
     load_token(&link->token, in->token);
@@ -144,7 +143,7 @@ static struct stored *load_key(struct loader *loader, const void *value)
             saved->tied > INT32_MAX - saved->loose) {
             return NULL;
         }
-        struct share *share = &any->key->shares[s];
+        struct share *share = key_own_share(any->key, s);
         share->tied = saved->tied;
         share->loose = saved->loose;
         share->got = saved->got;

@@ -125,9 +125,9 @@ static struct bytes save_key(const struct saver *saver, const void *object)
         Kept__Share *share = arena_alloc(saver->arena, 1, sizeof(*share));
         kept__share__init(share);
         share->subcluster = name_of(saver, s);
-        share->tied = key->shares[s].tied;
-        share->loose = key->shares[s].loose;
-        share->got = key->shares[s].got;
+        share->tied = key_share(key, s)->tied;
+        share->loose = key_share(key, s)->loose;
+        share->got = key_share(key, s)->got;
         shares[out.n_shares++] = share;
     }
     return pack(saver, &out.base);

@@ -7,10 +7,28 @@
 int64_t shares_sum(const struct key *key, subcluster_set over)
 {
     int64_t sum = 0;
-    FOR_EACH_SUBCLUSTER (s, over) {
-        sum += share_pending(&key->shares[s]);
+    FOR_EACH_SUBCLUSTER (s, over & key->with_shares) {
+        sum += share_pending(key_share(key, s));
     }
     return sum;
+}
+
+/* Gives the key a share wherever its count is positive. */
+static void add_shares(struct key *key, subcluster_set over, const int32_t *counts)
+{
+    subcluster_set positive = 0;
+    FOR_EACH_SUBCLUSTER (s, over) {
+        positive |= counts[s] > 0 ? subcluster_bit(s) : 0;
+    }
+    key_add_shares(key, positive);
+}
+
+static void set_loose(struct key *key, subcluster_set over, const int32_t *counts)
+{
+    add_shares(key, over, counts);
+    FOR_EACH_SUBCLUSTER (s, over & key->with_shares) {
+        key_own_share(key, s)->loose = counts[s];
+    }
 }
 
 /* The tied part follows the hosts and racks that are wanted now, and has no history. A count stays
@@ -21,10 +39,15 @@ static int32_t place_tied(struct key *key, const struct outlook *outlook, subclu
     bool relaxed = key->any->relax_locality;
     double goals[MAX_SUBCLUSTERS];
     int32_t counts[MAX_SUBCLUSTERS];
-    int32_t tied = policy_tied_shares(outlook->policy, over, key->sums, total, relaxed, goals);
+    struct locality sums[MAX_SUBCLUSTERS] = {0};
+    FOR_EACH_SUBCLUSTER (s, over & key->with_sums) {
+        sums[s] = *key_sums(key, s);
+    }
+    int32_t tied = policy_tied_shares(outlook->policy, over, sums, total, relaxed, goals);
     bool is_new = true;
     FOR_EACH_SUBCLUSTER (s, over) {
-        int32_t before = relaxed ? key->shares[s].tied : share_pending(&key->shares[s]);
+        const struct share *share = key_share(key, s);
+        int32_t before = relaxed ? share->tied : share_pending(share);
         is_new &= before == 0;
         counts[s] = tied ? (int32_t)fmin(fmax(before, floor(goals[s])), ceil(goals[s])) : 0;
     }
@@ -33,8 +56,9 @@ static int32_t place_tied(struct key *key, const struct outlook *outlook, subclu
     } else if (tied > 0) {
         rounding_adjust(over, goals, tied, counts);
     }
-    FOR_EACH_SUBCLUSTER (s, over) {
-        key->shares[s].tied = counts[s];
+    add_shares(key, over, counts);
+    FOR_EACH_SUBCLUSTER (s, over & key->with_shares) {
+        key_own_share(key, s)->tied = counts[s];
     }
     return tied;
 }
@@ -48,18 +72,17 @@ static void pour_loose(struct key *key, struct outlook *outlook, subcluster_set 
     int32_t counts[MAX_SUBCLUSTERS];
     int64_t pending = 0;
     FOR_EACH_SUBCLUSTER (s, over) {
-        rooms[s] = key->shares[s].loose;
+        rooms[s] = key_share(key, s)->loose;
         pending += rooms[s];
     }
     if (pending >= total) {
         policy_pour(outlook->policy, over, rooms, total, counts);
-        FOR_EACH_SUBCLUSTER (s, over) {
-            key->shares[s].loose = counts[s];
-        }
+        set_loose(key, over, counts);
         return;
     }
     FOR_EACH_SUBCLUSTER (s, over) {
-        double taken = fmax(share_pending(&key->shares[s]), outlook->prospects[s].poured_mb / size);
+        double taken =
+            fmax(share_pending(key_share(key, s)), outlook->prospects[s].poured_mb / size);
         rooms[s] = subcluster_in(s, outlook->heard)
                        ? (int32_t)fmax(outlook_promise(outlook, s, key) - taken, 0)
                        : total;
@@ -67,8 +90,9 @@ static void pour_loose(struct key *key, struct outlook *outlook, subcluster_set 
     policy_pour(outlook->policy, over, rooms, (int32_t)(total - pending), counts);
     FOR_EACH_SUBCLUSTER (s, over) {
         outlook->prospects[s].poured_mb += counts[s] * size;
-        key->shares[s].loose += counts[s];
+        counts[s] += key_share(key, s)->loose;
     }
+    set_loose(key, over, counts);
 }
 
 /* The loose part follows the blend, counted over granted and pending containers. */
@@ -79,15 +103,15 @@ static void place_loose(struct key *key, struct outlook *outlook, subcluster_set
     int64_t got = 0;
     int64_t pending = 0;
     FOR_EACH_SUBCLUSTER (s, over) {
-        counts[s] = total ? key->shares[s].loose : 0;
-        got += key->shares[s].got;
+        counts[s] = total ? key_share(key, s)->loose : 0;
+        got += key_share(key, s)->got;
         pending += counts[s];
     }
     if (pending != total) {
         const struct blend *blend = outlook_blend(outlook, over);
         double goals[MAX_SUBCLUSTERS];
         FOR_EACH_SUBCLUSTER (s, over) {
-            goals[s] = (double)(got + total) * blend->parts[s] - (double)key->shares[s].got;
+            goals[s] = (double)(got + total) * blend->parts[s] - (double)key_share(key, s)->got;
         }
         if (got + pending == 0) {
             rounding_split(over, goals, total, outlook_offset(outlook, key), counts);
@@ -95,9 +119,7 @@ static void place_loose(struct key *key, struct outlook *outlook, subcluster_set
             rounding_adjust(over, goals, total, counts);
         }
     }
-    FOR_EACH_SUBCLUSTER (s, over) {
-        key->shares[s].loose = counts[s];
-    }
+    set_loose(key, over, counts);
 }
 
 /* Returns how many of `total` found a place. */
@@ -112,15 +134,16 @@ static int32_t place(struct key *key, struct outlook *outlook, subcluster_set ov
     return tied + loose;
 }
 
-void shares_settle(struct key *key, struct outlook *outlook, int width)
+void shares_settle(struct key *key, struct outlook *outlook)
 {
     int32_t need = row_need(key->any);
     subcluster_set eligible = need ? outlook_eligible(outlook, key) : 0;
     bool copies = policy_copies_counts(outlook->policy);
-    for (int s = 0; s < width; s++) {
+    key_add_shares(key, copies ? eligible : 0);
+    FOR_EACH_SUBCLUSTER (s, key->with_shares) {
         if (copies || !subcluster_in(s, eligible)) {
-            key->shares[s].tied = 0;
-            key->shares[s].loose = subcluster_in(s, eligible) ? need : 0;
+            key_own_share(key, s)->tied = 0;
+            key_own_share(key, s)->loose = subcluster_in(s, eligible) ? need : 0;
         }
     }
     key->moved &= need > 0;
@@ -140,31 +163,31 @@ void shares_settle(struct key *key, struct outlook *outlook, int width)
     }
 }
 
-void shares_forget_history(struct key *key, int width)
+void shares_forget_history(struct key *key)
 {
-    for (int s = 0; s < width; s++) {
-        key->shares[s].got = 0;
+    FOR_EACH_SUBCLUSTER (s, key->with_shares) {
+        key_own_share(key, s)->got = 0;
     }
 }
 
-void shares_reset(struct key *key, int width)
+void shares_reset(struct key *key)
 {
-    shares_forget_history(key, width);
-    for (int s = 0; s < width; s++) {
-        key->shares[s].tied = 0;
-        key->shares[s].loose = 0;
+    shares_forget_history(key);
+    FOR_EACH_SUBCLUSTER (s, key->with_shares) {
+        key_own_share(key, s)->tied = 0;
+        key_own_share(key, s)->loose = 0;
     }
 }
 
 bool shares_admit(const struct key *key, const struct outlook *outlook, int subcluster)
 {
-    return share_pending(&key->shares[subcluster]) > 0 || key->located > 0 || key->moved ||
+    return share_pending(key_share(key, subcluster)) > 0 || key->located > 0 || key->moved ||
            key->stalled != 0 || policy_copies_counts(outlook->policy);
 }
 
 void shares_record_grant(struct hold *hold, int subcluster)
 {
-    struct share *share = &hold->key->shares[subcluster];
+    struct share *share = key_own_share(hold->key, subcluster);
     bool local = hold->host != NULL ||
                  (hold->rack != NULL && hold->rack->location.owners == subcluster_bit(subcluster));
     hold->counted = share->loose > 0 && !(local && share->tied > 0);
@@ -178,7 +201,7 @@ void shares_record_grant(struct hold *hold, int subcluster)
 
 void shares_retract_grant(struct key *key, const struct hold *hold, int subcluster)
 {
-    if (hold->counted && key->shares[subcluster].got > 0) {
-        key->shares[subcluster].got--;
+    if (hold->counted && key_share(key, subcluster)->got > 0) {
+        key_own_share(key, subcluster)->got--;
     }
 }

@@ -5,15 +5,14 @@
 
 #include "proxy/core/outlook.h"
 
-/* Makes the shares add up to the key's need, less what nobody can serve. `width` is the number of
- * sub-clusters. */
-void shares_settle(struct key *key, struct outlook *outlook, int width);
+/* Makes the shares add up to the key's need, less what nobody can serve. */
+void shares_settle(struct key *key, struct outlook *outlook);
 
 /* Forgets the shares and their history, so that the next settling splits the key as if new. */
-void shares_reset(struct key *key, int width);
+void shares_reset(struct key *key);
 
 /* Starts the count of grants anew, so that no sub-cluster has to catch up with the past. */
-void shares_forget_history(struct key *key, int width);
+void shares_forget_history(struct key *key);
 
 int64_t shares_sum(const struct key *key, subcluster_set over);
 

@@ -139,8 +139,8 @@ static void status_of_key(const struct application *application, const struct ke
     for (const struct row *row = stated->rows; row != NULL; row = row->hh.next) {
         *(row_is_rack(row) ? &out->rack_rows : &out->host_rows) += row_need(row) > 0;
     }
-    for (int s = 0; s < application->ledger.demand.width; s++) {
-        const struct share *share = &key->shares[s];
+    for (int s = 0; s < application->ledger.width; s++) {
+        const struct share *share = key_share(key, s);
         bool waits = share_pending(share) > 0 && share->waiting_since != NEVER;
         if (subcluster_in(s, application->view->members)) {
             *ARRAY_PUSH(arena, out->shares) = (struct share_status){

@@ -137,7 +137,7 @@ static void keep_binding_rules(struct statement *statement, const struct key *ke
 static bool has_failed(const struct plan *plan, const struct key *key, const struct key *asked,
                        int subcluster)
 {
-    int64_t since = asked->shares[subcluster].waiting_since;
+    int64_t since = key_share(asked, subcluster)->waiting_since;
     since = since > key->course->picked_at ? since : key->course->picked_at;
     return since != NEVER &&
            plan->application->ledger.outlook.prospects[subcluster].polled_at - since >=
