@@ -352,6 +352,7 @@ void application_step(struct application *application, const struct event *event
     if (event->kind == EVENT_TIMER) {
         blacklist_continue_review(&application->blacklist);
     }
+    claims_learn_racks(application, turn);
     settle(application, turn);
     am_calls_answer(application, turn);
     rebalance(application, turn, event->kind == EVENT_TIMER);
@@ -362,6 +363,8 @@ void application_step(struct application *application, const struct event *event
     bearings_note_wants(&application->ledger.demand, &application->ledger.outlook, turn);
     application->wishes.census = NULL;
     steering_note_wants(application, turn);
+    out->inventory_wanted |= application->racks_unknown;
+    out->inventory_urgent |= application->racks_unknown;
 
     out->ended = has_ended(application, turn);
     succession_publish(application, turn);

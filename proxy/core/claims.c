@@ -32,9 +32,6 @@ static bool take_steered(struct application *application, const struct turn *tur
     struct hold pick = {0};
     if (ledger_take_grant(&application->ledger, turn, subcluster, container, &pick)) {
         hold_deliver(&application->ledger.demand, &pick);
-    } else if (!key->course->picking && !key->course->stale && !key->any->relax_locality) {
-        /* The ledger has the AM's own rows, and still knows the racks that it has given up. */
-        return false;
     }
     key->course->stale = true;
     key->course->picked_at = turn->now;
@@ -78,6 +75,7 @@ bool claims_take(struct application *application, const struct turn *turn, int s
     } else {
         return false;
     }
+    application->racks_unknown |= hold_lacks_rack(&hold) ? subcluster_bit(subcluster) : 0;
     struct grant *grant = grants_add_undelivered(&application->grants, subcluster, container, hold);
     grant->origin = origin_clone(&origin);
     if (wishes->census != NULL) {
@@ -90,8 +88,10 @@ bool claims_hold_again(struct application *application, int subcluster,
                        const struct container *container, struct hold *hold)
 {
     struct key *key = hold_find_key(&application->wishes.demand, container);
-    return key ? hold_take(key->demand, key, container, hold)
-               : ledger_hold_again(&application->ledger, subcluster, container, hold);
+    bool fits = key ? hold_take(key->demand, key, container, hold)
+                    : ledger_hold_again(&application->ledger, subcluster, container, hold);
+    application->racks_unknown |= fits && hold_lacks_rack(hold) ? subcluster_bit(subcluster) : 0;
+    return fits;
 }
 
 void claims_drop(struct application *application, struct grant *grant)
@@ -112,14 +112,37 @@ void claims_lift(struct application *application)
     }
 }
 
+static void refit(struct application *application, const struct turn *turn, struct grant *grant)
+{
+    if (!claims_hold_again(application, grant->id.subcluster, grant->container, &grant->hold)) {
+        grants_set_state(&application->grants, grant, GRANT_SURPLUS);
+        turn->update->tally.surplus++;
+    }
+}
+
 void claims_refit(struct application *application, const struct turn *turn)
 {
     struct grant *grant;
     struct grant *next;
     DL_FOREACH_SAFE (application->grants.undelivered, grant, next) {
-        if (!claims_hold_again(application, grant->id.subcluster, grant->container, &grant->hold)) {
-            grants_set_state(&application->grants, grant, GRANT_SURPLUS);
-            turn->update->tally.surplus++;
+        refit(application, turn, grant);
+    }
+}
+
+void claims_learn_racks(struct application *application, const struct turn *turn)
+{
+    if (application->racks_unknown == 0) {
+        return;
+    }
+    application->racks_unknown = 0;
+    struct grant *grant;
+    struct grant *next;
+    DL_FOREACH_SAFE (application->grants.undelivered, grant, next) {
+        if (hold_awaits_listing(&grant->hold, grant->container)) {
+            application->racks_unknown |= subcluster_bit(grant->id.subcluster);
+        } else if (hold_lacks_rack(&grant->hold)) {
+            hold_drop(grant->hold.key->demand, &grant->hold);
+            refit(application, turn, grant);
         }
     }
 }

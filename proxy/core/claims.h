@@ -20,4 +20,8 @@ void claims_drop(struct application *application, struct grant *grant);
 void claims_lift(struct application *application);
 void claims_refit(struct application *application, const struct turn *turn);
 
+/* Counts the grants that have waited for a listing against their racks, once it has come. Those
+ * that do not fit are released. The others' sub-clusters stay in `racks_unknown`. */
+void claims_learn_racks(struct application *application, const struct turn *turn);
+
 #endif

@@ -1,5 +1,7 @@
 #include "proxy/core/delivery.h"
 
+#include <utlist.h>
+
 #include "common/codec/codec.h"
 #include "proxy/core/hold.h"
 
@@ -48,8 +50,12 @@ static void add_grants(struct application *application, const struct turn *turn,
                        struct allocate_response *response)
 {
     struct grants *grants = &application->grants;
-    while (grants->undelivered != NULL) {
-        struct grant *grant = grants->undelivered;
+    struct grant *grant;
+    struct grant *next;
+    DL_FOREACH_SAFE (grants->undelivered, grant, next) {
+        if (hold_awaits_listing(&grant->hold, grant->container)) {
+            continue;
+        }
         ARRAY_PUSH(turn->arena, response->allocated)->raw = as_asked(grant, turn->arena);
         hold_deliver(grant->hold.key->demand, &grant->hold);
         grants_set_state(grants, grant, GRANT_DELIVERED);

@@ -38,6 +38,29 @@ static bool is_strict(const struct key *key)
     return !key->any->relax_locality && (key->course == NULL || key->course->reach == SCOPE_HOST);
 }
 
+static const struct machine *as_listed(const struct view *view, const char *host)
+{
+    return view->inventory ? inventory_find(view->inventory, host) : NULL;
+}
+
+/* An RM grants a host only through its rack's row, which a SchedulingRequest does not have. */
+static bool needs_rack(const struct key *key, const struct row *host)
+{
+    return is_strict(key) && !(host != NULL && key_is_request(key));
+}
+
+/* A row that is missing may have been spent and freed. Or the RM has the host in another rack than
+ * the one that we know, if we know any: only its listing tells. */
+static bool may_fit_rack(const struct key *key, const struct row *host, const struct row *rack,
+                         bool rack_is_sure)
+{
+    if (rack == NULL) {
+        return !rack_is_sure && (host != NULL || key->on_relaxed_racks > 0);
+    }
+    /* Hosts of one rack are alternatives, so their counts may outlast the rack's. */
+    return row_need(rack) > 0 && (host != NULL || rack->relax_locality);
+}
+
 bool hold_take(struct demand *demand, struct key *key, const struct container *container,
                struct hold *hold)
 {
@@ -51,31 +74,30 @@ bool hold_take(struct demand *demand, struct key *key, const struct container *c
     const struct machine *listed = NULL;
     if (key->rows != NULL && !row_name_is_any(container->host)) {
         const struct view *view = demand->view;
-        listed = key->course && view->inventory ? inventory_find(view->inventory, container->host)
-                                                : NULL;
+        listed = key->course || is_strict(key) ? as_listed(view, container->host) : NULL;
         const char *rack_name =
             listed ? listed->rack : topology_rack_of_host(view->topology, container->host);
         host = if_needed(demand_find_row(demand, key, container->host));
         rack = rack_name ? demand_find_row(demand, key, rack_name) : NULL;
     }
-    if (is_strict(key) && rack != NULL && row_need(rack) == 0) {
-        /* Hosts of one rack are alternatives, so their counts may outlast the rack's. */
+    if (needs_rack(key, host) && !may_fit_rack(key, host, rack, listed != NULL)) {
         return false;
-    }
-    if (is_strict(key) && host == NULL) {
-        /* Where no row names the rack that we know for the host, the RM knows better, unless we
-         * have it from the RM. */
-        bool rack_is_sure = listed != NULL || (key->course != NULL && key->course->picking);
-        bool in_rack = rack ? rack->relax_locality : !rack_is_sure && key->on_relaxed_racks > 0;
-        if (!in_rack) {
-            return false;
-        }
     }
     hold->key = key;
     hold->host = host;
     hold->rack = rack == host ? NULL : if_needed(rack);
     change_hold(demand, hold, 0, 1);
     return true;
+}
+
+bool hold_lacks_rack(const struct hold *hold)
+{
+    return hold->rack == NULL && needs_rack(hold->key, hold->host);
+}
+
+bool hold_awaits_listing(const struct hold *hold, const struct container *container)
+{
+    return hold_lacks_rack(hold) && as_listed(hold->key->demand->view, container->host) == NULL;
 }
 
 void hold_drop(struct demand *demand, struct hold *hold)

@@ -12,6 +12,12 @@ struct key *hold_find_key(const struct demand *demand, const struct container *c
 bool hold_take(struct demand *demand, struct key *key, const struct container *container,
                struct hold *hold);
 
+/* A grant does not name its rack. True if the key is strict, and the hold has no rack's row. */
+bool hold_lacks_rack(const struct hold *hold);
+
+/* True if, moreover, no listing has the host. Until one does, the grant must not be delivered. */
+bool hold_awaits_listing(const struct hold *hold, const struct container *container);
+
 /* Each ends a hold: the first needs the container again, the second no longer wants it. */
 void hold_drop(struct demand *demand, struct hold *hold);
 void hold_deliver(struct demand *demand, struct hold *hold);

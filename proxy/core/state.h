@@ -131,6 +131,7 @@ struct application {
     struct ledger ledger;
     struct wishes wishes;
     struct grants grants;
+    subcluster_set racks_unknown; /* the RMs whose listings a strict ask's grant may wait for */
     struct id_ranges granted_ids;
     struct nm_tokens nm_tokens;
     struct mailbox mailbox;

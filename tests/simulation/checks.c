@@ -89,6 +89,7 @@ void checks_attempt_failed(struct world *world)
         struct story *story = &checks->stories.items[i];
         *story = (struct story){.id = story->id,
                                 .subcluster = story->subcluster,
+                                .place = story->place,
                                 .inherited = true,
                                 .launched = story->launched && !story->launch_failed,
                                 .reply = story->reply,

@@ -101,9 +101,10 @@ struct daemon *daemon_create(struct world *world)
     listings_reset(&daemon->listings, scenario, &daemon->view);
     set_view(daemon, world);
     daemon->wake_at = NEVER;
-    for (int s = 0; s < scenario->rm_count && scenario_is_steered(scenario); s++) {
-        world_schedule(world, dice_roll(&world->dice, 1, LISTING_INTERVAL), tend_listing,
-                       (struct message){.subcluster = s});
+    for (int s = 0; s < scenario->rm_count; s++) {
+        world_schedule(
+            world, scenario_is_steered(scenario) ? dice_roll(&world->dice, 1, LISTING_INTERVAL) : 1,
+            tend_listing, (struct message){.subcluster = s});
     }
     return daemon;
 }

@@ -71,7 +71,8 @@ void listings_tend(struct listings *listings, struct world *world, int subcluste
         }
     }
     inventory_put(listings->inventory, subcluster, listing.nodes);
-    for (size_t i = 0; i < listing.nodes.count; i++) {
+    /* The checks of strict asks take it that what is unlisted stays unknown. */
+    for (size_t i = 0; i < listing.nodes.count && scenario_is_steered(&world->scenario); i++) {
         const struct node_report *node = &listing.nodes.items[i];
         view->generation +=
             topology_learn_host(listings->topology, node->host, node->rack, subcluster);

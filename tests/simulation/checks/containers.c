@@ -46,6 +46,18 @@ bool containers_am_holds(struct world *world, int subcluster, struct container_i
     return story != NULL && story->delivered && !story->released && !story->forgotten;
 }
 
+void containers_add_unreported(struct world *world, resident_array *residents)
+{
+    const struct checks *checks = world->checks;
+    for (size_t i = 0; i < checks->stories.count; i++) {
+        const struct story *story = &checks->stories.items[i];
+        if (story->delivered && !story->completion_delivered &&
+            world->now < checks->lines[story->subcluster].sound_at && !lives(world, story)) {
+            *ARRAY_PUSH(&world->scratch, *residents) = story->place;
+        }
+    }
+}
+
 void containers_note_request(struct world *world, struct bytes argument)
 {
     struct allocate_request request;
@@ -67,8 +79,7 @@ void containers_note_request(struct world *world, struct bytes argument)
     }
 }
 
-/* From ANY down to the host: a level must have room if the one above it does not relax. A grant
- * does not name its rack, so that level binds only where the machine list gives it. */
+/* From ANY down to the host: a level must have room if the one above it does not relax. */
 static void check_no_surplus(struct world *world, const struct container *container,
                              const struct node *node)
 {
@@ -78,8 +89,7 @@ static void check_no_surplus(struct world *world, const struct container *contai
         struct ask *row = &asks_allowance(world, container->priority,
                                           container->allocation_request_id, levels[level])
                                ->row;
-        bool knowable = levels[level] != node->host.rack || node->listing == LISTED;
-        if (needed && knowable && row->containers == 0) {
+        if (needed && row->containers == 0) {
             world_fail(world, "guarantee 2: the AM gets %s on %s, past its row %s",
                        trace_container(world, container->id), container->host,
                        trace_row(world, row));
@@ -166,11 +176,13 @@ void checks_rm_answered(struct world *world, const struct message *reply)
         if (number_was_granted(checks, news.allocated.items[i].id.number)) {
             checks->served_at = world->now;
         }
-        *ARRAY_PUSH(&world->arena, checks->stories) =
-            (struct story){.id = news.allocated.items[i].id,
-                           .subcluster = reply->subcluster,
-                           .inherited = checks->between_attempts,
-                           .reply = line->replies};
+        *ARRAY_PUSH(&world->arena, checks->stories) = (struct story){
+            .id = news.allocated.items[i].id,
+            .subcluster = reply->subcluster,
+            .place = {scenario_find_node(&world->scenario, news.allocated.items[i].host),
+                      news.allocated.items[i].priority},
+            .inherited = checks->between_attempts,
+            .reply = line->replies};
     }
     for (size_t i = 0; i < news.nm_tokens.count; i++) {
         struct node_tokens *tokens = tokens_of(world, news.nm_tokens.items[i].host);

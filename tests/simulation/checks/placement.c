@@ -6,13 +6,6 @@
 /* Demand counts as blocked once no grant has come for longer than any task lasts. */
 enum { TIME_TO_BE_BLOCKED = 10000 };
 
-/* One of the application's containers. */
-struct resident {
-    const struct node *node;
-    int32_t priority;
-};
-typedef ARRAY(struct resident) resident_array;
-
 /* Those that run, or only those of them that the AM has and has not given back. */
 static resident_array residents(struct world *world, bool held_by_am)
 {
@@ -143,6 +136,7 @@ bool placement_could_serve(struct world *world, subcluster_set among)
     const struct scenario *scenario = &world->scenario;
     struct am_status am = model_am_status(world->am);
     resident_array all = residents(world, false);
+    containers_add_unreported(world, &all);
     for (size_t i = 0; i < am.row_count; i++) {
         const struct ask *any = &am.rows[i];
         if (any->containers == 0 || strcmp(any->resource_name, RESOURCE_ANY) != 0) {

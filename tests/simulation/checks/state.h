@@ -15,10 +15,18 @@ struct allowance {
     int64_t rested_at;
 };
 
+/* One of the application's containers. */
+struct resident {
+    const struct node *node;
+    int32_t priority;
+};
+typedef ARRAY(struct resident) resident_array;
+
 /* The story of one container that an RM has reported. */
 struct story {
     struct container_id id;
     int subcluster;
+    struct resident place;
     bool inherited;   /* from an earlier attempt */
     bool forgotten;   /* by a restart without recovery, so its id may come again */
     bool delivered;   /* to the present attempt */
@@ -90,6 +98,10 @@ void containers_note_request(struct world *world, struct bytes argument);
 void containers_check_answer(struct world *world, const struct message *answer);
 void containers_check_settled(struct world *world);
 bool containers_am_holds(struct world *world, int subcluster, struct container_id id);
+
+/* Adds the AM's containers that have ended at an RM that cannot be reached, and so cannot say so.
+ */
+void containers_add_unreported(struct world *world, resident_array *residents);
 
 /* placement.c */
 void placement_check_grant(struct world *world, const struct container *container);
