@@ -18,6 +18,8 @@ struct node_facts {
     json_t *host_drains;   /* those in force, by name or pattern */
     char *const *states;   /* of the members */
     struct store *store;
+    const char *secret_source; /* of the key that seals tokens */
+    const char *secret_message;
     bool journal_healthy;
     size_t application_count;
 };

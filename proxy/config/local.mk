@@ -23,6 +23,8 @@ libproxy_a_SOURCES += \
 	proxy/config/policy_placement.c \
 	proxy/config/policy_reader.c \
 	proxy/config/policy_reader.h \
+	proxy/config/secret_file.c \
+	proxy/config/secret_file.h \
 	proxy/config/settings.c \
 	proxy/config/settings.h \
 	proxy/config/settings_syntax.c \

@@ -119,6 +119,32 @@ static void check_store(struct doctor *doctor)
     }
 }
 
+/* Nodes need the same secret for an attempt to take over from one on another node. */
+static void check_secret(struct doctor *doctor)
+{
+    const json_t *secret = json_object_get(doctor->status, "secret");
+    const char *source = field_string(secret, "source");
+    const char *message = field_string(secret, "message");
+    bool zookeeper = doctor->settings->zookeeper.address != NULL;
+    if (secret == NULL || strcmp(source, "unknown") == 0) {
+        find(doctor, "secret", UNKNOWN, "Check again when the daemon and its store are up.",
+             "it is not known yet whether the nodes share a secret");
+    } else if (strcmp(source, "keytab") == 0) {
+        find(doctor, "secret", WARNING,
+             zookeeper ? "Give every node the same zookeeper.auth_file or zookeeper.secret_file, "
+                         "with mode 0600, and do what the message says."
+                       : "Give every node the same random secret in POLICY_FILE.secret, which "
+                         "belongs to the daemon's user and has mode 0600.",
+             "an attempt on another node loses this node's remote containers: %s", message);
+    } else if (zookeeper) {
+        find(doctor, "secret", OK, NULL, "the nodes share %s", message);
+    } else {
+        find(doctor, "secret", UNKNOWN,
+             "If its folder is not shared, copy it to every node from one of them.",
+             "one node cannot tell whether the others have the same %s", message);
+    }
+}
+
 static int64_t count_present(node_report_array nodes)
 {
     int64_t count = 0;
@@ -345,6 +371,7 @@ static bool run_doctor(struct invocation *run)
         if (doctor.settings->kerberos.principal != NULL) {
             check_login(&doctor);
             check_proxy_users(&doctor);
+            check_secret(&doctor);
         }
         check_epochs(&doctor);
         check_stock_proxy(&doctor);

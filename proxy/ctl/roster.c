@@ -89,6 +89,7 @@ bool roster_read(const struct settings *settings, struct arena *arena, roster *m
     }
     struct settings apart = *settings;
     apart.state_dir = scratch;
+    apart.kerberos.principal = NULL; /* so that it makes no secret in the store */
     struct federation *federation = federation_load(&apart, error);
     bool read = federation != NULL &&
                 (settings->zookeeper.address == NULL || read_store(federation, error));

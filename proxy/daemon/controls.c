@@ -4,6 +4,7 @@ static struct node_facts facts(void *context)
 {
     const struct controls *controls = context;
     const struct federation *federation = controls->federation;
+    struct sealing_status sealing = sealing_status(federation->sealing);
     return (struct node_facts){
         .policy_version = federation->version,
         .queues = federation->queues_json,
@@ -12,6 +13,8 @@ static struct node_facts facts(void *context)
         .host_drains = federation->host_drains,
         .states = federation->states,
         .store = federation->store,
+        .secret_source = sealing.source,
+        .secret_message = sealing.message,
         .journal_healthy = table_journal_is_healthy(controls->table),
         .application_count = table_count(controls->table),
     };

@@ -165,12 +165,17 @@ bool federation_start(struct federation *federation, uv_loop_t *loop, const stru
     uv_timer_init(loop, &federation->expiry);
     federation->expiry.data = federation;
     watch_machine_list(federation);
+    federation->sealing = sealing_create(loop, log, federation->settings, &federation->view, error);
+    if (federation->sealing == NULL) {
+        return false;
+    }
     struct store_options options = {
         .loop = loop,
         .log = log,
         .settings = federation->settings,
         .apply = snapshot_apply,
         .context = federation,
+        .take_secret = sealing_taker(federation->sealing),
     };
     federation->store = uses_file_store(federation->settings)
                             ? file_store_open(&options, &federation->scope)
@@ -184,6 +189,7 @@ void federation_stop(struct federation *federation)
         federation->store->operations->close(federation->store);
         federation->store = NULL;
     }
+    sealing_destroy(federation->sealing);
     file_watch_stop(federation->machine_list_watch);
     uv_close((uv_handle_t *)&federation->expiry, NULL);
 }

@@ -6,6 +6,7 @@
 #include "proxy/config/policy_file.h"
 #include "proxy/config/settings.h"
 #include "proxy/core/view.h"
+#include "proxy/daemon/sealing.h"
 #include "proxy/rm/directory.h"
 #include "proxy/store/store.h"
 
@@ -14,7 +15,8 @@
 struct federation {
     struct view view;
     struct directory directory;
-    struct store *store; /* from federation_start to federation_stop */
+    struct store *store;     /* from federation_start to federation_stop */
+    struct sealing *sealing; /* the same */
 
     /* Of the last snapshot that was applied. */
     int64_t version;

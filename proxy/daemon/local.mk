@@ -19,6 +19,8 @@ libproxy_a_SOURCES += \
 	proxy/daemon/restart.h \
 	proxy/daemon/restock.c \
 	proxy/daemon/restock.h \
+	proxy/daemon/sealing.c \
+	proxy/daemon/sealing.h \
 	proxy/daemon/snapshot.c \
 	proxy/daemon/snapshot.h \
 	proxy/daemon/survey.c \

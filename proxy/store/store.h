@@ -67,6 +67,9 @@ struct store_result {
     struct bytes submission; /* an ApplicationSubmissionContextProto, or empty */
     const struct store_token *tokens;
     size_t token_count;
+
+    /* Of `take_secret`. Beside a secret, `message` says where it is kept. */
+    const char *secret;
 };
 
 struct store_done {
@@ -132,6 +135,12 @@ struct store_options {
      * changed: the store logs the message, and shows it in its health. */
     bool (*apply)(void *context, const struct store_snapshot *snapshot, struct error *error);
     void *context;
+
+    /* If it has a `call`, the store agrees on a secret with the other daemons, and gives it here
+     * whenever it may have changed. STORE_INVALID says that the store cannot keep one from tenants,
+     * and STORE_FAILED that the place of the secret is missing for now. While the store is
+     * unreachable, nothing comes. */
+    struct store_done take_secret;
 };
 
 static inline void store_finish(struct store_done done, const struct store_result *result)

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import signal
 import socket
+import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -15,6 +16,7 @@ from rig.process import Process
 from rig.wait import wait_until
 
 _JAR = "/usr/share/java/zookeeper.jar"
+_JAVA_OPTIONS = ("-Xmx128m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 _USER = "yarn"
 _CREDENTIALS = f"{_USER}:opensesame"
 _ANSWER_TIMEOUT = 2
@@ -57,13 +59,25 @@ class ZooKeeper:
     def start(self) -> None:
         """Returns once it serves. Does nothing if it runs."""
         if self.process.pid is None:
-            options = ("-Xmx128m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
             main = "org.apache.zookeeper.server.ZooKeeperServerMain"
-            self.process.start(["java", *options, "-cp", _JAR, main, self._config])
+            self.process.start(["java", *_JAVA_OPTIONS, "-cp", _JAR, main, self._config])
             self.process.wait_ready(self._figures)
 
     def stop(self) -> None:
         self.process.stop(signal.SIGKILL)
+
+    def run(self, *commands: str, password: bool = True) -> str:
+        """Runs commands in ZooKeeper's own shell, and returns what they print."""
+        lines = [f"addauth digest {_CREDENTIALS}"] * password + [*commands, "quit"]
+        main = "org.apache.zookeeper.ZooKeeperMain"
+        return subprocess.run(
+            ["java", *_JAVA_OPTIONS, "-cp", _JAR, main, "-server", self.address],
+            input="\n".join(lines),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            check=False,
+        ).stdout
 
     def figure(self, name: str) -> int:
         """One of the server's own counts, such as "watch_count"."""

@@ -15,6 +15,7 @@
 #include "proxy/config/text_file.h"
 #include "proxy/store/draft.h"
 #include "proxy/store/file/history.h"
+#include "proxy/store/file/shared_secret.h"
 #include "proxy/store/file/splice.h"
 
 #define NO_POLICIES "{\n  \"queues\": {}\n}\n"
@@ -311,6 +312,11 @@ void file_store_follow(struct store *base, const struct settings *settings)
         read_file(store);
     } else {
         set_fault(store, error.message);
+    }
+    if (store->options.take_secret.call != NULL) {
+        struct store_result result =
+            shared_secret_fetch(&store->arena, store->path, settings->state_dir);
+        store_finish(store->options.take_secret, &result);
     }
 }
 

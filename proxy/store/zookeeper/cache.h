@@ -3,21 +3,12 @@
 #define PROXY_STORE_ZOOKEEPER_CACHE_H
 
 #include <jansson.h>
-#include <uv.h>
 
-#include "common/base/log.h"
-
-struct cache;
-
-struct cache *cache_create(uv_loop_t *loop, const struct log *log, const char *state_dir);
+#include "proxy/store/state_file.h"
 
 /* For json_decref, or NULL if there are none. It blocks, so it is for start-up. */
-json_t *cache_load(struct cache *cache);
+json_t *cache_load(const struct state_file *cache, const struct log *log);
 
-/* A worker replaces the file. A failure is logged. */
-void cache_save(struct cache *cache, json_t *contents);
-
-/* Writing still ends, as the loop runs on. */
-void cache_destroy(struct cache *cache);
+void cache_save(struct state_file *cache, json_t *contents);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "common/base/alloc.h"
 #include "proxy/store/zookeeper/reading.h"
+#include "proxy/store/zookeeper/secret.h"
 
 enum {
     MAX_WAITING = 10000, /* jobs of each kind */
@@ -83,15 +84,26 @@ static void take_step(struct zookeeper *store)
 }
 
 /* Somebody waits for a call, so it does not wait for the back-off. */
+static bool has_work(const struct zookeeper *store)
+{
+    return store->calls.count > 0 ||
+           (now_of(store) >= store->retry_at &&
+            (store->failures > 0 || (store->held && store->outdated) || store->chores.count > 0));
+}
+
 static struct job *next_job(struct zookeeper *store)
 {
+    if (!has_work(store)) {
+        return NULL;
+    }
+    /* It comes first, so that an attempt which waits for a call starts with the present key. */
+    if (store->secret_path != NULL && !store->secret_is_current) {
+        return create_job(secret_follow, (struct store_done){0});
+    }
     if (store->calls.count > 0) {
         struct job *job = store->calls.items[0];
         pointers_remove(&store->calls, 0);
         return job;
-    }
-    if (now_of(store) < store->retry_at) {
-        return NULL;
     }
     /* The next server may be behind the last, and the view must not go back. */
     if (store->failures > 0) {
@@ -100,13 +112,14 @@ static struct job *next_job(struct zookeeper *store)
     if (store->held && store->outdated) {
         return create_job(reading_follow, (struct store_done){0});
     }
-    return store->chores.count > 0 ? store->chores.items[0] : NULL;
+    return store->chores.items[0];
 }
 
 static void forget_watches(struct zookeeper *store)
 {
     mirror_clear(&store->mirror);
     store->outdated = true;
+    store->secret_is_current = false;
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -157,6 +170,7 @@ static void on_changed(void *context, const char *path)
     struct zookeeper *store = context;
     mirror_changed(&store->mirror, path);
     store->outdated = true;
+    store->secret_is_current &= store->secret_path == NULL || strcmp(path, store->secret_path) != 0;
     wake(store, 0);
 }
 

@@ -25,6 +25,8 @@ libproxy_a_SOURCES += \
 	proxy/store/zookeeper/mirror.h \
 	proxy/store/zookeeper/reading.c \
 	proxy/store/zookeeper/reading.h \
+	proxy/store/zookeeper/secret.c \
+	proxy/store/zookeeper/secret.h \
 	proxy/store/zookeeper/session.c \
 	proxy/store/zookeeper/session.h \
 	proxy/store/zookeeper/state.h \

@@ -73,7 +73,7 @@ static bool offer(struct zookeeper *store, json_t *contents, struct error *error
 void reading_resume(struct zookeeper *store)
 {
     struct error error;
-    json_t *contents = cache_load(store->cache);
+    json_t *contents = cache_load(store->cache, store->options.log);
     if (contents != NULL && !offer(store, contents, &error)) {
         log_event(store->options.log, LOG_LEVEL_WARNING, "store_cache_failed",
                   "the view of the last run is not used: %s", error.message);

@@ -10,6 +10,8 @@
 #include "proxy/store/zookeeper/mirror.h"
 #include "proxy/store/zookeeper/session.h"
 
+#define SECRET_NODE "/secret" /* below our own node */
+
 struct zookeeper;
 struct job;
 
@@ -63,9 +65,14 @@ struct zookeeper {
     uint64_t retry_at;
     uint64_t idle_since;
 
+    /* secret.c */
+    const char *secret_path; /* NULL unless the owner wants a secret, and ZooKeeper can keep it */
+    const char *digest;      /* "user:password", or NULL */
+    bool secret_is_current;
+
     /* reading.c */
     struct mirror mirror;
-    struct cache *cache;
+    struct state_file *cache;
     json_t *contents; /* the last that the owner took, or NULL */
     bool healthy;
     struct error health;

@@ -1,19 +1,15 @@
 #include "proxy/store/zookeeper/zookeeper.h"
 
-#include <ctype.h>
 #include <sodium.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 #include "common/base/alloc.h"
-#include "proxy/config/text_file.h"
+#include "proxy/config/secret_file.h"
 #include "proxy/store/zookeeper/applications.h"
 #include "proxy/store/zookeeper/edits.h"
 #include "proxy/store/zookeeper/jobs.h"
 #include "proxy/store/zookeeper/reading.h"
 #include "proxy/store/zookeeper/versions.h"
-
-enum { MAX_SECRET_FILE_SIZE = 4 * KIB };
 
 static void hold(struct store *base, bool held)
 {
@@ -103,7 +99,7 @@ static void close_store(struct store *base)
 {
     struct zookeeper *store = (struct zookeeper *)base;
     jobs_stop(store, on_stopped);
-    cache_destroy(store->cache);
+    state_file_destroy(store->cache);
 }
 
 static const struct store_operations operations = {
@@ -120,29 +116,13 @@ static const struct store_operations operations = {
     .forget_application = forget_application,
 };
 
-/* The file's text without the blanks around it. Fails with NULL. */
-static const char *load_secret(struct arena *arena, const char *path, struct error *error)
-{
-    char *text = text_file_load(path, MAX_SECRET_FILE_SIZE, error);
-    if (text == NULL) {
-        return NULL;
-    }
-    size_t size = strlen(text);
-    while (size > 0 && isspace((unsigned char)text[size - 1])) {
-        text[--size] = '\0';
-    }
-    const char *secret = arena_string(arena, text + strspn(text, " \t\n"));
-    free(text);
-    return secret;
-}
-
 /* Leaves "user:password" in `digest`, if the settings have any. */
 static bool load_digest(struct arena *arena, const struct zookeeper_settings *settings,
                         const char **digest, struct error *error)
 {
     static const char scheme[] = "digest:";
     const char *path = settings->auth_file;
-    const char *auth = path != NULL ? load_secret(arena, path, error) : settings->auth;
+    const char *auth = path != NULL ? secret_file_read(arena, path, error) : settings->auth;
     if (auth == NULL) {
         return path == NULL;
     }
@@ -162,17 +142,35 @@ static bool load_key(struct zookeeper *store, struct arena *arena, const char *p
     if (path == NULL) {
         return true;
     }
-    const char *secret = load_secret(arena, path, error);
+    const char *secret = secret_file_read(arena, path, error);
     return secret != NULL &&
            (seal_derive_key(&store->key, secret, error) || error_prefix(error, "%s", path));
 }
 
 static void warn_if_exposed(const struct log *log, const char *path)
 {
-    struct stat status;
-    if (path != NULL && stat(path, &status) == 0 && (status.st_mode & S_IROTH) != 0) {
+    if (secret_file_is_exposed(path)) {
         log_event(log, LOG_LEVEL_WARNING, "secret_exposed",
                   "every user may read %s; give it mode 0600", path);
+    }
+}
+
+/* Containers read Hadoop's files, so a password that stands in them closes nothing. */
+static void plan_secret(struct zookeeper *store, const struct zookeeper_settings *settings)
+{
+    const char *obstacle = NULL;
+    if (store->digest == NULL) {
+        obstacle = "the daemon has no password for ZooKeeper";
+    } else if (settings->auth_file == NULL) {
+        obstacle = "the password for ZooKeeper stands in Hadoop's files, which containers read";
+    } else if (secret_file_is_exposed(settings->auth_file)) {
+        obstacle = "every user may read the password for ZooKeeper";
+    }
+    if (obstacle != NULL) {
+        store_finish(store->options.take_secret,
+                     &(struct store_result){.status = STORE_INVALID, .message = obstacle});
+    } else if (store->options.take_secret.call != NULL) {
+        store->secret_path = arena_format(&store->arena, "%s" SECRET_NODE, store->own_root);
     }
 }
 
@@ -196,6 +194,7 @@ struct store *zookeeper_store_open(const struct store_options *options, struct e
                    load_key(store, &secrets, settings->secret_file, error) &&
                    jobs_start(store, settings->address, digest, error);
     store->own_acl = digest != NULL ? ZOO_CREATOR_ALL_ACL : ZOO_OPEN_ACL_UNSAFE;
+    store->digest = digest != NULL ? arena_string(&store->arena, digest) : NULL;
     arena_free(&secrets);
     if (!started) {
         free_store(store);
@@ -212,7 +211,9 @@ struct store *zookeeper_store_open(const struct store_options *options, struct e
     folders[MIRROR_MEMBERS].path = arena_format(arena, "%s/memberships", store->root);
     folders[MIRROR_POLICIES].path = arena_format(arena, "%s/policies", store->root);
     folders[MIRROR_OWN].path = arena_format(arena, "%s/state", store->own_root);
-    store->cache = cache_create(options->loop, options->log, options->settings->state_dir);
+    store->cache = state_file_create(options->loop, options->log, "store_cache_failed",
+                                     options->settings->state_dir, "zookeeper.json");
+    plan_secret(store, settings);
     reading_resume(store);
     refresh(&store->base, (struct store_done){0});
     return &store->base;
