@@ -1,8 +1,6 @@
 /* Changes to a running container, and the RM's two answers to one. */
 #include "common/codec/parts.h"
 
-enum { UPDATE_PROMOTE = 2, UPDATE_DEMOTE = 3 };
-
 struct container_update decode_container_update(struct decoder *decoder, struct bytes encoded)
 {
     const Yarn__ContainerUpdate *message = UNPACK(decoder, container_update, encoded);

@@ -9,6 +9,7 @@
 #include "proxy/core/delivery.h"
 #include "proxy/core/heartbeat.h"
 #include "proxy/core/limits.h"
+#include "proxy/core/repeats.h"
 #include "proxy/core/succession.h"
 
 static void refuse(const struct turn *turn, struct outcome refusal)
@@ -147,6 +148,7 @@ static void take_allocate(struct application *application, const struct turn *tu
         start_waiting(application, METHOD_ALLOCATE, turn->now);
     } else {
         start_waiting(application, METHOD_ALLOCATE, turn->now + turn->view->timing.rm_timeout);
+        repeats_leave_out(&application->mailbox, turn, &request);
         heartbeat_take(application, turn, event, &request);
     }
 }

@@ -32,6 +32,9 @@ static bool take_steered(struct application *application, const struct turn *tur
     struct hold pick = {0};
     if (ledger_take_grant(&application->ledger, turn, subcluster, container, &pick)) {
         hold_deliver(&application->ledger.demand, &pick);
+    } else if (!key->course->picking) {
+        /* The ledger has the AM's own rows, and keeps the weights. */
+        return false;
     }
     key->course->stale = true;
     key->course->picked_at = turn->now;

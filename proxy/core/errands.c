@@ -1,6 +1,7 @@
 #include "proxy/core/errands.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <utlist.h>
 
 #include "common/base/alloc.h"
@@ -87,8 +88,18 @@ void errands_add_update(struct errands *errands, struct arena *arena, int subclu
 {
     struct allocate_request part = {0};
     *ARRAY_PUSH(arena, part.updates) = *update;
-    errands_put(errands, id_of_update(subcluster, update->id),
-                codec_encode_allocate_request(arena, &part));
+    struct bytes encoded = codec_encode_allocate_request(arena, &part);
+    struct errand_id id = id_of_update(subcluster, update->id);
+    const struct errand *old = find(errands, id);
+    if (old == NULL || !bytes_equal(old->part, encoded)) {
+        errands_put(errands, id, encoded)->is_new = true;
+    }
+}
+
+bool errands_has_update(const struct errands *errands, int subcluster,
+                        struct container_id container)
+{
+    return find(errands, id_of_update(subcluster, container)) != NULL;
 }
 
 void errands_add_for_home(struct errands *errands, struct arena *arena, int home,
@@ -104,12 +115,51 @@ void errands_add_for_home(struct errands *errands, struct arena *arena, int home
     }
 }
 
-void errands_resolve_update(struct errands *errands, int subcluster, struct container_id container)
+void errands_take_completion(struct errands *errands, int subcluster, struct container_id container)
 {
     struct errand *errand = find(errands, id_of_update(subcluster, container));
     if (errand != NULL && errand->state != ERRAND_QUEUED) {
         drop(errands, errand);
     }
+}
+
+/* The errand with this very update, or NULL. It may be queued although the RM has had it. */
+static struct errand *find_update(const struct errands *errands, struct arena *arena,
+                                  struct errand_id id, int64_t version, int32_t type)
+{
+    struct errand *errand = find(errands, id);
+    struct allocate_request part;
+    bool is_same = errand != NULL && codec_decode_allocate_request(arena, errand->part, &part) &&
+                   part.updates.count == 1 && part.updates.items[0].version == version &&
+                   part.updates.items[0].type == type;
+    return is_same ? errand : NULL;
+}
+
+void errands_take_updated(struct errands *errands, struct arena *arena, int subcluster,
+                          const struct updated_container *updated)
+{
+    struct errand *errand =
+        find_update(errands, arena, id_of_update(subcluster, updated->container.id),
+                    (int64_t)updated->container.version - 1, updated->type);
+    if (errand != NULL) {
+        drop(errands, errand);
+    }
+}
+
+bool errands_take_error(struct errands *errands, struct arena *arena, int subcluster,
+                        const struct update_error *error)
+{
+    const struct container_update *update = &error->update;
+    struct errand *errand = find_update(errands, arena, id_of_update(subcluster, update->id),
+                                        update->version, update->type);
+    if (errand == NULL) {
+        return true;
+    }
+    if (!errand->is_new && strcmp(error->reason, "UPDATE_OUTSTANDING_ERROR") == 0) {
+        return false;
+    }
+    drop(errands, errand);
+    return true;
 }
 
 bool errands_compose(struct errands *errands, int subcluster, struct arena *arena,
@@ -149,6 +199,7 @@ void errands_land(struct errands *errands, int subcluster, bool taken)
             errands_mark_sent(errands, errand);
         } else {
             errand->state = ERRAND_QUEUED;
+            errand->is_new = false;
         }
     }
 }
@@ -158,6 +209,7 @@ void errands_restate(struct errands *errands, int subcluster)
     for (struct errand *errand = errands->table; errand != NULL; errand = errand->hh.next) {
         if (errand->id.subcluster == subcluster) {
             set_state(errands, errand, ERRAND_QUEUED);
+            errand->is_new = false;
         }
     }
 }

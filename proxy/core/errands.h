@@ -28,6 +28,7 @@ struct errand {
     struct errand *prev, *next; /* in `unsent` */
     struct errand_id id;
     enum errand_state state;
+    bool is_new;       /* no RM can have had it before */
     struct bytes part; /* an encoded allocate request */
 };
 
@@ -50,15 +51,25 @@ void errands_mark_sent(struct errands *errands, struct errand *errand);
 size_t errands_growth_by_update(const struct errands *errands, int subcluster,
                                 const struct container_update *update);
 
+/* One that is there already is not sent again. */
 void errands_add_update(struct errands *errands, struct arena *arena, int subcluster,
                         const struct container_update *update);
+
+bool errands_has_update(const struct errands *errands, int subcluster,
+                        struct container_id container);
 
 /* Queues what `request` has for home alone. */
 void errands_add_for_home(struct errands *errands, struct arena *arena, int home,
                           const struct allocate_request *request);
 
-/* The container has been updated, or cannot be. */
-void errands_resolve_update(struct errands *errands, int subcluster, struct container_id container);
+/* Each takes an RM's word that a container has ended, has been updated, or cannot be. The last
+ * returns false for an error that comes only of the daemon sending the update again. */
+void errands_take_completion(struct errands *errands, int subcluster,
+                             struct container_id container);
+void errands_take_updated(struct errands *errands, struct arena *arena, int subcluster,
+                          const struct updated_container *updated);
+bool errands_take_error(struct errands *errands, struct arena *arena, int subcluster,
+                        const struct update_error *error);
 
 /* Moves one RM's queued errands into a call, up to MAX_ROWS_PER_CALL. True if there are any. */
 bool errands_compose(struct errands *errands, int subcluster, struct arena *arena,

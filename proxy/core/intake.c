@@ -67,7 +67,7 @@ static bool take_completion(struct application *application, const struct link *
 {
     struct grants *grants = &application->grants;
     struct grant *grant = grants_find(grants, link->subcluster, id);
-    errands_resolve_update(&application->errands, link->subcluster, id);
+    errands_take_completion(&application->errands, link->subcluster, id);
     if (is_from_earlier_attempt(application, link, id)) {
         /* Where epochs clash, the AM may know a secondary's container by an id that we do not. */
         bool is_news = grant != NULL && grant->state != GRANT_INHERITED
@@ -163,19 +163,47 @@ static void take_nm_tokens(struct application *application, const struct turn *t
     }
 }
 
-/* Leaves out the containers that the AM never hears of. */
+/* False for a container that the AM never hears of. */
+static bool is_visible(const struct application *application, const struct link *link,
+                       struct container_id id)
+{
+    const struct grant *grant = grants_find(&application->grants, link->subcluster, id);
+    return grant ? grant->state <= GRANT_DELIVERED : state_is_home(application, link);
+}
+
 static container_id_array visible(const struct application *application, const struct turn *turn,
                                   const struct link *link, container_id_array ids)
 {
     container_id_array kept = {0};
     for (size_t i = 0; i < ids.count; i++) {
-        const struct grant *grant =
-            grants_find(&application->grants, link->subcluster, ids.items[i]);
-        if (grant ? grant->state <= GRANT_DELIVERED : state_is_home(application, link)) {
+        if (is_visible(application, link, ids.items[i])) {
             *ARRAY_PUSH(turn->arena, kept) = ids.items[i];
         }
     }
     return kept;
+}
+
+/* An error about a container that the AM does not have may yet be the answer that it waits for. */
+static void take_update_answers(struct application *application, const struct turn *turn,
+                                const struct link *link, const struct allocate_response *reply,
+                                struct allocate_response *news)
+{
+    struct errands *errands = &application->errands;
+    for (size_t i = 0; i < reply->update_errors.count; i++) {
+        const struct update_error *error = &reply->update_errors.items[i];
+        bool is_wanted = is_visible(application, link, error->update.id) ||
+                         errands_has_update(errands, link->subcluster, error->update.id);
+        if (errands_take_error(errands, turn->arena, link->subcluster, error) && is_wanted) {
+            *ARRAY_PUSH(turn->arena, news->update_errors) = *error;
+        }
+    }
+    for (size_t i = 0; i < reply->updated_containers.count; i++) {
+        const struct updated_container *updated = &reply->updated_containers.items[i];
+        errands_take_updated(errands, turn->arena, link->subcluster, updated);
+        if (is_visible(application, link, updated->container.id)) {
+            *ARRAY_PUSH(turn->arena, news->updated_containers) = *updated;
+        }
+    }
 }
 
 static void take_figures(struct application *application, struct link *link,
@@ -253,11 +281,7 @@ static void take_uam_token(struct application *application, const struct turn *t
 void intake_reply(struct application *application, const struct turn *turn, struct link *link,
                   const struct allocate_response *reply)
 {
-    struct allocate_response news = {
-        .updated_nodes = reply->updated_nodes,
-        .update_errors = reply->update_errors,
-        .updated_containers = reply->updated_containers,
-    };
+    struct allocate_response news = {.updated_nodes = reply->updated_nodes};
     take_figures(application, link, reply);
     bearings_note_reply(turn, link->subcluster, reply);
     take_nm_tokens(application, turn, link, reply->nm_tokens);
@@ -272,18 +296,11 @@ void intake_reply(struct application *application, const struct turn *turn, stru
         /* Otherwise our own releases meet the contract. */
         news.preemption.resources = reply->preemption.resources;
     }
+    take_update_answers(application, turn, link, reply, &news);
     for (size_t i = 0; i < reply->completed.count; i++) {
         if (take_completion(application, link, reply->completed.items[i].id)) {
             *ARRAY_PUSH(turn->arena, news.completed) = reply->completed.items[i];
         }
-    }
-    for (size_t i = 0; i < reply->update_errors.count; i++) {
-        errands_resolve_update(&application->errands, link->subcluster,
-                               reply->update_errors.items[i].update.id);
-    }
-    for (size_t i = 0; i < reply->updated_containers.count; i++) {
-        errands_resolve_update(&application->errands, link->subcluster,
-                               reply->updated_containers.items[i].container.id);
     }
     if (state_is_home(application, link)) {
         take_home_fields(application, turn, reply, &news);

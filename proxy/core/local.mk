@@ -65,6 +65,8 @@ libproxy_a_SOURCES += \
 	proxy/core/records.h \
 	proxy/core/records_load.c \
 	proxy/core/records_save.c \
+	proxy/core/repeats.c \
+	proxy/core/repeats.h \
 	proxy/core/rewrite.c \
 	proxy/core/rewrite.h \
 	proxy/core/shape.c \

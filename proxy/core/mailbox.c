@@ -62,7 +62,7 @@ static void merge(struct arena *arena, struct allocate_response *out,
     }
 }
 
-void mailbox_deliver(struct mailbox *mailbox, struct arena *arena, struct allocate_response *out)
+void mailbox_read(const struct mailbox *mailbox, struct arena *arena, struct allocate_response *out)
 {
     for (size_t i = 0; i < mailbox->mail.count; i++) {
         const struct mail *mail = mailbox->mail.items[i];
@@ -71,5 +71,10 @@ void mailbox_deliver(struct mailbox *mailbox, struct arena *arena, struct alloca
             merge(arena, out, &news);
         }
     }
+}
+
+void mailbox_deliver(struct mailbox *mailbox, struct arena *arena, struct allocate_response *out)
+{
+    mailbox_read(mailbox, arena, out);
     mailbox_clear(mailbox);
 }

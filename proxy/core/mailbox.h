@@ -27,4 +27,8 @@ struct mail *mailbox_post_encoded(struct mailbox *mailbox, struct bytes news);
 /* Empties the mailbox into `out`. */
 void mailbox_deliver(struct mailbox *mailbox, struct arena *arena, struct allocate_response *out);
 
+/* The same, but the news stays. */
+void mailbox_read(const struct mailbox *mailbox, struct arena *arena,
+                  struct allocate_response *out);
+
 #endif
