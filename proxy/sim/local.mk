@@ -6,6 +6,8 @@ libmodel_a_SOURCES = \
 	proxy/sim/model/am_styles.h \
 	proxy/sim/model/am_tasks.c \
 	proxy/sim/model/am_tasks.h \
+	proxy/sim/model/am_updates.c \
+	proxy/sim/model/am_updates.h \
 	proxy/sim/model/dice.h \
 	proxy/sim/model/rm.c \
 	proxy/sim/model/rm.h \

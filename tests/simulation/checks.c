@@ -1,5 +1,7 @@
 #include "tests/simulation/checks.h"
 
+#include <sys/param.h>
+
 #include "tests/simulation/checks/state.h"
 #include "tests/simulation/daemon.h"
 
@@ -11,80 +13,151 @@ struct checks *checks_create(struct world *world)
     return arena_alloc(&world->arena, 1, sizeof(struct checks));
 }
 
-void checks_step(struct world *world, const struct event *event, const struct update *update)
+void checks_free(struct checks *checks)
 {
-    world->checks->between_attempts &= event->kind != EVENT_AM_CALL;
+    for (int d = 0; d < DAEMONS; d++) {
+        for (int s = 0; s < MAX_RMS; s++) {
+            bytes_free(&checks->callers[d].lines[s].unanswered);
+        }
+    }
+}
+
+void checks_step(struct job *job, int daemon, const struct event *event,
+                 const struct update *update)
+{
+    job->checks->between_attempts &= event->kind != EVENT_AM_CALL;
     if (event->kind == EVENT_AM_CALL && event->method == METHOD_ALLOCATE) {
-        containers_note_request(world, event->argument);
+        containers_note_request(job, job->call.request);
+        news_note_request(job, job->call.request);
     }
     for (size_t i = 0; i < update->calls.count; i++) {
         if (update->calls.items[i].method == METHOD_ALLOCATE) {
-            asks_check_sent(world, &update->calls.items[i]);
+            asks_check_sent(job, &update->calls.items[i]);
         }
     }
-    calls_check_step(world, event, update);
+    calls_check_step(job, &job->checks->callers[daemon], event, update);
 }
 
-void checks_am_answered(struct world *world, const struct message *answer)
+/* What a registration's answer says, in the terms of an allocate response. */
+static struct allocate_response news_of_registration(struct job *job, const struct outcome *outcome)
+{
+    struct register_response registration = {0};
+    if (outcome->exception == NULL &&
+        !codec_decode_register_response(&job->world->scratch, outcome->result, &registration)) {
+        job_fail(job, "the response to a registration is malformed");
+        return (struct allocate_response){0};
+    }
+    return (struct allocate_response){.previous_containers = registration.previous_containers,
+                                      .nm_tokens = registration.previous_nm_tokens};
+}
+
+void checks_rm_answered(struct message *reply, const struct allocate_response *response)
+{
+    struct standing *rm = &reply->job->checks->rms[reply->subcluster];
+    if (reply->method == METHOD_REGISTER) {
+        struct allocate_response news = news_of_registration(reply->job, &reply->outcome);
+        containers_note_reply(reply, &news);
+    } else if (response != NULL) {
+        rm->shows_room = response->headroom.memory_mb > 0;
+        containers_note_reply(reply, response);
+        news_note_reply(reply, response);
+    }
+    reply->shows_room =
+        reply->method == METHOD_ALLOCATE && !reply->outcome.exception && rm->shows_room;
+}
+
+void checks_reply_arrives(const struct message *reply)
+{
+    if (reply->shows_room && reply->outcome.exception == NULL) {
+        reply->job->checks->rms[reply->subcluster].room_told_at = reply->sent_at;
+    }
+}
+
+void checks_am_answered(struct job *job, const struct message *answer,
+                        const struct allocate_response *response)
 {
     const struct outcome *outcome = &answer->outcome;
-    bool killed = world->scenario.ending == ENDING_KILL && world->ending_at != NEVER;
-    if (outcome->exception != NULL && !outcome_is_transient(outcome) && !killed) {
-        world_fail(world, "the AM gets %s: %s", outcome->exception, outcome->message);
+    bool killed = job->traits->ending == ENDING_KILL && job->ending_at != NEVER;
+    const char *failure = model_am_status(job->am).failure;
+    if (failure != NULL && !(killed && outcome->exception != NULL)) {
+        job_fail(job, "the AM fails at %s", failure);
     }
-    containers_check_answer(world, answer);
-    if (answer->method != METHOD_ALLOCATE) {
-        asks_stir(world);
-        world->checks->served_at = world->now;
-    } else if (outcome->exception == NULL && world->ending_at == NEVER) {
-        asks_check(world);
+    if (answer->method == METHOD_REGISTER) {
+        struct allocate_response news = news_of_registration(job, outcome);
+        containers_check_answer(job, &news);
+        asks_stir(job);
+        job->checks->served_at = job->world->now;
+    } else if (response != NULL) {
+        containers_check_answer(job, response);
+        news_check_answer(job, response);
+        if (job->ending_at == NEVER) {
+            asks_check(job);
+        }
     }
 }
 
 void checks_trouble(struct world *world, int subcluster, int64_t until)
 {
-    struct line *line = &world->checks->lines[subcluster];
     int64_t sound_at = until + world->scenario.timing.rm_timeout + LONGEST_BACK_OFF;
-    line->sound_at = sound_at > line->sound_at ? sound_at : line->sound_at;
+    FOR_EACH_JOB (job, world) {
+        struct standing *rm = &job->checks->rms[subcluster];
+        rm->sound_at = MAX(sound_at, rm->sound_at);
+    }
 }
 
-void checks_view_changed(struct world *world)
+void checks_view_changed(struct job *job)
 {
-    asks_stir(world);
-    world->checks->served_at = world->now;
+    asks_stir(job);
+    job->checks->served_at = job->world->now;
+}
+
+void checks_round_begins(struct job *job)
+{
+    checks_view_changed(job);
+    job->checks->delivered_at = job->world->now;
 }
 
 /* The marks of full and dead sub-clusters go with the daemon, so it has to find them again. */
-void checks_connections_lost(struct world *world)
+void checks_connections_lost(struct job *job, int daemon)
 {
-    for (int s = 0; s < world->scenario.rm_count; s++) {
-        struct line *line = &world->checks->lines[s];
+    struct caller *caller = &job->checks->callers[daemon];
+    for (int s = 0; s < job->world->scenario.rm_count; s++) {
+        struct line *line = &caller->lines[s];
         line->busy = false;
         line->failed_at = 0;
-        line->unanswered = (struct bytes){0};
+        bytes_free(&line->unanswered);
     }
-    calls_pay(world); /* to fetch each RM's last reply */
-    if (world->attempt.number > 1 && world->scenario.keeps_containers) {
-        calls_pay(world); /* and to catch up before its containers are listed for the attempt */
+    calls_pay(caller); /* to fetch each RM's last reply */
+    if (job->attempt.number > 1 && job->traits->keeps_containers) {
+        calls_pay(caller); /* and to catch up before its containers are listed for the attempt */
     }
-    world->checks->am_is_waiting = false;
-    world->checks->served_at = world->now;
-    asks_stir(world);
+    caller->am_is_waiting = false;
+    if (daemon == job->daemon) {
+        checks_view_changed(job);
+    }
 }
 
-void checks_rm_restarted(struct world *world, int subcluster, bool recovered)
+void checks_rm_restarted(struct job *job, int subcluster, bool recovered)
 {
-    struct checks *checks = world->checks;
-    checks->lines[subcluster].tokens_repeat = true;
+    struct checks *checks = job->checks;
+    checks->rms[subcluster].tokens_repeat = true;
     for (size_t i = 0; i < checks->stories.count; i++) {
         struct story *story = &checks->stories.items[i];
-        story->forgotten |= story->subcluster == subcluster && !recovered;
+        if (story->subcluster == subcluster) {
+            story->forgotten |= !recovered;
+            story->warnings_owed = 0;
+        }
     }
 }
 
-void checks_attempt_failed(struct world *world)
+void checks_key_rolled(struct job *job, int subcluster)
 {
-    struct checks *checks = world->checks;
+    job->checks->rms[subcluster].has_rolled |= status_at(job, subcluster).registered;
+}
+
+void checks_attempt_failed(struct job *job)
+{
+    struct checks *checks = job->checks;
     for (size_t i = 0; i < checks->stories.count; i++) {
         struct story *story = &checks->stories.items[i];
         *story = (struct story){.id = story->id,
@@ -94,41 +167,94 @@ void checks_attempt_failed(struct world *world)
                                 .launched = story->launched && !story->launch_failed,
                                 .reply = story->reply,
                                 .overwritten = story->overwritten,
-                                .forgotten = story->forgotten};
+                                .forgotten = story->forgotten,
+                                .end_reported = story->end_reported,
+                                .warnings = story->warnings,
+                                .update_inherited = story->update_inherited || story->update_open};
     }
     for (size_t i = 0; i < checks->allowances.count; i++) {
         checks->allowances.items[i].row.containers = 0;
+        checks->allowances.items[i].rejection_owed = false;
     }
-    for (int n = 0; n < world->scenario.node_count; n++) {
+    for (int n = 0; n < job->world->scenario.node_count; n++) {
         checks->tokens[n].delivered = 0;
     }
-    for (int s = 0; s < world->scenario.rm_count; s++) {
-        checks->lines[s].tokens_repeat = true;
-        checks->lines[s].credit += 2; /* to withdraw its asks, and to catch up for the next */
+    for (int s = 0; s < job->world->scenario.rm_count; s++) {
+        checks->rms[s].tokens_repeat = true;
+        for (int d = 0; d < DAEMONS; d++) {
+            /* To withdraw its asks, and to catch up for the next. */
+            checks->callers[d].lines[s].credit += 2;
+        }
     }
     checks->between_attempts = true;
     checks->registration_lost = false;
 }
 
-void checks_settled(struct world *world)
+/* No passing fault ends an unmanaged AM, or leaves it with a token that is about to expire. */
+static void check_rms_are_kept(struct job *job)
 {
-    asks_check_settled(world);
-    containers_check_settled(world);
-    weights_check(world);
+    struct world *world = job->world;
+    for (int s = 0; s < world->scenario.rm_count; s++) {
+        struct rm_status status = status_at(job, s);
+        if (status.known && !status.live && !world->scenario.subclusters[s].lacks_queue) {
+            job_fail(job, "guarantee 5: sc%d is closed to the application for good", s);
+        } else if (status.registered && status.has_old_key) {
+            job_fail(job, "guarantee 3: sc%d is still called with an old token", s);
+        }
+        world_count(world, CHECK_UNMANAGED_AMS_LIVE,
+                    status.unmanaged && job->checks->rms[s].sound_at > 0);
+        world_count(world, CHECK_ROLLED_TOKENS,
+                    status.registered && job->checks->rms[s].has_rolled);
+    }
+    struct token newest =
+        rm_am_token(world->rms[world->scenario.home], job->attempt.application, &world->scratch);
+    if (!bytes_equal(newest.identifier, job->token.identifier)) {
+        job_fail(job, "guarantee 3: the AM never gets its rolled token");
+    }
+}
+
+/* The journal needs a record for each link, node, row and container, and few besides. */
+static void check_nothing_piles_up(struct job *job)
+{
+    enum { FEW = 4, FOR_AN_RM = 3 };
+    struct world *world = job->world;
+    size_t due = FEW + (size_t)(world->scenario.node_count + FOR_AN_RM * world->scenario.rm_count) +
+                 2 * job->checks->allowances.count + containers_count_unfinished(job);
+    size_t count = daemon_record_count(world->daemons[job->daemon], job);
+    if (count > due) {
+        job_fail(job, "the journal has %zu records, where %zu would do", count, due);
+    }
+    world_count(world, CHECK_MONTH, world->now > INT64_C(30) * DAY);
+}
+
+void checks_settled(struct job *job)
+{
+    asks_check_settled(job);
+    containers_check_settled(job);
+    news_check_settled(job);
+    weights_check(job);
+    check_rms_are_kept(job);
+    check_nothing_piles_up(job);
 }
 
 /* Guarantee 8. */
-const char *checks_leftover(struct world *world)
+const char *checks_leftover(struct job *job)
 {
+    struct world *world = job->world;
     for (int s = 0; s < world->scenario.rm_count; s++) {
-        struct rm_status status = status_at(world, s);
+        struct rm_status status = status_at(job, s);
         if (status.live || status.containers > 0) {
             return arena_format(&world->scratch, "the application lives on at sc%d", s);
         }
+        world_count(world, CHECK_NOTHING_LEFT, status.unmanaged);
     }
-    if (world->scenario.ending == ENDING_FINISH &&
-        model_am_status(world->am).state != AM_FINISHED) {
+    if (job->traits->ending == ENDING_FINISH && model_am_status(job->am).state != AM_FINISHED) {
         return "the AM cannot finish";
     }
-    return daemon_is_idle(world->daemon) ? NULL : "the daemon still holds the application";
+    for (int d = 0; d < world->scenario.daemon_count; d++) {
+        if (!daemon_is_rid_of(world->daemons[d], job)) {
+            return "a daemon still holds the application";
+        }
+    }
+    return NULL;
 }

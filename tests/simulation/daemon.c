@@ -2,29 +2,44 @@
 
 #include "common/base/alloc.h"
 #include "tests/simulation/checks.h"
+#include "tests/simulation/job.h"
 #include "tests/simulation/listings.h"
 #include "tests/simulation/network.h"
 #include "tests/simulation/trace.h"
 
 enum { LISTING_INTERVAL = 1000 };
 
-struct daemon {
-    struct subcluster_names names;
-    struct queues *queues;
-    struct listings listings;
-    struct view view;
+/* What the daemon holds of one job. */
+struct entry {
+    struct daemon *daemon;
+    struct job *job;
+    ARRAY(struct record) records; /* one for each kind and key, with its bytes on the heap */
 
-    ARRAY(struct record) records; /* in the world's arena; one for each kind and key */
-
-    bool down;
-    int dooms; /* crashes to come */
-    int last_serial;
-    int awaited[MAX_RMS]; /* the serial of the call in flight, or 0 */
     struct application *application;
+    int awaited[MAX_RMS]; /* the serial of the call in flight, or 0 */
     bool am_is_waiting;
     struct message am_call;
     int64_t wake_at;
 };
+
+struct daemon {
+    struct world *world;
+    int number;
+    struct subcluster_names names;
+    struct queues *queues;
+    struct listings listings;
+    subcluster_set tended; /* the listings that are on the agenda */
+    struct view view;
+
+    bool down;
+    int dooms; /* crashes to come */
+    int last_serial;
+    struct entry entries[MAX_JOBS];
+};
+
+#define FOR_EACH_ENTRY(item, of)                                                                   \
+    for (struct entry *item = (of)->entries;                                                       \
+         item < (of)->entries + (of)->world->scenario.job_count; item++)
 
 /* The order is that of the weights, so the faults that change them change it too. */
 static struct policy policy_of(const struct world *world)
@@ -55,8 +70,9 @@ static void add_tier(struct queues *queues, struct world *world)
     }
 }
 
-static void set_view(struct daemon *daemon, struct world *world)
+void daemon_change_view(struct daemon *daemon)
 {
+    struct world *world = daemon->world;
     struct error error;
     if (daemon->queues != NULL) {
         queues_destroy(daemon->queues);
@@ -73,23 +89,34 @@ static void set_view(struct daemon *daemon, struct world *world)
     daemon->view.generation++;
 }
 
-void daemon_change_view(struct world *world)
-{
-    set_view(world->daemon, world);
-    checks_view_changed(world);
-}
-
 static void tend_listing(struct world *world, const struct message *message)
 {
-    listings_tend(&world->daemon->listings, world, message->subcluster, &world->daemon->view);
-    world_schedule(world, LISTING_INTERVAL, tend_listing, *message);
+    struct daemon *daemon = world->daemons[message->daemon];
+    if (listings_tend(&daemon->listings, world, message->subcluster, &daemon->view)) {
+        world_schedule(world, LISTING_INTERVAL, tend_listing, message);
+    } else {
+        daemon->tended &= ~subcluster_bit(message->subcluster);
+    }
 }
 
-struct daemon *daemon_create(struct world *world)
+static void want_listings(struct daemon *daemon, const struct update *update)
+{
+    struct world *world = daemon->world;
+    listings_want(&daemon->listings, update, world->now);
+    FOR_EACH_SUBCLUSTER (s, update->inventory_wanted & ~daemon->tended) {
+        world_schedule(world, dice_roll(&world->dice, 1, LISTING_INTERVAL), tend_listing,
+                       &(struct message){.daemon = daemon->number, .subcluster = s});
+    }
+    daemon->tended |= update->inventory_wanted;
+}
+
+struct daemon *daemon_create(struct world *world, int number)
 {
     const struct scenario *scenario = &world->scenario;
     struct daemon *daemon = alloc_zeroed(1, sizeof(*daemon));
     struct error error;
+    daemon->world = world;
+    daemon->number = number;
     for (int s = 0; s < scenario->rm_count; s++) {
         subcluster_number(&daemon->names, arena_format(&world->scratch, "sc%d", s), &error);
     }
@@ -99,157 +126,177 @@ struct daemon *daemon_create(struct world *world)
         .timing = scenario->timing,
     };
     listings_reset(&daemon->listings, scenario, &daemon->view);
-    set_view(daemon, world);
-    daemon->wake_at = NEVER;
-    for (int s = 0; s < scenario->rm_count; s++) {
-        world_schedule(
-            world, scenario_is_steered(scenario) ? dice_roll(&world->dice, 1, LISTING_INTERVAL) : 1,
-            tend_listing, (struct message){.subcluster = s});
+    daemon_change_view(daemon);
+    FOR_EACH_JOB (job, world) {
+        daemon->entries[job->number] = (struct entry){daemon, job, .wake_at = NEVER};
     }
     return daemon;
 }
 
 /* Its timer and its connections go with it. */
-static void drop_application(struct daemon *daemon)
+static void drop_application(struct entry *entry)
 {
-    if (daemon->application != NULL) {
-        application_destroy(daemon->application);
+    if (entry->application != NULL) {
+        application_destroy(entry->application);
     }
-    daemon->application = NULL;
-    daemon->wake_at = NEVER;
-    memset(daemon->awaited, 0, sizeof(daemon->awaited));
+    entry->application = NULL;
+    entry->wake_at = NEVER;
+    memset(entry->awaited, 0, sizeof(entry->awaited));
+}
+
+static void drop_record(struct entry *entry, struct record *record)
+{
+    bytes_free(&record->key);
+    bytes_free(&record->value);
+    *record = entry->records.items[--entry->records.count];
+}
+
+static void drop_records(struct entry *entry)
+{
+    while (entry->records.count > 0) {
+        drop_record(entry, entry->records.items);
+    }
 }
 
 void daemon_destroy(struct daemon *daemon)
 {
-    drop_application(daemon);
+    FOR_EACH_ENTRY (entry, daemon) {
+        drop_application(entry);
+        drop_records(entry);
+    }
     queues_destroy(daemon->queues);
     listings_free(&daemon->listings);
     subcluster_names_free(&daemon->names);
     free(daemon);
 }
 
-bool daemon_is_idle(const struct daemon *daemon)
+bool daemon_is_rid_of(const struct daemon *daemon, const struct job *job)
 {
-    return !daemon->down && daemon->application == NULL;
+    return !daemon->down && daemon->entries[job->number].application == NULL;
 }
 
-static void store(struct world *world, const struct record *record)
+size_t daemon_record_count(const struct daemon *daemon, const struct job *job)
 {
-    struct daemon *daemon = world->daemon;
-    for (size_t i = 0; i < daemon->records.count; i++) {
-        struct record *stored = &daemon->records.items[i];
+    return daemon->entries[job->number].records.count;
+}
+
+static void store(struct entry *entry, const struct record *record)
+{
+    for (size_t i = 0; i < entry->records.count; i++) {
+        struct record *stored = &entry->records.items[i];
         if (stored->kind == record->kind && bytes_equal(stored->key, record->key)) {
-            *stored = daemon->records.items[--daemon->records.count];
+            drop_record(entry, stored);
             break;
         }
     }
     if (!record->deleted) {
-        *ARRAY_PUSH(&world->arena, daemon->records) = (struct record){
+        *ARRAY_PUSH(&entry->daemon->world->arena, entry->records) = (struct record){
             .kind = record->kind,
-            .key = arena_bytes(&world->arena, record->key),
-            .value = arena_bytes(&world->arena, record->value),
+            .key = bytes_clone(record->key),
+            .value = bytes_clone(record->value),
         };
     }
 }
 
-static void answer_am(struct world *world, const struct outcome *outcome)
+static void answer_am(struct entry *entry, const struct outcome *outcome)
 {
-    if (world->daemon->am_is_waiting) {
-        world->daemon->am_is_waiting = false;
-        network_send_to_am(world, &world->daemon->am_call, outcome);
+    if (entry->am_is_waiting) {
+        entry->am_is_waiting = false;
+        network_send_to_am(entry->daemon->world, &entry->am_call, outcome);
     }
 }
 
-void daemon_hang_up(struct world *world, const struct message *message)
+void daemon_hang_up(struct daemon *daemon, struct job *job)
 {
-    (void)message;
-    answer_am(world, &network_broken);
+    answer_am(&daemon->entries[job->number], &network_broken);
 }
 
-static void lose_application(struct world *world)
+static void lose_application(struct entry *entry)
 {
-    answer_am(world, &network_broken);
-    drop_application(world->daemon);
-    checks_connections_lost(world);
+    answer_am(entry, &network_broken);
+    drop_application(entry);
+    checks_connections_lost(entry->job, entry->daemon->number);
 }
 
 /* An update is carried out in acts: the commit, each call, and the answer. */
-static void carry_out(struct world *world, const struct update *update, int acts)
+static void carry_out(struct entry *entry, const struct update *update, int acts)
 {
-    struct daemon *daemon = world->daemon;
+    struct daemon *daemon = entry->daemon;
     if (acts-- > 0) {
         for (size_t i = 0; i < update->records.count; i++) {
-            store(world, &update->records.items[i]);
+            store(entry, &update->records.items[i]);
         }
         if (update->ended) {
-            daemon->records.count = 0;
+            drop_records(entry);
         }
     }
     for (size_t i = 0; i < update->calls.count && acts-- > 0; i++) {
         const struct rm_call *call = &update->calls.items[i];
-        daemon->awaited[call->subcluster] = ++daemon->last_serial;
-        network_send_to_rm(world, call, daemon->last_serial);
+        entry->awaited[call->subcluster] = ++daemon->last_serial;
+        network_send_to_rm(entry->job, daemon->number, call, daemon->last_serial);
     }
     if (acts > 0 && (update->refused || update->answered)) {
-        answer_am(world, update->refused ? &update->refusal : &update->answer);
+        answer_am(entry, update->refused ? &update->refusal : &update->answer);
     }
 }
 
-void daemon_doom(struct world *world, const struct message *message)
+void daemon_doom(struct daemon *daemon)
 {
-    (void)message;
-    world->daemon->dooms++;
+    daemon->dooms++;
 }
 
 /* A crash prefers the updates that have something to lose. */
-static bool crashes_in(struct world *world, const struct update *update)
+static bool crashes_in(struct daemon *daemon, const struct update *update)
 {
-    bool crashes = world->daemon->dooms > 0 && world->now < world->faults_end_at &&
+    struct world *world = daemon->world;
+    bool crashes = daemon->dooms > 0 && world->now < world->faults_end_at &&
                    dice_chance(&world->dice, update->records.count > 0 ? 40 : 2);
-    world->daemon->dooms -= crashes;
+    daemon->dooms -= crashes;
     return crashes;
 }
 
-static void wake(struct world *world, const struct message *message);
-
-static void step(struct world *world, const struct event *event)
+static void step(struct entry *entry, const struct event *event)
 {
-    struct daemon *daemon = world->daemon;
+    struct daemon *daemon = entry->daemon;
+    struct world *world = daemon->world;
     struct update update;
-    application_step(daemon->application, event, world->now, &world->scratch, &update);
-    trace_update(world, &update);
-    checks_step(world, event, &update);
-    listings_want(&daemon->listings, &update, world->now);
+    application_step(entry->application, event, world->now, &world->scratch, &update);
+    trace_update(entry->job, daemon->number, entry->am_call.method, &update);
+    checks_step(entry->job, daemon->number, event, &update);
+    want_listings(daemon, &update);
 
     int acts = (int)update.calls.count + 2;
-    if (crashes_in(world, &update)) {
+    if (crashes_in(daemon, &update)) {
         int done = dice_roll(&world->dice, 0, acts - 1);
         trace(world, "the daemon gets through %d of this update's %d acts", done, acts);
-        carry_out(world, &update, done);
-        daemon_restart(world, &(struct message){0});
+        carry_out(entry, &update, done);
+        daemon_restart(daemon);
         return;
     }
-    carry_out(world, &update, acts);
+    carry_out(entry, &update, acts);
+    entry->wake_at = update.wake_at;
     if (update.ended) {
-        lose_application(world);
-    } else if (update.wake_at != daemon->wake_at) {
-        daemon->wake_at = update.wake_at;
-        if (update.wake_at != NEVER) {
-            int64_t delay = update.wake_at > world->now ? update.wake_at - world->now : 0;
-            world_schedule(world, delay, wake, (struct message){0});
-        }
+        lose_application(entry);
     }
 }
 
-/* A timer that was replaced stays on the agenda, and finds that it is not due. */
-static void wake(struct world *world, const struct message *message)
+static int next_to_wake(const struct daemon *daemon)
 {
-    (void)message;
-    if (world->daemon->wake_at <= world->now) {
-        world->daemon->wake_at = NEVER;
-        step(world, &(struct event){.kind = EVENT_TIMER});
+    int next = 0;
+    for (int j = 1; j < daemon->world->scenario.job_count; j++) {
+        next = daemon->entries[j].wake_at < daemon->entries[next].wake_at ? j : next;
     }
+    return next;
+}
+
+int64_t daemon_wake_at(const struct daemon *daemon)
+{
+    return daemon->entries[next_to_wake(daemon)].wake_at;
+}
+
+void daemon_wake(struct daemon *daemon)
+{
+    step(&daemon->entries[next_to_wake(daemon)], &(struct event){.kind = EVENT_TIMER});
 }
 
 static uint64_t draw_seed(struct world *world)
@@ -257,83 +304,107 @@ static uint64_t draw_seed(struct world *world)
     return (uint64_t)dice_roll(&world->dice, 0, 1000000);
 }
 
-void daemon_take_am_call(struct world *world, const struct message *message)
+bool daemon_takes_token(const struct daemon *daemon, const struct job *job)
 {
-    struct daemon *daemon = world->daemon;
-    daemon->am_is_waiting = true;
-    daemon->am_call = (struct message){.method = message->method, .serial = message->serial};
-    world->am_method = message->method;
+    const struct application *application = daemon->entries[job->number].application;
+    struct bytes identifier = job->connection_token.identifier;
+    return daemon->down || bytes_equal(identifier, job->first_token.identifier) ||
+           (application != NULL && application_find_token(application, identifier) != NULL);
+}
+
+void daemon_take_am_call(struct daemon *daemon, struct job *job)
+{
+    struct entry *entry = &daemon->entries[job->number];
+    entry->am_is_waiting = true;
+    entry->am_call =
+        (struct message){.job = job, .method = job->call.method, .serial = job->attempt.number};
     if (daemon->down) {
-        answer_am(world, &network_broken);
+        answer_am(entry, &network_broken);
         return;
     }
-    if (daemon->application == NULL) {
-        daemon->application =
-            application_create(&daemon->view, world->attempt.application, draw_seed(world));
+    if (entry->application == NULL) {
+        entry->application =
+            application_create(&daemon->view, job->attempt.application, draw_seed(daemon->world));
     }
-    trace_call(world, "AM -> core", message->method, message->argument);
-    step(world, &(struct event){
+    trace_am_call(job);
+    step(entry, &(struct event){
                     .kind = EVENT_AM_CALL,
-                    .method = message->method,
-                    .argument = message->argument,
-                    .attempt = world->attempt,
-                    .token = world->am_token,
+                    .method = job->call.method,
+                    .argument = job->call.argument,
+                    .attempt = job->attempt,
+                    .token = job->token,
                 });
 }
 
 void daemon_take_rm_reply(struct world *world, const struct message *message)
 {
-    if (message->serial != world->daemon->awaited[message->subcluster]) {
+    struct entry *entry = &world->daemons[message->daemon]->entries[message->job->number];
+    if (message->serial != entry->awaited[message->subcluster]) {
         return;
     }
-    world->daemon->awaited[message->subcluster] = 0;
-    trace_reply(world, message);
-    step(world, &(struct event){
+    entry->awaited[message->subcluster] = 0;
+    trace_reply(message);
+    checks_reply_arrives(message);
+    step(entry, &(struct event){
                     .kind = EVENT_RM_REPLY,
                     .subcluster = message->subcluster,
                     .outcome = message->outcome,
                 });
 }
 
-static void shuffle_records(struct world *world)
+static void shuffle_records(struct entry *entry)
 {
-    struct record *records = world->daemon->records.items;
-    for (int last = (int)world->daemon->records.count - 1; last > 0; last--) {
-        int other = dice_roll(&world->dice, 0, last);
+    struct record *records = entry->records.items;
+    for (int last = (int)entry->records.count - 1; last > 0; last--) {
+        int other = dice_roll(&entry->daemon->world->dice, 0, last);
         struct record moved = records[other];
         records[other] = records[last];
         records[last] = moved;
     }
 }
 
-static void start(struct world *world, const struct message *message)
+static void restore(struct entry *entry)
 {
-    (void)message;
-    struct daemon *daemon = world->daemon;
-    trace(world, "the daemon starts from %zu records", daemon->records.count);
-    daemon->down = false;
-    if (daemon->records.count == 0) {
-        return;
-    }
-    shuffle_records(world);
+    struct daemon *daemon = entry->daemon;
     struct error error;
-    daemon->application =
-        application_restore(&daemon->view, world->attempt.application, draw_seed(world),
-                            daemon->records.items, daemon->records.count, &error);
-    if (daemon->application == NULL) {
-        world_fail(world, "the core refuses its own records: %s", error.message);
-        return;
+    shuffle_records(entry);
+    entry->application = application_restore(&daemon->view, entry->job->attempt.application,
+                                             draw_seed(daemon->world), entry->records.items,
+                                             entry->records.count, &error);
+    if (entry->application == NULL) {
+        job_fail(entry->job, "the core refuses its own records: %s", error.message);
+    } else {
+        step(entry, &(struct event){.kind = EVENT_TIMER});
     }
-    step(world, &(struct event){.kind = EVENT_TIMER});
 }
 
-void daemon_restart(struct world *world, const struct message *message)
+static void start(struct world *world, const struct message *message)
 {
-    if (!world->daemon->down) {
-        trace(world, "the daemon is killed");
-        world->daemon->down = true;
-        lose_application(world);
-        listings_reset(&world->daemon->listings, &world->scenario, &world->daemon->view);
-        world_schedule(world, dice_roll(&world->dice, 1, 2000), start, *message);
+    struct daemon *daemon = world->daemons[message->daemon];
+    trace(world, "daemon %d starts", daemon->number);
+    daemon->down = false;
+    FOR_EACH_ENTRY (entry, daemon) {
+        if (entry->records.count > 0 && !daemon->down) {
+            restore(entry);
+        }
     }
+}
+
+void daemon_restart(struct daemon *daemon)
+{
+    struct world *world = daemon->world;
+    if (daemon->down) {
+        return;
+    }
+    trace(world, "daemon %d is killed", daemon->number);
+    daemon->down = true;
+    FOR_EACH_ENTRY (entry, daemon) {
+        lose_application(entry);
+        if (entry->job->daemon == daemon->number) {
+            entry->job->connection_token = (struct token){0};
+        }
+    }
+    listings_reset(&daemon->listings, &world->scenario, &daemon->view);
+    world_schedule(world, dice_roll(&world->dice, 1, 2000), start,
+                   &(struct message){.daemon = daemon->number});
 }

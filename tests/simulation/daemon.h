@@ -1,29 +1,41 @@
-/* What the daemon does around the core: it keeps the records, the timer and the connections. */
+/* What a node's daemon does around the core: it keeps each application's records, timer and
+ * connections. */
 #ifndef TESTS_SIMULATION_DAEMON_H
 #define TESTS_SIMULATION_DAEMON_H
 
 #include "tests/simulation/world.h"
 
-struct daemon *daemon_create(struct world *world);
+struct daemon *daemon_create(struct world *world, int number);
 void daemon_destroy(struct daemon *daemon);
 
-/* Happenings. */
-void daemon_take_am_call(struct world *world, const struct message *message);
+/* The handshake: false if the daemon runs, and does not know the token of the AM's connection. */
+bool daemon_takes_token(const struct daemon *daemon, const struct job *job);
+
+/* Takes the job's `call`. */
+void daemon_take_am_call(struct daemon *daemon, struct job *job);
+
+/* A happening. */
 void daemon_take_rm_reply(struct world *world, const struct message *message);
 
+/* When its next timer is due, or NEVER; and that timer. */
+int64_t daemon_wake_at(const struct daemon *daemon);
+void daemon_wake(struct daemon *daemon);
+
 /* Kills the daemon. A little later it starts again, with nothing but its records. */
-void daemon_restart(struct world *world, const struct message *message);
+void daemon_restart(struct daemon *daemon);
 
 /* The same, in the middle of one of its next updates. */
-void daemon_doom(struct world *world, const struct message *message);
+void daemon_doom(struct daemon *daemon);
 
 /* Breaks the connection of the AM's waiting call. The core is not told. */
-void daemon_hang_up(struct world *world, const struct message *message);
+void daemon_hang_up(struct daemon *daemon, struct job *job);
 
 /* Takes over the world's policy and members. */
-void daemon_change_view(struct world *world);
+void daemon_change_view(struct daemon *daemon);
 
-/* True if it runs, and holds no application. */
-bool daemon_is_idle(const struct daemon *daemon);
+/* True if it runs, and does not hold the application. */
+bool daemon_is_rid_of(const struct daemon *daemon, const struct job *job);
+
+size_t daemon_record_count(const struct daemon *daemon, const struct job *job);
 
 #endif

@@ -2,9 +2,10 @@
 
 #include "tests/simulation/checks.h"
 #include "tests/simulation/daemon.h"
+#include "tests/simulation/job.h"
 #include "tests/simulation/trace.h"
 
-enum { CONTAINER_FAILED = 1, BUSY_START = 5000 };
+enum { CONTAINER_FAILED = 1, BUSY_START = 5000, MOST_ROLLS = 16, LONGEST_GRACE = 15000 };
 
 static struct site *site_of(struct world *world, const struct message *message)
 {
@@ -34,8 +35,8 @@ static void lose_messages(struct world *world, const struct message *message)
 
 static void lose_answers(struct world *world, const struct message *message)
 {
-    prolong(world, &world->answers_lossy_until);
-    daemon_hang_up(world, message);
+    prolong(world, &message->job->answers_lossy_until);
+    daemon_hang_up(world->daemons[message->job->daemon], message->job);
 }
 
 static void partition(struct world *world, const struct message *message)
@@ -58,7 +59,9 @@ static void restart(struct world *world, const struct message *message, bool rec
     struct site *site = site_of(world, message);
     rm_restart(world->rms[message->subcluster], recover, world->now);
     site->life++;
-    checks_rm_restarted(world, message->subcluster, recover);
+    FOR_EACH_JOB (job, world) {
+        checks_rm_restarted(job, message->subcluster, recover);
+    }
     outage(world, message, &site->down_until);
 }
 
@@ -66,7 +69,7 @@ static void restart(struct world *world, const struct message *message, bool rec
  * not hear the confirmation with or without a proxy. */
 static void fail_over(struct world *world, const struct message *message)
 {
-    if (message->subcluster != world->scenario.home || world->ending_at == NEVER) {
+    if (message->subcluster != world->scenario.home || !job_any_is_finishing(world)) {
         restart(world, message, true);
     }
 }
@@ -79,13 +82,20 @@ static void restart_blank(struct world *world, const struct message *message)
     }
 }
 
-/* A second roll-over would cut the first one's grace short, and lock out any client. */
+/* Only home's tokens reach the AM, so it rolls most. */
 static void roll_key(struct world *world, const struct message *message)
 {
-    struct site *site = site_of(world, message);
-    if (!site->rolled) {
-        site->rolled = true;
-        rm_roll_key(world->rms[message->subcluster], world->now);
+    int s = dice_chance(&world->dice, 40) ? world->scenario.home : message->subcluster;
+    world->sites[s].rolls_due += dice_roll(&world->dice, 1, MOST_ROLLS);
+}
+
+static void change_view(struct world *world)
+{
+    for (int d = 0; d < world->scenario.daemon_count; d++) {
+        daemon_change_view(world->daemons[d]);
+    }
+    FOR_EACH_JOB (job, world) {
+        checks_view_changed(job);
     }
 }
 
@@ -95,14 +105,14 @@ static void change_weight(struct world *world, const struct message *message)
     double weight = dice_chance(&world->dice, 40) ? least : dice_roll(&world->dice, 1, 10);
     world->policy.weights[message->subcluster] = weight / 10;
     trace(world, "its weight is now %.1f", weight / 10);
-    daemon_change_view(world);
+    change_view(world);
 }
 
 static void rejoin(struct world *world, const struct message *message)
 {
     trace(world, "sc%d is a member again", message->subcluster);
     world->members |= subcluster_bit(message->subcluster);
-    daemon_change_view(world);
+    change_view(world);
 }
 
 /* A sub-cluster is drained or put back in service, or loses its address for a while. */
@@ -116,9 +126,9 @@ static void change_members(struct world *world, const struct message *message)
         int64_t until = 0;
         outage(world, message, &until);
         world->members &= ~subcluster_bit(s);
-        world_schedule(world, until - world->now, rejoin, *message);
+        world_schedule(world, until - world->now, rejoin, message);
     }
-    daemon_change_view(world);
+    change_view(world);
 }
 
 static void fill(struct world *world, const struct message *message)
@@ -131,7 +141,7 @@ static void fill(struct world *world, const struct message *message)
 static void fail_container(struct world *world, const struct message *message)
 {
     struct rm *rm = world->rms[message->subcluster];
-    rm_container_array live = rm_containers(rm, world->attempt.application, &world->scratch);
+    rm_container_array live = rm_containers(rm, message->job->attempt.application, &world->scratch);
     if (live.count == 0) {
         return;
     }
@@ -143,14 +153,46 @@ static void fail_container(struct world *world, const struct message *message)
     }
 }
 
+static void preempt(struct world *world, const struct message *message)
+{
+    if (message->rm_life == site_of(world, message)->life &&
+        rm_preempt(world->rms[message->subcluster], message->container)) {
+        trace(world, "%s is preempted", trace_container(world, message->container));
+    }
+}
+
+/* The RM warns of some containers, and takes most of those that are not given back. */
+static void claim_room(struct world *world, const struct message *message)
+{
+    struct rm *rm = world->rms[message->subcluster];
+    rm_container_array live = rm_containers(rm, message->job->attempt.application, &world->scratch);
+    struct message kill = *message;
+    kill.rm_life = site_of(world, message)->life;
+    for (size_t i = 0; i < live.count; i++) {
+        kill.container = live.items[i].id;
+        int grace = dice_roll(&world->dice, 1, LONGEST_GRACE);
+        if (dice_chance(&world->dice, 50) && rm_warn_of_preemption(rm, kill.container) &&
+            world->now + grace < world->faults_end_at) {
+            world_schedule(world, grace, preempt, &kill);
+        }
+    }
+}
+
 static void retry_attempt(struct world *world, const struct message *message)
 {
-    (void)message;
-    if (world->ending_at == NEVER) {
-        rm_fail_attempt(world->rms[world->scenario.home], world->attempt.application, world->now);
-        checks_attempt_failed(world);
-        world_start_attempt(world, dice_roll(&world->dice, 1, 12000));
+    if (message->job->ending_at == NEVER) {
+        job_retry(message->job, message->job->daemon, dice_roll(&world->dice, 1, 12000));
     }
+}
+
+static void kill_daemon(struct world *world, const struct message *message)
+{
+    daemon_restart(world->daemons[message->daemon]);
+}
+
+static void crash_daemon(struct world *world, const struct message *message)
+{
+    daemon_doom(world->daemons[message->daemon]);
 }
 
 static const struct {
@@ -169,9 +211,10 @@ static const struct {
     [FAULT_MEMBERS] = {"member change", change_members},
     [FAULT_FULL] = {"other tenants", fill},
     [FAULT_CONTAINER] = {"container failure", fail_container},
+    [FAULT_PREEMPTION] = {"preemption", claim_room},
     [FAULT_ATTEMPT] = {"attempt retry", retry_attempt},
-    [FAULT_DAEMON_KILLED] = {"daemon killed", daemon_restart},
-    [FAULT_DAEMON_CRASH] = {"daemon crash in an update", daemon_doom},
+    [FAULT_DAEMON_KILLED] = {"daemon killed", kill_daemon},
+    [FAULT_DAEMON_CRASH] = {"daemon crash in an update", crash_daemon},
 };
 
 const char *faults_name(enum fault fault)
@@ -181,7 +224,8 @@ const char *faults_name(enum fault fault)
 
 static void strike(struct world *world, const struct message *message)
 {
-    trace(world, "FAULT: %s, sc%d", kinds[message->fault].name, message->subcluster);
+    trace(world, "FAULT: %s%s, sc%d", trace_job(message->job), kinds[message->fault].name,
+          message->subcluster);
     kinds[message->fault].strike(world, message);
 }
 
@@ -193,9 +237,11 @@ void faults_unleash(struct world *world, int duration)
         for (int i = 0; i < world->scenario.faults[fault]; i++) {
             bool early = dice_chance(&world->dice, 50) && duration > BUSY_START;
             int delay = dice_roll(&world->dice, 0, (early ? BUSY_START : duration) - 1);
-            int subcluster = dice_roll(&world->dice, 0, world->scenario.rm_count - 1);
-            world_schedule(world, delay, strike,
-                           (struct message){.subcluster = subcluster, .fault = fault});
+            struct message target = {.fault = fault};
+            target.subcluster = dice_roll(&world->dice, 0, world->scenario.rm_count - 1);
+            target.daemon = dice_roll(&world->dice, 0, world->scenario.daemon_count - 1);
+            target.job = &world->jobs[dice_roll(&world->dice, 0, world->scenario.job_count - 1)];
+            world_schedule(world, delay, strike, &target);
         }
     }
 }

@@ -43,17 +43,17 @@ static bool answers(struct world *world, int subcluster)
            (world->now >= site->lossy_until || dice_chance(&world->dice, 50));
 }
 
-void listings_tend(struct listings *listings, struct world *world, int subcluster,
+bool listings_tend(struct listings *listings, struct world *world, int subcluster,
                    struct view *view)
 {
     if (world->now >= listings->wanted_until[subcluster] || !answers(world, subcluster)) {
         inventory_expire(listings->inventory, subcluster);
-        return;
+        return world->now < listings->wanted_until[subcluster];
     }
     if (subcluster_in(subcluster, inventory_current(listings->inventory) & ~listings->urgent) &&
         world->now < listings->listed_at[subcluster] + LULL_MS) {
         inventory_age(listings->inventory, subcluster);
-        return;
+        return true;
     }
     listings->urgent &= ~subcluster_bit(subcluster);
     listings->listed_at[subcluster] = world->now;
@@ -63,7 +63,7 @@ void listings_tend(struct listings *listings, struct world *world, int subcluste
     if (outcome.exception != NULL ||
         !codec_decode_node_listing(&world->scratch, outcome.result, &listing)) {
         world_fail(world, "sc%d does not list its nodes", subcluster);
-        return;
+        return true;
     }
     for (size_t i = 0; i < listing.nodes.count; i++) {
         if (world->scenario.subclusters[subcluster].hides_crowd) {
@@ -72,9 +72,10 @@ void listings_tend(struct listings *listings, struct world *world, int subcluste
     }
     inventory_put(listings->inventory, subcluster, listing.nodes);
     /* The checks of strict asks take it that what is unlisted stays unknown. */
-    for (size_t i = 0; i < listing.nodes.count && scenario_is_steered(&world->scenario); i++) {
+    for (size_t i = 0; i < listing.nodes.count && !world->scenario.stays_unlisted; i++) {
         const struct node_report *node = &listing.nodes.items[i];
         view->generation +=
             topology_learn_host(listings->topology, node->host, node->rack, subcluster);
     }
+    return true;
 }

@@ -21,8 +21,9 @@ void listings_free(struct listings *listings);
 
 void listings_want(struct listings *listings, const struct update *update, int64_t now);
 
-/* Fetches the sub-cluster's listing if it is due and to be had, and else lets it age or expire. */
-void listings_tend(struct listings *listings, struct world *world, int subcluster,
+/* Fetches the sub-cluster's listing if it is due and to be had, and else lets it age or expire.
+ * Returns false once it is no longer wanted. */
+bool listings_tend(struct listings *listings, struct world *world, int subcluster,
                    struct view *view);
 
 #endif

@@ -8,13 +8,24 @@ simulation_tests_SOURCES = \
 	tests/simulation/checks/asks.c \
 	tests/simulation/checks/calls.c \
 	tests/simulation/checks/containers.c \
+	tests/simulation/checks/news.c \
 	tests/simulation/checks/placement.c \
 	tests/simulation/checks/state.h \
 	tests/simulation/checks/weights.c \
+	tests/simulation/constraints.c \
+	tests/simulation/constraints.h \
+	tests/simulation/course.c \
+	tests/simulation/course.h \
+	tests/simulation/coverage.c \
+	tests/simulation/coverage.h \
 	tests/simulation/daemon.c \
 	tests/simulation/daemon.h \
 	tests/simulation/faults.c \
 	tests/simulation/faults.h \
+	tests/simulation/job.c \
+	tests/simulation/job.h \
+	tests/simulation/keys.c \
+	tests/simulation/keys.h \
 	tests/simulation/listings.c \
 	tests/simulation/listings.h \
 	tests/simulation/main.c \

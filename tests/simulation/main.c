@@ -11,10 +11,8 @@ enum { DEFAULT_SEEDS = 2000, EXIT_USAGE = 2 };
 
 /* A run without options adds these, which reach what the first seeds do not. */
 static const uint64_t rare_seeds[] = {
-    31693, /* no host can hold a whole gather, and the largest are full */
-    37070, /* the answer to a later attempt is lost, with the containers that it keeps */
-    41093, /* the AM keeps taking back asks that are granted already */
-    41658, /* the same, while the picks move between hosts */
+    SEEDS_TO_A_MONTH,
+    2 * SEEDS_TO_A_MONTH,
 };
 
 struct options {
@@ -68,18 +66,20 @@ static void note_crash(int signal_number)
     (void)raise(signal_number);
 }
 
-static bool run_seed(const char *program, uint64_t seed, bool tracing)
+static bool run_seed(const char *program, uint64_t seed, bool tracing, struct coverage *coverage)
 {
     (void)snprintf(crash_note, sizeof(crash_note),
                    "FAIL seed %" PRIu64 " crashed\n  replay: %s --seed %" PRIu64 "\n", seed,
                    program, seed);
     struct error error;
-    if (!world_run(seed, tracing, &error)) {
+    check_set in_force;
+    bool passed = world_run(seed, tracing, &in_force, &error);
+    coverage_add(coverage, in_force);
+    if (!passed) {
         printf("FAIL seed %" PRIu64 " %s\n  replay: %s --seed %" PRIu64 "\n", seed, error.message,
                program, seed);
-        return false;
     }
-    return true;
+    return passed;
 }
 
 int main(int argc, char **argv)
@@ -93,14 +93,21 @@ int main(int argc, char **argv)
     (void)signal(SIGABRT, note_crash);
     (void)signal(SIGSEGV, note_crash);
 
+    struct coverage coverage = {0};
     uint64_t failed = 0;
     for (uint64_t seed = options.first; seed - options.first < options.seeds; seed++) {
-        failed += !run_seed(argv[0], seed, options.tracing);
+        failed += !run_seed(argv[0], seed, options.tracing, &coverage);
     }
     size_t rare = argc == 1 ? COUNT_OF(rare_seeds) : 0;
     for (size_t i = 0; i < rare; i++) {
-        failed += !run_seed(argv[0], rare_seeds[i], false);
+        failed += !run_seed(argv[0], rare_seeds[i], false, &coverage);
     }
-    printf("%" PRIu64 " passed, %" PRIu64 " failed\n", options.seeds + rare - failed, failed);
+    if (!options.tracing) {
+        coverage_print(&coverage);
+    }
+    size_t floors = argc == 1 ? CHECK_COUNT : 0;
+    failed += floors > 0 ? (uint64_t)coverage_shortfalls(&coverage) : 0;
+    printf("%" PRIu64 " passed, %" PRIu64 " failed\n", options.seeds + rare + floors - failed,
+           failed);
     return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -2,6 +2,7 @@
 
 #include "tests/simulation/checks.h"
 #include "tests/simulation/daemon.h"
+#include "tests/simulation/job.h"
 #include "tests/simulation/trace.h"
 
 enum { PERCENT_LOST = 20, LATEST_ARRIVAL = 15000 };
@@ -13,11 +14,6 @@ static const struct outcome standby = {.exception = EXCEPTION_STANDBY, .message 
 static const struct outcome refusal = {.exception = EXCEPTION_YARN,
                                        .message = "the queue takes no more applications"};
 
-static const char *copy_text(struct world *world, const char *text)
-{
-    return text ? arena_string(&world->arena, text) : NULL;
-}
-
 static int delay_of(struct world *world, const struct message *message)
 {
     return dice_roll(&world->dice, 1, world->scenario.subclusters[message->subcluster].max_delay);
@@ -28,7 +24,7 @@ static void fail_call(struct world *world, struct message call, const struct out
     int64_t left = call.sent_at + world->scenario.timing.rm_timeout - world->now;
     int64_t delay = outcome == &timed_out ? left : delay_of(world, &call);
     call.outcome = *outcome;
-    world_schedule(world, delay > 0 ? delay : 0, daemon_take_rm_reply, call);
+    world_schedule(world, delay > 0 ? delay : 0, daemon_take_rm_reply, &call);
 }
 
 /* Carries a call or its reply. On a lossy line it may vanish, or come long after the caller has
@@ -46,24 +42,22 @@ static void carry(struct world *world, const struct message *message, happening 
         checks_trouble(world, message->subcluster, world->now + late);
         fail_call(world, *message, dice_chance(&world->dice, 75) ? &network_broken : &timed_out);
         if (late) {
-            world_schedule(world, late, arrive, *message);
+            world_schedule(world, late, arrive, message);
         }
     } else {
-        world_schedule(world, delay_of(world, message), arrive, *message);
+        world_schedule(world, delay_of(world, message), arrive, message);
     }
 }
 
 static void serve(struct world *world, const struct message *call)
 {
     struct rm *rm = world->rms[call->subcluster];
-    int32_t id_before = rm_status(rm, world->attempt.application).response_id;
     struct message reply = *call;
     reply.outcome =
-        rm_call(rm, &call->caller, call->method, call->argument, world->now, &world->arena);
-    if (call->method != METHOD_ALLOCATE ||
-        rm_status(rm, world->attempt.application).response_id != id_before) {
-        checks_rm_answered(world, &reply);
-    }
+        rm_call(rm, &call->caller, call->method, call->argument, world->now, &world->scratch);
+    checks_rm_answered(&reply, rm_new_response(rm));
+    reply.argument = (struct bytes){0};
+    reply.caller = (struct rm_caller){0};
     carry(world, &reply, daemon_take_rm_reply);
 }
 
@@ -78,7 +72,7 @@ static void rm_takes_call(struct world *world, const struct message *call)
         /* The calls that have piled up are served in any order. */
         fail_call(world, *call, &timed_out);
         world_schedule(world, site->frozen_until - world->now + delay_of(world, call),
-                       rm_takes_call, *call);
+                       rm_takes_call, call);
     } else if (call->method == METHOD_SUBMIT && world->now < site->refuses_until) {
         fail_call(world, *call, &refusal);
     } else {
@@ -86,15 +80,18 @@ static void rm_takes_call(struct world *world, const struct message *call)
     }
 }
 
-void network_send_to_rm(struct world *world, const struct rm_call *call, int serial)
+void network_send_to_rm(struct job *job, int daemon, const struct rm_call *call, int serial)
 {
+    struct world *world = job->world;
     struct message message = {
+        .job = job,
+        .daemon = daemon,
         .subcluster = call->subcluster,
         .method = call->method,
-        .argument = arena_bytes(&world->arena, call->argument),
-        .caller.user = copy_text(world, call->user),
-        .caller.token.identifier = arena_bytes(&world->arena, call->token.identifier),
-        .caller.token.password = arena_bytes(&world->arena, call->token.password),
+        .argument = call->argument,
+        .caller.user = call->user,
+        .caller.token.identifier = call->token.identifier,
+        .caller.token.password = call->token.password,
         .serial = serial,
         .sent_at = world->now,
         .rm_life = world->sites[call->subcluster].life,
@@ -109,15 +106,11 @@ void network_send_to_rm(struct world *world, const struct rm_call *call, int ser
 void network_send_to_am(struct world *world, const struct message *call,
                         const struct outcome *outcome)
 {
-    if (world->now < world->answers_lossy_until && dice_chance(&world->dice, PERCENT_LOST)) {
+    if (world->now < call->job->answers_lossy_until && dice_chance(&world->dice, PERCENT_LOST)) {
         trace(world, "the answer to the AM is lost");
         outcome = &network_broken;
     }
     struct message answer = *call;
-    answer.outcome = (struct outcome){
-        .result = arena_bytes(&world->arena, outcome->result),
-        .exception = copy_text(world, outcome->exception),
-        .message = copy_text(world, outcome->message),
-    };
-    world_schedule(world, 1, world_am_takes_outcome, answer);
+    answer.outcome = *outcome;
+    world_schedule(world, 1, job_take_answer, &answer);
 }

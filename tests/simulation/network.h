@@ -7,7 +7,7 @@
 
 /* The daemon hears of it under `serial` at least once: a reply, a broken connection or a timeout.
  * A call that has failed in that way may still reach the RM. */
-void network_send_to_rm(struct world *world, const struct rm_call *call, int serial);
+void network_send_to_rm(struct job *job, int daemon, const struct rm_call *call, int serial);
 
 void network_send_to_am(struct world *world, const struct message *call,
                         const struct outcome *outcome);

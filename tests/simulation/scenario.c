@@ -1,6 +1,11 @@
 #include "tests/simulation/scenario.h"
 
-enum { SHARED_RACKS = 2, PERCENT_STEERED = 35, LONGEST_DELAY = 8000 };
+#include "tests/simulation/constraints.h"
+
+enum { SHARED_RACKS = 2, LONGEST_DELAY = 8000 };
+enum { PERCENT_STEERED = 30, PERCENT_FOR_WEIGHTS = 12, PERCENT_SHARED = 12 };
+
+#define ALLOCATION_TAG "worker"
 
 static enum listing draw_listing(struct dice *dice)
 {
@@ -69,45 +74,47 @@ static void draw_policy(struct scenario *scenario, struct dice *dice)
     };
 }
 
-bool scenario_is_strict(const struct scenario *scenario)
+static void draw_job(struct job_traits *traits, int last_style, struct dice *dice)
 {
-    return scenario->job.style == AM_STRICT_HOSTS || scenario->job.style == AM_STRICT_RACKS;
-}
-
-/* A strict name that the machine list lacks counts for home, so no proxy could serve it elsewhere.
- */
-static bool may_name(const struct scenario *scenario, const struct node *node)
-{
-    enum listing least = scenario->job.style == AM_STRICT_RACKS ? LISTED : LISTED_WITHOUT_RACK;
-    return !scenario_is_strict(scenario) || node->listing <= least ||
-           node->subcluster == scenario->home;
-}
-
-static void draw_job(struct scenario *scenario, struct dice *dice, struct arena *arena)
-{
-    struct am_job *job = &scenario->job;
-    job->style = dice_roll(dice, 0, AM_STYLE_COUNT - 1);
+    struct am_job *job = &traits->am;
+    job->style = dice_roll(dice, 0, last_style);
     job->containers = dice_roll(dice, 1, job->style == AM_ONE_AT_A_TIME ? 20 : 40);
     job->memory_mb = dice_chance(dice, 50) ? 1024 : 700; /* the RMs round the second up */
     job->late = dice_chance(dice, 40);
     job->blacklists = dice_chance(dice, 20);
     job->task_heartbeats = dice_chance(dice, 30) ? dice_roll(dice, 1, 6) : 0;
+    job->heeds_preemption = dice_chance(dice, 50);
+    job->updates = dice_chance(dice, 15) ? dice_roll(dice, 1, 4) : 0;
     job->seed = (uint64_t)dice_roll(dice, 0, 1000000);
+    traits->heartbeat = dice_roll(dice, 200, 1000);
+    traits->idle_heartbeat = dice_roll(dice, 2000, 6000);
+    traits->keeps_containers = dice_chance(dice, 40);
+    traits->ending =
+        dice_chance(dice, 80) ? ENDING_FINISH : dice_roll(dice, ENDING_HANG, ENDING_KILL);
+}
 
+/* A strict name that the machine list lacks counts for home, so no proxy could serve it elsewhere.
+ */
+static bool may_name(const struct scenario *scenario, const struct job_traits *job,
+                     const struct node *node)
+{
+    enum listing least = job->am.style == AM_STRICT_RACKS ? LISTED : LISTED_WITHOUT_RACK;
+    return !job_is_strict(job) || node->listing <= least || node->subcluster == scenario->home;
+}
+
+static void give_hosts(const struct scenario *scenario, struct job_traits *traits,
+                       struct arena *arena)
+{
+    struct am_job *job = &traits->am;
     struct am_host *hosts = arena_alloc(arena, MAX_NODES, sizeof(*hosts));
     size_t named = 0;
     job->host_count = (size_t)scenario->node_count;
     for (int n = 0; n < scenario->node_count; n++) {
         const struct node *node = &scenario->nodes[n];
-        hosts[may_name(scenario, node) ? named++ : job->host_count - ++job->unnamed_count] =
+        hosts[may_name(scenario, traits, node) ? named++ : job->host_count - ++job->unnamed_count] =
             node->host;
     }
     job->hosts = hosts;
-}
-
-bool scenario_is_steered(const struct scenario *scenario)
-{
-    return !placement_is_empty(&scenario->placement);
 }
 
 static struct rule draw_rule(const struct scenario *scenario, struct dice *dice)
@@ -119,12 +126,21 @@ static struct rule draw_rule(const struct scenario *scenario, struct dice *dice)
     rule.others = rule.kind == RULE_SPREAD && dice_chance(dice, 50) ? dice_roll(dice, 1, 4) : 0;
     rule.required = dice_chance(dice, 70);
     rule.delay_ms = dice_roll(dice, 0, LONGEST_DELAY);
-    if (scenario->job.style == AM_MAPREDUCE && dice_chance(dice, 60)) {
+    if (scenario->jobs[0].am.style == AM_MAPREDUCE && dice_chance(dice, 60)) {
         rule.role.has_priority = true;
         rule.role.priority = mapreduce_priorities[dice_roll(dice, 0, 1)];
     }
     rule.counted = rule.role;
     return rule;
+}
+
+static bool has_strict_job(const struct scenario *scenario)
+{
+    bool strict = false;
+    for (int j = 0; j < scenario->job_count; j++) {
+        strict |= job_is_strict(&scenario->jobs[j]);
+    }
+    return strict;
 }
 
 static void draw_placement(struct scenario *scenario, struct dice *dice)
@@ -140,10 +156,9 @@ static void draw_placement(struct scenario *scenario, struct dice *dice)
         placement->tiers[0] = placement->tiers[1] = ELASTIC_TIER;
         placement->tiers[dice_roll(dice, 0, 1)] = TIER_OTHER;
     }
-    bool strict = scenario_is_strict(scenario);
+    bool strict = has_strict_job(scenario);
     for (enum scope scope = SCOPE_RACK; strict && scope <= SCOPE_ANYWHERE; scope++) {
         placement->widens[scope] = dice_chance(dice, 35);
-        scenario->job.lenient |= placement->widens[scope];
         placement->widen_after_ms[scope] = LONGEST_DELAY * scope / SCOPE_ANYWHERE;
     }
     for (int n = 0; n < scenario->node_count; n++) {
@@ -154,9 +169,33 @@ static void draw_placement(struct scenario *scenario, struct dice *dice)
     for (int s = 0; s < scenario->rm_count; s++) {
         scenario->subclusters[s].hides_crowd = dice_chance(dice, 30);
     }
-    scenario->job.releases_unlaunched = true;
+}
+
+static void draw_request(const struct scenario *scenario, struct job_traits *job, bool may_bind,
+                         struct dice *dice, struct arena *arena)
+{
+    struct scheduling_request *request = arena_alloc(arena, 1, sizeof(*request));
+    *ARRAY_PUSH(arena, request->tags) = ALLOCATION_TAG;
+    job->am.request = request;
+    job->am.late = false;
+    if (may_bind && dice_chance(dice, 60)) {
+        struct rule rule = draw_rule(scenario, dice);
+        rule = (struct rule){rule.kind, rule.scope, .others = rule.others, .required = true};
+        job->is_rejected = dice_chance(dice, 20);
+        request->constraint =
+            constraints_encode(arena, &rule, job->is_rejected ? "all" : "self", ALLOCATION_TAG);
+        job->placement.rules[job->placement.rule_count++] = rule;
+    }
+}
+
+static void fit_to_placement(struct job_traits *job)
+{
+    for (enum scope scope = SCOPE_RACK; scope <= SCOPE_ANYWHERE; scope++) {
+        job->am.lenient |= job_is_strict(job) && job->placement.widens[scope];
+    }
+    job->am.releases_unlaunched = true;
     /* A rule may let the tasks run only one after the other. */
-    scenario->job.containers = (scenario->job.containers + 2) / 3;
+    job->am.containers = (job->am.containers + 2) / 3;
 }
 
 /* Some storms have one or two kinds of fault, whose effects nothing hides, and some have most. */
@@ -173,35 +212,86 @@ static void draw_storm(struct scenario *scenario, struct dice *dice)
     }
 }
 
-static void draw_faults(struct scenario *scenario, struct dice *dice)
+static void draw_faults(struct scenario *scenario, bool for_weights, struct dice *dice)
 {
-    scenario->stormy = dice_chance(dice, 65);
-    scenario->keeps_containers = dice_chance(dice, 40);
+    scenario->stormy = scenario->lulls > 0 || (!for_weights && dice_chance(dice, 75));
     /* Only a long wait shows whether asks move on, and whether they come to rest. */
     scenario->room_at = dice_chance(dice, 12) ? 110000 : dice_roll(dice, 5000, 40000);
+    scenario->home_expiry = scenario->lulls > 0
+                                ? rm_default_config().am_expiry
+                                : 40000 + (scenario->stormy ? scenario->room_at : 0);
     if (scenario->stormy) {
         draw_storm(scenario, dice);
-    } else {
-        scenario->faults[FAULT_CONTAINER] = dice_chance(dice, 15) ? dice_roll(dice, 1, 5) : 0;
-        scenario->faults[FAULT_DAEMON_KILLED] = dice_chance(dice, 20) ? dice_roll(dice, 1, 4) : 0;
+        return;
+    }
+    int *faults = scenario->faults;
+    faults[FAULT_CONTAINER] = !for_weights && dice_chance(dice, 20) ? dice_roll(dice, 1, 5) : 0;
+    faults[FAULT_DAEMON_KILLED] = dice_chance(dice, 20) ? dice_roll(dice, 1, 4) : 0;
+    faults[FAULT_KEY_ROLL] = dice_chance(dice, 20) ? dice_roll(dice, 1, 4) : 0;
+}
+
+/* Left to chance, few seeds would have all that guarantee 4 presupposes. */
+static void suit_to_weights(struct scenario *scenario)
+{
+    scenario->policy.kind = POLICY_LOCALITY_MULTICAST;
+    scenario->policy.alpha = 0;
+    for (int s = 0; s < scenario->rm_count; s++) {
+        scenario->subclusters[s].crowded = false;
+    }
+    for (int j = 0; j < scenario->job_count; j++) {
+        struct am_job *job = &scenario->jobs[j].am;
+        job->late &= job->style != AM_PLAIN;
+        job->blacklists = false;
     }
 }
 
-struct scenario scenario_draw(struct dice *dice, struct arena *arena)
+/* The later jobs come and go while the first runs. */
+static void draw_times(const struct scenario *scenario, struct job_traits *job, struct dice *dice)
 {
-    struct scenario scenario = {0};
-    draw_subclusters(&scenario, dice);
-    draw_nodes(&scenario, dice, arena);
-    draw_policy(&scenario, dice);
-    draw_job(&scenario, dice, arena);
-    scenario.heartbeat = dice_roll(dice, 200, 1000);
-    draw_faults(&scenario, dice);
-    scenario.ending =
-        dice_chance(dice, 80) ? ENDING_FINISH : dice_roll(dice, ENDING_HANG, ENDING_KILL);
-    if (dice_chance(dice, PERCENT_STEERED)) {
-        draw_placement(&scenario, dice);
+    job->starts_at = dice_roll(dice, 0, 5000);
+    if (scenario->lulls == 0 && dice_chance(dice, 50)) {
+        job->ends_at = job->starts_at + dice_roll(dice, 1, dice_chance(dice, 50) ? 5000 : 30000);
     }
-    return scenario;
+}
+
+void scenario_draw(struct scenario *scenario, uint64_t seed, struct dice *dice, struct arena *arena)
+{
+    scenario->lulls = seed % SEEDS_TO_A_MONTH == 0 ? LULLS_IN_A_MONTH : 0;
+    bool for_weights = dice_chance(dice, PERCENT_FOR_WEIGHTS);
+    draw_subclusters(scenario, dice);
+    draw_nodes(scenario, dice, arena);
+    draw_policy(scenario, dice);
+    draw_faults(scenario, for_weights, dice);
+    scenario->daemon_count = 1;
+    scenario->job_count = dice_chance(dice, PERCENT_SHARED) ? dice_roll(dice, 2, MAX_JOBS) : 1;
+    for (int j = 0; j < scenario->job_count; j++) {
+        draw_job(&scenario->jobs[j], for_weights ? AM_REQUEST_IDS : AM_STYLE_COUNT - 1, dice);
+    }
+    if (for_weights) {
+        suit_to_weights(scenario);
+    } else if (dice_chance(dice, PERCENT_STEERED)) {
+        draw_placement(scenario, dice);
+    }
+    scenario->stays_unlisted = has_strict_job(scenario);
+    for (int j = 0; j < scenario->job_count; j++) {
+        struct job_traits *job = &scenario->jobs[j];
+        job->placement = scenario->placement;
+        if (job->am.style <= AM_REQUEST_IDS && dice_chance(dice, 30)) {
+            draw_request(scenario, job, !for_weights && !scenario->stays_unlisted, dice, arena);
+        }
+        if (job_is_steered(job)) {
+            fit_to_placement(job);
+        }
+        if (j > 0) {
+            draw_times(scenario, job, dice);
+        }
+        give_hosts(scenario, job, arena);
+    }
+}
+
+int scenario_attempts(const struct scenario *scenario)
+{
+    return 1 + (1 + scenario->lulls) * scenario->faults[FAULT_ATTEMPT];
 }
 
 const struct node *scenario_find_node(const struct scenario *scenario, const char *host)

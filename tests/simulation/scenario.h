@@ -1,4 +1,4 @@
-/* What a seed decides before the run: the federation, the policy, the job and how it ends. */
+/* What a seed decides before the run: the federation, the policy, the jobs and how they end. */
 #ifndef TESTS_SIMULATION_SCENARIO_H
 #define TESTS_SIMULATION_SCENARIO_H
 
@@ -8,6 +8,13 @@
 #include "proxy/sim/model/rm.h"
 
 enum { MAX_RMS = 5, MAX_NODES_OF_RM = 4, MAX_NODES = MAX_RMS * MAX_NODES_OF_RM };
+enum { MAX_JOBS = 3 };
+
+/* Times are in milliseconds. */
+enum { MINUTE = 60 * 1000, DAY = 24 * 60 * MINUTE };
+
+/* A seed that is a multiple of the first lasts a month. */
+enum { SEEDS_TO_A_MONTH = 20000, DAYS_OF_LULL = 5, LULLS_IN_A_MONTH = 6 };
 
 /* How much the machine list says about the nodes of a rack. */
 enum listing { LISTED, LISTED_WITHOUT_RACK, UNLISTED };
@@ -22,7 +29,6 @@ struct node {
 /* The only tier; the other nodes are in none. */
 enum { ELASTIC_TIER = 0 };
 
-/* Times are in milliseconds. */
 struct subcluster_traits {
     int max_delay; /* of a message, one way */
     int tick;      /* between its nodes' heartbeats */
@@ -47,6 +53,7 @@ enum fault {
     FAULT_MEMBERS,
     FAULT_FULL,
     FAULT_CONTAINER,
+    FAULT_PREEMPTION,
     FAULT_ATTEMPT,
     FAULT_DAEMON_KILLED,
     FAULT_DAEMON_CRASH,
@@ -54,6 +61,18 @@ enum fault {
 };
 
 enum ending { ENDING_FINISH, ENDING_HANG, ENDING_KILL };
+
+struct job_traits {
+    struct am_job am;
+    struct placement placement; /* the queue's, and what its SchedulingRequests add */
+    bool is_rejected;           /* its SchedulingRequests are such as no daemon takes */
+    int heartbeat;
+    int idle_heartbeat;
+    bool keeps_containers; /* across attempts */
+    int starts_at;
+    int ends_at; /* whatever it has by then; 0 to wait until all has settled */
+    enum ending ending;
+};
 
 struct scenario {
     int rm_count;
@@ -66,21 +85,35 @@ struct scenario {
     struct placement placement; /* the queue's */
     struct timing timing;
 
-    struct am_job job;
-    int heartbeat;
-    bool keeps_containers;   /* across attempts */
-    int64_t room_at;         /* when other tenants leave, and the faults stop */
-    int faults[FAULT_COUNT]; /* how often each strikes */
+    int daemon_count;
+    struct job_traits jobs[MAX_JOBS];
+    int job_count;
+    bool stays_unlisted; /* the checks of strict asks need what the machine list lacks unknown */
+
+    int lulls;
+    int64_t room_at;         /* when other tenants leave, and a round's faults stop */
+    int64_t home_expiry;     /* no outage outlasts it: home would rightly give up the attempt */
+    int faults[FAULT_COUNT]; /* how often each strikes in a round */
     bool stormy;             /* it has faults that may bend the weights or delay the RMs */
     bool epochs_clash;
-    enum ending ending;
 };
 
-/* The names are in `arena`. */
-struct scenario scenario_draw(struct dice *dice, struct arena *arena);
+/* Fills a zeroed scenario. The names are in `arena`. */
+void scenario_draw(struct scenario *scenario, uint64_t seed, struct dice *dice,
+                   struct arena *arena);
 
-bool scenario_is_strict(const struct scenario *scenario);
-bool scenario_is_steered(const struct scenario *scenario);
+/* The most that a job can need. */
+int scenario_attempts(const struct scenario *scenario);
+
+static inline bool job_is_strict(const struct job_traits *job)
+{
+    return job->am.style == AM_STRICT_HOSTS || job->am.style == AM_STRICT_RACKS;
+}
+
+static inline bool job_is_steered(const struct job_traits *job)
+{
+    return !placement_is_empty(&job->placement);
+}
 
 /* The node with this host name, or NULL. */
 const struct node *scenario_find_node(const struct scenario *scenario, const char *host);

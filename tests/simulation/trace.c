@@ -22,6 +22,12 @@ void trace(struct world *world, const char *format, ...)
     }
 }
 
+const char *trace_job(const struct job *job)
+{
+    static const char *const names[MAX_JOBS] = {"job 0: ", "job 1: ", "job 2: "};
+    return job->world->scenario.job_count > 1 ? names[job->number] : "";
+}
+
 const char *trace_container(struct world *world, struct container_id id)
 {
     int64_t sequence = id.number & ((INT64_C(1) << CONTAINER_SEQUENCE_BITS) - 1);
@@ -47,10 +53,9 @@ const char *trace_rule(struct world *world, const struct rule *rule)
                                 : "");
 }
 
-static void trace_placement(struct world *world)
+static void trace_placement(struct world *world, const struct placement *placement)
 {
     static const char *const packings[] = {"none", "pack", "spread"};
-    const struct placement *placement = &world->scenario.placement;
     trace(world, "packing: %s", packings[placement->packing]);
     for (size_t i = 0; i < placement->rule_count; i++) {
         const struct rule *rule = &placement->rules[i];
@@ -74,19 +79,34 @@ static void trace_placement(struct world *world)
     }
 }
 
+static void trace_traits(struct world *world, const struct job_traits *traits)
+{
+    const struct am_job *job = &traits->am;
+    trace(world,
+          "job: %s%s%s, %d containers, heartbeat %d to %d ms%s%s%s, tasks last %d heartbeats, "
+          "%d updates each",
+          am_style_name(job->style), job->request ? " by SchedulingRequests" : "",
+          traits->is_rejected ? " that are not supported" : "", job->containers, traits->heartbeat,
+          traits->idle_heartbeat, job->late ? ", late" : "", job->blacklists ? ", blacklists" : "",
+          traits->keeps_containers ? ", attempts keep containers" : "", job->task_heartbeats,
+          job->updates);
+    trace_placement(world, &traits->placement);
+}
+
 void trace_scenario(struct world *world)
 {
     static const char *const listings[] = {"listed", "listed without its rack", "unlisted"};
     const struct scenario *scenario = &world->scenario;
-    const struct am_job *job = &scenario->job;
-    trace(world, "job: %s, %d containers, heartbeat %d ms%s%s, tasks last %d heartbeats",
-          am_style_name(job->style), job->containers, scenario->heartbeat,
-          job->late ? ", late" : "", job->blacklists ? ", blacklists" : "", job->task_heartbeats);
+    if (!world->tracing) {
+        return;
+    }
+    for (int j = 0; j < scenario->job_count; j++) {
+        trace_traits(world, &scenario->jobs[j]);
+    }
     trace(world, "policy: %s, alpha %.2f, rebalance after %" PRId64 " ms%s",
           policy_name(scenario->policy.kind), scenario->policy.alpha,
           scenario->timing.rebalance_after,
           scenario->policy.start_at_register ? ", start at register" : "");
-    trace_placement(world);
     for (int s = 0; s < scenario->rm_count; s++) {
         const struct subcluster_traits *traits = &scenario->subclusters[s];
         trace(world, "sc%d: weight %.1f, delay up to %d ms, tick %d ms%s%s%s", s,
@@ -97,9 +117,8 @@ void trace_scenario(struct world *world)
                                     : ", crowded",
               traits->lacks_queue ? ", lacks the queue" : "");
     }
-    trace(world, "faults until %" PRId64 " ms%s%s", scenario->room_at,
-          scenario->epochs_clash ? ", epochs clash" : "",
-          scenario->keeps_containers ? ", attempts keep containers" : "");
+    trace(world, "faults until %" PRId64 " ms%s", scenario->room_at,
+          scenario->epochs_clash ? ", epochs clash" : "");
     for (enum fault fault = 0; fault < FAULT_COUNT; fault++) {
         if (scenario->faults[fault] > 0) {
             trace(world, "%s: %d times", faults_name(fault), scenario->faults[fault]);
@@ -117,6 +136,15 @@ static void print_request(struct world *world, const struct allocate_request *re
     for (size_t i = 0; i < request->asks.count; i++) {
         printf(" %s", trace_row(world, &request->asks.items[i]));
     }
+    for (size_t i = 0; i < request->scheduling_requests.count; i++) {
+        const struct scheduling_request *asked = &request->scheduling_requests.items[i];
+        printf(" request:p%d/%" PRId64 "=%d", asked->priority, asked->allocation_request_id,
+               asked->containers);
+    }
+    for (size_t i = 0; i < request->updates.count; i++) {
+        printf(" update:%s/v%d", trace_container(world, request->updates.items[i].id),
+               request->updates.items[i].version);
+    }
     for (size_t i = 0; i < request->releases.count; i++) {
         printf(" release:%s", trace_container(world, request->releases.items[i]));
     }
@@ -128,11 +156,18 @@ static void print_request(struct world *world, const struct allocate_request *re
     }
 }
 
-void trace_call(struct world *world, const char *route, enum method method, struct bytes argument)
+/* As in "job 1: core0 -> sc2". A sub-cluster below 0 stands for the AM. */
+static const char *route_of(const struct job *job, int daemon, const char *arrow, int subcluster)
 {
-    if (!world->tracing) {
-        return;
-    }
+    struct arena *arena = &job->world->scratch;
+    return subcluster < 0
+               ? arena_format(arena, "%sAM %s core%d", trace_job(job), arrow, daemon)
+               : arena_format(arena, "%score%d %s sc%d", trace_job(job), daemon, arrow, subcluster);
+}
+
+static void print_call(struct world *world, const char *route, enum method method,
+                       struct bytes argument)
+{
     begin_line(world);
     printf("%-12s %s", route, method_name(method));
     struct allocate_request request;
@@ -141,6 +176,14 @@ void trace_call(struct world *world, const char *route, enum method method, stru
         print_request(world, &request);
     }
     putchar('\n');
+}
+
+void trace_am_call(const struct job *job)
+{
+    if (job->world->tracing) {
+        print_call(job->world, route_of(job, job->daemon, "->", -1), job->call.method,
+                   job->call.argument);
+    }
 }
 
 static void print_response(struct world *world, const struct allocate_response *response)
@@ -154,6 +197,23 @@ static void print_response(struct world *world, const struct allocate_response *
     for (size_t i = 0; i < response->completed.count; i++) {
         printf(" ended:%s", trace_container(world, response->completed.items[i].id));
     }
+    for (size_t i = 0; i < response->updated_containers.count; i++) {
+        const struct container *container = &response->updated_containers.items[i].container;
+        printf(" updated:%s/v%d", trace_container(world, container->id), container->version);
+    }
+    for (size_t i = 0; i < response->update_errors.count; i++) {
+        const struct update_error *error = &response->update_errors.items[i];
+        printf(" %s:%s/v%d", error->reason, trace_container(world, error->update.id),
+               error->update.version);
+    }
+    for (size_t i = 0; i < response->preemption.negotiable.count; i++) {
+        printf(" warning:%s", trace_container(world, response->preemption.negotiable.items[i]));
+    }
+    for (size_t i = 0; i < response->previous_containers.count; i++) {
+        printf(" kept:%s", trace_container(world, response->previous_containers.items[i].id));
+    }
+    printf("%s%s", response->rejected_scheduling_requests.count > 0 ? " rejections" : "",
+           response->amrm_token.identifier.size > 0 ? " rolled" : "");
     for (size_t i = 0; i < response->nm_tokens.count; i++) {
         printf(" token:%s", response->nm_tokens.items[i].host);
     }
@@ -165,43 +225,54 @@ static void print_outcome(struct world *world, const char *route, enum method me
     begin_line(world);
     printf("%-12s", route);
     struct allocate_response response;
+    struct register_response registration;
     if (outcome->exception != NULL) {
         printf(" %s: %s", outcome->exception, outcome->message);
     } else if (method == METHOD_ALLOCATE &&
                codec_decode_allocate_response(&world->scratch, outcome->result, &response)) {
         print_response(world, &response);
+    } else if (method == METHOD_REGISTER &&
+               codec_decode_register_response(&world->scratch, outcome->result, &registration)) {
+        printf(" registered");
+        print_response(world, &(struct allocate_response){
+                                  .previous_containers = registration.previous_containers,
+                                  .nm_tokens = registration.previous_nm_tokens});
     } else {
         printf(" ok");
     }
     putchar('\n');
 }
 
-void trace_reply(struct world *world, const struct message *reply)
+void trace_reply(const struct message *reply)
 {
-    if (world->tracing) {
-        print_outcome(world, arena_format(&world->scratch, "core <- sc%d", reply->subcluster),
-                      reply->method, &reply->outcome);
+    if (reply->job->world->tracing) {
+        print_outcome(reply->job->world,
+                      route_of(reply->job, reply->daemon, "<-", reply->subcluster), reply->method,
+                      &reply->outcome);
     }
 }
 
-void trace_update(struct world *world, const struct update *update)
+void trace_update(const struct job *job, int daemon, enum method am_method,
+                  const struct update *update)
 {
+    struct world *world = job->world;
     if (!world->tracing) {
         return;
     }
     for (size_t i = 0; i < update->notices.count; i++) {
-        trace(world, "log: %s %s", update->notices.items[i].event, update->notices.items[i].text);
+        trace(world, "%slog: %s %s", trace_job(job), update->notices.items[i].event,
+              update->notices.items[i].text);
     }
     for (size_t i = 0; i < update->calls.count; i++) {
         const struct rm_call *call = &update->calls.items[i];
-        trace_call(world, arena_format(&world->scratch, "core -> sc%d", call->subcluster),
-                   call->method, call->argument);
+        print_call(world, route_of(job, daemon, "->", call->subcluster), call->method,
+                   call->argument);
     }
     if (update->refused || update->answered) {
-        print_outcome(world, "AM <- core", world->am_method,
+        print_outcome(world, route_of(job, daemon, "<-", -1), am_method,
                       update->refused ? &update->refusal : &update->answer);
     }
     if (update->ended) {
-        trace(world, "the core has ended");
+        trace(world, "%score%d has ended", trace_job(job), daemon);
     }
 }

@@ -7,9 +7,15 @@
 void trace(struct world *world, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 void trace_scenario(struct world *world);
-void trace_call(struct world *world, const char *route, enum method method, struct bytes argument);
-void trace_reply(struct world *world, const struct message *reply);
-void trace_update(struct world *world, const struct update *update);
+void trace_am_call(const struct job *job);
+void trace_reply(const struct message *reply);
+
+/* `am_method` is that of the AM's latest call there. */
+void trace_update(const struct job *job, int daemon, enum method am_method,
+                  const struct update *update);
+
+/* "job 1: ", or nothing if there is only one. */
+const char *trace_job(const struct job *job);
 
 /* Short names, in the scratch arena: "c1000.7" is the epoch and the sequence number, and
  * "p20/-1/host=3!" the priority, request id, name and count of a row that does not relax. */

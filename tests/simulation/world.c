@@ -2,37 +2,72 @@
 
 #include <inttypes.h>
 
-#include "common/codec/codec.h"
-#include "tests/simulation/checks.h"
+#include "common/base/alloc.h"
+#include "tests/simulation/course.h"
 #include "tests/simulation/daemon.h"
-#include "tests/simulation/faults.h"
+#include "tests/simulation/job.h"
+#include "tests/simulation/keys.h"
 #include "tests/simulation/trace.h"
 
 enum {
     NODE_MB = 1024 * 1024, /* one node can hold any job, so only other tenants make room scarce */
     CONTAINER_MB = 1024,
     EPOCH_SPACING = 1000,
-    MAX_HAPPENINGS = 1000000,
-
-    /* In milliseconds. */
-    DIRECTING_INTERVAL = 1000,
-    HOME_AM_EXPIRY = 40000,
-    LAST_STORM = 8000,        /* while the application ends */
-    TIME_TO_RECOVER = 30000,  /* for the last timeout, back-off and late call of a storm */
-    TIME_TO_SERVE = 300000,   /* for all demand to be met, once there is room */
-    TIME_TO_SETTLE = 12000,   /* for the last releases and completions to travel */
-    TIME_TO_CLEAN_UP = 30000, /* for the unmanaged AMs to end, once home's application has */
+    MAX_HAPPENINGS_A_MINUTE = 200000,
+    LULL_TICK = 30000,
 };
 
-void world_schedule(struct world *world, int64_t delay, happening *happen, struct message message)
+struct agenda_entry {
+    struct agenda_entry *next;
+    int64_t at;
+    happening *happen;
+    struct message message;
+    uint8_t contents[];
+};
+
+static size_t size_of_text(const char *text)
 {
-    struct agenda_entry **place = &world->agenda;
-    while (*place != NULL && (*place)->at <= world->now + delay) {
-        place = &(*place)->next;
+    return text ? strlen(text) + 1 : 0;
+}
+
+static const void *move_to(uint8_t **place, const void *data, size_t size)
+{
+    *place += size;
+    return size > 0 ? memcpy(*place - size, data, size) : NULL;
+}
+
+void world_schedule(struct world *world, int64_t delay, happening *happen,
+                    const struct message *message)
+{
+    const struct token *token = &message->caller.token;
+    size_t user = size_of_text(message->caller.user);
+    size_t exception = size_of_text(message->outcome.exception);
+    size_t text = size_of_text(message->outcome.message);
+    struct agenda_entry *entry =
+        alloc_resize(NULL, 1,
+                     sizeof(*entry) + message->argument.size + message->outcome.result.size +
+                         token->identifier.size + token->password.size + user + exception + text);
+    entry->at = world->now + delay;
+    entry->happen = happen;
+    entry->message = *message;
+
+    struct message *copy = &entry->message;
+    uint8_t *place = entry->contents;
+    struct bytes *parts[] = {&copy->argument, &copy->outcome.result, &copy->caller.token.identifier,
+                             &copy->caller.token.password};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        parts[i]->data = move_to(&place, parts[i]->data, parts[i]->size);
     }
-    struct agenda_entry *entry = arena_alloc(&world->arena, 1, sizeof(*entry));
-    *entry = (struct agenda_entry){world->now + delay, happen, message, *place};
-    *place = entry;
+    copy->caller.user = move_to(&place, copy->caller.user, user);
+    copy->outcome.exception = move_to(&place, copy->outcome.exception, exception);
+    copy->outcome.message = move_to(&place, copy->outcome.message, text);
+
+    struct agenda_entry **link = &world->agenda;
+    while (*link != NULL && (*link)->at <= entry->at) {
+        link = &(*link)->next;
+    }
+    entry->next = *link;
+    *link = entry;
 }
 
 void world_fail(struct world *world, const char *format, ...)
@@ -46,74 +81,20 @@ void world_fail(struct world *world, const char *format, ...)
     world->over = true;
 }
 
-/* ---- The AM ---- */
-
-static void am_calls(struct world *world, const struct message *message)
-{
-    bool hangs = world->scenario.ending == ENDING_HANG && world->ending_at != NEVER;
-    struct am_call call;
-    if (message->serial == world->attempt.number && !hangs && model_am_next(world->am, &call)) {
-        daemon_take_am_call(world, &(struct message){.method = call.method,
-                                                     .argument = call.argument,
-                                                     .serial = message->serial});
-    }
-}
-
-/* A node refuses a container that its RM has forgotten, and the AM then asks again. */
-static void act_on_allocation(struct world *world, const struct allocate_response *response)
-{
-    if (response->amrm_token.identifier.size > 0) {
-        world->am_token.identifier = arena_bytes(&world->arena, response->amrm_token.identifier);
-        world->am_token.password = arena_bytes(&world->arena, response->amrm_token.password);
-    }
-    for (size_t i = 0; i < response->allocated.count; i++) {
-        const struct container *container = &response->allocated.items[i];
-        int s = scenario_find_node(&world->scenario, container->host)->subcluster;
-        if (!rm_launch_container(world->rms[s], container->id)) {
-            trace(world, "%s cannot be launched", trace_container(world, container->id));
-            model_am_fail_launch(world->am, container->id);
-            checks_launch_failed(world, container->id);
-        }
-    }
-}
-
-void world_am_takes_outcome(struct world *world, const struct message *answer)
-{
-    if (answer->serial != world->attempt.number) {
-        return;
-    }
-    model_am_take(world->am, &answer->outcome);
-    checks_am_answered(world, answer);
-    struct allocate_response response;
-    if (!world->over && answer->method == METHOD_ALLOCATE && answer->outcome.exception == NULL &&
-        codec_decode_allocate_response(&world->scratch, answer->outcome.result, &response)) {
-        act_on_allocation(world, &response);
-    }
-    world_schedule(world, world->scenario.heartbeat, am_calls, *answer);
-}
-
-void world_start_attempt(struct world *world, int delay)
-{
-    const struct rm *home = world->rms[world->scenario.home];
-    if (world->am != NULL) {
-        model_am_destroy(world->am);
-    }
-    world->attempt = rm_status(home, world->attempt.application).attempt;
-    world->am_token = rm_am_token(home, world->attempt.application, &world->arena);
-    world->am = model_am_create(&world->scenario.job);
-    world_schedule(world, delay, am_calls, (struct message){.serial = world->attempt.number});
-}
-
 /* ---- What happens in the sub-clusters ---- */
 
-static void nodes_heartbeat(struct world *world, const struct message *message)
+static void nodes_heartbeat(struct world *world, int subcluster, int64_t until)
 {
-    const struct site *site = &world->sites[message->subcluster];
-    if (world->now >= site->frozen_until && world->now >= site->down_until) {
-        rm_tick(world->rms[message->subcluster], world->now);
+    struct site *site = &world->sites[subcluster];
+    while (site->tick_at <= until) {
+        if (site->tick_at >= site->frozen_until && site->tick_at >= site->down_until) {
+            rm_tick(world->rms[subcluster], site->tick_at);
+            keys_tend(world, subcluster);
+        }
+        site->tick_at += site->tick_at + LULL_TICK < world->lull_until
+                             ? LULL_TICK
+                             : world->scenario.subclusters[subcluster].tick;
     }
-    world_schedule(world, world->scenario.subclusters[message->subcluster].tick, nodes_heartbeat,
-                   *message);
 }
 
 static void tenants_leave(struct world *world, const struct message *message)
@@ -129,74 +110,7 @@ void world_crowd(struct world *world, int subcluster, int room, int64_t until)
     rm_fill(world->rms[subcluster], NULL, (int64_t)room * CONTAINER_MB);
     world->sites[subcluster].full_until = until;
     world_schedule(world, until - world->now, tenants_leave,
-                   (struct message){.subcluster = subcluster});
-}
-
-/* ---- The course of a run: serve, settle, end, clean up ---- */
-
-/* No outage outlasts it: home would rightly give up the attempt. */
-static int64_t home_expiry(const struct scenario *scenario)
-{
-    return HOME_AM_EXPIRY + (scenario->stormy ? scenario->room_at : 0);
-}
-
-static int64_t calm_at(const struct world *world)
-{
-    return world->faults_end_at + (world->scenario.stormy ? TIME_TO_RECOVER : 0);
-}
-
-static void begin_ending(struct world *world)
-{
-    world->ending_at = world->now;
-    if (world->scenario.stormy) {
-        faults_unleash(world, LAST_STORM);
-    }
-    if (world->scenario.ending == ENDING_FINISH) {
-        model_am_finish(world->am);
-    } else if (world->scenario.ending == ENDING_KILL) {
-        trace(world, "the application is killed");
-        rm_kill(world->rms[world->scenario.home], world->attempt.application);
-    } else {
-        trace(world, "the AM hangs");
-    }
-}
-
-static void direct_serving(struct world *world)
-{
-    if (world->now < calm_at(world) || !checks_demand_is_met(world)) {
-        world->settled_at = NEVER;
-        if (world->now > world->scenario.room_at + TIME_TO_SERVE) {
-            world_fail(world, "starvation: %d tasks still wait",
-                       model_am_status(world->am).waiting);
-        }
-    } else if (world->settled_at == NEVER) {
-        world->settled_at = world->now;
-    } else if (world->now >= world->settled_at + TIME_TO_SETTLE) {
-        checks_settled(world);
-        begin_ending(world);
-    }
-}
-
-static void direct_ending(struct world *world)
-{
-    const char *leftover = checks_leftover(world);
-    int64_t expiry = world->scenario.ending == ENDING_HANG ? home_expiry(&world->scenario) : 0;
-    int64_t since = calm_at(world) > world->ending_at ? calm_at(world) : world->ending_at;
-    if (leftover == NULL) {
-        world->over = true;
-    } else if (world->now > since + expiry + TIME_TO_CLEAN_UP) {
-        world_fail(world, "guarantee 8: %s", leftover);
-    }
-}
-
-static void direct(struct world *world, const struct message *message)
-{
-    if (world->ending_at == NEVER) {
-        direct_serving(world);
-    } else {
-        direct_ending(world);
-    }
-    world_schedule(world, DIRECTING_INTERVAL, direct, *message);
+                   &(struct message){.subcluster = subcluster});
 }
 
 /* ---- Setting up ---- */
@@ -210,9 +124,9 @@ static struct rm *build_rm(const struct scenario *scenario, int subcluster)
     config.secret = (uint64_t)subcluster + 1;
     config.locality_delay = scenario->subclusters[subcluster].locality_delay;
     config.off_switch_limit = scenario->subclusters[subcluster].off_switch_limit;
-    config.key_activation = scenario->room_at + TIME_TO_RECOVER;
     if (subcluster == scenario->home) {
-        config.am_expiry = home_expiry(scenario);
+        config.am_expiry = scenario->home_expiry;
+        config.key_activation = config.am_expiry * 3 / 2;
     }
     struct rm *rm = rm_create(&config);
     for (int n = 0; n < scenario->node_count; n++) {
@@ -225,80 +139,91 @@ static struct rm *build_rm(const struct scenario *scenario, int subcluster)
     return rm;
 }
 
-static void launch_am(struct world *world)
-{
-    struct rm *home = world->rms[world->scenario.home];
-    struct submission submission = {
-        .id = rm_new_application(home),
-        .name = "job",
-        .queue = "default",
-        .type = "YARN",
-        .resource = {.memory_mb = CONTAINER_MB, .vcores = 1},
-        .max_attempts = 1 + world->scenario.faults[FAULT_ATTEMPT],
-        .keep_containers = world->scenario.keeps_containers,
-    };
-    rm_submit(home, &submission, "alice", world->now);
-    world->attempt.application = submission.id;
-    world_start_attempt(world, 0);
-}
-
 static void build(struct world *world)
 {
     const struct scenario *scenario = &world->scenario;
     for (int s = 0; s < scenario->rm_count; s++) {
         world->rms[s] = build_rm(scenario, s);
+        world->sites[s].tick_at = scenario->subclusters[s].tick;
     }
-    launch_am(world);
+    for (int j = 0; j < scenario->job_count; j++) {
+        job_submit(world, j);
+    }
     for (int s = 0; s < scenario->rm_count; s++) {
-        const struct subcluster_traits *traits = &scenario->subclusters[s];
-        struct message there = {.subcluster = s};
-        world_schedule(world, traits->tick, nodes_heartbeat, there);
-        if (traits->crowded) {
-            world_crowd(world, s, traits->crowded_room, scenario->room_at);
+        if (scenario->subclusters[s].crowded) {
+            world_crowd(world, s, scenario->subclusters[s].crowded_room, scenario->room_at);
         }
     }
     world->policy = scenario->policy;
     world->members = subcluster_bit(scenario->rm_count) - 1;
-    world->daemon = daemon_create(world);
-    world->checks = checks_create(world);
-    faults_unleash(world, (int)scenario->room_at);
-    world_schedule(world, DIRECTING_INTERVAL, direct, (struct message){0});
+    for (int d = 0; d < scenario->daemon_count; d++) {
+        world->daemons[d] = daemon_create(world, d);
+    }
+    course_begin(world);
 }
 
 static void destroy(struct world *world)
 {
-    daemon_destroy(world->daemon);
-    model_am_destroy(world->am);
+    for (int d = 0; d < world->scenario.daemon_count; d++) {
+        daemon_destroy(world->daemons[d]);
+    }
+    FOR_EACH_JOB (job, world) {
+        job_free(job);
+    }
     for (int s = 0; s < world->scenario.rm_count; s++) {
         rm_destroy(world->rms[s]);
+    }
+    while (world->agenda != NULL) {
+        struct agenda_entry *entry = world->agenda;
+        world->agenda = entry->next;
+        free(entry);
     }
     arena_free(&world->scratch);
     arena_free(&world->arena);
 }
 
-bool world_run(uint64_t seed, bool tracing, struct error *error)
+static void happen_next(struct world *world)
 {
-    struct world world = {
-        .dice = dice_seeded(seed),
-        .tracing = tracing,
-        .settled_at = NEVER,
-        .ending_at = NEVER,
-    };
-    world.scenario = scenario_draw(&world.dice, &world.arena);
+    struct agenda_entry *entry = world->agenda;
+    int64_t at = entry->at;
+    struct daemon *waking = NULL;
+    for (int d = 0; d < world->scenario.daemon_count; d++) {
+        int64_t wake_at = daemon_wake_at(world->daemons[d]);
+        waking = wake_at < at ? world->daemons[d] : waking;
+        at = wake_at < at ? wake_at : at;
+    }
+    world->now = at > world->now ? at : world->now;
+    arena_reset(&world->scratch);
+    for (int s = 0; s < world->scenario.rm_count; s++) {
+        nodes_heartbeat(world, s, world->now);
+    }
+    if (waking != NULL) {
+        daemon_wake(waking);
+    } else {
+        world->agenda = entry->next;
+        entry->happen(world, &entry->message);
+        free(entry);
+    }
+}
+
+bool world_run(uint64_t seed, bool tracing, check_set *in_force, struct error *error)
+{
+    struct world world = {.dice = dice_seeded(seed), .tracing = tracing, .settled_at = NEVER};
+    scenario_draw(&world.scenario, seed, &world.dice, &world.arena);
     trace_scenario(&world);
     build(&world);
-    for (int happenings = 0; !world.over; happenings++) {
-        const struct agenda_entry *entry = world.agenda;
-        world.agenda = entry->next;
-        world.now = entry->at;
-        arena_reset(&world.scratch);
-        entry->happen(&world, &entry->message);
-        if (happenings == MAX_HAPPENINGS) {
-            world_fail(&world, "the core spins");
+    while (!world.over) {
+        int64_t minute_end = world.now + MINUTE;
+        for (int happenings = 0; !world.over && world.now < minute_end; happenings++) {
+            happen_next(&world);
+            if (happenings == MAX_HAPPENINGS_A_MINUTE) {
+                world_fail(&world, "the core spins");
+            }
         }
     }
     bool passed = world.failure == NULL ||
                   error_set(error, "at %" PRId64 " ms: %s", world.now, world.failure);
+    *in_force = world.in_force;
     destroy(&world);
     return passed;
 }

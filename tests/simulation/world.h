@@ -1,42 +1,64 @@
-/* One seeded run: a model AM, the real core and several model RMs, in virtual time.
+/* One seeded run: model AMs, the real core on two nodes and several model RMs, in virtual time.
  *
- * Everything that happens is a function on the agenda. faults.c lists what goes wrong, and
- * network.c loses and delays the messages. */
+ * What happens is a function on the agenda, a daemon's timer, or the heartbeat of an RM's nodes.
+ * course.c directs the run, faults.c lists what goes wrong, and network.c loses and delays the
+ * messages. */
 #ifndef TESTS_SIMULATION_WORLD_H
 #define TESTS_SIMULATION_WORLD_H
 
 #include "proxy/core/application.h"
+#include "tests/simulation/coverage.h"
 #include "tests/simulation/scenario.h"
+
+enum { DAEMONS = 2 };
 
 struct world;
 
-/* A call or its outcome on its way, or just the sub-cluster that something happens to. What it
- * points to is in the world's arena. */
+/* One application, and its present AM. */
+struct job {
+    struct world *world;
+    int number; /* its place in the world */
+    const struct job_traits *traits;
+    struct checks *checks;
+
+    struct attempt_id attempt;
+    int daemon; /* of the AM's node */
+    struct model_am *am;
+    struct am_call call;           /* its latest */
+    struct token first_token;      /* in its tokens file */
+    struct token token;            /* the newest that it has been given */
+    struct token connection_token; /* absent while it has no connection */
+    int rolls_on_connection;
+    int quiet_heartbeats;
+    int64_t answers_lossy_until;
+    int64_t ending_at; /* when it began to end, or NEVER */
+};
+
+/* A call or its outcome on its way, or just whom something happens to. */
 struct message {
+    struct job *job;
+    int daemon;
     int subcluster;
     enum method method;
     struct bytes argument;
     struct rm_caller caller;
     struct outcome outcome;
-    int serial;  /* of the daemon's call, or the number of the AM's attempt */
-    int rm_life; /* of the RM that the call was sent to */
+    bool shows_room; /* the outcome is a reply with headroom */
+    int serial;      /* of the daemon's call, or the number of the AM's attempt */
+    int rm_life;     /* of the RM that the call was sent to */
     int64_t sent_at;
     enum fault fault;
+    struct container_id container;
 };
 
 typedef void happening(struct world *world, const struct message *message);
 
-struct agenda_entry {
-    int64_t at;
-    happening *happen;
-    struct message message;
-    struct agenda_entry *next;
-};
-
-/* The state of one sub-cluster and of the line to it. */
+/* The state of one sub-cluster and of the lines to it. */
 struct site {
-    int life; /* rises when its RM restarts */
-    bool rolled;
+    int life;      /* rises when its RM restarts */
+    int rolls_due; /* of its key */
+    bool rolling;
+    int64_t tick_at;
     int64_t full_until;
     int64_t lossy_until;
     int64_t cut_until;
@@ -60,26 +82,28 @@ struct world {
     struct policy policy;
     subcluster_set members;
     subcluster_set drained;
-    int64_t answers_lossy_until;
     int64_t faults_end_at;
 
-    struct model_am *am;
-    enum method am_method; /* of the latest call that the daemon took */
-    struct attempt_id attempt;
-    struct token am_token;
-    struct daemon *daemon;
-    struct checks *checks;
+    struct job jobs[MAX_JOBS];
+    struct daemon *daemons[DAEMONS];
 
-    int64_t settled_at; /* since when the AM has had all that it can get, or NEVER */
-    int64_t ending_at;  /* when the application began to end, or NEVER */
+    int round;          /* counts from 0 */
+    int64_t lull_until; /* all is slow until the next round */
+    int64_t settled_at; /* since when the AMs have had all that they can get, or NEVER */
     bool over;
     const char *failure; /* the first one */
+    check_set in_force;
 };
 
-/* Runs a seed. Returns false, with what went wrong, if a check failed. */
-bool world_run(uint64_t seed, bool tracing, struct error *error);
+#define FOR_EACH_JOB(item, of)                                                                     \
+    for (struct job *item = (of)->jobs; item < (of)->jobs + (of)->scenario.job_count; item++)
 
-void world_schedule(struct world *world, int64_t delay, happening *happen, struct message message);
+/* Runs a seed. Returns false, with what went wrong, if a check failed. */
+bool world_run(uint64_t seed, bool tracing, check_set *in_force, struct error *error);
+
+/* It keeps a copy of the message's bytes and texts. */
+void world_schedule(struct world *world, int64_t delay, happening *happen,
+                    const struct message *message);
 
 /* Ends the run after the current happening. */
 void world_fail(struct world *world, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -87,9 +111,10 @@ void world_fail(struct world *world, const char *format, ...) __attribute__((for
 /* Other tenants leave room for only so many more containers, until then. */
 void world_crowd(struct world *world, int subcluster, int room, int64_t until);
 
-/* Replaces the AM with that of home's present attempt, which makes its first call after `delay`. */
-void world_start_attempt(struct world *world, int delay);
-
-void world_am_takes_outcome(struct world *world, const struct message *answer);
+/* Notes that the check was in force, if it was. */
+static inline void world_count(struct world *world, enum check check, bool in_force)
+{
+    world->in_force |= (check_set)in_force << check;
+}
 
 #endif

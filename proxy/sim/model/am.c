@@ -3,6 +3,7 @@
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
 #include "proxy/sim/model/am_styles.h"
+#include "proxy/sim/model/am_updates.h"
 
 /* Hosts are shunned only this early in a job, so that a strict ask is served in the end. */
 enum { BLACKLIST_HEARTBEATS = 12 };
@@ -19,6 +20,8 @@ struct model_am {
 
     struct arena call_arena;
     struct am_call call;
+    struct allocate_request request;
+    struct allocate_response response;
     bool call_is_open; /* it has had no lasting outcome yet */
 
     struct arena arena;
@@ -35,6 +38,7 @@ struct model_am *model_am_create(const struct am_job *job)
     am->plan.job = *job;
     am->plan.dice = dice_seeded(job->seed);
     am->plan.tasks.size = (struct resource){.memory_mb = job->memory_mb, .vcores = 1};
+    am->plan.tasks.request = job->request;
     return am;
 }
 
@@ -103,8 +107,10 @@ static struct bytes heartbeat(struct model_am *am)
         change_blacklist(am, &request);
     }
     am_tasks_flush(&am->plan.tasks, &am->call_arena, &request);
+    am_updates_ask(&am->plan, &am->call_arena, &request);
     am->due = am->unhandled.count;
     am->plan.heartbeat++;
+    am->request = request;
     return codec_encode_allocate_request(&am->call_arena, &request);
 }
 
@@ -114,14 +120,14 @@ static struct am_call new_call(struct model_am *am)
     if (!am->registered) {
         struct register_request request = {.host = "localhost", .port = -1, .tracking_url = ""};
         return (struct am_call){METHOD_REGISTER,
-                                codec_encode_register_request(&am->call_arena, &request)};
+                                codec_encode_register_request(&am->call_arena, &request), NULL};
     }
     if (am->finishing) {
         struct finish_request request = {FINAL_SUCCEEDED, .diagnostics = "", .tracking_url = ""};
         return (struct am_call){METHOD_FINISH,
-                                codec_encode_finish_request(&am->call_arena, &request)};
+                                codec_encode_finish_request(&am->call_arena, &request), NULL};
     }
-    return (struct am_call){METHOD_ALLOCATE, heartbeat(am)};
+    return (struct am_call){METHOD_ALLOCATE, heartbeat(am), &am->request};
 }
 
 bool model_am_next(struct model_am *am, struct am_call *call)
@@ -147,13 +153,13 @@ static bool take_registration(struct model_am *am, struct bytes result)
 
 static bool take_allocation(struct model_am *am, struct bytes result)
 {
-    struct allocate_response response;
-    if (!codec_decode_allocate_response(&am->call_arena, result, &response)) {
+    struct allocate_response *response = &am->response;
+    if (!codec_decode_allocate_response(&am->call_arena, result, response)) {
         return false;
     }
-    am->response_id = response.response_id;
-    for (size_t i = 0; i < response.allocated.count; i++) {
-        const struct container *container = &response.allocated.items[i];
+    am->response_id = response->response_id;
+    for (size_t i = 0; i < response->allocated.count; i++) {
+        const struct container *container = &response->allocated.items[i];
         *ARRAY_PUSH(&am->arena, am->unhandled) = (struct container){
             .id = container->id,
             .host = arena_string(&am->arena, container->host),
@@ -162,13 +168,21 @@ static bool take_allocation(struct model_am *am, struct bytes result)
         };
     }
     /* A completion must not overtake its grant. */
-    if (!am->plan.job.late || response.completed.count > 0) {
+    if (!am->plan.job.late || response->completed.count > 0) {
         handle_grants(am, am->unhandled.count);
         am->due = 0;
     }
-    for (size_t i = 0; i < response.completed.count; i++) {
-        am_tasks_lose(&am->plan.tasks, response.completed.items[i].id);
+    for (size_t i = 0; i < response->completed.count; i++) {
+        am_tasks_lose(&am->plan.tasks, response->completed.items[i].id);
     }
+    for (size_t i = 0; i < response->preemption.negotiable.count; i++) {
+        struct task *task =
+            am_tasks_running_in(&am->plan.tasks, response->preemption.negotiable.items[i]);
+        if (task != NULL && am->plan.job.heeds_preemption) {
+            am_tasks_move(&am->plan.tasks, task, TASK_WAITING);
+        }
+    }
+    am_updates_take(&am->plan, response);
     return true;
 }
 
@@ -186,10 +200,10 @@ static bool take_result(struct model_am *am, struct bytes result)
     return decoded;
 }
 
-void model_am_take(struct model_am *am, const struct outcome *outcome)
+const struct allocate_response *model_am_take(struct model_am *am, const struct outcome *outcome)
 {
     if (outcome_is_transient(outcome)) {
-        return;
+        return NULL;
     }
     am->call_is_open = false;
     const char *method = method_name(am->call.method);
@@ -202,7 +216,10 @@ void model_am_take(struct model_am *am, const struct outcome *outcome)
             arena_format(&am->arena, "%s: %s: %s", method, outcome->exception, outcome->message);
     } else if (!take_result(am, outcome->result)) {
         am->failure = arena_format(&am->arena, "%s: the reply is malformed", method);
+    } else if (am->call.method == METHOD_ALLOCATE) {
+        return &am->response;
     }
+    return NULL;
 }
 
 void model_am_fail_launch(struct model_am *am, struct container_id id)
@@ -213,6 +230,12 @@ void model_am_fail_launch(struct model_am *am, struct container_id id)
     if (am->plan.job.releases_unlaunched) {
         *ARRAY_PUSH(&am->plan.tasks.arena, am->plan.tasks.releases) = id;
     }
+}
+
+void model_am_add_tasks(struct model_am *am, int32_t count)
+{
+    am->plan.job.containers += count;
+    am->planned = false;
 }
 
 void model_am_finish(struct model_am *am)
@@ -229,7 +252,7 @@ static enum am_state state_of(const struct model_am *am, int32_t waiting)
         return AM_FINISHED;
     }
     bool busy = !am->planned || waiting > 0 || am->unhandled.count > 0 ||
-                am_tasks_have_changes(&am->plan.tasks);
+                am_tasks_have_changes(&am->plan.tasks) || am_updates_are_due(&am->plan);
     return busy ? AM_ASKING : AM_SATISFIED;
 }
 

@@ -42,6 +42,12 @@ struct am_job {
     bool lenient;             /* runs a strict task wherever it is granted, as under a ladder */
     bool releases_unlaunched; /* gives back a container that a node refuses */
     int32_t task_heartbeats;  /* releases a container after so many; 0 keeps it to the end */
+    bool heeds_preemption;    /* gives back a container that it is warned of, and asks again */
+    int32_t updates;          /* makes up to so many of each container, one after the other */
+
+    /* If set, one of the first three styles asks by SchedulingRequests with these tags and this
+     * constraint. It outlives the AM. */
+    const struct scheduling_request *request;
     uint64_t seed;
 };
 
@@ -74,6 +80,7 @@ struct am_status {
 struct am_call {
     enum method method;
     struct bytes argument;
+    const struct allocate_request *request; /* the same decoded, if it is an allocate */
 };
 
 struct model_am;
@@ -85,11 +92,16 @@ void model_am_destroy(struct model_am *am);
  * Returns false once the AM has finished or failed. */
 bool model_am_next(struct model_am *am, struct am_call *call);
 
-/* Takes the end of that call. After a transient failure the next call is the same again. */
-void model_am_take(struct model_am *am, const struct outcome *outcome);
+/* Takes the end of that call. After a transient failure the next call is the same again. Returns
+ * an allocate's response, which borrows from the outcome and holds until the next new call; or
+ * NULL. */
+const struct allocate_response *model_am_take(struct model_am *am, const struct outcome *outcome);
 
 /* A node has refused to start this container, so its task asks again. */
 void model_am_fail_launch(struct model_am *am, struct container_id id);
+
+/* The job grows by so many tasks. */
+void model_am_add_tasks(struct model_am *am, int32_t count);
 
 /* Makes the AM unregister, in place of its next new heartbeat. */
 void model_am_finish(struct model_am *am);

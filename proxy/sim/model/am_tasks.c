@@ -78,7 +78,17 @@ void am_tasks_add(struct am_tasks *tasks, struct task task)
 {
     task.state = TASK_WAITING;
     *ARRAY_PUSH(&tasks->arena, tasks->tasks) = task;
+    tasks->counts[TASK_WAITING]++;
     count_in_rows(tasks, &task, 1);
+}
+
+static void set_state(struct am_tasks *tasks, struct task *task, enum task_state state)
+{
+    tasks->counts[task->state]--;
+    tasks->counts[state]++;
+    task->state = state;
+    task->heartbeats_run = 0;
+    task->updates = (struct task_updates){0};
 }
 
 void am_tasks_move(struct am_tasks *tasks, struct task *task, enum task_state state)
@@ -89,17 +99,12 @@ void am_tasks_move(struct am_tasks *tasks, struct task *task, enum task_state st
     if (task->state == TASK_WAITING || state == TASK_WAITING) {
         count_in_rows(tasks, task, (state == TASK_WAITING) - (task->state == TASK_WAITING));
     }
-    task->state = state;
-    task->heartbeats_run = 0;
+    set_state(tasks, task, state);
 }
 
 int32_t am_tasks_count(const struct am_tasks *tasks, enum task_state state)
 {
-    int32_t count = 0;
-    for (size_t i = 0; i < tasks->tasks.count; i++) {
-        count += tasks->tasks.items[i].state == state;
-    }
-    return count;
+    return tasks->counts[state];
 }
 
 static enum match match_of(const struct task *task, const struct container *container,
@@ -136,7 +141,14 @@ bool am_tasks_assign(struct am_tasks *tasks, const struct container *container, 
     if (chosen == NULL) {
         return false;
     }
-    am_tasks_move(tasks, chosen, TASK_RUNNING);
+    if (tasks->request == NULL) {
+        am_tasks_move(tasks, chosen, TASK_RUNNING);
+    } else {
+        /* A SchedulingRequest is not restated after a grant. */
+        tasks->rows.items[find_row(tasks, chosen->priority, chosen->request_id, RESOURCE_ANY)]
+            .containers--;
+        set_state(tasks, chosen, TASK_RUNNING);
+    }
     chosen->container = container->id;
     return true;
 }
@@ -154,14 +166,24 @@ void am_tasks_reject(struct am_tasks *tasks, const struct container *container, 
     }
 }
 
-void am_tasks_lose(struct am_tasks *tasks, struct container_id container)
+struct task *am_tasks_running_in(const struct am_tasks *tasks, struct container_id container)
 {
     for (size_t i = 0; i < tasks->tasks.count; i++) {
         struct task *task = &tasks->tasks.items[i];
-        if (task->state == TASK_RUNNING && task->container.number == container.number) {
-            task->state = TASK_DONE; /* there is nothing left to give back */
-            am_tasks_move(tasks, task, TASK_WAITING);
+        if (task->state == TASK_RUNNING && task->container.number == container.number &&
+            task->container.attempt.number == container.attempt.number) {
+            return task;
         }
+    }
+    return NULL;
+}
+
+void am_tasks_lose(struct am_tasks *tasks, struct container_id container)
+{
+    struct task *task = am_tasks_running_in(tasks, container);
+    if (task != NULL) {
+        set_state(tasks, task, TASK_DONE); /* there is nothing left to give back */
+        am_tasks_move(tasks, task, TASK_WAITING);
     }
 }
 
@@ -181,13 +203,27 @@ bool am_tasks_have_changes(const struct am_tasks *tasks)
     return any;
 }
 
+static struct scheduling_request request_for(const struct am_tasks *tasks, const struct ask *any)
+{
+    struct scheduling_request request = *tasks->request;
+    request.priority = any->priority;
+    request.allocation_request_id = any->allocation_request_id;
+    request.execution_type = any->execution_type;
+    request.capability = *any->capability;
+    request.containers = any->containers;
+    return request;
+}
+
 void am_tasks_flush(struct am_tasks *tasks, struct arena *arena, struct allocate_request *request)
 {
     for (size_t i = 0; i < tasks->rows.count; i++) {
-        if (tasks->changed.items[i]) {
+        if (tasks->changed.items[i] && tasks->request != NULL) {
+            *ARRAY_PUSH(arena, request->scheduling_requests) =
+                request_for(tasks, &tasks->rows.items[i]);
+        } else if (tasks->changed.items[i]) {
             *ARRAY_PUSH(arena, request->asks) = tasks->rows.items[i];
-            tasks->changed.items[i] = false;
         }
+        tasks->changed.items[i] = false;
     }
     request->releases = tasks->releases;
     tasks->releases = (container_id_array){0};

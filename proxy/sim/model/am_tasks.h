@@ -24,13 +24,20 @@ struct task {
     enum task_state state;
     struct container_id container; /* from TASK_RUNNING on */
     int32_t heartbeats_run;
+    struct task_updates {
+        int32_t made;
+        int32_t version; /* of the container */
+        bool unanswered;
+    } updates;
 };
 
 /* A zeroed struct with a `size` has no tasks. A task's address holds until the next add. */
 struct am_tasks {
     struct arena arena;
     struct resource size;
+    const struct scheduling_request *request; /* as in the job */
     ARRAY(struct task) tasks;
+    int32_t counts[TASK_CANCELLED + 1]; /* by state */
     ARRAY(struct ask) rows;
     ARRAY(bool) changed; /* for each row */
     container_id_array releases;
@@ -54,6 +61,9 @@ bool am_tasks_assign(struct am_tasks *tasks, const struct container *container, 
 
 /* Gives a container back unused, and asks again for what the RM counted it against. */
 void am_tasks_reject(struct am_tasks *tasks, const struct container *container, const char *rack);
+
+/* NULL if no task runs in it. */
+struct task *am_tasks_running_in(const struct am_tasks *tasks, struct container_id container);
 
 /* Asks again for the task, if any, that was running in a container that has ended. */
 void am_tasks_lose(struct am_tasks *tasks, struct container_id container);

@@ -62,6 +62,7 @@ struct outcome rm_call(struct rm *rm, const struct rm_caller *caller, enum metho
 {
     struct call call = {rm, caller, method, argument, now, arena};
     rm->calls[method]++;
+    rm->new_response = NULL;
     return method_is_master(method) ? scheduler_port_serve(&call) : client_port_serve(&call);
 }
 

@@ -92,6 +92,10 @@ bool rm_fail_attempt(struct rm *rm, struct application_id id, int64_t now);
 bool rm_launch_container(struct rm *rm, struct container_id id);
 bool rm_complete_container(struct rm *rm, struct container_id id, int32_t exit_status, int64_t now);
 
+/* The AM's next response warns that this container, which it has been given, is to be preempted. */
+bool rm_warn_of_preemption(struct rm *rm, struct container_id id);
+bool rm_preempt(struct rm *rm, struct container_id id);
+
 /* A lost node loses its containers. Both changes are reported to the AMs. */
 bool rm_lose_node(struct rm *rm, const char *host, int64_t now);
 bool rm_restore_node(struct rm *rm, const char *host);
@@ -121,6 +125,7 @@ struct rm_status {
     bool unmanaged;
     bool launched; /* the attempt has a token that works */
     bool registered;
+    bool has_old_key;    /* it has yet to call with a token of the newest key */
     int32_t response_id; /* the one that it expects next */
     const char *user;    /* these three hold while the application is known */
     const char *queue;
@@ -162,6 +167,10 @@ typedef ARRAY(struct application_id) rm_application_array;
 
 struct rm_status rm_status(const struct rm *rm, struct application_id id);
 struct rm_totals rm_totals(const struct rm *rm);
+
+/* The response that the last call made, in that call's arena. NULL unless it was an allocate that
+ * was served, and not merely replayed. */
+const struct allocate_response *rm_new_response(const struct rm *rm);
 
 /* The count in one stored row; 0 if there is none. */
 int32_t rm_row_count(const struct rm *rm, struct application_id id, int32_t priority,

@@ -5,7 +5,10 @@
 
 /* How long the RMs' counts may be off with nothing changing: the slowest start of an unmanaged AM,
  * and then a few of the slowest heartbeats. */
-enum { TIME_TO_BE_EXACT = 15000 };
+enum { TIME_TO_BE_EXACT = 15000, HEARTBEATS_TO_BE_EXACT = 8 };
+
+/* An allocate request with a row has more bytes. */
+enum { EMPTY_REQUEST_SIZE = 16 };
 
 /* How long the AM may go without a grant while a sound sub-cluster has room: a timeout, the
  * patience for locality at each full sub-cluster in turn, and the start of an unmanaged AM. */
@@ -28,23 +31,24 @@ static bool splits(const struct policy *policy)
     return policy->kind == POLICY_LOCALITY_MULTICAST || policy->kind == POLICY_FILL;
 }
 
-static subcluster_set usable_now(const struct world *world)
+static subcluster_set usable_now(const struct job *job)
 {
-    const struct policy *policy = &world->policy;
+    const struct policy *policy = &job->world->policy;
     subcluster_set usable = 0;
-    FOR_EACH_SUBCLUSTER (s, world->members & ~world->drained) {
+    FOR_EACH_SUBCLUSTER (s, job->world->members & ~job->world->drained) {
         bool chosen = policy->kind == POLICY_HOME
-                          ? s == world->scenario.home
+                          ? s == job->world->scenario.home
                           : policy->kind == POLICY_BROADCAST || policy->weights[s] > 0;
-        usable |= chosen && !world->scenario.subclusters[s].lacks_queue ? subcluster_bit(s) : 0;
+        usable |=
+            chosen && !job->world->scenario.subclusters[s].lacks_queue ? subcluster_bit(s) : 0;
     }
     return usable;
 }
 
-struct allowance *asks_allowance(struct world *world, int32_t priority, int64_t request_id,
+struct allowance *asks_allowance(struct job *job, int32_t priority, int64_t request_id,
                                  const char *name)
 {
-    struct checks *checks = world->checks;
+    struct checks *checks = job->checks;
     for (size_t i = 0; i < checks->allowances.count; i++) {
         const struct ask *row = &checks->allowances.items[i].row;
         if (row->priority == priority && row->allocation_request_id == request_id &&
@@ -52,17 +56,17 @@ struct allowance *asks_allowance(struct world *world, int32_t priority, int64_t 
             return &checks->allowances.items[i];
         }
     }
-    struct allowance *allowance = ARRAY_PUSH(&world->arena, checks->allowances);
+    struct allowance *allowance = ARRAY_PUSH(&job->world->arena, checks->allowances);
     allowance->row = (struct ask){.priority = priority,
                                   .allocation_request_id = request_id,
-                                  .resource_name = arena_string(&world->arena, name)};
+                                  .resource_name = arena_string(&job->world->arena, name)};
     return allowance;
 }
 
-void asks_stir(struct world *world)
+void asks_stir(struct job *job)
 {
-    world->checks->excused_at = world->now;
-    world->checks->stirred_at = world->now;
+    job->checks->excused_at = job->world->now;
+    job->checks->stirred_at = job->world->now;
 }
 
 struct range {
@@ -89,7 +93,7 @@ static subcluster_set servers_of(const struct scenario *scenario, const struct a
 
 /* How much of an ANY row can be served. It is a range because a striped rack may count once, or
  * once for each of its owners. Strict jobs have a single key. */
-static struct range servable(const struct world *world, const struct ask *any, subcluster_set among)
+static struct range servable(const struct job *job, const struct ask *any, subcluster_set among)
 {
     if (among == 0) {
         return (struct range){0};
@@ -97,10 +101,10 @@ static struct range servable(const struct world *world, const struct ask *any, s
     if (any->relax_locality) {
         return (struct range){any->containers, any->containers};
     }
-    struct am_status am = model_am_status(world->am);
+    struct am_status am = model_am_status(job->am);
     struct range range = {0};
     for (size_t i = 0; i < am.row_count; i++) {
-        int64_t servers = subcluster_count(among & servers_of(&world->scenario, &am.rows[i]));
+        int64_t servers = subcluster_count(among & servers_of(&job->world->scenario, &am.rows[i]));
         range.least += servers ? am.rows[i].containers : 0;
         range.most += servers * am.rows[i].containers;
     }
@@ -109,182 +113,208 @@ static struct range servable(const struct world *world, const struct ask *any, s
     return range;
 }
 
-static const char *inexact_key(struct world *world, const struct ask *any)
+static const char *inexact_key(struct job *job, const struct ask *any)
 {
-    const struct scenario *scenario = &world->scenario;
-    subcluster_set usable = usable_now(world);
+    const struct scenario *scenario = &job->world->scenario;
+    subcluster_set usable = usable_now(job);
     int32_t count_due = usable ? any->containers : 0;
     struct range wanted = {count_due, count_due};
     if (splits(&scenario->policy)) {
-        wanted = servable(world, any, usable);
+        wanted = servable(job, any, usable);
     }
     int64_t sum = 0;
     for (int s = 0; s < scenario->rm_count; s++) {
-        int32_t count = rm_row_count(world->rms[s], world->attempt.application, any->priority,
+        int32_t count = rm_row_count(job->world->rms[s], job->attempt.application, any->priority,
                                      any->allocation_request_id, RESOURCE_ANY);
         bool copies = scenario->policy.kind == POLICY_BROADCAST;
         if (subcluster_in(s, usable) ? copies && count != any->containers : count > 0) {
-            return arena_format(&world->scratch, "sc%d holds %d", s, count);
+            return arena_format(&job->world->scratch, "sc%d holds %d", s, count);
         }
         sum = copies ? count_due : sum + count;
     }
     if (sum < wanted.least || sum > wanted.most) {
-        return arena_format(&world->scratch,
+        return arena_format(&job->world->scratch,
                             "the RMs hold %" PRId64 ", and %" PRId64 " can be served", sum,
                             wanted.least);
     }
     return NULL;
 }
 
-/* No proxy can correct the counts of an RM that it cannot reach. */
-static void check_exact_asks(struct world *world)
+static const char *inexact_asks(struct job *job)
 {
-    struct checks *checks = world->checks;
+    if (job_is_steered(job->traits)) {
+        return placement_inexact_picks(job, usable_now(job));
+    }
+    struct am_status am = model_am_status(job->am);
+    for (size_t i = 0; i < am.row_count; i++) {
+        const char *fault = is_any(&am.rows[i]) ? inexact_key(job, &am.rows[i]) : NULL;
+        if (fault != NULL) {
+            return arena_format(&job->world->scratch, "the AM wants %s, but %s",
+                                trace_row(job->world, &am.rows[i]), fault);
+        }
+    }
+    return NULL;
+}
+
+/* No proxy can correct the counts of an RM that it cannot reach. */
+static void check_exact_asks(struct job *job)
+{
+    struct checks *checks = job->checks;
     int64_t grants = 0;
-    for (int s = 0; s < world->scenario.rm_count; s++) {
-        grants += status_at(world, s).granted;
-        if (world->now < checks->lines[s].sound_at) {
-            checks->excused_at = world->now;
+    int64_t pending = 0;
+    for (int s = 0; s < job->world->scenario.rm_count; s++) {
+        struct rm_status status = status_at(job, s);
+        grants += status.granted;
+        pending += status.pending;
+        if (job->world->now < checks->rms[s].sound_at) {
+            checks->excused_at = job->world->now;
         }
     }
     if (grants != checks->grants) {
-        asks_stir(world);
+        asks_stir(job);
     }
-    struct am_status am = model_am_status(world->am);
-    for (size_t i = 0; i < am.row_count && checks->excused_at < world->now; i++) {
-        const char *fault = is_any(&am.rows[i]) ? inexact_key(world, &am.rows[i]) : NULL;
-        if (fault != NULL) {
-            if (world->now > checks->excused_at + TIME_TO_BE_EXACT) {
-                world_fail(world, "guarantee 1: the AM wants %s, but %s",
-                           trace_row(world, &am.rows[i]), fault);
-            }
-            return;
-        }
+    bool is_judged = checks->excused_at < job->world->now;
+    const char *fault = is_judged ? inexact_asks(job) : NULL;
+    if (fault == NULL) {
+        world_count(job->world,
+                    job_is_steered(job->traits) ? CHECK_EXACT_STEERED_ASKS : CHECK_EXACT_ASKS,
+                    is_judged && pending > 0);
+        checks->grants = grants;
+        checks->excused_at = job->world->now;
+        checks->inexact_beats = 0;
+    } else if (++checks->inexact_beats >= HEARTBEATS_TO_BE_EXACT &&
+               job->world->now > checks->excused_at + TIME_TO_BE_EXACT) {
+        job_fail(job, "guarantee 1: %s", fault);
     }
-    checks->grants = grants;
-    checks->excused_at = world->now;
 }
 
-static bool wants_from(struct world *world, subcluster_set among)
+static bool wants_from(struct job *job, subcluster_set among)
 {
-    if (scenario_is_steered(&world->scenario)) {
-        return placement_could_serve(world, among);
+    if (job_is_steered(job->traits)) {
+        return placement_could_serve(job, among);
     }
-    struct am_status am = model_am_status(world->am);
+    struct am_status am = model_am_status(job->am);
     for (size_t i = 0; i < am.row_count; i++) {
-        if (is_any(&am.rows[i]) && servable(world, &am.rows[i], among).least > 0) {
+        if (is_any(&am.rows[i]) && servable(job, &am.rows[i], among).least > 0) {
             return true;
         }
     }
     return false;
 }
 
-bool checks_demand_is_met(struct world *world)
+bool checks_demand_is_met(struct job *job)
 {
-    struct am_status am = model_am_status(world->am);
-    if (scenario_is_steered(&world->scenario)) {
-        return am.state == AM_SATISFIED || placement_is_blocked(world, usable_now(world));
+    struct am_status am = model_am_status(job->am);
+    if (job_is_steered(job->traits)) {
+        return am.state == AM_SATISFIED || placement_is_blocked(job, usable_now(job));
     }
-    if (am.state == AM_SATISFIED || am.waiting == 0 || !scenario_is_strict(&world->scenario)) {
+    if (am.state == AM_SATISFIED || am.waiting == 0 || !job_is_strict(job->traits)) {
         return am.state == AM_SATISFIED;
     }
-    return !wants_from(world, usable_now(world));
+    return !wants_from(job, usable_now(job));
 }
 
 /* With rebalancing switched off, asks may wait on a full sub-cluster, but not on a dead one. */
-static void check_nothing_waits_in_vain(struct world *world)
+static void check_nothing_waits_in_vain(struct job *job)
 {
-    struct checks *checks = world->checks;
+    struct checks *checks = job->checks;
     bool may_wait = false;
     subcluster_set roomy = 0;
-    FOR_EACH_SUBCLUSTER (s, usable_now(world)) {
-        const struct line *line = &checks->lines[s];
-        int64_t freed_at = world->sites[s].full_until;
-        bool shows_room =
-            freed_at == 0 || line->room_told_at > freed_at || world->now > freed_at + TIME_TO_PROBE;
-        roomy |= shows_room && world->now >= line->sound_at ? subcluster_bit(s) : 0;
-        may_wait |= world->now < freed_at && world->scenario.timing.rebalance_after == 0;
+    FOR_EACH_SUBCLUSTER (s, usable_now(job)) {
+        const struct standing *rm = &checks->rms[s];
+        int64_t freed_at = job->world->sites[s].full_until;
+        bool shows_room = freed_at == 0 || rm->room_told_at > freed_at ||
+                          job->world->now > freed_at + TIME_TO_PROBE;
+        roomy |= shows_room && job->world->now >= rm->sound_at ? subcluster_bit(s) : 0;
+        may_wait |= job->world->now < freed_at && job->world->scenario.timing.rebalance_after == 0;
         /* A line that loses some calls is neither dead nor sure to bring the grants. */
-        may_wait |= world->now < world->sites[s].lossy_until;
+        may_wait |= job->world->now < job->world->sites[s].lossy_until;
     }
-    if (may_wait || !wants_from(world, roomy)) {
-        checks->served_at = world->now;
-    } else if (world->now > checks->served_at + TIME_TO_MOVE) {
-        world_fail(world, "guarantee 5: asks have waited for %d ms while there is room",
-                   TIME_TO_MOVE);
+    bool is_due = !may_wait && wants_from(job, roomy);
+    world_count(job->world, CHECK_NO_VAIN_WAIT, is_due && roomy != usable_now(job));
+    if (!is_due) {
+        checks->served_at = job->world->now;
+    } else if (job->world->now > checks->served_at + TIME_TO_MOVE) {
+        job_fail(job, "guarantee 5: asks have waited for %d ms while there is room", TIME_TO_MOVE);
     }
 }
 
-static void check_asks_rest(struct world *world)
+static void check_asks_rest(struct job *job)
 {
-    struct checks *checks = world->checks;
-    for (int s = 0; s < world->scenario.rm_count; s++) {
-        if (world->now < checks->lines[s].sound_at) {
-            checks->stirred_at = world->now;
+    struct checks *checks = job->checks;
+    for (int s = 0; s < job->world->scenario.rm_count; s++) {
+        if (job->world->now < checks->rms[s].sound_at) {
+            checks->stirred_at = job->world->now;
         }
     }
     for (size_t i = 0; i < checks->allowances.count; i++) {
         struct allowance *key = &checks->allowances.items[i];
-        if (world->now >= key->moved_at + REST) {
-            key->rested_at = world->now;
-        } else if (world->now > key->rested_at + TIME_TO_REST &&
-                   world->now > checks->stirred_at + TIME_TO_REST) {
-            world_fail(world, "oscillation: %s keeps moving, though nothing is granted",
-                       trace_row(world, &key->row));
+        world_count(job->world, CHECK_REST,
+                    key->row.containers > 0 && job->world->now > checks->stirred_at + TIME_TO_REST);
+        if (job->world->now >= key->moved_at + REST) {
+            key->rested_at = job->world->now;
+        } else if (job->world->now > key->rested_at + TIME_TO_REST &&
+                   job->world->now > checks->stirred_at + TIME_TO_REST) {
+            job_fail(job, "oscillation: %s keeps moving, though nothing is granted",
+                     trace_row(job->world, &key->row));
         }
     }
 }
 
 /* The sub-clusters that own a place that the AM has ever named. */
-static subcluster_set named_servers(const struct world *world)
+static subcluster_set named_servers(const struct job *job)
 {
     subcluster_set servers = 0;
-    for (size_t i = 0; i < world->checks->allowances.count; i++) {
-        servers |= servers_of(&world->scenario, &world->checks->allowances.items[i].row);
+    for (size_t i = 0; i < job->checks->allowances.count; i++) {
+        servers |= servers_of(&job->world->scenario, &job->checks->allowances.items[i].row);
     }
     return servers;
 }
 
-void asks_check_sent(struct world *world, const struct rm_call *call)
+void asks_check_sent(struct job *job, const struct rm_call *call)
 {
+    if (call->argument.size <= EMPTY_REQUEST_SIZE) {
+        return;
+    }
     struct allocate_request request;
-    codec_decode_allocate_request(&world->scratch, call->argument, &request);
+    codec_decode_allocate_request(&job->world->scratch, call->argument, &request);
     for (size_t i = 0; i < request.asks.count; i++) {
         const struct ask *sent = &request.asks.items[i];
         if (!is_any(sent)) {
             continue;
         }
         struct allowance *key =
-            asks_allowance(world, sent->priority, sent->allocation_request_id, RESOURCE_ANY);
+            asks_allowance(job, sent->priority, sent->allocation_request_id, RESOURCE_ANY);
         if (key->told[call->subcluster] != sent->containers) {
             key->told[call->subcluster] = sent->containers;
-            key->moved_at = world->now;
+            key->moved_at = job->world->now;
         }
-        if (!sent->relax_locality && sent->containers > 0 && splits(&world->policy) &&
-            !scenario_is_steered(&world->scenario) &&
-            !subcluster_in(call->subcluster, named_servers(world))) {
-            world_fail(world, "guarantee 5: sc%d cannot serve %s", call->subcluster,
-                       trace_row(world, sent));
+        bool is_routed = !sent->relax_locality && sent->containers > 0 &&
+                         splits(&job->world->policy) && !job_is_steered(job->traits);
+        world_count(job->world, CHECK_STRICT_ROUTES, is_routed);
+        if (is_routed && !subcluster_in(call->subcluster, named_servers(job))) {
+            job_fail(job, "guarantee 5: sc%d cannot serve %s", call->subcluster,
+                     trace_row(job->world, sent));
         }
     }
 }
 
-void asks_check(struct world *world)
+void asks_check(struct job *job)
 {
-    check_nothing_waits_in_vain(world);
-    /* Steered asks are picks: fewer than the AM wants, and made anew while they wait. */
-    if (!scenario_is_steered(&world->scenario)) {
-        check_exact_asks(world);
-        check_asks_rest(world);
+    check_nothing_waits_in_vain(job);
+    check_exact_asks(job);
+    /* Steered asks are made anew while they wait. */
+    if (!job_is_steered(job->traits)) {
+        check_asks_rest(job);
     }
 }
 
-void asks_check_settled(struct world *world)
+void asks_check_settled(struct job *job)
 {
-    if (scenario_is_steered(&world->scenario)) {
-        placement_check_settled(world);
-        return;
+    if (job_is_steered(job->traits)) {
+        placement_check_settled(job);
     }
-    world->checks->excused_at = world->now - TIME_TO_BE_EXACT - 1;
-    check_exact_asks(world);
+    job->checks->excused_at = job->world->now - TIME_TO_BE_EXACT - 1;
+    job->checks->inexact_beats = HEARTBEATS_TO_BE_EXACT;
+    check_exact_asks(job);
 }

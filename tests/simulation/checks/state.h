@@ -5,6 +5,7 @@
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
 #include "tests/simulation/checks.h"
+#include "tests/simulation/job.h"
 #include "tests/simulation/trace.h"
 
 /* One of the AM's rows. */
@@ -13,6 +14,7 @@ struct allowance {
     int32_t told[MAX_RMS];
     int64_t moved_at; /* when an RM was last told another count */
     int64_t rested_at;
+    bool rejection_owed;
 };
 
 /* One of the application's containers. */
@@ -35,7 +37,12 @@ struct story {
     bool launched;    /* by this attempt or an earlier one, or at least tried */
     bool launch_failed;
     bool released; /* by the AM */
+    bool end_reported;
     bool completion_delivered;
+    int warnings;          /* of its preemption, which the RM has given and the AM not had */
+    int warnings_owed;     /* those of them that the AM must get */
+    bool update_open;      /* the AM has asked for one, and had no answer */
+    bool update_inherited; /* an earlier attempt has */
 };
 
 struct node_tokens {
@@ -45,34 +52,48 @@ struct node_tokens {
     bool overwritten;
 };
 
+/* From one daemon to one RM. */
 struct line {
     bool busy;
     int64_t called_at;
     enum method method;
-    struct bytes unanswered; /* the last allocate, until the RM itself has answered it */
+    struct bytes unanswered; /* the last allocate, until the RM itself has answered it; owned */
     int64_t failed_at;       /* when the last call failed on its way, or 0 */
     int credit;              /* the allocate calls that have been paid for */
-    int64_t sound_at;        /* when the core must have got over the last trouble */
-    int64_t room_told_at;    /* when the core last heard of headroom there */
+};
+
+/* The calls of one daemon. */
+struct caller {
+    struct line lines[MAX_RMS];
+    bool am_is_waiting;
+    enum method am_method;
+    int64_t am_called_at;
+};
+
+/* The application at one RM. */
+struct standing {
+    int64_t sound_at;     /* when the core must have got over the last trouble */
+    bool shows_room;      /* its last reply does */
+    int64_t room_told_at; /* when the core last heard of headroom there */
     int registrations;
     int64_t registered_at;
     int replies;
     bool tokens_repeat; /* the RM has had cause to issue a node's token again */
+    bool has_rolled;
 };
 
 struct checks {
     ARRAY(struct allowance) allowances;
     ARRAY(struct story) stories;
     struct node_tokens tokens[MAX_NODES];
-    struct line lines[MAX_RMS];
+    struct standing rms[MAX_RMS];
+    struct caller callers[DAEMONS];
     bool between_attempts;  /* the core has yet to hear from the new one */
     bool registration_lost; /* home's answer to the present attempt's */
 
-    bool am_is_waiting;
-    int64_t am_called_at;
-
     int64_t grants;     /* by all RMs */
     int64_t excused_at; /* when the counts were last exact, or had a reason not to be */
+    int inexact_beats;  /* the AM's heartbeats since then */
     int64_t stirred_at; /* when asks last had a reason to move */
     int64_t served_at;  /* when the AM last got a container, or none could be expected */
     int64_t withdrawn;  /* containers that the AM asked for, and then no longer wanted */
@@ -80,41 +101,60 @@ struct checks {
     int64_t delivered_at;
 };
 
-static inline struct rm_status status_at(const struct world *world, int subcluster)
+static inline struct rm_status status_at(const struct job *job, int subcluster)
 {
-    return rm_status(world->rms[subcluster], world->attempt.application);
+    return rm_status(job->world->rms[subcluster], job->attempt.application);
 }
 
 /* asks.c. A row that the AM never sent allows nothing; its address holds until the next call. */
-struct allowance *asks_allowance(struct world *world, int32_t priority, int64_t request_id,
+struct allowance *asks_allowance(struct job *job, int32_t priority, int64_t request_id,
                                  const char *name);
-void asks_stir(struct world *world);
-void asks_check_sent(struct world *world, const struct rm_call *call);
-void asks_check(struct world *world);
-void asks_check_settled(struct world *world);
+void asks_stir(struct job *job);
+void asks_check_sent(struct job *job, const struct rm_call *call);
+void asks_check(struct job *job);
+void asks_check_settled(struct job *job);
 
 /* containers.c */
-void containers_note_request(struct world *world, struct bytes argument);
-void containers_check_answer(struct world *world, const struct message *answer);
-void containers_check_settled(struct world *world);
-bool containers_am_holds(struct world *world, int subcluster, struct container_id id);
+void containers_note_request(struct job *job, const struct allocate_request *request);
+void containers_note_reply(const struct message *reply, const struct allocate_response *news);
+void containers_check_answer(struct job *job, const struct allocate_response *news);
+void containers_check_settled(struct job *job);
+bool containers_am_holds(struct job *job, int subcluster, struct container_id id);
+bool containers_lives(struct job *job, const struct story *story);
+
+/* The latest story of that id at the sub-cluster, and the one that the AM knows by it; or NULL. */
+struct story *containers_story_at(struct checks *checks, int subcluster, struct container_id id);
+struct story *containers_known_story(struct checks *checks, struct container_id id);
+
+/* Those that run, and those whose end a daemon need not have heard of or may have to remember. */
+size_t containers_count_unfinished(struct job *job);
 
 /* Adds the AM's containers that have ended at an RM that cannot be reached, and so cannot say so.
  */
-void containers_add_unreported(struct world *world, resident_array *residents);
+void containers_add_unreported(struct job *job, resident_array *residents);
+
+/* news.c */
+void news_note_request(struct job *job, const struct allocate_request *request);
+void news_note_reply(const struct message *reply, const struct allocate_response *news);
+void news_check_answer(struct job *job, const struct allocate_response *news);
+void news_check_settled(struct job *job);
 
 /* placement.c */
-void placement_check_grant(struct world *world, const struct container *container);
-void placement_check_rules(struct world *world);
-void placement_check_settled(struct world *world);
-bool placement_could_serve(struct world *world, subcluster_set among);
-bool placement_is_blocked(struct world *world, subcluster_set usable);
+void placement_check_grant(struct job *job, const struct container *container);
+void placement_check_rules(struct job *job);
+void placement_check_settled(struct job *job);
+bool placement_could_serve(struct job *job, subcluster_set among);
+bool placement_is_blocked(struct job *job, subcluster_set usable);
+
+/* What is wrong with the RMs' counts for a steered job, or NULL. */
+const char *placement_inexact_picks(struct job *job, subcluster_set usable);
 
 /* weights.c */
-void weights_check(struct world *world);
+void weights_check(struct job *job);
 
 /* calls.c */
-void calls_check_step(struct world *world, const struct event *event, const struct update *update);
-void calls_pay(struct world *world);
+void calls_check_step(struct job *job, struct caller *caller, const struct event *event,
+                      const struct update *update);
+void calls_pay(struct caller *caller);
 
 #endif

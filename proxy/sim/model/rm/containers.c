@@ -104,6 +104,7 @@ void containers_clear(struct rm_application *application, bool keep_launched)
     HASH_ITER (hh, application->containers, container, next) {
         if (keep_launched && container->launched) {
             updates_cancel(application, container);
+            container->warning_due = false;
         } else {
             containers_drop(application, container);
         }
@@ -149,6 +150,47 @@ void containers_deliver_completions(const struct call *call, struct rm_applicati
             };
         }
     }
+}
+
+void containers_deliver_warnings(const struct call *call, struct rm_application *application,
+                                 struct allocate_response *response)
+{
+    for (struct held_container *container = application->containers;
+         container != NULL && application->warnings_due; container = container->hh.next) {
+        if (container->warning_due) {
+            container->warning_due = false;
+            *ARRAY_PUSH(call->arena, response->preemption.negotiable) =
+                containers_id(application, container);
+        }
+    }
+    application->warnings_due = false;
+}
+
+static struct held_container *find_preemptible(const struct rm_application *application,
+                                               struct container_id id)
+{
+    struct held_container *container = containers_find(application, id);
+    return container != NULL && container->delivered && !container->is_am ? container : NULL;
+}
+
+bool rm_warn_of_preemption(struct rm *rm, struct container_id id)
+{
+    struct rm_application *application = lifecycle_find(rm, id.attempt.application);
+    struct held_container *container = find_preemptible(application, id);
+    if (container != NULL) {
+        container->warning_due = application->warnings_due = true;
+    }
+    return container != NULL;
+}
+
+bool rm_preempt(struct rm *rm, struct container_id id)
+{
+    struct rm_application *application = lifecycle_find(rm, id.attempt.application);
+    struct held_container *container = find_preemptible(application, id);
+    if (container != NULL) {
+        containers_end(application, container, EXIT_STATUS_PREEMPTED, "Preempted");
+    }
+    return container != NULL;
 }
 
 bool rm_launch_container(struct rm *rm, struct container_id id)

@@ -19,6 +19,7 @@ struct rm_status rm_status(const struct rm *rm, struct application_id id)
         .unmanaged = application->submission.unmanaged,
         .launched = application->launched,
         .registered = application->registered,
+        .has_old_key = application->launched && application->used_key_id != rm->newest_key_id,
         .response_id = application->response_id,
         .user = application->user,
         .queue = application->submission.queue,
@@ -51,6 +52,11 @@ struct rm_totals rm_totals(const struct rm *rm)
     }
     memcpy(totals.calls, rm->calls, sizeof(totals.calls));
     return totals;
+}
+
+const struct allocate_response *rm_new_response(const struct rm *rm)
+{
+    return rm->new_response;
 }
 
 int32_t rm_row_count(const struct rm *rm, struct application_id id, int32_t priority,

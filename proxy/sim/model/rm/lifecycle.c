@@ -49,7 +49,7 @@ static void launch_attempt(struct rm *rm, struct rm_application *application, in
         application->am_container = containers_id(application, am);
     }
     application->launched = true;
-    application->key_id = rm->newest_key_id;
+    application->used_key_id = application->key_id = rm->newest_key_id;
     application->expires_at = now + rm->config.am_expiry;
     announce_am(rm, application, true);
 }

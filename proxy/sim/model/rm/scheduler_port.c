@@ -184,12 +184,15 @@ static struct outcome serve_allocate(const struct call *call, struct rm_applicat
     }
     containers_deliver_grants(call, application, &response);
     updates_deliver(call, application, &response);
+    containers_deliver_warnings(call, application, &response);
     describe_cluster(call, application, &response);
-    const struct rm *rm = call->rm;
+    struct rm *rm = call->rm;
     if (rm->newest_key_id != rm->key_id && rm->newest_key_id != key_id) {
         application->key_id = rm->newest_key_id;
         response.amrm_token = tokens_for_am(rm, application, call->arena);
     }
+    rm->new_response =
+        memcpy(arena_alloc(call->arena, 1, sizeof(response)), &response, sizeof(response));
     return respond(call, application, &response);
 }
 
@@ -256,6 +259,9 @@ struct outcome scheduler_port_serve(const struct call *call)
     }
     if (lifecycle_is_live(application)) {
         application->expires_at = call->now + call->rm->config.am_expiry;
+    }
+    if (caller.key_id > application->used_key_id) {
+        application->used_key_id = caller.key_id;
     }
     switch (call->method) {
     case METHOD_REGISTER:

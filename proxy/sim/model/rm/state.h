@@ -64,6 +64,7 @@ struct held_container {
     bool is_am;
     bool delivered;
     bool launched;
+    bool warning_due; /* of its preemption */
     enum { UPDATE_NONE, UPDATE_WAITING, UPDATE_DONE } update;
     int32_t update_type;
     struct size update_size;
@@ -102,6 +103,7 @@ struct rm_application {
     bool launched;
     bool registered;
     int32_t key_id;
+    int32_t used_key_id; /* the newest that it has called with, or that of its launch */
     int64_t expires_at;
     int32_t response_id;
     struct bytes last_response;
@@ -120,6 +122,7 @@ struct rm_application {
     struct held_container *undelivered;
     struct ended_container *ended;
     int32_t updates; /* containers with an update that the AM has yet to hear of */
+    bool warnings_due;
 
     int64_t granted;
     int64_t released;
@@ -146,6 +149,7 @@ struct rm {
     struct rm_application *active; /* oldest first; with those whose AM has yet to exit */
     struct rm_application *finished;
     size_t finished_count;
+    const struct allocate_response *new_response;
     uint64_t calls[METHOD_COUNT];
 };
 
@@ -218,6 +222,8 @@ void containers_deliver_grants(const struct call *call, struct rm_application *a
                                struct allocate_response *response);
 void containers_deliver_completions(const struct call *call, struct rm_application *application,
                                     struct allocate_response *response);
+void containers_deliver_warnings(const struct call *call, struct rm_application *application,
+                                 struct allocate_response *response);
 
 /* updates.c */
 void updates_request(const struct call *call, struct rm_application *application,

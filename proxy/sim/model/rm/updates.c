@@ -1,8 +1,6 @@
 /* Changes to the size or execution type of a container that the AM holds. */
 #include "proxy/sim/model/rm/state.h"
 
-enum { UPDATE_INCREASE, UPDATE_DECREASE, UPDATE_PROMOTE, UPDATE_DEMOTE };
-
 static bool fits_in(struct size size, struct size room)
 {
     return size.memory_mb <= room.memory_mb && size.vcores <= room.vcores;

@@ -1,0 +1,54 @@
+/* In how many seeds each check was in force. A check that holds only because it had nothing to look
+ * at does not count. */
+#ifndef TESTS_SIMULATION_COVERAGE_H
+#define TESTS_SIMULATION_COVERAGE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum check {
+    CHECK_EXACT_ASKS,
+    CHECK_EXACT_STEERED_ASKS,
+    CHECK_NO_SURPLUS,
+    CHECK_STRICT_RACKS,
+    CHECK_COMPLETIONS,
+    CHECK_NM_TOKENS,
+    CHECK_INHERITANCE,
+    CHECK_WEIGHTS,
+    CHECK_NO_VAIN_WAIT,
+    CHECK_STRICT_ROUTES,
+    CHECK_REST,
+    CHECK_UNMANAGED_AMS_LIVE,
+    CHECK_RELEASES,
+    CHECK_SLOW_RM,
+    CHECK_NOTHING_LEFT,
+    CHECK_HEARTBEATS,
+    CHECK_RETRIES,
+    CHECK_RULES,
+    CHECK_TIERS_AND_LADDERS,
+    CHECK_BLOCKED_DEMAND,
+    CHECK_NEIGHBOURS,
+    CHECK_ROLLED_TOKENS,
+    CHECK_OLD_CONNECTION,
+    CHECK_REQUESTS,
+    CHECK_REJECTIONS,
+    CHECK_UPDATES,
+    CHECK_PREEMPTION,
+    CHECK_MONTH,
+    CHECK_COUNT,
+};
+
+/* Bit N stands for check N. */
+typedef uint64_t check_set;
+
+struct coverage {
+    uint64_t seeds[CHECK_COUNT];
+};
+
+void coverage_add(struct coverage *coverage, check_set in_force);
+void coverage_print(const struct coverage *coverage);
+
+/* Prints and counts the checks that are below their floors, which are for the default seeds. */
+int coverage_shortfalls(const struct coverage *coverage);
+
+#endif
