@@ -310,6 +310,22 @@ TEST(a_restart_keeps_launched_containers_and_repeats_the_last_completions)
     rm_destroy(bench.rm);
 }
 
+TEST(a_preempted_container_is_warned_of_once_and_then_ends)
+{
+    struct bench bench = running(false);
+    struct container_id id = obtain(&bench, 1).allocated.items[0].id;
+
+    CHECK(rm_warn_of_preemption(bench.rm, id));
+    CHECK_INT(heartbeat(&bench).preemption.negotiable.count, 1);
+    CHECK_INT(heartbeat(&bench).preemption.negotiable.count, 0);
+    CHECK(rm_preempt(bench.rm, id));
+
+    struct allocate_response response = heartbeat(&bench);
+    CHECK_INT(response.completed.count, 1);
+    CHECK_INT(response.completed.items[0].exit_status, EXIT_STATUS_PREEMPTED);
+    rm_destroy(bench.rm);
+}
+
 TEST(a_lost_node_is_reported_with_its_containers)
 {
     struct bench bench = running(true);
