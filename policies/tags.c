@@ -278,3 +278,13 @@ bool tags_read(struct arena *arena, string_array tags, const struct scheduling_r
     return statement->tags.count <= MAX_PLAIN_TAGS ||
            error_set(error, "a request may have up to %d allocation tags", MAX_PLAIN_TAGS);
 }
+
+bool tags_cancel(string_array tags)
+{
+    for (size_t i = 0; i < tags.count; i++) {
+        if (strcasecmp(tags.items[i], TAG_PREFIX "cancel") == 0) {
+            return true;
+        }
+    }
+    return false;
+}

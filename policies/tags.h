@@ -11,4 +11,7 @@ enum { MAX_OWN_TAG_LENGTH = 400, MAX_PLAIN_TAGS = 64 };
 bool tags_read(struct arena *arena, string_array tags, const struct scheduling_request *request,
                const struct tiers *tiers, struct statement *statement, struct error *error);
 
+/* True if one of a request's tags is the one that cancels. */
+bool tags_cancel(string_array tags);
+
 #endif

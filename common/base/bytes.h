@@ -29,4 +29,20 @@ void bytes_assign(struct bytes *owned, struct bytes source);
 /* Frees a heap copy and leaves it empty. */
 void bytes_free(struct bytes *owned);
 
+static inline size_t size_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t size_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+/* How much `size` is above `base`, or 0. */
+static inline size_t size_above(size_t size, size_t base)
+{
+    return size > base ? size - base : 0;
+}
+
 #endif

@@ -7,6 +7,12 @@
 #include <stdint.h>
 #include <uthash.h>
 
+/* Many tables, such as a key's hosts, hold only a few items. */
+#undef HASH_INITIAL_NUM_BUCKETS
+#undef HASH_INITIAL_NUM_BUCKETS_LOG2
+#define HASH_INITIAL_NUM_BUCKETS 4U
+#define HASH_INITIAL_NUM_BUCKETS_LOG2 2U
+
 /* The analyzer cannot follow uthash's invariants, and reports faults on paths that cannot be taken.
  * It is shown these two as calls that it knows nothing about. */
 #ifdef __clang_analyzer__

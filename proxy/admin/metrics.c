@@ -10,7 +10,17 @@
 enum { BYTES_IN_MB = 1 << 20 };
 
 /* The values of the metrics that have no label. */
-enum total { APPLICATIONS, SURPLUS, MOVED, POLICY_VERSION, STORE_HEALTHY, JOURNAL_HEALTHY, TOTALS };
+enum total {
+    APPLICATIONS,
+    MEMORY_USED,
+    MEMORY_BUDGET,
+    SURPLUS,
+    MOVED,
+    POLICY_VERSION,
+    STORE_HEALTHY,
+    JOURNAL_HEALTHY,
+    TOTALS
+};
 
 /* The values of those that have one for each sub-cluster, beyond the figures. */
 enum { RM_FAILURES = FIGURE_COUNT, GRANTED, ACTIVE, DRAINED, COLUMNS };
@@ -114,6 +124,10 @@ static const struct metric metrics[] = {
     {"amrmproxy_moved_containers_total", "counter", write_total, MOVED,
      "Pending containers that left a sub-cluster that granted none in time."},
     {"amrmproxy_applications", "gauge", write_total, APPLICATIONS, "Applications on this node."},
+    {"amrmproxy_memory_used_bytes", "gauge", write_total, MEMORY_USED,
+     "The memory that this node's applications count against the budget."},
+    {"amrmproxy_memory_budget_bytes", "gauge", write_total, MEMORY_BUDGET,
+     "The memory that they may take together."},
     {"amrmproxy_subcluster_applications", "gauge", write_column, FIGURE_APPLICATIONS,
      "Applications on this node that use the sub-cluster."},
     {"amrmproxy_pending_containers", "gauge", write_column, FIGURE_PENDING,
@@ -162,6 +176,8 @@ static void gather(struct scrape *scrape, const struct node *node, struct arena 
     scrape->store_kind = facts.store->operations->kind;
     scrape->members = view->members;
     scrape->totals[APPLICATIONS] = (int64_t)figures.applications;
+    scrape->totals[MEMORY_USED] = (int64_t)node->counters->memory_used;
+    scrape->totals[MEMORY_BUDGET] = (int64_t)node->counters->memory_budget;
     scrape->totals[SURPLUS] = node->counters->surplus;
     scrape->totals[MOVED] = node->counters->moved;
     scrape->totals[POLICY_VERSION] = facts.policy_version;

@@ -72,6 +72,8 @@ static const struct setting node_table[] = {
      "how long a silent RM keeps its asks, with a unit", .fallback = "10s"},
     {"rebalance_after", NODE(rebalance_after_ms), value_timeout_or_off,
      "how long asks wait without a grant before they move, with a unit", .fallback = "3s"},
+    {"memory_budget", NODE(memory_budget), value_memory,
+     "how much memory all applications may take, with a unit", .fallback = "512MiB"},
     {"log_level", NODE(log_level), value_log_level, "the least level that is logged",
      .fallback = "info"},
     {"subclusters", NODE(subclusters), NULL, "the members of the federation", .shape = SUBCLUSTERS},

@@ -85,6 +85,23 @@ bool value_timeout_or_off(const struct value_context *context, const char *text,
            error_append(context->error, "; \"off\" turns it off");
 }
 
+bool value_memory(const struct value_context *context, const char *text, void *out)
+{
+    enum { LEAST_MIB = 32, MIB_IN_GIB = 1024, MOST_MIB = MIB_IN_GIB * MIB_IN_GIB };
+    size_t digits = strspn(text, "0123456789");
+    const char *unit = text + digits + strspn(text + digits, " ");
+    bool in_gib = strcasecmp(unit, "GiB") == 0;
+    if (digits == 0 || (!in_gib && strcasecmp(unit, "MiB") != 0)) {
+        return error_set(context->error, "\"%.100s\" is not a whole number with MiB or GiB", text);
+    }
+    double mib = strtod(text, NULL) * (in_gib ? MIB_IN_GIB : 1);
+    if (mib < LEAST_MIB || mib > MOST_MIB) {
+        return error_set(context->error, "\"%.100s\" is not from 32MiB to 1024GiB", text);
+    }
+    *(size_t *)out = (size_t)mib << 20;
+    return true;
+}
+
 bool value_log_level(const struct value_context *context, const char *text, void *out)
 {
     for (enum log_level level = LOG_LEVEL_DEBUG; level <= LOG_LEVEL_ERROR; level++) {

@@ -21,6 +21,7 @@ value_parser value_add_address;    /* one more in an address_array */
 value_parser value_duration;       /* int64_t, in milliseconds, up to a day */
 value_parser value_timeout;        /* the same, above 0 */
 value_parser value_timeout_or_off; /* the same, or 0 for "off" */
+value_parser value_memory;         /* size_t, in bytes, from 32 MiB to 1 TiB */
 value_parser value_log_level;      /* enum log_level */
 value_parser value_ensemble;       /* const char *: ZooKeeper's servers, each with its port */
 value_parser value_znode;          /* const char *: an absolute path, less any slash at its end */

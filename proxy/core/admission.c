@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "proxy/core/footprint.h"
 #include "proxy/core/limits.h"
 #include "proxy/core/wishes.h"
 
@@ -82,33 +83,22 @@ static struct outcome check_request(const struct application *application, const
     return outcome.exception ? outcome : check_size(application, turn, any.capability, unknown);
 }
 
-/* Each tag may name a host, and so make a row. */
-static size_t bytes_of_request(const struct scheduling_request *request)
-{
-    struct ask any = wishes_ask_of_request(request);
-    size_t bytes = (2 + request->tags.count) * demand_bytes_of(&any) + request->constraint.size +
-                   request->unknown.size;
-    for (size_t i = 0; i < request->tags.count; i++) {
-        bytes += 2 * strlen(request->tags.items[i]);
-    }
-    return bytes;
-}
-
 static struct outcome check_growth(const struct application *application, const struct turn *turn,
                                    const struct allocate_request *request, struct growth *growth)
 {
     const struct wishes *wishes = &application->wishes;
+    const struct outlook *outlook = &application->ledger.outlook;
     const struct demand *demand = wishes->placement ? &wishes->demand : &application->ledger.demand;
     for (size_t i = 0; i < request->asks.count; i++) {
         if (request->asks.items[i].containers > 0) {
-            growth_add_ask(growth, demand, &request->asks.items[i]);
+            growth_add_ask(growth, demand, outlook, &request->asks.items[i]);
         }
     }
     for (size_t i = 0; i < request->scheduling_requests.count; i++) {
         const struct scheduling_request *scheduling = &request->scheduling_requests.items[i];
-        if (scheduling->containers > 0) {
-            growth->rows += 1 + scheduling->tags.count;
-            growth->bytes += bytes_of_request(scheduling);
+        if (wishes_would_grow(application, turn, scheduling)) {
+            struct ask any = wishes_ask_of_request(scheduling);
+            growth_add_request(growth, outlook, scheduling, &any);
         }
     }
     size_t rows = wishes->demand.row_count + (wishes->placement ? 0 : demand->row_count);
@@ -181,7 +171,11 @@ static struct outcome check_blacklist(const struct application *application,
 {
     const struct blacklist *blacklist = &application->blacklist;
     for (size_t i = 0; i < additions.count; i++) {
-        growth->blacklisted += !blacklist_has(blacklist, additions.items[i]);
+        if (!blacklist_has(blacklist, additions.items[i])) {
+            growth->blacklisted++;
+            growth->memory +=
+                footprint_of_blacklisted(&application->ledger.outlook, additions.items[i]);
+        }
     }
     if (growth->blacklisted > 0 &&
         blacklist_count(blacklist) + growth->blacklisted > MAX_BLACKLIST) {
@@ -236,6 +230,7 @@ static struct outcome check_errands(const struct application *application, const
                                     const struct allocate_request *request, struct growth *growth)
 {
     const struct errands *errands = &application->errands;
+    size_t before = growth->errand_bytes;
     growth->errand_bytes +=
         request->unknown.size + (request->tracking_url ? strlen(request->tracking_url) : 0);
     for (size_t i = 0; i < request->updates.count; i++) {
@@ -245,6 +240,7 @@ static struct outcome check_errands(const struct application *application, const
         growth->errand_bytes +=
             errands_growth_by_update(errands, grant ? grant->id.subcluster : NO_SUBCLUSTER, update);
     }
+    growth->memory += growth->errand_bytes - before;
     if (growth->errand_bytes > 0 && errands->bytes + growth->errand_bytes > MAX_ERRAND_BYTES) {
         return turn_exception(
             turn, EXCEPTION_YARN,

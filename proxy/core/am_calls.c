@@ -6,6 +6,7 @@
 #include "common/codec/codec.h"
 #include "proxy/core/admission.h"
 #include "proxy/core/attempt.h"
+#include "proxy/core/budget.h"
 #include "proxy/core/delivery.h"
 #include "proxy/core/heartbeat.h"
 #include "proxy/core/limits.h"
@@ -187,7 +188,11 @@ void am_calls_take(struct application *application, const struct turn *turn,
     if (!let_in(application, turn, event)) {
         return;
     }
-    if (event->method == METHOD_REGISTER) {
+    struct outcome refusal = budget_check_call(application, turn, event->argument.size);
+    if (refusal.exception != NULL) {
+        turn_notice(turn, LOG_LEVEL_INFO, "allocate_refused", "%s", turn_describe(turn, &refusal));
+        refuse(turn, refusal);
+    } else if (event->method == METHOD_REGISTER) {
         take_register(application, turn, event);
     } else if (event->method == METHOD_ALLOCATE) {
         take_allocate(application, turn, event);

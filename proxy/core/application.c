@@ -7,6 +7,7 @@
 #include "proxy/core/am_calls.h"
 #include "proxy/core/attempt.h"
 #include "proxy/core/bearings.h"
+#include "proxy/core/budget.h"
 #include "proxy/core/choice.h"
 #include "proxy/core/chores.h"
 #include "proxy/core/claims.h"
@@ -94,6 +95,11 @@ void application_destroy(struct application *application)
     free(application->refusal);
     free(application->refusal_message);
     free(application);
+}
+
+size_t application_memory(const struct application *application)
+{
+    return budget_used(application);
 }
 
 void application_store_all(struct application *application)
@@ -330,6 +336,8 @@ void application_step(struct application *application, const struct event *event
         application->am_heard_at = now;
         application->ending_since = now;
     }
+    application->budget = event->budget;
+    application->ledger.outlook.lacks_memory = budget_is_spent(application);
     /* Many RMs may reply in one turn of the loop, but the timer comes once. */
     bool chores_are_due = event->kind == EVENT_TIMER && has_chores(application);
     follow_view(application);

@@ -30,6 +30,9 @@ void application_destroy(struct application *application);
 void application_step(struct application *application, const struct event *event, int64_t now,
                       struct arena *arena, struct update *out);
 
+/* What it counts against the memory budget, in bytes. */
+size_t application_memory(const struct application *application);
+
 /* Makes the next step return every record, for a journal that has lost some. */
 void application_store_all(struct application *application);
 

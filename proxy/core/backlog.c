@@ -99,12 +99,15 @@ static struct ask zero_row(const struct backlog *backlog, const struct outlook *
     return ask;
 }
 
-/* Moves as many of the round to `rows` as a call has room for. */
-static void dequeue(struct row_queue *queue, struct pointers *rows)
+/* Moves as many of the round to `rows` as the call has room for. Rows share their shape only in
+ * memory, so a large one takes the room of several. */
+static void dequeue(struct row_queue *queue, struct pointers *rows, int *room)
 {
     void **items = queue->rows.items;
-    for (; queue->in_round > 0 && rows->count < MAX_ROWS_PER_CALL; queue->in_round--) {
-        pointers_push(rows, items[queue->taken++]);
+    for (; queue->in_round > 0 && *room > 0; queue->in_round--) {
+        struct row *row = items[queue->taken++];
+        *room -= 1 + (int)(row->shape->bytes / SHAPE_BYTES_WORTH_A_ROW);
+        pointers_push(rows, row);
     }
     size_t left = queue->rows.count - queue->taken;
     if (left == 0) {
@@ -122,13 +125,14 @@ static struct pointers next_rows(struct backlog *backlog)
     struct row_queue *places = &backlog->places;
     struct row_queue *anys = &backlog->anys;
     struct pointers rows = {0};
-    dequeue(places, &rows);
-    dequeue(anys, &rows);
-    if (rows.count < MAX_ROWS_PER_CALL) {
+    int room = MAX_ROWS_PER_CALL;
+    dequeue(places, &rows, &room);
+    dequeue(anys, &rows, &room);
+    if (room > 0) {
         places->in_round = places->rows.count - places->taken;
         anys->in_round = anys->rows.count - anys->taken;
-        dequeue(places, &rows);
-        dequeue(anys, &rows);
+        dequeue(places, &rows, &room);
+        dequeue(anys, &rows, &room);
     }
     return rows;
 }

@@ -31,6 +31,7 @@ void changes_touch(struct changes *changes, struct stored *object)
 void changes_delete(struct changes *changes, struct stored *object)
 {
     changes->count++;
+    changes->bytes -= object->bytes;
     unlist(changes, object);
     if (object->written) {
         struct stored *grave = alloc_zeroed(1, sizeof(*grave));
@@ -39,8 +40,10 @@ void changes_delete(struct changes *changes, struct stored *object)
     }
 }
 
-void changes_settle(struct changes *changes, struct stored *object)
+void changes_settle(struct changes *changes, struct stored *object, size_t bytes)
 {
+    changes->bytes += bytes - object->bytes;
+    object->bytes = (uint32_t)bytes;
     unlist(changes, object);
     object->written = true;
 }

@@ -29,7 +29,8 @@ enum record_kind {
 struct stored {
     struct stored *prev, *next; /* in `changed` */
     uint64_t serial;            /* the key of its record; older objects have lower ones */
-    enum record_kind kind;
+    uint32_t bytes;             /* of memory, when it was last stored */
+    enum record_kind kind : 8;
     bool written;
 };
 
@@ -38,6 +39,7 @@ struct changes {
     struct stored *deleted; /* heap copies of what has gone */
     uint64_t last_serial;
     uint64_t count; /* rises with every change */
+    size_t bytes;   /* of all objects, and of the shapes that rows share */
 };
 
 /* Starts to store a zeroed object. */
@@ -47,8 +49,8 @@ void changes_touch(struct changes *changes, struct stored *object);
 /* Call it before the object is freed. */
 void changes_delete(struct changes *changes, struct stored *object);
 
-/* The object equals its record. */
-void changes_settle(struct changes *changes, struct stored *object);
+/* The object equals its record, and takes `bytes` of memory. */
+void changes_settle(struct changes *changes, struct stored *object, size_t bytes);
 
 /* Forgets the deletions. */
 void changes_clear_deleted(struct changes *changes);

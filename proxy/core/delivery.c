@@ -4,6 +4,7 @@
 
 #include "common/codec/codec.h"
 #include "proxy/core/hold.h"
+#include "proxy/core/limits.h"
 
 static int32_t saturating_add(int32_t sum, int32_t more)
 {
@@ -82,7 +83,7 @@ void delivery_answer_allocate(struct application *application, const struct turn
         add_grants(application, turn, &response);
     }
     nm_tokens_deliver(&application->nm_tokens, turn->arena, &response.nm_tokens);
-    mailbox_deliver(&application->mailbox, turn->arena, &response);
+    mailbox_deliver(&application->mailbox, MAIL_PER_ANSWER, turn->arena, &response);
     keep_reply(application, turn, &response);
     if (application->waiting.changed_state || application->changes.count != changes_before) {
         changes_touch(&application->changes, &application->reply.stored);
@@ -98,7 +99,7 @@ static void complete_registration(struct application *application, const struct 
     response.queue = attempt->queue;
 
     struct allocate_response news = {0};
-    mailbox_deliver(&application->mailbox, turn->arena, &news);
+    mailbox_deliver(&application->mailbox, SIZE_MAX, turn->arena, &news);
     response.previous_containers = news.previous_containers;
     news.previous_containers.count = 0;
     mailbox_post(&application->mailbox, turn->arena, &news);

@@ -102,6 +102,16 @@ size_t demand_bytes_of_row(const struct row *row)
     return demand_bytes_of(&ask);
 }
 
+/* `likely` if that is the shape of `ask`. It may be NULL. */
+static struct shape *shape_for(struct demand *demand, const struct ask *ask, struct shape *likely)
+{
+    if (likely != NULL && shape_is_of(likely, ask)) {
+        return likely;
+    }
+    shape_follow(&demand->last_shape, ask, &demand->changes->bytes);
+    return demand->last_shape;
+}
+
 static struct row *create_row(struct demand *demand, struct key *key, const char *name,
                               const struct ask *ask)
 {
@@ -111,7 +121,7 @@ static struct row *create_row(struct demand *demand, struct key *key, const char
     struct row *row = alloc_zeroed(1, sizeof(*row) + 2 * length + 1);
     memcpy(row->name, name, length + 1);
     row->key = key;
-    row->shape = shape_of(ask, key->any ? key->any->shape : NULL);
+    shape_assign(&row->shape, shape_for(demand, ask, key->any ? key->any->shape : NULL));
     row->relax_locality = true;
     changes_add(demand->changes, &row->stored, kinds[demand->of_wishes][key->any != NULL]);
     demand->row_count++;
@@ -191,6 +201,7 @@ void demand_free(struct demand *demand)
     while (demand->keys != NULL) {
         demand_shed(demand);
     }
+    shape_assign(&demand->last_shape, NULL);
     pointers_free(&demand->unsettled_keys);
     pointers_free(&demand->changed_rows);
 }
@@ -319,7 +330,7 @@ void demand_apply(struct demand *demand, const struct ask *ask)
     }
     struct row *row = demand_row_of(demand, ask);
     struct key *key = row->key;
-    struct shape *shape = shape_of(ask, row->shape);
+    struct shape *shape = shape_for(demand, ask, row->shape);
     if (shape != row->shape || ask->relax_locality != row->relax_locality) {
         changes_touch(demand->changes, &row->stored);
         key->refused = 0;
@@ -330,8 +341,7 @@ void demand_apply(struct demand *demand, const struct ask *ask)
         demand_unsettle(demand, key);
     }
     demand->bytes -= demand_bytes_of_row(row);
-    shape_assign(&row->shape, NULL);
-    row->shape = shape;
+    shape_assign(&row->shape, shape);
     demand->bytes += demand_bytes_of_row(row);
     demand_set_row(demand, row, ask->containers, 0, ask->relax_locality);
     /* Sent even if the count is the same: the RM lowers racks that we may not know of. */

@@ -21,7 +21,8 @@ struct demand {
     bool of_wishes; /* it holds the steered keys, and no RM is told its rows */
 
     struct key *keys;
-    struct key *bookmark; /* where a walk over several steps goes on, or NULL */
+    struct key *bookmark;     /* where a walk over several steps goes on, or NULL */
+    struct shape *last_shape; /* the latest that a row needed, which the next may share */
     struct sweep sweeps[CHORE_COUNT];
     struct course *requests; /* those that have not been cancelled by their id */
     size_t row_count;

@@ -3,21 +3,30 @@
 #define PROXY_CORE_GROWTH_H
 
 #include "proxy/core/demand.h"
+#include "proxy/core/outlook.h"
 
 /* A zeroed one is ready. */
 struct growth {
     size_t rows;
     size_t bytes;
+    size_t memory; /* of the budget, for all of these but the containers */
     size_t blacklisted;
     size_t errand_bytes;
     size_t containers;        /* that an adopted attempt names, and that are not known */
     struct new_key *new_keys; /* those whose ANY is counted */
+    struct shape *last_shape;
+    size_t shape_bytes; /* of that one */
     struct arena arena;
 };
 
 /* Adds what applying `ask`, whose count is positive, would add to the demand. A new key comes with
  * an ANY row, whether or not the call states one. */
-void growth_add_ask(struct growth *growth, const struct demand *demand, const struct ask *ask);
+void growth_add_ask(struct growth *growth, const struct demand *demand,
+                    const struct outlook *outlook, const struct ask *ask);
+
+/* Adds the most that a new SchedulingRequest could. `any` is its ANY row. */
+void growth_add_request(struct growth *growth, const struct outlook *outlook,
+                        const struct scheduling_request *request, const struct ask *any);
 
 /* Leaves it zeroed. */
 void growth_free(struct growth *growth);

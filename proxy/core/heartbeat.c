@@ -3,6 +3,7 @@
 #include "common/codec/codec.h"
 #include "proxy/core/admission.h"
 #include "proxy/core/bearings.h"
+#include "proxy/core/budget.h"
 #include "proxy/core/claims.h"
 #include "proxy/core/limits.h"
 #include "proxy/core/wishes.h"
@@ -124,6 +125,9 @@ static bool admit(struct application *application, const struct turn *turn,
     subcluster_set unknown;
     struct outcome refusal =
         admission_check(application, turn, request, &slicing->growth, &unknown);
+    if (refusal.exception == NULL) {
+        refusal = budget_reserve(application, turn, slicing->growth.memory);
+    }
     slicing->awaits_maxima = unknown != 0 && turn->now < application->waiting.deadline;
     if (slicing->awaits_maxima) {
         application->needed |= unknown;

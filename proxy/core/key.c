@@ -31,6 +31,23 @@ void key_add_shares(struct key *key, subcluster_set more)
     key->shares = widen(key->shares, &key->with_shares, more, &key_no_share, sizeof(key_no_share));
 }
 
+void key_drop_shares(struct key *key, subcluster_set dropped)
+{
+    if ((dropped & key->with_shares) == 0) {
+        return;
+    }
+    size_t kept = 0;
+    FOR_EACH_SUBCLUSTER (s, key->with_shares) {
+        struct share *share = key_own_share(key, s);
+        if (subcluster_in(s, dropped)) {
+            shape_assign(&share->accepted, NULL);
+        } else {
+            key->shares[kept++] = *share;
+        }
+    }
+    key->with_shares &= ~dropped;
+}
+
 void key_count_row(struct key *key, const struct row *row, int home, int64_t containers)
 {
     subcluster_set owners = containers ? policy_counts_at(row->location, home) : 0;

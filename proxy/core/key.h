@@ -97,6 +97,8 @@ struct key {
     subcluster_set stalled; /* those where its share made no progress */
     subcluster_set unsure;  /* those where a grant may have crossed our row */
 
+    int64_t probe_at; /* stands for that of the stalled shares that have been dropped */
+
     bool unsettled; /* its shares may not add up to its need */
     bool held_back; /* it has no shares until the first node listings are in */
     bool reworded;  /* its ANY has another shape or strictness than the RMs know */
@@ -156,6 +158,9 @@ extern const struct locality key_no_sums;
 
 /* Gives the key an empty share at those of `more` where it has none. All its shares may move. */
 void key_add_shares(struct key *key, subcluster_set more);
+
+/* Frees its shares at these sub-clusters. The others may move. */
+void key_drop_shares(struct key *key, subcluster_set dropped);
 
 /* Counts `containers` more of a host or rack row into the key's sums, or fewer if negative. */
 void key_count_row(struct key *key, const struct row *row, int home, int64_t containers);

@@ -11,7 +11,7 @@
 #include "proxy/core/rebalance.h"
 #include "proxy/core/shares.h"
 
-enum { LOOKS_PER_PATIENCE = 8 };
+enum { LOOKS_PER_PATIENCE = 8, MANY_KEYS = 1000 };
 
 /* Hashes under this key are the same in every process. */
 static const struct hash_key fixed_key;
@@ -164,11 +164,35 @@ static void follow_row(struct ledger *ledger, struct row *row, subcluster_set am
     }
 }
 
-/* Host and rack rows go to an RM from the key's first share there until it needs no more. */
+static bool has_many_keys(const struct ledger *ledger)
+{
+    return HASH_COUNT(ledger->demand.keys) > MANY_KEYS;
+}
+
+/* Where all are full, a key moves from one sub-cluster to the next. Many keys that each kept their
+ * history at all of them would take many times the memory that they were admitted for. */
+static void drop_empty_shares(struct key *key)
+{
+    subcluster_set empty = key->with_shares & ~key->open & ~key->unsure;
+    for (const struct row *row = key->rows; row != NULL && empty != 0; row = row->hh.next) {
+        empty &= ~(row->sent | row->queued | row->flying);
+    }
+    empty &= ~(key->any->sent | key->any->queued | key->any->flying);
+    FOR_EACH_SUBCLUSTER (s, empty) {
+        empty &= key_share(key, s)->got == 0 ? empty : ~subcluster_bit(s);
+    }
+    key_drop_shares(key, empty);
+    key->reached &= ~empty;
+}
+
+/* Host and rack rows go to an RM from the key's first share there until it needs no more. The few
+ * of one key among many go only while it has a share there. */
 static void follow_shares(struct ledger *ledger, struct key *key)
 {
     struct outlook *outlook = &ledger->outlook;
-    subcluster_set open = row_need(key->any) ? key->open & outlook_eligible(outlook, key) : 0;
+    bool stays_open = row_need(key->any) > 0 &&
+                      !(has_many_keys(ledger) && HASH_COUNT(key->rows) <= MAX_SUBCLUSTERS);
+    subcluster_set open = stays_open ? key->open & outlook_eligible(outlook, key) : 0;
     FOR_EACH_SUBCLUSTER (s, key->with_shares) {
         struct share *share = key_own_share(key, s);
         ledger->backlogs[s].pending += share_pending(share) - share->summed;
@@ -230,6 +254,9 @@ static void settle_key(struct ledger *ledger, const struct rebalancing *how, str
         key->refused = 0;
     }
     follow_shares(ledger, key);
+    if (has_many_keys(ledger)) {
+        drop_empty_shares(key);
+    }
     changes_touch(demand->changes, &key->any->stored);
     key->unsettled = false;
     demand_collect(demand, key->any);

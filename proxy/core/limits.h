@@ -20,6 +20,8 @@ enum {
     MAX_UNSLICED_BYTES = 128 * 1024, /* an AM's call */
     SLICE_BYTES = 32 * 1024,         /* of the rows of a larger one */
     MAX_ROWS_PER_CALL = 1000,        /* to an RM */
+    SHAPE_BYTES_WORTH_A_ROW = 512,   /* in such a call */
+    MAIL_PER_ANSWER = 512 * 1024,    /* the rest rides on the next heartbeats */
     KEYS_PER_REBALANCE = 1000,
     ROWS_PER_STRETCH = 8000, /* of a sweep, or to be freed */
     ROWS_WORTH_A_KEY = 16,   /* in such a stretch */

@@ -13,6 +13,8 @@ libproxy_a_SOURCES += \
 	proxy/core/bearings.h \
 	proxy/core/blacklist.c \
 	proxy/core/blacklist.h \
+	proxy/core/budget.c \
+	proxy/core/budget.h \
 	proxy/core/changes.c \
 	proxy/core/changes.h \
 	proxy/core/choice.c \
@@ -29,6 +31,8 @@ libproxy_a_SOURCES += \
 	proxy/core/errands.h \
 	proxy/core/exchange.c \
 	proxy/core/exchange.h \
+	proxy/core/footprint.c \
+	proxy/core/footprint.h \
 	proxy/core/grants.c \
 	proxy/core/grants.h \
 	proxy/core/growth.c \

@@ -2,20 +2,27 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <utlist.h>
 
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
+#include "proxy/core/limits.h"
+
+static void drop_oldest(struct mailbox *mailbox)
+{
+    struct mail *mail = mailbox->mail;
+    DL_DELETE(mailbox->mail, mail);
+    changes_delete(mailbox->changes, &mail->stored);
+    mailbox->bytes -= mail->news.size;
+    bytes_free(&mail->news);
+    free(mail);
+}
 
 void mailbox_clear(struct mailbox *mailbox)
 {
-    for (size_t i = 0; i < mailbox->mail.count; i++) {
-        struct mail *mail = mailbox->mail.items[i];
-        changes_delete(mailbox->changes, &mail->stored);
-        bytes_free(&mail->news);
-        free(mail);
+    while (mailbox->mail != NULL) {
+        drop_oldest(mailbox);
     }
-    pointers_free(&mailbox->mail);
-    mailbox->bytes = 0;
 }
 
 struct mail *mailbox_post_encoded(struct mailbox *mailbox, struct bytes news)
@@ -24,7 +31,7 @@ struct mail *mailbox_post_encoded(struct mailbox *mailbox, struct bytes news)
     mail->news = bytes_clone(news);
     mailbox->bytes += news.size;
     changes_add(mailbox->changes, &mail->stored, RECORD_MAIL);
-    pointers_push(&mailbox->mail, mail);
+    DL_APPEND(mailbox->mail, mail);
     return mail;
 }
 
@@ -62,19 +69,31 @@ static void merge(struct arena *arena, struct allocate_response *out,
     }
 }
 
-void mailbox_read(const struct mailbox *mailbox, struct arena *arena, struct allocate_response *out)
+/* Returns the first mail that it has left out, or NULL. */
+static const struct mail *read_oldest(const struct mailbox *mailbox, size_t enough,
+                                      struct arena *arena, struct allocate_response *out)
 {
-    for (size_t i = 0; i < mailbox->mail.count; i++) {
-        const struct mail *mail = mailbox->mail.items[i];
+    const struct mail *mail = mailbox->mail;
+    for (size_t size = 0; mail != NULL && size < enough; mail = mail->next) {
         struct allocate_response news;
         if (codec_decode_allocate_response(arena, arena_bytes(arena, mail->news), &news)) {
             merge(arena, out, &news);
         }
+        size += mail->news.size;
     }
+    return mail;
 }
 
-void mailbox_deliver(struct mailbox *mailbox, struct arena *arena, struct allocate_response *out)
+void mailbox_read(const struct mailbox *mailbox, struct arena *arena, struct allocate_response *out)
 {
-    mailbox_read(mailbox, arena, out);
-    mailbox_clear(mailbox);
+    read_oldest(mailbox, MAIL_PER_ANSWER, arena, out);
+}
+
+void mailbox_deliver(struct mailbox *mailbox, size_t enough, struct arena *arena,
+                     struct allocate_response *out)
+{
+    const struct mail *rest = read_oldest(mailbox, enough, arena, out);
+    while (mailbox->mail != rest) {
+        drop_oldest(mailbox);
+    }
 }

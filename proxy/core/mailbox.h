@@ -2,18 +2,18 @@
 #ifndef PROXY_CORE_MAILBOX_H
 #define PROXY_CORE_MAILBOX_H
 
-#include "common/base/pointers.h"
 #include "common/yarn/master.h"
 #include "proxy/core/changes.h"
 
 struct mail {
     struct stored stored;
+    struct mail *prev, *next;
     struct bytes news; /* an encoded allocate response */
 };
 
 struct mailbox {
     struct changes *changes;
-    struct pointers mail;
+    struct mail *mail; /* the oldest is first */
     size_t bytes;
 };
 
@@ -24,10 +24,11 @@ void mailbox_post(struct mailbox *mailbox, struct arena *arena,
                   const struct allocate_response *news);
 struct mail *mailbox_post_encoded(struct mailbox *mailbox, struct bytes news);
 
-/* Empties the mailbox into `out`. */
-void mailbox_deliver(struct mailbox *mailbox, struct arena *arena, struct allocate_response *out);
+/* Moves the oldest news into `out`, until that has `enough` bytes of it or none is left. */
+void mailbox_deliver(struct mailbox *mailbox, size_t enough, struct arena *arena,
+                     struct allocate_response *out);
 
-/* The same, but the news stays. */
+/* Copies the news that the next answer to allocate will carry. */
 void mailbox_read(const struct mailbox *mailbox, struct arena *arena,
                   struct allocate_response *out);
 

@@ -23,6 +23,7 @@ struct outlook {
     const struct policy *policy;
     char *label;                /* the application's, or NULL */
     bool has_labels;            /* some key has had one */
+    bool lacks_memory;          /* the application has used up its part of the budget */
     uint64_t salt;              /* of the rounding offsets */
     subcluster_set allowed;     /* by the policy, whether or not they are active just now */
     subcluster_set usable;      /* allowed and active */

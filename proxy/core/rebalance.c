@@ -27,8 +27,10 @@ void rebalance_forgive(struct key *key, const struct rebalancing *how)
         const struct share *share = key_share(key, s);
         /* Headroom that is unheard, or that promised room in vain, will not announce real room. */
         bool blind = !subcluster_in(s, outlook->heard) || outlook_promise(outlook, s, key) > 0;
-        bool relieved = share->relief != outlook->prospects[s].relief;
-        if (share_pending(share) == 0 && (relieved || (blind && how->now >= share->probe_at))) {
+        bool dropped = !subcluster_in(s, key->with_shares);
+        bool relieved = !dropped && share->relief != outlook->prospects[s].relief;
+        int64_t probe_at = dropped ? key->probe_at : share->probe_at;
+        if (share_pending(share) == 0 && (relieved || (blind && how->now >= probe_at))) {
             lift_mark(key, s);
         }
     }
@@ -78,6 +80,7 @@ static bool mark_if_stalled(struct key *key, const struct rebalancing *how, int 
     key->stalled |= subcluster_bit(subcluster);
     share->relief = prospect->relief;
     share->probe_at = how->now + ((how->patience * FIRST_PROBE_DELAY) << share->stalls);
+    key->probe_at = key->probe_at > how->now ? key->probe_at : share->probe_at;
     share->stalls += share->stalls < MAX_PROBE_DOUBLINGS;
     share->streak = 0;
     shares_forget_history(key);

@@ -7,6 +7,7 @@
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
 #include "proxy/core/claims.h"
+#include "proxy/core/footprint.h"
 #include "proxy/core/limits.h"
 #include "proxy/core/records.pb-c.h"
 
@@ -344,7 +345,8 @@ static bool load(struct loader *loader, const struct record *record)
     if (object->serial > changes->last_serial) {
         changes->last_serial = object->serial;
     }
-    changes_settle(changes, object);
+    const struct outlook *outlook = &loader->application->ledger.outlook;
+    changes_settle(changes, object, footprint_of_object(outlook, object, record->value.size));
     return true;
 }
 

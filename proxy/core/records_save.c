@@ -3,6 +3,7 @@
 #include <endian.h>
 
 #include "common/codec/codec.h"
+#include "proxy/core/footprint.h"
 #include "proxy/core/records.pb-c.h"
 
 struct saver {
@@ -116,13 +117,14 @@ static struct bytes save_row(const struct saver *saver, const void *object)
 static struct bytes save_key(const struct saver *saver, const void *object)
 {
     const struct key *key = ((const struct row *)object)->key;
+    Kept__Share items[MAX_SUBCLUSTERS];
     Kept__Share *shares[MAX_SUBCLUSTERS];
     Kept__Key out = KEPT__KEY__INIT;
     out.any = binary(save_row(saver, key->any));
     out.moved = key->moved;
     out.shares = shares;
     FOR_EACH_SUBCLUSTER (s, key->reached) {
-        Kept__Share *share = arena_alloc(saver->arena, 1, sizeof(*share));
+        Kept__Share *share = &items[out.n_shares];
         kept__share__init(share);
         share->subcluster = name_of(saver, s);
         share->tied = key_share(key, s)->tied;
@@ -255,8 +257,10 @@ void records_collect(struct application *application, const struct turn *turn)
     changes_clear_deleted(changes);
     while (changes->changed != NULL) {
         struct stored *object = changes->changed;
-        add_record(turn, object)->value = savers[object->kind](&saver, object);
-        changes_settle(changes, object);
+        struct bytes value = savers[object->kind](&saver, object);
+        add_record(turn, object)->value = value;
+        changes_settle(changes, object,
+                       footprint_of_object(&application->ledger.outlook, object, value.size));
     }
 }
 
@@ -295,5 +299,7 @@ void records_touch_all(struct application *application)
     TOUCH_TABLE(changes, blacklist_entry, application->blacklist.entries);
     TOUCH_TABLE(changes, errand, application->errands.table);
     touch_list(changes, &application->granted_ids.ranges);
-    touch_list(changes, &application->mailbox.mail);
+    for (struct mail *mail = application->mailbox.mail; mail != NULL; mail = mail->next) {
+        changes_touch(changes, &mail->stored);
+    }
 }

@@ -139,6 +139,10 @@ void shares_settle(struct key *key, struct outlook *outlook)
     int32_t need = row_need(key->any);
     subcluster_set eligible = need ? outlook_eligible(outlook, key) : 0;
     bool copies = policy_copies_counts(outlook->policy);
+    /* A key that was admitted under another policy, or among fewer RMs, cannot be refused now. */
+    if (copies && outlook->lacks_memory && (eligible & key->with_shares) != 0) {
+        eligible &= key->with_shares;
+    }
     key_add_shares(key, copies ? eligible : 0);
     FOR_EACH_SUBCLUSTER (s, key->with_shares) {
         if (copies || !subcluster_in(s, eligible)) {

@@ -67,6 +67,7 @@ struct reply {
 struct slicing {
     struct slice_cursor cursor;
     struct growth growth;
+    size_t reserved;    /* the memory that the application may hold once it is applied */
     bool awaits_maxima; /* an ask is too large for the RMs that are known so far */
     bool admitted;
 };
@@ -103,8 +104,9 @@ struct application {
     uint64_t random;
     uint64_t generation; /* of the view, when it was last followed */
     struct changes changes;
-    bool must_store; /* the next step returns its records even if nothing else leaves */
-    bool restored;   /* from records, and not stepped since */
+    struct memory_budget budget; /* as of this step */
+    bool must_store;             /* the next step returns its records even if nothing else leaves */
+    bool restored;               /* from records, and not stepped since */
 
     struct attempt attempt;
     struct reply reply;

@@ -30,9 +30,16 @@ struct heritage {
     shared_token_array tokens;
 };
 
+/* In bytes. A `total` of 0 sets no limit. */
+struct memory_budget {
+    size_t total;
+    size_t used_by_others;
+};
+
 /* The core copies what it keeps, but for `block`. */
 struct event {
     enum event_kind kind;
+    struct memory_budget budget;
 
     /* EVENT_AM_CALL. The caller has proved that it holds `token`, which is one of `attempt`. */
     enum method method;

@@ -6,6 +6,7 @@
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
 #include "policies/queues.h"
+#include "policies/tags.h"
 #include "proxy/core/limits.h"
 
 enum { REJECTIONS_KEPT = 8, MAX_NAMESAKES = 1024, PRIVATE_ID_SHIFT = 44 };
@@ -119,6 +120,12 @@ static void reject(struct application *application, const struct turn *turn,
         pointers_remove(rejections, 0);
     }
     pointers_push(rejections, alloc_string(text));
+    /* A request that asks for nothing is taken without a look at the budget, and nobody waits for
+     * its answer. */
+    if (application->mailbox.bytes > MAIL_PER_ANSWER &&
+        (request->containers <= 0 || tags_cancel(request->tags))) {
+        return;
+    }
     struct allocate_response news = {0};
     *ARRAY_PUSH(turn->arena, news.rejected_scheduling_requests) =
         codec_encode_rejection(turn->arena, request, reason);
@@ -171,6 +178,26 @@ static void apply_names(struct demand *demand, struct ask ask, string_array name
     }
 }
 
+/* What a request has in common with those that replace its count. */
+static struct bytes signature_of(const struct turn *turn, const struct scheduling_request *request)
+{
+    struct scheduling_request uncounted = *request;
+    uncounted.containers = 0;
+    return codec_encode_scheduling_request(turn->arena, &uncounted);
+}
+
+bool wishes_would_grow(const struct application *application, const struct turn *turn,
+                       const struct scheduling_request *request)
+{
+    if (request->containers <= 0 || tags_cancel(request->tags)) {
+        return false;
+    }
+    struct ask any = wishes_ask_of_request(request);
+    const struct key *key = demand_find_key(&application->wishes.demand, key_id_of(&any));
+    return key == NULL || key->any->want < request->containers ||
+           !bytes_equal(key->course->request, signature_of(turn, request));
+}
+
 void wishes_take_request(struct application *application, const struct turn *turn,
                          const struct scheduling_request *request)
 {
@@ -191,9 +218,7 @@ void wishes_take_request(struct application *application, const struct turn *tur
         demand_cancel_requests(demand, request->allocation_request_id);
         return;
     }
-    struct scheduling_request uncounted = *request;
-    uncounted.containers = 0;
-    struct bytes signature = codec_encode_scheduling_request(turn->arena, &uncounted);
+    struct bytes signature = signature_of(turn, request);
     struct ask any = wishes_ask_of_request(request);
     any.relax_locality = !statement.strict;
     any.label = statement.label;

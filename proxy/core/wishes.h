@@ -17,6 +17,10 @@ void wishes_take_over(struct application *application);
 /* The demand that holds, or would hold, the AM's rows of this key. */
 struct demand *wishes_demand_for(struct application *application, const struct ask *ask);
 
+/* False for a request that only cancels, or that gives an open one a count that is no higher. */
+bool wishes_would_grow(const struct application *application, const struct turn *turn,
+                       const struct scheduling_request *request);
+
 /* Takes a SchedulingRequest, or posts its rejection. No grant may hold a key. */
 void wishes_take_request(struct application *application, const struct turn *turn,
                          const struct scheduling_request *request);

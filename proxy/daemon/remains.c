@@ -59,6 +59,15 @@ void remains_add(struct remains *remains, struct application *application)
     set_timer(remains);
 }
 
+size_t remains_memory(const struct remains *remains)
+{
+    size_t memory = 0;
+    for (size_t i = 0; i < remains->applications.count; i++) {
+        memory += application_memory(remains->applications.items[i]);
+    }
+    return memory;
+}
+
 void remains_destroy(struct remains *remains)
 {
     for (size_t i = 0; i < remains->applications.count; i++) {

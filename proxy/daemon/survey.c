@@ -139,6 +139,11 @@ static void start_round(struct survey *survey, subcluster_set subclusters, uint6
     nodes_fetch(survey->nodes, subclusters);
 }
 
+const struct settings *survey_settings(const struct survey *survey)
+{
+    return survey->federation->settings;
+}
+
 void survey_note(struct survey *survey, const struct update *update)
 {
     const struct bearings *bearings = &update->bearings;

@@ -13,6 +13,9 @@ struct survey;
 /* Both outlive it. It adds to the federation's topology, and raises the view's generation. */
 struct survey *survey_create(const struct transport *transport, struct federation *federation);
 
+/* The node's present settings, which hold until the loop runs on. */
+const struct settings *survey_settings(const struct survey *survey);
+
 /* Takes the part of a step's update that concerns it. */
 void survey_note(struct survey *survey, const struct update *update);
 

@@ -1,5 +1,6 @@
 #include "proxy/daemon/table.h"
 
+#include <malloc.h>
 #include <sodium.h>
 #include <stdlib.h>
 
@@ -31,6 +32,7 @@ struct entry {
     enum method waiting_in;
     uint64_t waiting_since; /* in nanoseconds */
     uint64_t generation;    /* of the view at its last step */
+    size_t memory;          /* its part of `counters.memory_used` */
     struct channel *channels[MAX_SUBCLUSTERS];
     struct throttle notices; /* an AM can cause them at will */
     uv_timer_t timer;
@@ -78,6 +80,22 @@ static uint64_t new_seed(void)
     return seed;
 }
 
+static void count_memory(struct entry *entry, size_t memory)
+{
+    entry->table->counters.memory_used += memory - entry->memory;
+    entry->memory = memory;
+}
+
+static struct memory_budget budget_for(const struct entry *entry)
+{
+    const struct table *table = entry->table;
+    return (struct memory_budget){
+        .total = survey_settings(table->survey)->memory_budget,
+        .used_by_others =
+            table->counters.memory_used - entry->memory + remains_memory(table->remains),
+    };
+}
+
 static struct entry *add_entry(struct table *table, struct application_id id,
                                struct application *application)
 {
@@ -88,6 +106,7 @@ static struct entry *add_entry(struct table *table, struct application_id id,
     entry->table = table;
     entry->application = application;
     entry->notices = (struct throttle){.log = table->transport->log, .extra_burst = EXTRA_NOTICES};
+    count_memory(entry, application_memory(application));
     uv_timer_init(table->transport->loop, &entry->timer);
     entry->timer.data = entry;
     KEYED_ADD(&view->hash_key, table->entries, &entry->key, sizeof(entry->key), entry);
@@ -150,6 +169,7 @@ static void remove_entry(struct table *table, struct entry *entry)
     for (int subcluster = 0; subcluster < MAX_SUBCLUSTERS; subcluster++) {
         channel_destroy(entry->channels[subcluster]);
     }
+    count_memory(entry, 0);
     remains_add(table->remains, entry->application);
     uv_close((uv_handle_t *)&entry->timer, handle_free_owner);
 }
@@ -227,7 +247,10 @@ static void step(struct entry *entry, const struct event *event, const struct am
     uv_update_time(table->transport->loop);
     int64_t now = (int64_t)uv_now(table->transport->loop);
     struct update update;
-    application_step(entry->application, event, now, &table->arena, &update);
+    struct event budgeted = *event;
+    budgeted.budget = budget_for(entry);
+    application_step(entry->application, &budgeted, now, &table->arena, &update);
+    count_memory(entry, application_memory(entry->application));
     entry->generation = table->transport->view->generation;
     counters_note_step(&table->counters, event, &update);
 
@@ -341,6 +364,8 @@ bool table_restore(struct table *table, const char *state_dir, struct table_watc
     HASH_ITER (hh, table->entries, entry, next) {
         on_timer(&entry->timer);
     }
+    /* The records of large applications have taken nearly as much again. */
+    malloc_trim(0);
     return true;
 }
 
@@ -370,6 +395,7 @@ application_array table_applications(struct table *table, struct arena *arena)
     HASH_ITER (hh, table->entries, entry, next) {
         follow_view(entry);
     }
+    table->counters.memory_budget = survey_settings(table->survey)->memory_budget;
     application_array applications = {0};
     HASH_ITER (hh, table->entries, entry, next) {
         *ARRAY_PUSH(arena, applications) = entry->application;

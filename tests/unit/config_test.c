@@ -76,6 +76,7 @@ TEST(settings_have_defaults_and_take_units_lists_and_any_letter_case)
     CHECK_INT(settings->allocate_budget_ms, 50);
     CHECK_INT(settings->rm_timeout_ms, 90000);
     CHECK_INT(settings->rebalance_after_ms, 0);
+    CHECK_INT(settings->memory_budget, 512 << 20);
     CHECK_STRING(settings->admin_token_file, "/tmp/s/admin.token");
     CHECK_STRING(settings->policy_file, NULL);
     CHECK_STRING(settings->subclusters.items[1].scheduler_address.items[1].host, "::1");
@@ -94,6 +95,9 @@ TEST(bad_settings_are_refused_with_line_and_cause)
         {LEAST "ipc_listen = \"127.0.0.1:65536\";", ":3: ipc_listen: the port"},
         {LEAST "ipc_listen = \"name:1\";", ":3: ipc_listen: \"name\" is not a numeric"},
         {LEAST "ipc_listen = \"127.0.0.1:8149\";", ":3: ipc_listen and http_listen are both"},
+        {LEAST "memory_budget = \"512\";", ":3: memory_budget: \"512\" is not a whole number with"},
+        {LEAST "memory_budget = \"0.5GiB\";", ":3: memory_budget: \"0.5GiB\" is not a whole"},
+        {LEAST "memory_budget = \"1MiB\";", ":3: memory_budget: \"1MiB\" is not from 32MiB"},
         {LEAST "log_level = \"loud\";", ":3: log_level: \"loud\""},
         {LEAST "HOME = \"sc0\";", ":3: duplicate setting home"},
         {LEAST "state_dir = ;", ":3: syntax error"},

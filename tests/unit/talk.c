@@ -105,6 +105,7 @@ static void keep_call(struct talk *talk, struct rm_call call)
 static void step(struct talk *talk, struct event event)
 {
     CHECK(!talk->ended);
+    event.budget = talk->budget;
     struct update update;
     application_step(talk->application, &event, talk->now, check_arena(), &update);
     for (size_t i = 0; i < update.records.count; i++) {

@@ -1,0 +1,21 @@
+/* How much memory an application's objects take, in bytes. A figure includes what the object will
+ * take once it is queued for its RMs, so that what a call has been admitted for cannot grow. */
+#ifndef PROXY_CORE_FOOTPRINT_H
+#define PROXY_CORE_FOOTPRINT_H
+
+#include "proxy/core/outlook.h"
+
+/* Of any stored object, whose record has `record_size` bytes. Shapes count by themselves. */
+size_t footprint_of_object(const struct outlook *outlook, const struct stored *object,
+                           size_t record_size);
+
+/* These are for objects that are yet to be made. A key's shares come on top. */
+size_t footprint_of_key(bool is_steered);
+size_t footprint_of_shares(const struct outlook *outlook, int32_t containers);
+size_t footprint_of_row(const struct outlook *outlook, const char *name);
+size_t footprint_of_blacklisted(const struct outlook *outlook, const char *name);
+
+/* What the ledger needs for a steered key of one container: a key, with a host and its rack. */
+size_t footprint_of_pick(void);
+
+#endif

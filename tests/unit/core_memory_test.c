@@ -1,0 +1,169 @@
+/* An application's part of the memory budget, and what could make it grow past that unasked. */
+#include "proxy/core/limits.h"
+#include "proxy/core/status.h"
+#include "tests/unit/talk.h"
+
+enum { KEYS = 3000, MIB = 1 << 20, LONG_ENOUGH_MS = 30 };
+
+static struct allocate_request keys(int first, int count, int32_t containers)
+{
+    struct allocate_request request = {0};
+    for (int id = first; id < first + count; id++) {
+        struct ask ask = row("*", containers);
+        ask.allocation_request_id = id;
+        *ARRAY_PUSH(check_arena(), request.asks) = ask;
+    }
+    return request;
+}
+
+/* Only the RMs of `roomy` show headroom, and none grants. */
+static void beat(struct talk *talk, struct allocate_request request, subcluster_set roomy)
+{
+    am_allocates(talk, request);
+    for (int ms = 0; ms < LONG_ENOUGH_MS; ms++) {
+        for (int s = 0; s < TALK_RMS; s++) {
+            if (talk->calling[s] && talk->calls[s].method == METHOD_ALLOCATE) {
+                int64_t room = subcluster_in(s, roomy) ? INT32_MAX : 1;
+                rm_replies(talk, s, RESPONSE(.has_headroom = true, .headroom.memory_mb = room));
+            }
+        }
+        time_passes(talk, 1);
+    }
+}
+
+static struct allocate_response is_taken(struct talk *talk, struct allocate_request request)
+{
+    beat(talk, request, 0);
+    return am_hears(talk);
+}
+
+static void is_refused(struct talk *talk, struct allocate_request request)
+{
+    beat(talk, request, 0);
+    CHECK_CONTAINS(am_catches(talk, EXCEPTION_YARN), "no memory for this call");
+}
+
+static struct application_status status_of(const struct talk *talk)
+{
+    struct application_status status;
+    status_of_application(talk->application, check_arena(), &status);
+    return status;
+}
+
+static void others_take_all(struct talk *talk)
+{
+    talk->budget = (struct memory_budget){.total = 512 * MIB, .used_by_others = 512 * MIB};
+}
+
+TEST(a_small_application_is_served_however_much_the_others_hold)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    others_take_all(talk);
+
+    is_taken(talk, keys(0, 1000, 1));
+    is_refused(talk, keys(1000, KEYS, 1));
+
+    CHECK_INT(status_of(talk).wanted, 1000);
+    talk_end(talk);
+}
+
+TEST(a_large_application_leaves_room_for_one_of_medium_size)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    talk->budget = (struct memory_budget){.total = 128 * MIB, .used_by_others = 112 * MIB};
+
+    is_taken(talk, keys(0, KEYS, 1));
+    is_refused(talk, keys(KEYS, KEYS, 1));
+
+    CHECK(application_memory(talk->application) > MIB);
+    talk_end(talk);
+}
+
+TEST(past_its_part_an_application_may_still_lower_cancel_and_release)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    struct container container = am_obtains(talk, EAST, 1);
+    struct scheduling_request request = {
+        .allocation_request_id = -1, .containers = 5, .capability = *row("*", 1).capability};
+    struct allocate_request asks = keys(0, KEYS, 2);
+    *ARRAY_PUSH(check_arena(), asks.scheduling_requests) = request;
+    is_taken(talk, asks);
+    others_take_all(talk);
+
+    is_refused(talk, REQUEST(.asks = ASKS(row("h1", 1))));
+    is_refused(talk, REQUEST(.blacklist_additions = LIST(const char *, "h1")));
+    is_refused(talk, REQUEST(.updates = LIST(struct container_update, {.id = container.id})));
+    is_taken(talk, keys(0, KEYS, 1));
+    request.containers = 4;
+    is_taken(talk, REQUEST(.scheduling_requests = LIST(struct scheduling_request, request)));
+    CHECK_INT(status_of(talk).wanted, KEYS + 4);
+    request.tags = (string_array)LIST(const char *, "amrmproxy:cancel");
+    is_taken(talk, REQUEST(.scheduling_requests = LIST(struct scheduling_request, request),
+                           .releases = LIST(struct container_id, container.id)));
+    is_taken(talk, keys(0, KEYS, 0));
+
+    CHECK_INT(status_of(talk).wanted, 0);
+    CHECK_INT(status_of(talk).containers, 0);
+    talk_end(talk);
+}
+
+TEST(many_keys_that_try_every_full_sub_cluster_do_not_grow_and_go_where_room_appears)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    talk->view.timing.rebalance_after = 3000;
+    is_taken(talk, keys(0, KEYS, 1));
+    size_t admitted = application_memory(talk->application);
+
+    for (int second = 0; second < 20; second++) {
+        is_taken(talk, REQUEST(0));
+    }
+    CHECK(application_memory(talk->application) < admitted + KEYS);
+    CHECK(status_of(talk).links.items[HOME].pending < KEYS);
+
+    for (int second = 0; second < 20 && status_of(talk).links.items[HOME].pending < KEYS;
+         second++) {
+        beat(talk, REQUEST(0), subcluster_bit(HOME));
+        am_hears(talk);
+    }
+    CHECK_INT(status_of(talk).links.items[HOME].pending, KEYS);
+    talk_end(talk);
+}
+
+TEST(a_change_to_broadcast_widens_no_key_of_an_application_that_is_past_its_part)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    is_taken(talk, keys(0, KEYS, 1));
+    others_take_all(talk);
+
+    queues_destroy(talk->queues);
+    talk->view.queues = talk->queues = queues_create();
+    CHECK(queues_add(talk->queues, "*", &(struct policy){.kind = POLICY_BROADCAST},
+                     &(struct error){0}));
+    talk->view.generation++;
+    is_taken(talk, REQUEST(0));
+
+    CHECK_INT(status_of(talk).pending, KEYS);
+    talk_end(talk);
+}
+
+TEST(a_flood_of_news_reaches_the_am_whole_over_several_answers)
+{
+    enum { UPDATES = 30000 };
+    struct talk *talk = talk_begin_joined(talk_policy());
+    struct allocate_request request = {0};
+    for (int i = 0; i < UPDATES; i++) {
+        ARRAY_PUSH(check_arena(), request.updates)->id = grant(talk, EAST, i).id;
+    }
+    am_allocates(talk, request);
+    time_passes(talk, TALK_HEARTBEAT);
+    size_t errors = am_hears(talk).update_errors.count;
+    CHECK(errors > 0 && errors < UPDATES / 2);
+
+    daemon_crashes(talk);
+    for (int answers = 0; answers < 10; answers++) {
+        errors += is_taken(talk, REQUEST(0)).update_errors.count;
+    }
+
+    CHECK_INT(errors, UPDATES);
+    talk_end(talk);
+}
