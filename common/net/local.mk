@@ -13,4 +13,6 @@ libcommon_a_SOURCES += \
 	common/net/server.c \
 	common/net/server.h \
 	common/net/stream.c \
-	common/net/stream.h
+	common/net/stream.h \
+	common/net/worker.c \
+	common/net/worker.h

@@ -75,8 +75,7 @@ static struct http_reply screen(struct http_request *request)
     return verdict;
 }
 
-/* Answers the request if the node is gone. */
-static bool came_too_late(struct http_request *request)
+bool route_came_too_late(struct http_request *request)
 {
     bool stopped = ((const struct admin *)request->context)->stopped;
     if (stopped) {
@@ -91,7 +90,7 @@ static void on_refreshed(void *context, const struct store_result *result)
 {
     (void)result;
     struct http_request *request = context;
-    if (!came_too_late(request)) {
+    if (!route_came_too_late(request)) {
         request->route->handle(request);
     }
 }
@@ -99,11 +98,40 @@ static void on_refreshed(void *context, const struct store_result *result)
 static void serve(struct http_request *request)
 {
     struct node_facts facts = node_facts(route_node(request));
-    if ((request->route->flags & FRESH) && facts.application_count == 0) {
+    if (!(request->route->flags & OPEN) && request->others_waiting >= ADMIN_MAX_WAITING) {
+        http_respond(request,
+                     reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE,
+                                 "%d requests wait for an answer already", ADMIN_MAX_WAITING));
+    } else if ((request->route->flags & FRESH) && facts.application_count == 0) {
         facts.store->operations->refresh(facts.store, (struct store_done){on_refreshed, request});
     } else {
         request->route->handle(request);
     }
+}
+
+struct large_reply {
+    struct http_request *request;
+    json_t *json;
+    struct http_reply reply;
+};
+
+static void write_reply(void *context)
+{
+    struct large_reply *large = context;
+    large->reply = reply_json(large->request, MHD_HTTP_OK, large->json);
+}
+
+static void send_reply(void *context)
+{
+    const struct large_reply *large = context;
+    http_respond(large->request, large->reply);
+}
+
+void route_reply_large(struct http_request *request, json_t *json)
+{
+    struct large_reply *large = arena_alloc(&request->arena, 1, sizeof(*large));
+    *large = (struct large_reply){.request = request, .json = json};
+    worker_add(route_worker(request), write_reply, send_reply, large);
 }
 
 struct sequel {
@@ -121,7 +149,7 @@ static void on_stored(void *context, const struct store_result *result)
     };
     const struct sequel *sequel = context;
     struct http_request *request = sequel->request;
-    if (came_too_late(request)) {
+    if (route_came_too_late(request)) {
         return;
     }
     if (result->status == STORE_OK) {
@@ -161,10 +189,11 @@ struct admin *admin_create(const struct node *node, const struct settings *setti
 {
     struct admin *admin = alloc_zeroed(1, sizeof(*admin));
     if (!load_tokens(admin, settings, error)) {
-        free(admin);
+        admin_destroy(admin);
         return NULL;
     }
     admin->node = *node;
+    admin->worker = worker_create(node->transport->loop);
     admin->started_at = time(NULL);
     admin->activity = activity_create(&admin->node);
     admin->reports.transport = node->transport;
@@ -183,6 +212,18 @@ struct http_site admin_site(struct admin *admin)
     };
 }
 
+static void restore_tokens(void *context)
+{
+    const struct admin *admin = context;
+    bearer_restore(&admin->admin_token);
+    bearer_restore(&admin->read_token);
+}
+
+void admin_restore_files(struct admin *admin)
+{
+    worker_add(admin->worker, restore_tokens, NULL, admin);
+}
+
 void admin_wake(struct admin *admin)
 {
     activity_wake(admin->activity);
@@ -194,10 +235,15 @@ void admin_stop(struct admin *admin)
         admin->stopped = true;
         reports_end_all(&admin->reports);
         activity_destroy(admin->activity);
+        worker_destroy(admin->worker);
     }
 }
 
 void admin_destroy(struct admin *admin)
 {
-    free(admin);
+    if (admin != NULL) {
+        free(admin->admin_token.text);
+        free(admin->read_token.text);
+        free(admin);
+    }
 }

@@ -5,6 +5,8 @@
 #include "proxy/admin/node.h"
 #include "proxy/http/http.h"
 
+enum { ADMIN_MAX_WAITING = 256 }; /* requests */
+
 struct admin;
 
 /* Reads the two token files, and makes those that are missing. What `node` points to must live
@@ -24,5 +26,8 @@ void admin_stop(struct admin *admin);
 
 /* Call it once the store has closed and the loop has run out. Takes NULL. */
 void admin_destroy(struct admin *admin);
+
+/* Writes the token files again, where they are missing. */
+void admin_restore_files(struct admin *admin);
 
 #endif

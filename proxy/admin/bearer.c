@@ -3,8 +3,11 @@
 #include <sodium.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "common/base/alloc.h"
 #include "proxy/config/secret_file.h"
+#include "proxy/store/draft.h"
 
 static bool ensure_file(const char *path, struct error *error)
 {
@@ -23,7 +26,7 @@ static bool ensure_file(const char *path, struct error *error)
 
 static struct bearer digest_of(const char *token, size_t length)
 {
-    struct bearer bearer;
+    struct bearer bearer = {0};
     crypto_generichash(bearer.digest, sizeof(bearer.digest), (const unsigned char *)token, length,
                        NULL, 0);
     return bearer;
@@ -38,10 +41,20 @@ bool bearer_load(struct bearer *bearer, const char *path, struct error *error)
     }
     bool one_word = token[0] != '\0' && strpbrk(token, " \t\n") == NULL;
     *bearer = digest_of(token, strlen(token));
+    bearer->path = path;
+    bearer->text = alloc_string(arena_format(&arena, "%s\n", token));
     arena_free(&arena);
     return one_word ||
            error_set(error, "%s must hold one token, without spaces; remove it to have one made",
                      path);
+}
+
+void bearer_restore(const struct bearer *bearer)
+{
+    /* The journal reports a folder that cannot be written. */
+    if (access(bearer->path, F_OK) != 0) {
+        draft_save(bearer->path, bearer->text, &(struct error){0});
+    }
 }
 
 bool bearer_equal(const struct bearer *a, const struct bearer *b)

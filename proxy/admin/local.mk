@@ -14,6 +14,8 @@ libproxy_a_SOURCES += \
 	proxy/admin/metrics.c \
 	proxy/admin/metrics.h \
 	proxy/admin/node.h \
+	proxy/admin/proposal.c \
+	proxy/admin/proposal.h \
 	proxy/admin/reports.c \
 	proxy/admin/reports.h \
 	proxy/admin/routes.h \

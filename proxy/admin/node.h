@@ -3,6 +3,7 @@
 #define PROXY_ADMIN_NODE_H
 
 #include "proxy/admin/counters.h"
+#include "proxy/config/policy_file.h"
 #include "proxy/core/application.h"
 #include "proxy/rm/channel.h"
 #include "proxy/store/store.h"
@@ -13,10 +14,13 @@ typedef ARRAY(const struct application *) application_array;
 struct node_facts {
     int64_t policy_version;
     json_t *queues;
-    json_t *tiers;         /* or NULL */
-    json_t *const *drains; /* by sub-cluster; NULL where none is in force */
-    json_t *host_drains;   /* those in force, by name or pattern */
-    char *const *states;   /* of the members */
+    json_t *tiers; /* or NULL */
+    struct policy_scope scope;
+    const char *default_policy;     /* or NULL */
+    const char *machine_list_fault; /* or empty */
+    json_t *const *drains;          /* by sub-cluster; NULL where none is in force */
+    json_t *host_drains;            /* those in force, by name or pattern */
+    char *const *states;            /* of the members */
     struct store *store;
     const char *secret_source; /* of the key that seals tokens */
     const char *secret_message;
@@ -32,12 +36,7 @@ struct node_operations {
     application_array (*applications)(void *context, struct arena *arena);
     const struct application *(*find_application)(void *context, struct application_id id);
 
-    /* NULL `tiers` are the present ones. The result is for queues_destroy. Fails with NULL. */
-    struct queues *(*check_policies)(void *context, json_t *queues, json_t *tiers,
-                                     struct error *error);
-
     void (*put_policies)(void *context, const struct store_edit *edit, struct store_done done);
-    void (*roll_back)(void *context, int64_t version, int64_t to, struct store_done done);
     void (*drain)(void *context, struct drain_target target, const char *reason,
                   int64_t duration_seconds /* 0 for no end */, struct store_done done);
     void (*undrain)(void *context, struct drain_target target, struct store_done done);

@@ -4,6 +4,7 @@
 
 #include <time.h>
 
+#include "common/net/worker.h"
 #include "proxy/admin/activity.h"
 #include "proxy/admin/bearer.h"
 #include "proxy/admin/reports.h"
@@ -15,6 +16,7 @@ struct admin {
     time_t started_at;
     struct activity *activity;
     struct reports reports;
+    struct worker *worker; /* for large bodies and replies */
     bool stopped;
 };
 
@@ -25,6 +27,17 @@ static inline const struct node *route_node(const struct http_request *request)
 {
     return &((const struct admin *)request->context)->node;
 }
+
+static inline struct worker *route_worker(const struct http_request *request)
+{
+    return ((const struct admin *)request->context)->worker;
+}
+
+/* Answers the request if the node is gone. */
+bool route_came_too_late(struct http_request *request);
+
+/* As reply_ok, for JSON that may be large and that nobody changes. The worker writes it out. */
+void route_reply_large(struct http_request *request, json_t *json);
 
 /* The end of an operation of the store: a failure is answered, and a success goes on to `next`. */
 struct store_done route_then(struct http_request *request, route_sequel *next);
@@ -47,9 +60,6 @@ route_handler route_get_applications, route_get_application, route_get_reports;
 
 /* routes/policies.c */
 route_handler route_get_policies, route_put_policies, route_get_history, route_post_rollback;
-
-/* The tiers of an edit, or NULL if its body leaves them as they are. */
-json_t *route_tiers(const json_t *body);
 
 /* routes/preview.c */
 route_handler route_post_preview;

@@ -7,11 +7,14 @@
 #include "proxy/am/json_calls.h"
 #include "proxy/am/json_results.h"
 #include "proxy/am/json_token.h"
+#include "proxy/http/body.h"
 #include "proxy/http/json_text.h"
 #include "proxy/http/reply.h"
 
 /* A body is read before its sender is known, so these are as small as real use allows. */
 enum { SMALL_BODY = 128 << 10, LARGE_BODY = 1 << 20 };
+
+enum { MAX_BODY_ON_THE_LOOP = 32 << 10 };
 
 /* A route's flags are its method. The one that calls none takes the tokens file as its body. */
 enum { NO_METHOD = METHOD_COUNT };
@@ -21,6 +24,7 @@ struct visit {
     struct http_request *request;
     struct json_door *door;
     struct event event;
+    struct error fault; /* why the worker could not parse the body */
 };
 
 static const struct {
@@ -93,6 +97,43 @@ static void on_answer(void *handle, const struct outcome *outcome)
     }
 }
 
+static void call_service(struct visit *visit)
+{
+    struct event *event = &visit->event;
+    if (json_calls_read(visit->request, event->method, &event->argument)) {
+        const struct am_service *service = &visit->door->service;
+        http_release_body(visit->request);
+        service->call(service->context, event, (struct am_caller){on_answer, visit});
+    }
+}
+
+static void parse_body(void *context)
+{
+    struct visit *visit = context;
+    visit->request->parsed = body_parse(visit->request, &visit->fault);
+}
+
+static void free_body(void *body)
+{
+    json_decref(body);
+}
+
+static void on_parsed(void *context)
+{
+    struct visit *visit = context;
+    struct http_request *request = visit->request;
+    /* The worker goes on only once this has returned. */
+    worker_discard(visit->door->worker, free_body, request->parsed);
+    if (visit->door->closed) {
+        on_answer(visit, NULL);
+    } else if (request->parsed == NULL) {
+        http_respond(request,
+                     reply_error(request, MHD_HTTP_BAD_REQUEST, "%s", visit->fault.message));
+    } else {
+        call_service(visit);
+    }
+}
+
 static void enter(struct visit *visit)
 {
     struct http_request *request = visit->request;
@@ -103,9 +144,10 @@ static void enter(struct visit *visit)
         return;
     }
     event->method = request->route->flags;
-    if (json_calls_read(request, event->method, &event->argument)) {
-        const struct am_service *service = &visit->door->service;
-        service->call(service->context, event, (struct am_caller){on_answer, visit});
+    if (request->body.size > MAX_BODY_ON_THE_LOOP) {
+        worker_add(visit->door->worker, parse_body, on_parsed, visit);
+    } else {
+        call_service(visit);
     }
 }
 
@@ -131,8 +173,24 @@ static void on_password(void *context, const struct outcome *outcome)
     http_respond(request, unauthorized(request, cause));
 }
 
+/* While home is away, registers and finishes pile up. Running AMs keep a quarter of the room. */
+static bool has_room(const struct http_request *request)
+{
+    size_t room = ((const struct json_door *)request->context)->max_waiting;
+    return request->others_waiting <
+           (request->route->flags == METHOD_ALLOCATE ? room : room - room / 4);
+}
+
 static void serve(struct http_request *request)
 {
+    if (!has_room(request)) {
+        static const struct outcome crowded = {
+            .exception = EXCEPTION_RETRIABLE,
+            .message = "too many JSON calls on this node wait for an answer",
+        };
+        http_respond(request, failure_reply(request, &crowded));
+        return;
+    }
     struct error error;
     const struct token *token =
         request->route->flags == NO_METHOD

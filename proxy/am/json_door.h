@@ -3,6 +3,7 @@
 #ifndef PROXY_AM_JSON_DOOR_H
 #define PROXY_AM_JSON_DOOR_H
 
+#include "common/net/worker.h"
 #include "proxy/am/gate.h"
 #include "proxy/am/throttle.h"
 #include "proxy/http/http.h"
@@ -12,9 +13,12 @@ struct json_door {
     struct gate *gate;
     struct am_service service;
     struct throttle refusals;
+    size_t max_waiting;    /* requests */
+    struct worker *worker; /* parses large bodies */
+    bool closed;           /* set before the service goes */
 };
 
-/* The door must live until the gate and the service have ended every caller. */
+/* The door must live until the gate, the service and the worker have ended every caller. */
 struct http_site json_door_site(struct json_door *door);
 
 #endif

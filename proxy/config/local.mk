@@ -5,6 +5,8 @@ libproxy_a_SOURCES += \
 	proxy/config/drains.h \
 	proxy/config/file_watch.c \
 	proxy/config/file_watch.h \
+	proxy/config/folder.c \
+	proxy/config/folder.h \
 	proxy/config/hadoop_conf.c \
 	proxy/config/hadoop_conf.h \
 	proxy/config/hadoop_settings.c \
@@ -15,6 +17,8 @@ libproxy_a_SOURCES += \
 	proxy/config/hadoop_xml.h \
 	proxy/config/machine_list.c \
 	proxy/config/machine_list.h \
+	proxy/config/policy_basis.c \
+	proxy/config/policy_basis.h \
 	proxy/config/policy_drains.c \
 	proxy/config/policy_file.c \
 	proxy/config/policy_file.h \

@@ -9,7 +9,7 @@
 #include "common/base/alloc.h"
 #include "proxy/config/text_file.h"
 
-enum { MAX_MACHINE_LIST_SIZE = 64 * MIB, MAX_LINE = 4096, MAX_FIELDS = 32, MAX_NAME = 255 };
+enum { MAX_LINE = 4096, MAX_FIELDS = 32, MAX_NAME = 255 };
 
 enum column { HOST, SUBCLUSTER, RACK, COLUMNS };
 
@@ -274,16 +274,11 @@ static bool read_lines(struct reader *reader, char *text, const char *path)
     return true;
 }
 
-struct topology *machine_list_load(const char *path, struct subcluster_names *names,
-                                   const struct hash_key *key, struct error *error)
+struct topology *machine_list_read(const char *original, const char *path,
+                                   struct subcluster_names *names, const struct hash_key *key,
+                                   struct error *error)
 {
-    if (path == NULL) {
-        return topology_create(key);
-    }
-    char *text = text_file_load(path, MAX_MACHINE_LIST_SIZE, error);
-    if (text == NULL) {
-        return NULL;
-    }
+    char *text = alloc_string(original);
     struct reader reader = {
         .topology = topology_create(key),
         .names = names,
@@ -301,4 +296,17 @@ struct topology *machine_list_load(const char *path, struct subcluster_names *na
     csv_free(&reader.csv);
     free(text);
     return reader.topology;
+}
+
+struct topology *machine_list_load(const char *path, struct subcluster_names *names,
+                                   const struct hash_key *key, struct error *error)
+{
+    if (path == NULL) {
+        return topology_create(key);
+    }
+    char *text = text_file_load(path, MACHINE_LIST_MAX_SIZE, error);
+    struct topology *topology =
+        text != NULL ? machine_list_read(text, path, names, key, error) : NULL;
+    free(text);
+    return topology;
 }

@@ -29,6 +29,7 @@ static bool run_status(struct invocation *run)
         {"Known hosts", show_field(run, status, "hosts")},
         {"Policy version", show_field(run, status, "policy_version")},
         {"Store", show_join(run, field_string(store, "kind"), "%s", health_of(run, store))},
+        {"Machine list", health_of(run, json_object_get(status, "machine_list"))},
         {"Journal", health_of(run, json_object_get(status, "journal"))},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {

@@ -9,6 +9,9 @@ static struct node_facts facts(void *context)
         .policy_version = federation->version,
         .queues = federation->queues_json,
         .tiers = federation->tiers_json,
+        .scope = federation->scope,
+        .default_policy = federation->settings->default_policy,
+        .machine_list_fault = federation->machine_list_fault.message,
         .drains = federation->drains,
         .host_drains = federation->host_drains,
         .states = federation->states,
@@ -32,23 +35,10 @@ static const struct application *find_application(void *context, struct applicat
     return table_find(controls->table, id);
 }
 
-static struct queues *check_policies(void *context, json_t *queues, json_t *tiers,
-                                     struct error *error)
-{
-    const struct controls *controls = context;
-    return federation_check_policies(controls->federation, queues, tiers, error);
-}
-
 static void put_policies(void *context, const struct store_edit *edit, struct store_done done)
 {
     const struct controls *controls = context;
     federation_put_policies(controls->federation, edit, done);
-}
-
-static void roll_back(void *context, int64_t version, int64_t to, struct store_done done)
-{
-    const struct controls *controls = context;
-    federation_roll_back(controls->federation, version, to, done);
 }
 
 static void drain(void *context, struct drain_target target, const char *reason,
@@ -76,9 +66,7 @@ struct node controls_node(struct controls *controls, const struct transport *tra
         .facts = facts,
         .applications = applications,
         .find_application = find_application,
-        .check_policies = check_policies,
         .put_policies = put_policies,
-        .roll_back = roll_back,
         .drain = drain,
         .undrain = undrain,
         .list_hosts = list_hosts,

@@ -2,11 +2,13 @@
 
 #include <signal.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "common/base/alloc.h"
 #include "proxy/admin/admin.h"
 #include "proxy/am/ipc_door.h"
 #include "proxy/am/json_door.h"
+#include "proxy/config/folder.h"
 #include "proxy/daemon/controls.h"
 #include "proxy/daemon/listeners.h"
 #include "proxy/daemon/process.h"
@@ -14,7 +16,11 @@
 #include "proxy/daemon/systemd.h"
 #include "proxy/daemon/table.h"
 #include "proxy/http/tls.h"
+#include "proxy/journal/journal.h"
 #include "proxy/kerberos/kerberos.h"
+
+/* The IPC door may take half of the descriptors. */
+enum { MAX_WAITING_JSON_CALLS = 1024, DESCRIPTORS_PER_JSON_CALL = 4 };
 
 static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
 
@@ -22,6 +28,10 @@ struct daemon {
     const char *settings_path;
     const struct settings *settings; /* those that it started with */
     struct settings *reloaded;       /* those of the last reload, or NULL */
+    struct settings *proposed;       /* those of a reload that is under way, or NULL */
+    bool reload_again;
+    uintmax_t descriptors;
+    struct file_watch *state_watch;
     struct federation *federation;
     struct arena arena;
     struct log log;
@@ -79,12 +89,15 @@ static bool open_http(struct daemon *daemon, struct error *error)
         .gate = daemon->gate,
         .service = table_service(daemon->table),
         .refusals = {.log = &daemon->log, .event = "connection_refused"},
+        .max_waiting = MIN(MAX_WAITING_JSON_CALLS, daemon->descriptors / DESCRIPTORS_PER_JSON_CALL),
+        .worker = worker_create(&daemon->loop),
     };
     daemon->sites[0] = json_door_site(&daemon->json_door);
     daemon->sites[1] = admin_site(daemon->admin);
     struct http_options options = {
         .descriptor = daemon->listeners.http,
         .sites = daemon->sites,
+        .max_waiting = daemon->json_door.max_waiting + ADMIN_MAX_WAITING,
         .certificate = daemon->tls.certificate,
         .private_key = daemon->tls.private_key,
     };
@@ -92,34 +105,60 @@ static bool open_http(struct daemon *daemon, struct error *error)
     return daemon->http != NULL;
 }
 
-static bool reload(struct daemon *daemon)
+static void reload(struct daemon *daemon);
+
+static void end_reload(void *context, const struct store_result *result)
 {
-    struct error error;
-    struct settings *settings = settings_load(daemon->settings_path, &error);
-    if (settings == NULL || !restart_is_needless(daemon->settings, settings, &error) ||
-        !federation_reload(daemon->federation, settings, &error)) {
-        log_event(&daemon->log, LOG_LEVEL_ERROR, "reload_refused", "%s; nothing has changed",
-                  error.message);
+    struct daemon *daemon = context;
+    struct settings *settings = daemon->proposed;
+    daemon->proposed = NULL;
+    if (daemon->federation->store == NULL) {
         settings_destroy(settings);
-        return false;
+        return;
     }
-    settings_destroy(daemon->reloaded);
-    daemon->reloaded = settings;
-    /* The operator waits for this line, so the more talkative of the two levels counts. */
-    struct log louder = {stderr, MIN(daemon->log.threshold, settings->log_level)};
-    log_event(&louder, LOG_LEVEL_INFO, "reloaded", "%s", daemon->settings_path);
-    daemon->log.threshold = settings->log_level;
-    return true;
+    if (result->status == STORE_OK) {
+        settings_destroy(daemon->reloaded);
+        daemon->reloaded = settings;
+        /* The operator waits for this line, so the more talkative of the two levels counts. */
+        struct log louder = {stderr, MIN(daemon->log.threshold, settings->log_level)};
+        log_event(&louder, LOG_LEVEL_INFO, "reloaded", "%s", daemon->settings_path);
+        daemon->log.threshold = settings->log_level;
+        systemd_tell_ready("Serving");
+    } else {
+        log_event(&daemon->log, LOG_LEVEL_ERROR, "reload_refused", "%s; nothing has changed",
+                  result->message);
+        settings_destroy(settings);
+        systemd_tell_ready("Serving, but the last reload was refused; the log says why");
+    }
+    if (daemon->reload_again) {
+        reload(daemon);
+    }
+}
+
+static void reload(struct daemon *daemon)
+{
+    daemon->reload_again = daemon->proposed != NULL;
+    if (daemon->reload_again) {
+        return;
+    }
+    systemd_tell_reloading();
+    struct error error;
+    daemon->proposed = settings_load(daemon->settings_path, &error);
+    if (daemon->proposed != NULL &&
+        restart_is_needless(daemon->settings, daemon->proposed, &error)) {
+        federation_reload(daemon->federation, daemon->proposed,
+                          (struct store_done){end_reload, daemon});
+    } else {
+        end_reload(daemon,
+                   &(struct store_result){.status = STORE_INVALID, .message = error.message});
+    }
 }
 
 static void on_signal(uv_signal_t *handle, int number)
 {
     struct daemon *daemon = handle->data;
     if (number == SIGHUP) {
-        systemd_tell_reloading();
-        systemd_tell_ready(reload(daemon)
-                               ? "Serving"
-                               : "Serving, but the last reload was refused; the log says why");
+        reload(daemon);
         return;
     }
     log_event(&daemon->log, LOG_LEVEL_INFO, "stopping", "on %s, with %zu applications",
@@ -135,14 +174,34 @@ static void on_watchdog(uv_timer_t *timer)
     systemd_tell_alive();
 }
 
-static void announce(struct daemon *daemon, uintmax_t descriptors)
+/* The journal looks after its own files, when it is asked for its health. */
+static void on_state_changed(void *context)
+{
+    struct daemon *daemon = context;
+    table_journal_is_healthy(daemon->table);
+    if (access(daemon->settings->state_dir, W_OK) == 0) {
+        admin_restore_files(daemon->admin);
+        federation_restore_files(daemon->federation);
+    }
+}
+
+/* The journal's file goes when state_dir does, and is back once the folder is. */
+static void watch_state(struct daemon *daemon)
+{
+    const char *path =
+        arena_format(&daemon->arena, "%s/" JOURNAL_FILE, daemon->settings->state_dir);
+    daemon->state_watch =
+        file_watch_start(&daemon->loop, path, &daemon->log, on_state_changed, daemon);
+}
+
+static void announce(struct daemon *daemon)
 {
     struct address ipc = address_of_listener(daemon->listeners.ipc);
     struct address http = address_of_listener(daemon->listeners.http);
     log_event(&daemon->log, LOG_LEVEL_INFO, "started",
               "version %s, home %s, IPC on %s, HTTP on %s, user %s, up to %ju descriptors",
               PACKAGE_VERSION, daemon->settings->home, address_format(&ipc).text,
-              address_format(&http).text, daemon->transport.own_user, descriptors);
+              address_format(&http).text, daemon->transport.own_user, daemon->descriptors);
     systemd_tell_ready("Serving");
     uint64_t interval_ms = systemd_watchdog_ms();
     if (interval_ms > 0) {
@@ -183,7 +242,10 @@ static void assemble(struct daemon *daemon, struct federation *federation)
  * has been told is in the journal, so the next daemon can take the same call again. */
 static void take_apart(struct daemon *daemon)
 {
+    file_watch_stop(daemon->state_watch);
     http_stop(daemon->http);
+    daemon->json_door.closed = true;
+    worker_destroy(daemon->json_door.worker);
     tls_free(&daemon->tls);
     admin_stop(daemon->admin);
     ipc_door_close(daemon->ipc_door);
@@ -196,7 +258,7 @@ static void take_apart(struct daemon *daemon)
     }
 }
 
-static bool serve(struct daemon *daemon, uintmax_t descriptors, struct error *error)
+static bool serve(struct daemon *daemon, struct error *error)
 {
     const struct settings *settings = daemon->settings;
     assemble(daemon, daemon->federation);
@@ -206,7 +268,8 @@ static bool serve(struct daemon *daemon, uintmax_t descriptors, struct error *er
                    listeners_open(&daemon->listeners, settings, error) &&
                    open_ipc_door(daemon, error) && open_http(daemon, error);
     if (started) {
-        announce(daemon, descriptors);
+        watch_state(daemon);
+        announce(daemon);
         uv_run(&daemon->loop, UV_RUN_DEFAULT);
     }
     take_apart(daemon);
@@ -231,9 +294,9 @@ bool daemon_run(const char *settings_path, struct federation *federation, struct
         .settings = settings,
         .federation = federation,
         .log = {stderr, settings->log_level},
+        .descriptors = process_prepare(),
     };
-    uintmax_t descriptors = process_prepare();
-    if (!process_make_folder(settings->state_dir, error)) {
+    if (!folder_make(settings->state_dir, error)) {
         return error_prefix(error, "state_dir");
     }
     int status = uv_loop_init(&daemon.loop);
@@ -241,7 +304,7 @@ bool daemon_run(const char *settings_path, struct federation *federation, struct
         return error_set(error, "cannot make an event loop: %s", uv_strerror(status));
     }
     bool started = federation_start(federation, &daemon.loop, &daemon.log, error) &&
-                   log_in(&daemon, error) && serve(&daemon, descriptors, error);
+                   log_in(&daemon, error) && serve(&daemon, error);
     federation_stop(federation);
     kerberos_stop(daemon.kerberos);
     uv_run(&daemon.loop, UV_RUN_DEFAULT);

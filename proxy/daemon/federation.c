@@ -2,19 +2,24 @@
 
 #include <sodium.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "common/base/alloc.h"
-#include "proxy/config/machine_list.h"
+#include "proxy/daemon/candidate.h"
 #include "proxy/daemon/snapshot.h"
 #include "proxy/store/file/file_store.h"
 #include "proxy/store/zookeeper/zookeeper.h"
 
-/* What new settings lead to, before any of it is in force. */
-struct candidate {
-    subcluster_set members;
-    subcluster_set known;
-    struct policy_file policies;
-    struct topology *topology;
+/* A reading of the node's files by the worker. */
+struct reading {
+    struct federation *federation;
+    const struct settings *settings; /* new ones, or NULL if only the machine list has changed */
+    struct store_done done;
+    struct candidate candidate;
+    bool ok;
+    struct error error;
+    bool copied;
+    struct error copy_fault;
 };
 
 static bool uses_file_store(const struct settings *settings)
@@ -22,26 +27,13 @@ static bool uses_file_store(const struct settings *settings)
     return settings->zookeeper.address == NULL;
 }
 
-static bool read_candidate(struct federation *federation, const struct settings *settings,
-                           struct candidate *out, struct error *error)
+static bool read_files(struct candidate *candidate, const struct settings *settings,
+                       struct error *error)
 {
-    struct subcluster_names *names = &federation->names;
-    struct policy_file file = {0};
-    out->members = federation->view.members;
-    bool ok = !uses_file_store(settings) ||
-              (settings_number_subclusters(settings, names, &out->members, error) &&
-               file_store_peek(settings, (struct policy_scope){names, out->members}, &file, error));
-    out->known = out->members;
-    ok = ok && subcluster_number(names, settings->home, error) != NO_SUBCLUSTER &&
-         snapshot_read_policies(names, &out->known, file.queues_json ?: federation->queues_json,
-                                file.queues_json ? file.tiers_json : federation->tiers_json,
-                                settings->default_policy, &out->policies, error);
-    policy_file_free(&file);
-    if (ok) {
-        out->topology =
-            machine_list_load(settings->machine_list, names, &federation->view.hash_key, error);
-    }
-    return out->topology != NULL;
+    return candidate_read_members(candidate, settings, error) &&
+           (uses_file_store(settings) ? candidate_read_policy_file(candidate, settings, error)
+                                      : candidate_keep_policies(candidate, settings, error)) &&
+           candidate_read_machine_list(candidate, settings->machine_list, error);
 }
 
 static void list_member(struct federation *federation, const struct subcluster_settings *member)
@@ -58,32 +50,15 @@ static void list_member(struct federation *federation, const struct subcluster_s
 }
 
 /* What has been learned stays. Returns true if any host has another place. */
-static bool replace_topology(struct federation *federation, struct topology *topology)
+static bool replace_topology(struct federation *federation, struct candidate *candidate)
 {
-    bool differs = federation->topology == NULL || topology_succeed(topology, federation->topology);
-    topology_destroy(federation->topology);
-    federation->view.topology = federation->topology = topology;
-    return differs;
+    struct topology *old = federation->topology;
+    federation->view.topology = federation->topology = candidate->topology;
+    candidate->topology = old;
+    return old == NULL || topology_succeed(federation->topology, old);
 }
 
-static void on_machine_list(void *context)
-{
-    struct federation *federation = context;
-    const char *path = federation->settings->machine_list;
-    int numbered = federation->names.count;
-    struct error error;
-    struct topology *topology =
-        machine_list_load(path, &federation->names, &federation->view.hash_key, &error);
-    if (topology == NULL) {
-        log_event(federation->log, LOG_LEVEL_ERROR, "machine_list_refused",
-                  "%s; nothing has changed", error.message);
-        return;
-    }
-    if (replace_topology(federation, topology) || federation->names.count > numbered) {
-        snapshot_announce(federation);
-    }
-    log_event(federation->log, LOG_LEVEL_INFO, "machine_list_reloaded", "%s", path);
-}
+static void on_machine_list(void *context);
 
 static void watch_machine_list(struct federation *federation)
 {
@@ -101,44 +76,141 @@ static void adopt(struct federation *federation, const struct settings *settings
     struct view *view = &federation->view;
     federation->settings = settings;
     view->home = subcluster_find(&federation->names, settings->home);
-    view->members = candidate->members;
     view->timing = (struct timing){
         .allocate_budget = settings->allocate_budget_ms,
         .rm_timeout = settings->rm_timeout_ms,
         .rebalance_after = settings->rebalance_after_ms,
     };
     if (uses_file_store(settings)) {
-        federation->running = candidate->members;
+        view->members = federation->running = federation->scope.known = candidate->members;
         for (size_t i = 0; i < settings->subclusters.count; i++) {
             list_member(federation, &settings->subclusters.items[i]);
         }
     }
-    federation->scope.known = candidate->known;
-    replace_topology(federation, candidate->topology);
-    snapshot_publish(federation, policy_file_take_queues(&candidate->policies));
+    replace_topology(federation, candidate);
+    snapshot_publish(federation, candidate->policies.queues);
+    candidate->policies.queues = NULL;
 }
 
-bool federation_reload(struct federation *federation, const struct settings *settings,
-                       struct error *error)
+/* The settings change only between two of the worker's tasks. */
+static void read_on_worker(void *context)
 {
-    int numbered = federation->names.count;
-    struct candidate candidate = {0};
-    if (!read_candidate(federation, settings, &candidate, error)) {
-        policy_file_free(&candidate.policies);
-        subcluster_names_truncate(&federation->names, numbered);
-        return false;
-    }
-    adopt(federation, settings, &candidate);
-    if (federation->store != NULL) {
-        watch_machine_list(federation);
-    }
-    if (federation->store != NULL && uses_file_store(settings)) {
-        file_store_follow(federation->store, settings);
-    }
-    return true;
+    struct reading *reading = context;
+    struct candidate *candidate = &reading->candidate;
+    const struct settings *settings = reading->settings ?: reading->federation->settings;
+    reading->ok =
+        reading->settings != NULL
+            ? read_files(candidate, settings, &reading->error)
+            : candidate_read_machine_list(candidate, settings->machine_list, &reading->error);
+    reading->copied =
+        !reading->ok || candidate_save_copy(candidate, settings, &reading->copy_fault);
 }
 
-struct federation *federation_load(const struct settings *settings, struct error *error)
+static void free_reading(void *context)
+{
+    struct reading *reading = context;
+    candidate_free(&reading->candidate);
+    free(reading);
+}
+
+static void refuse_machine_list(struct federation *federation, const struct error *fault)
+{
+    federation->machine_list_fault = *fault;
+    federation->machine_list_copied = false;
+    log_event(federation->log, LOG_LEVEL_ERROR, "machine_list_refused",
+              "%s; the last good list holds", fault->message);
+}
+
+static void note_copy(struct federation *federation, bool copied, const struct error *fault)
+{
+    federation->machine_list_copied = copied;
+    if (!copied) {
+        log_event(federation->log, LOG_LEVEL_WARNING, "store_cache_failed", "%s", fault->message);
+    }
+}
+
+static void take_reading(struct federation *federation, struct reading *reading)
+{
+    struct candidate *candidate = &reading->candidate;
+    federation->machine_list_fault.message[0] = '\0';
+    note_copy(federation, reading->copied, &reading->copy_fault);
+    if (reading->settings != NULL) {
+        adopt(federation, reading->settings, candidate);
+        watch_machine_list(federation);
+        if (uses_file_store(reading->settings)) {
+            file_store_follow(federation->store, reading->settings);
+        }
+        return;
+    }
+    if (replace_topology(federation, candidate) || federation->names.count > candidate->numbered) {
+        snapshot_announce(federation);
+    }
+    log_event(federation->log, LOG_LEVEL_INFO, "machine_list_reloaded", "%s",
+              federation->settings->machine_list ?: "none");
+}
+
+static void start_reading(struct federation *federation, const struct settings *settings,
+                          struct store_done done);
+
+static void on_read(void *context)
+{
+    struct reading *reading = context;
+    struct federation *federation = reading->federation;
+    if (federation->store == NULL) {
+        store_finish(reading->done, &(struct store_result){.status = STORE_FAILED,
+                                                           .message = "the daemon is stopping"});
+        free_reading(reading);
+        return;
+    }
+    if (!reading->ok) {
+        if (reading->settings == NULL) {
+            refuse_machine_list(federation, &reading->error);
+        }
+        store_finish(reading->done, &(struct store_result){.status = STORE_INVALID,
+                                                           .message = reading->error.message});
+    } else if (candidate_claim_names(&reading->candidate, federation)) {
+        take_reading(federation, reading);
+        store_finish(reading->done, &(struct store_result){.status = STORE_OK});
+    } else {
+        start_reading(federation, reading->settings, reading->done);
+    }
+    worker_discard(federation->worker, free_reading, reading);
+}
+
+static void start_reading(struct federation *federation, const struct settings *settings,
+                          struct store_done done)
+{
+    struct reading *reading = alloc_zeroed(1, sizeof(*reading));
+    reading->federation = federation;
+    reading->settings = settings;
+    reading->done = done;
+    reading->candidate = candidate_begin(federation);
+    worker_add(federation->worker, read_on_worker, on_read, reading);
+}
+
+static void on_machine_list(void *context)
+{
+    start_reading(context, NULL, (struct store_done){0});
+}
+
+void federation_reload(struct federation *federation, const struct settings *settings,
+                       struct store_done done)
+{
+    start_reading(federation, settings, done);
+}
+
+static bool read_settings_alone(struct candidate *candidate, const struct settings *settings,
+                                struct error *error)
+{
+    return candidate_read_members(candidate, settings, error) &&
+           candidate_keep_policies(candidate, settings, error) &&
+           candidate_read_machine_list(candidate, NULL, error);
+}
+
+static struct federation *create(const struct settings *settings,
+                                 bool (*fill)(struct candidate *, const struct settings *,
+                                              struct error *),
+                                 struct error *error)
 {
     if (!uses_file_store(settings) && !zookeeper_store_is_built(error)) {
         return NULL;
@@ -151,11 +223,60 @@ struct federation *federation_load(const struct settings *settings, struct error
     randombytes_buf(&federation->view.hash_key, sizeof(federation->view.hash_key));
     federation->view.inventory = federation->inventory =
         inventory_create(&federation->view.hash_key);
-    if (!federation_reload(federation, settings, error)) {
+    struct candidate candidate = candidate_begin(federation);
+    if (fill(&candidate, settings, error) && candidate_claim_names(&candidate, federation)) {
+        adopt(federation, settings, &candidate);
+    } else {
         federation_destroy(federation);
-        return NULL;
+        federation = NULL;
     }
+    candidate_free(&candidate);
     return federation;
+}
+
+struct federation *federation_create(const struct settings *settings, struct error *error)
+{
+    return create(settings, read_settings_alone, error);
+}
+
+struct federation *federation_load(const struct settings *settings, struct error *error)
+{
+    return create(settings, read_files, error);
+}
+
+/* A bad list gives way to the copy of the last good one. */
+static bool read_first_machine_list(struct federation *federation, struct error *error)
+{
+    const struct settings *settings = federation->settings;
+    struct arena arena = {0};
+    struct error copy_fault;
+    struct candidate candidate = candidate_begin(federation);
+    if (candidate_read_machine_list(&candidate, settings->machine_list, error)) {
+        note_copy(federation, candidate_save_copy(&candidate, settings, &copy_fault), &copy_fault);
+    } else if (candidate_read_machine_list(&candidate, candidate_copy_path(&arena, settings),
+                                           &copy_fault)) {
+        refuse_machine_list(federation, error);
+    }
+    bool read = candidate.topology != NULL && candidate_claim_names(&candidate, federation);
+    if (read) {
+        replace_topology(federation, &candidate);
+    }
+    candidate_free(&candidate);
+    arena_free(&arena);
+    return read;
+}
+
+void federation_restore_files(struct federation *federation)
+{
+    struct arena arena = {0};
+    const struct settings *settings = federation->settings;
+    if (settings->machine_list != NULL && federation->machine_list_copied &&
+        access(candidate_copy_path(&arena, settings), F_OK) != 0) {
+        on_machine_list(federation);
+    }
+    arena_free(&arena);
+    sealing_restore_file(federation->sealing);
+    federation->store->operations->restore_files(federation->store);
 }
 
 bool federation_start(struct federation *federation, uv_loop_t *loop, const struct log *log,
@@ -164,7 +285,11 @@ bool federation_start(struct federation *federation, uv_loop_t *loop, const stru
     federation->log = log;
     uv_timer_init(loop, &federation->expiry);
     federation->expiry.data = federation;
+    federation->worker = worker_create(loop);
     watch_machine_list(federation);
+    if (!read_first_machine_list(federation, error)) {
+        return false;
+    }
     federation->sealing = sealing_create(loop, log, federation->settings, &federation->view, error);
     if (federation->sealing == NULL) {
         return false;
@@ -178,7 +303,7 @@ bool federation_start(struct federation *federation, uv_loop_t *loop, const stru
         .take_secret = sealing_taker(federation->sealing),
     };
     federation->store = uses_file_store(federation->settings)
-                            ? file_store_open(&options, &federation->scope)
+                            ? file_store_open(&options, &federation->scope, error)
                             : zookeeper_store_open(&options, error);
     return federation->store != NULL;
 }
@@ -190,6 +315,8 @@ void federation_stop(struct federation *federation)
         federation->store = NULL;
     }
     sealing_destroy(federation->sealing);
+    worker_destroy(federation->worker);
+    federation->worker = NULL;
     file_watch_stop(federation->machine_list_watch);
     uv_close((uv_handle_t *)&federation->expiry, NULL);
 }
@@ -208,6 +335,7 @@ void federation_destroy(struct federation *federation)
     topology_destroy(federation->topology);
     json_decref(federation->host_drains);
     arena_free(&federation->drain_names);
+    arena_free(&federation->draining_names);
     inventory_destroy(federation->inventory);
     queues_destroy(federation->queues);
     subcluster_names_free(&federation->names);

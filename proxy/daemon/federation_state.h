@@ -2,6 +2,7 @@
 #ifndef PROXY_DAEMON_FEDERATION_STATE_H
 #define PROXY_DAEMON_FEDERATION_STATE_H
 
+#include "common/net/worker.h"
 #include "proxy/config/file_watch.h"
 #include "proxy/config/policy_file.h"
 #include "proxy/config/settings.h"
@@ -17,6 +18,7 @@ struct federation {
     struct directory directory;
     struct store *store;     /* from federation_start to federation_stop */
     struct sealing *sealing; /* the same */
+    struct worker *worker;   /* the same */
 
     /* Of the last snapshot that was applied. */
     int64_t version;
@@ -32,7 +34,10 @@ struct federation {
     const struct settings *settings;
     const struct log *log;
     struct file_watch *machine_list_watch;
-    uv_timer_t expiry; /* of the next drain */
+    struct error machine_list_fault; /* why the last good list is in force, or empty */
+    bool machine_list_copied;        /* the file, as it is, has been saved in state_dir */
+    struct matching *matching;       /* of hosts and drains, while the worker is at it */
+    uv_timer_t expiry;               /* of the next drain */
 
     /* What the view points to. */
     struct subcluster_names names;
@@ -40,6 +45,7 @@ struct federation {
     struct topology *topology;
     struct inventory *inventory;
     struct arena drain_names;
+    struct arena draining_names;
 };
 
 #endif

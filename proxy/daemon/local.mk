@@ -1,8 +1,12 @@
 libproxy_a_SOURCES += \
+	proxy/daemon/candidate.c \
+	proxy/daemon/candidate.h \
 	proxy/daemon/controls.c \
 	proxy/daemon/controls.h \
 	proxy/daemon/daemon.c \
 	proxy/daemon/daemon.h \
+	proxy/daemon/draining.c \
+	proxy/daemon/draining.h \
 	proxy/daemon/edits.c \
 	proxy/daemon/federation.c \
 	proxy/daemon/federation.h \

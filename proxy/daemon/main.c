@@ -58,7 +58,8 @@ static bool run(const char *path, bool only_test, struct error *error)
     if (settings == NULL) {
         return false;
     }
-    struct federation *federation = federation_load(settings, error);
+    struct federation *federation =
+        only_test ? federation_load(settings, error) : federation_create(settings, error);
     bool succeeded =
         federation != NULL &&
         (only_test ? check_tls(settings, error) && check_kerberos(&settings->kerberos, error)

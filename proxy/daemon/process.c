@@ -1,16 +1,11 @@
 #include "proxy/daemon/process.h"
 
-#include <errno.h>
 #include <malloc.h>
 #include <pwd.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "common/base/alloc.h"
 
 enum { LARGE_BLOCK_BYTES = 1 << 20, SPARE_HEAP_BYTES = 512 << 10 };
 
@@ -35,22 +30,4 @@ const char *process_user(struct arena *arena)
     const struct passwd *entry = getpwuid(geteuid());
     return entry != NULL ? arena_string(arena, entry->pw_name)
                          : arena_format(arena, "%ju", (uintmax_t)geteuid());
-}
-
-bool process_make_folder(const char *path, struct error *error)
-{
-    /* A parent that cannot be made is not the fault to report: it may be there already. */
-    char *parent = alloc_string(path);
-    for (char *slash = strchr(parent, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(parent, S_IRWXU);
-        *slash = '/';
-    }
-    free(parent);
-
-    struct stat status;
-    if ((mkdir(path, S_IRWXU) != 0 && errno != EEXIST) || stat(path, &status) != 0) {
-        return error_set(error, "cannot create %s: %s", path, strerror(errno));
-    }
-    return S_ISDIR(status.st_mode) || error_set(error, "%s is not a folder", path);
 }

@@ -21,6 +21,7 @@ struct sealing {
 
     /* Only where the store is asked for the secret. */
     struct state_file *remembered;
+    char *secret; /* the store's, or NULL */
     char *keytab;
     struct file_watch *keytab_watch; /* while the key is the keytab's */
 };
@@ -73,6 +74,13 @@ static void use_keytab(void *context)
     }
 }
 
+static void remember(struct sealing *sealing, const char *secret)
+{
+    free(sealing->secret);
+    sealing->secret = alloc_string(secret);
+    state_file_save(sealing->remembered, bytes_of_string(secret));
+}
+
 static void fall_back(struct sealing *sealing, const char *why)
 {
     if (sealing->keytab_watch == NULL || strcmp(sealing->message.message, why) != 0) {
@@ -83,7 +91,7 @@ static void fall_back(struct sealing *sealing, const char *why)
     if (sealing->keytab_watch == NULL) {
         sealing->keytab_watch =
             file_watch_start(sealing->loop, sealing->keytab, sealing->log, use_keytab, sealing);
-        state_file_save(sealing->remembered, bytes_of_string(""));
+        remember(sealing, "");
         use_keytab(sealing);
     }
 }
@@ -107,7 +115,7 @@ static void take_secret(void *context, const struct store_result *result)
         error_set(&sealing->message, "%s", result->message);
         if (set_key(sealing, &key, "store")) {
             log_event(sealing->log, LOG_LEVEL_INFO, "secret_shared", "%s", result->message);
-            state_file_save(sealing->remembered, bytes_of_string(result->secret));
+            remember(sealing, result->secret);
         }
     }
 }
@@ -120,8 +128,9 @@ static void await_store(struct sealing *sealing, struct arena *arena,
                                             settings->state_dir, "store.secret");
     const char *path = state_file_path(sealing->remembered);
     struct error ignored;
-    bool known =
-        use_secret(sealing, secret_file_read_own(arena, path, &ignored), "store", &ignored);
+    const char *secret = secret_file_read_own(arena, path, &ignored);
+    bool known = use_secret(sealing, secret, "store", &ignored);
+    sealing->secret = known ? alloc_string(secret) : NULL;
     error_set(&sealing->message, "%s", known ? path : "the store has not answered yet");
 }
 
@@ -158,6 +167,13 @@ struct store_done sealing_taker(struct sealing *sealing)
     return (struct store_done){sealing->remembered != NULL ? take_secret : NULL, sealing};
 }
 
+void sealing_restore_file(struct sealing *sealing)
+{
+    if (sealing->secret != NULL && state_file_is_gone(sealing->remembered)) {
+        state_file_save(sealing->remembered, bytes_of_string(sealing->secret));
+    }
+}
+
 struct sealing_status sealing_status(const struct sealing *sealing)
 {
     return (struct sealing_status){sealing->source, sealing->message.message};
@@ -171,6 +187,7 @@ void sealing_destroy(struct sealing *sealing)
     sealing->view->seal_key = NULL;
     file_watch_stop(sealing->keytab_watch);
     state_file_destroy(sealing->remembered);
+    free(sealing->secret);
     free(sealing->keytab);
     sodium_memzero(&sealing->key, sizeof(sealing->key));
     free(sealing);

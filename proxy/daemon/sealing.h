@@ -23,6 +23,9 @@ struct sealing *sealing_create(uv_loop_t *loop, const struct log *log,
 /* For the `take_secret` of the store's options. */
 struct store_done sealing_taker(struct sealing *sealing);
 
+/* Writes the remembered secret again, if it is missing from state_dir. */
+void sealing_restore_file(struct sealing *sealing);
+
 struct sealing_status sealing_status(const struct sealing *sealing);
 
 /* Close the store first. Takes NULL. */

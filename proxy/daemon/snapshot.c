@@ -7,59 +7,25 @@
 
 #include "common/base/alloc.h"
 #include "proxy/config/drains.h"
+#include "proxy/config/policy_basis.h"
+#include "proxy/daemon/draining.h"
 
 bool snapshot_read_policies(struct subcluster_names *names, subcluster_set *known, json_t *queues,
                             json_t *tiers, const char *default_policy, struct policy_file *out,
                             struct error *error)
 {
     *out = (struct policy_file){0};
-    json_t *star = json_pack("{so?}", "*", json_loads(default_policy ?: "{}", 0, NULL));
-    struct policy_file fallback = {0};
-    subcluster_set fallback_known = 0;
-    bool ok = (policy_file_of_stored(names, &fallback_known, star, NULL, &fallback, error) ||
-               error_prefix(error, "the default policy in Hadoop's files")) &&
-              policy_file_of_stored(names, known, queues, tiers, out, error);
-    if (ok) {
-        queues_set_fallback(out->queues, queues_find(fallback.queues, "*"));
+    bool ok = policy_file_of_stored(names, known, queues, tiers, out, error) &&
+              policy_basis_set_default(names, default_policy, out->queues, error);
+    if (!ok) {
+        policy_file_free(out);
     }
-    policy_file_free(&fallback);
-    json_decref(star);
     return ok;
-}
-
-/* An RM's blacklist takes no patterns. A plain name is passed on even if no RM has shown it. */
-static void list_draining_hosts(struct federation *federation)
-{
-    struct view *view = &federation->view;
-    struct arena *arena = &federation->drain_names;
-    arena_free(arena);
-    view->host_drains = view->draining_hosts = (string_array){0};
-    const char *pattern;
-    json_t *drain;
-    json_object_foreach (federation->host_drains, pattern, drain) {
-        const char *copy = arena_string(arena, pattern);
-        *ARRAY_PUSH(arena, view->host_drains) = copy;
-        if (strpbrk(copy, "*?[") == NULL &&
-            topology_locate(view->topology, copy).kind == LOCATION_UNKNOWN) {
-            *ARRAY_PUSH(arena, view->draining_hosts) = copy;
-        }
-    }
-    if (view->host_drains.count == 0) {
-        return;
-    }
-    struct arena scratch = {0};
-    string_array hosts = topology_hosts(view->topology, &scratch);
-    for (size_t i = 0; i < hosts.count; i++) {
-        if (view_host_is_draining(view, hosts.items[i])) {
-            *ARRAY_PUSH(arena, view->draining_hosts) = arena_string(arena, hosts.items[i]);
-        }
-    }
-    arena_free(&scratch);
 }
 
 void snapshot_announce(struct federation *federation)
 {
-    list_draining_hosts(federation);
+    draining_update(federation);
     federation->view.generation++;
 }
 
@@ -240,6 +206,29 @@ static void apply_members(struct federation *federation, const struct store_snap
     }
 }
 
+static void release_json(void *json)
+{
+    json_decref(json);
+}
+
+static bool take_policies(struct federation *federation, const struct store_snapshot *snapshot,
+                          subcluster_set *known, struct policy_file *out, struct error *error)
+{
+    const char *default_policy = federation->settings->default_policy;
+    if (snapshot->compiled == NULL) {
+        return snapshot_read_policies(&federation->names, known, snapshot->queues, snapshot->tiers,
+                                      default_policy, out, error);
+    }
+    if (!policy_basis_set_default(&federation->names, default_policy, *snapshot->compiled, error)) {
+        return false;
+    }
+    *out = (struct policy_file){.queues = *snapshot->compiled,
+                                .queues_json = json_incref(snapshot->queues),
+                                .tiers_json = json_incref(snapshot->tiers)};
+    *snapshot->compiled = NULL;
+    return true;
+}
+
 bool snapshot_apply(void *context, const struct store_snapshot *snapshot, struct error *error)
 {
     struct federation *federation = context;
@@ -249,8 +238,7 @@ bool snapshot_apply(void *context, const struct store_snapshot *snapshot, struct
     bool ok = !snapshot->has_members || number_members(names, snapshot, &members, error);
     subcluster_set known = members;
     struct policy_file policies;
-    if (!ok || !snapshot_read_policies(names, &known, snapshot->queues, snapshot->tiers,
-                                       federation->settings->default_policy, &policies, error)) {
+    if (!ok || !take_policies(federation, snapshot, &known, &policies, error)) {
         subcluster_names_truncate(names, numbered);
         return false;
     }
@@ -264,11 +252,15 @@ bool snapshot_apply(void *context, const struct store_snapshot *snapshot, struct
                   json_object_size(snapshot->queues));
     }
     federation->view.members = members;
-    federation->scope.known = known;
+    federation->scope.known = snapshot->has_members ? known : members;
     federation->version = snapshot->version;
-    json_decref(federation->queues_json);
+    json_t *old = json_pack("[o o?]", federation->queues_json, federation->tiers_json);
+    if (opened) {
+        worker_discard(federation->worker, release_json, old);
+    } else {
+        json_decref(old);
+    }
     federation->queues_json = json_incref(policies.queues_json);
-    json_decref(federation->tiers_json);
     federation->tiers_json = json_incref(policies.tiers_json);
     apply_drains(federation, snapshot->drains);
     snapshot_publish(federation, policy_file_take_queues(&policies));

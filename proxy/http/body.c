@@ -18,7 +18,7 @@ static bool has_type(const json_t *value, json_type type)
            (type == JSON_TRUE && json_is_boolean(value));
 }
 
-static json_t *parse(const struct http_request *request, struct error *error)
+json_t *body_parse(const struct http_request *request, struct error *error)
 {
     if (request->body.size == 0) {
         return json_object();
@@ -74,7 +74,7 @@ bool body_check(json_t *object, const struct body_field *fields, struct error *e
 json_t *body_read(struct http_request *request, const struct body_field *fields)
 {
     struct error error;
-    json_t *body = parse(request, &error);
+    json_t *body = json_incref(request->parsed) ?: body_parse(request, &error);
     if (body != NULL && body_check(body, fields, &error)) {
         return body;
     }

@@ -16,8 +16,12 @@ struct body_field {
  * is not required may be null. */
 bool body_check(json_t *object, const struct body_field *fields, struct error *error);
 
-/* Returns a new reference to a body that passes body_check; an empty one counts as {}. Otherwise it
- * answers with 400, and returns NULL. */
+/* The body as it is, for json_decref; an empty one counts as {}. Fails with NULL. Any thread may
+ * call it. */
+json_t *body_parse(const struct http_request *request, struct error *error);
+
+/* Returns a new reference to a body that passes body_check. Otherwise it answers with 400, and
+ * returns NULL. */
 json_t *body_read(struct http_request *request, const struct body_field *fields);
 
 #endif

@@ -12,7 +12,7 @@
 #include "proxy/http/reply.h"
 
 enum {
-    MAX_CONNECTIONS = 256,
+    MAX_CONNECTIONS = 256,         /* besides those that await an answer */
     SPARE_CONNECTIONS = 32,        /* for newcomers, while those that gave way are being closed */
     MAX_BUFFERED_BYTES = 32 << 20, /* all bodies together */
     IDLE_SECONDS = 10,
@@ -50,6 +50,7 @@ struct http {
     int open_handles;
     bool run_again;
     struct exchange *suspended;
+    size_t suspended_count;
     struct peer *peers; /* first the one that has gone longest without completing a request */
     size_t peer_count;
     size_t buffered; /* the bodies of the peers' requests */
@@ -95,6 +96,7 @@ static void resume(struct exchange *exchange)
 {
     struct http *http = exchange->http;
     DL_DELETE(http->suspended, exchange);
+    http->suspended_count--;
     exchange->suspended = false;
     MHD_resume_connection(exchange->connection);
     /* The library does not wake a loop that is not its own. */
@@ -227,6 +229,16 @@ static struct peer *peer_of(struct MHD_Connection *connection)
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
+void http_release_body(struct http_request *request)
+{
+    struct exchange *exchange = (struct exchange *)request;
+    if (exchange->connection != NULL) {
+        exchange->http->buffered -= exchange->body_capacity;
+    }
+    exchange->body_capacity = 0;
+    bytes_free(&request->body);
+}
+
 /* A body is read before its sender is known. A sound one takes moments, so the slowest give way. */
 static void limit_bodies(struct http *http)
 {
@@ -236,9 +248,7 @@ static void limit_bodies(struct http *http)
         if (exchange == NULL || exchange->in_handler || exchange->body_capacity == 0) {
             continue;
         }
-        http->buffered -= exchange->body_capacity;
-        exchange->body_capacity = 0;
-        bytes_free(&exchange->request.body);
+        http_release_body(&exchange->request);
         if (exchange->status == 0) {
             set_reply(exchange, reply_error(&exchange->request, MHD_HTTP_SERVICE_UNAVAILABLE,
                                             "the bodies of all unfinished requests are past the "
@@ -271,6 +281,15 @@ static void take_body(struct exchange *exchange, const char *upload, size_t size
     limit_bodies(exchange->http);
 }
 
+static size_t count_waiting(const struct http *http, const struct http_site *site)
+{
+    size_t count = 0;
+    for (const struct exchange *other = http->suspended; other != NULL; other = other->next) {
+        count += other->site == site;
+    }
+    return count;
+}
+
 /* Runs after the headers, for each part of the body, at the request's end, and after a resume. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
                                   const char *path, const char *method, const char *version,
@@ -294,6 +313,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     }
     if (exchange->status == 0) {
         exchange->in_handler = true;
+        exchange->request.others_waiting = count_waiting(http, exchange->site);
         exchange->site->serve(&exchange->request);
     }
     if (exchange->status != 0) {
@@ -301,6 +321,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     }
     exchange->suspended = true;
     DL_APPEND(http->suspended, exchange);
+    http->suspended_count++;
     MHD_suspend_connection(connection);
     return MHD_YES;
 }
@@ -358,7 +379,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         http->run_again = true;
         return;
     }
-    if (http->peer_count >= MAX_CONNECTIONS) {
+    if (http->peer_count >= MAX_CONNECTIONS + http->suspended_count) {
         make_room(http);
     }
     struct peer *peer = *state = alloc_zeroed(1, sizeof(*peer));
@@ -412,7 +433,8 @@ struct http *http_start(uv_loop_t *loop, const struct http_options *options, str
     bool tls = options->certificate != NULL;
     struct MHD_OptionItem items[] = {
         {MHD_OPTION_LISTEN_SOCKET, options->descriptor, NULL},
-        {MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS + SPARE_CONNECTIONS, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT,
+         (intptr_t)(MAX_CONNECTIONS + SPARE_CONNECTIONS + options->max_waiting), NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
         {tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, (void *)options->certificate},

@@ -20,6 +20,8 @@ struct http_request {
     const char *parameter; /* what stands for the braces in the route's path */
     const char *bearer;    /* the token of the Authorization header, or NULL */
     struct bytes body;
+    struct json_t *parsed; /* the body, if its site has parsed it ahead; the site owns it */
+    size_t others_waiting; /* the requests to its site that await an answer, as it is served */
     const struct http_route *route; /* NULL only in `screen` */
     void *context;                  /* the site's */
     void (*respond)(struct http_request *request, struct http_reply reply); /* see http_respond */
@@ -63,6 +65,7 @@ struct http_site {
 struct http_options {
     int descriptor;                /* a listening socket, which the server takes over */
     const struct http_site *sites; /* the first that matches serves; the last has the prefix "" */
+    size_t max_waiting;            /* requests that the sites together let await an answer */
     const char *certificate;       /* PEM text, or NULL for no TLS */
     const char *private_key;
 };
@@ -72,6 +75,9 @@ struct http *http_start(uv_loop_t *loop, const struct http_options *options, str
 
 /* Closes the listener and every connection. The memory is freed as the loop runs on. Takes NULL. */
 void http_stop(struct http *http);
+
+/* Frees the body of a request that may wait long, to make room for others. */
+void http_release_body(struct http_request *request);
 
 /* Copies the reply, and ends the caller's use of the request. */
 void http_respond(struct http_request *request, struct http_reply reply);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -23,6 +24,12 @@ static const char *const file_suffixes[] = {"", "-wal", OLD_REDO_SUFFIX, REDO_SU
 /* Commits go to the current redo log. The mover gets it as the old one. */
 enum { OLD, CURRENT, REDO_LOGS };
 
+/* One of SQLite's two files, as the journal has last left it. */
+struct trace {
+    const char *path;
+    struct stat status;
+};
+
 struct disk {
     struct redo redo[REDO_LOGS];
     struct arena paths;
@@ -36,9 +43,46 @@ struct disk {
     bool mover_wipes;
     bool mover_failed;
     struct database *database;
+    struct trace traces[2];
     struct summaries found[REDO_LOGS]; /* at the opening; they last until the first move */
     struct arena arena;
 };
+
+/* A file that was replaced meanwhile keeps its old trace, and so is noticed. */
+static void renew_traces(struct disk *disk)
+{
+    for (struct trace *trace = disk->traces; trace < disk->traces + COUNT_OF(disk->traces);
+         trace++) {
+        struct stat now;
+        if (stat(trace->path, &now) == 0 &&
+            (trace->status.st_ino == 0 || trace->status.st_ino == now.st_ino)) {
+            trace->status = now;
+        }
+    }
+}
+
+static bool is_untouched(const struct trace *trace)
+{
+    struct stat now = {0};
+    stat(trace->path, &now);
+    return now.st_ino == trace->status.st_ino && now.st_size == trace->status.st_size &&
+           now.st_mtim.tv_sec == trace->status.st_mtim.tv_sec &&
+           now.st_mtim.tv_nsec == trace->status.st_mtim.tv_nsec;
+}
+
+bool disk_is_in_place(const struct disk *disk)
+{
+    return redo_is_in_place(&disk->redo[CURRENT]) &&
+           (disk->mover_works ||
+            (redo_is_in_place(&disk->redo[OLD]) && is_untouched(&disk->traces[0]) &&
+             is_untouched(&disk->traces[1])));
+}
+
+/* Writing on would hide the loss, and might touch the files of another daemon. */
+static bool check_in_place(const struct disk *disk, struct error *error)
+{
+    return disk_is_in_place(disk) || error_set(error, DISK_LOST);
+}
 
 /* Takes over the database. Fails with NULL. */
 static struct disk *open_logs(struct database *database, const char *path, struct error *error)
@@ -56,6 +100,10 @@ static struct disk *open_logs(struct database *database, const char *path, struc
             return NULL;
         }
     }
+    for (size_t i = 0; i < COUNT_OF(disk->traces); i++) {
+        disk->traces[i].path = arena_format(&disk->paths, "%s%s", path, file_suffixes[i]);
+    }
+    renew_traces(disk);
     return disk;
 }
 
@@ -167,6 +215,7 @@ static void run_mover(void *context)
     disk->mover_failed =
         move_log(disk, &disk->redo[OLD], &error) != DATABASE_OK ||
         (disk->mover_wipes && database_wipe(disk->database, &error) != DATABASE_OK);
+    renew_traces(disk);
     disk->mover_works = false;
 }
 
@@ -174,7 +223,12 @@ static void run_mover(void *context)
 static enum database_status move_old_log(struct disk *disk, struct error *error)
 {
     await_mover(disk);
-    return move_log(disk, &disk->redo[OLD], error);
+    if (!check_in_place(disk, error)) {
+        return DATABASE_FAILED;
+    }
+    enum database_status status = move_log(disk, &disk->redo[OLD], error);
+    renew_traces(disk);
+    return status;
 }
 
 static enum database_status start_mover(struct disk *disk, bool wipes, struct error *error)
@@ -223,6 +277,10 @@ enum database_status disk_write(struct disk *disk, int slot, const struct commit
 
 enum database_status disk_tidy(struct disk *disk, struct error *error)
 {
+    await_mover(disk);
+    if (!check_in_place(disk, error)) {
+        return DATABASE_FAILED;
+    }
     enum database_status status = move_old_log(disk, error);
     if (status == DATABASE_OK) {
         status = move_log(disk, &disk->redo[CURRENT], error);
@@ -232,6 +290,7 @@ enum database_status disk_tidy(struct disk *disk, struct error *error)
         enum database_status wiped = database_wipe(disk->database, error);
         status = wiped == DATABASE_OK ? status : wiped;
     }
+    renew_traces(disk);
     if (status == DATABASE_OK) {
         disk->untidy = disk->has_emptied = disk->mover_failed = false;
     }

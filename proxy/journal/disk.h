@@ -5,6 +5,8 @@
 
 #include "proxy/journal/database.h"
 
+#define DISK_LOST "somebody has deleted or replaced its files"
+
 struct disk;
 
 /* `path` is the database's, and its logs lie beside it. It ends as database_open does. */
@@ -36,6 +38,9 @@ enum database_status disk_tidy(struct disk *disk, struct error *error);
 /* Has the mover do the same, if a slot has been emptied or commits have become `quiet`: while they
  * keep coming, larger batches cost less. A later call tells if the mover has failed. */
 enum database_status disk_tend(struct disk *disk, bool quiet, struct error *error);
+
+/* False once somebody has deleted, replaced or overwritten a file. */
+bool disk_is_in_place(const struct disk *disk);
 
 /* True if disk_tend has nothing to do or to tell before the next write. */
 bool disk_is_tidy(const struct disk *disk);

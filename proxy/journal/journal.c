@@ -5,12 +5,15 @@
 #include <unistd.h>
 
 #include "common/base/alloc.h"
+#include "proxy/config/folder.h"
 #include "proxy/journal/disk.h"
 #include "proxy/journal/marks.h"
 
 enum {
     UPKEEP_MS = 1000,
-    CALM_MS = 3000, /* without a failure, so that a nearly full disk does not fill the log too */
+    SETTLE_MS = 100,  /* lets whoever deletes the folder finish */
+    CATCH_UP_MS = 20, /* in one turn of the loop */
+    CALM_MS = 3000,   /* without a failure, so that a nearly full disk does not fill the log too */
 };
 
 enum slot_state {
@@ -32,9 +35,12 @@ struct journal {
     struct arena arena;
     const char *path;
     struct disk *disk; /* NULL while there is no file */
-    int marks;
+    const char *marks_path;
+    int marks;         /* -1 while the folder cannot be had */
+    bool lost;         /* its files are not those in the folder, and the next upkeep starts anew */
     uint64_t revision; /* no head in the file has a later one */
     ARRAY(struct slot) slots;
+    size_t next_behind; /* where catching up goes on */
     uint64_t revision_at_upkeep;
     bool failing;
     uint64_t failed_at;
@@ -74,11 +80,38 @@ static void drop_disk(struct journal *journal)
 {
     disk_close(journal->disk);
     journal->disk = NULL;
+    journal->next_behind = 0;
     for (size_t i = 0; i < journal->slots.count; i++) {
         struct slot *slot = &journal->slots.items[i];
         slot->state = slot->owner != NULL ? SLOT_STALE : SLOT_BLANK;
     }
     plan_upkeep(journal);
+}
+
+static void look_for_loss(struct journal *journal)
+{
+    if (journal->lost || journal->marks < 0 ||
+        (marks_are_at(journal->marks, journal->marks_path) &&
+         (journal->disk == NULL || disk_is_in_place(journal->disk)))) {
+        return;
+    }
+    struct error error = {DISK_LOST};
+    journal->lost = true;
+    note_failure(journal, &error);
+    uv_timer_start(&journal->upkeep, on_upkeep, SETTLE_MS, 0);
+}
+
+/* The old files may have been moved, and must not be believed if they come back. */
+static void abandon_files(struct journal *journal)
+{
+    journal->revision++;
+    for (size_t i = 0; i < journal->slots.count; i++) {
+        marks_set(journal->marks, (int)i, journal->revision, &(struct error){0});
+    }
+    drop_disk(journal);
+    close(journal->marks);
+    journal->marks = -1;
+    journal->lost = false;
 }
 
 static void set_aside(struct journal *journal, const struct error *cause)
@@ -128,6 +161,8 @@ int journal_admit(struct journal *journal, struct application_id id, void *owner
     struct slot *slot = slot_at(journal, number);
     slot->owner = owner;
     slot->id = id;
+    look_for_loss(journal);
+    plan_upkeep(journal);
     return number;
 }
 
@@ -169,25 +204,54 @@ void journal_forget(struct journal *journal, int number)
     plan_upkeep(journal);
 }
 
-void journal_catch_up(struct journal *journal)
+static void create_disk(struct journal *journal)
 {
     struct error error;
-    if (journal->disk == NULL) {
-        bool reserved = marks_reserve(journal->marks, JOURNAL_SLOTS, &error);
-        journal->disk = reserved ? disk_create(journal->path, &error) : NULL;
-        if (journal->disk == NULL) {
-            note_failure(journal, &error);
-        }
+    if (journal->marks < 0 && folder_make(journal->options.folder, &error)) {
+        journal->marks = marks_open(journal->marks_path, &error);
     }
-    for (size_t i = 0; journal->disk != NULL && i < journal->slots.count; i++) {
-        struct slot *slot = &journal->slots.items[i];
-        if (slot->state == SLOT_STALE && slot->owner == NULL) {
-            journal_forget(journal, (int)i);
-        } else if (slot->state == SLOT_STALE) {
+    bool reserved = journal->marks >= 0 && marks_reserve(journal->marks, JOURNAL_SLOTS, &error);
+    journal->disk = reserved ? disk_create(journal->path, &error) : NULL;
+    if (journal->disk == NULL) {
+        note_failure(journal, &error);
+    }
+}
+
+/* Goes on from slot `next_behind`. Returns false if `deadline`, in nanoseconds, came first. */
+static bool catch_up(struct journal *journal, uint64_t deadline)
+{
+    if (journal->disk == NULL) {
+        create_disk(journal);
+    }
+    while (journal->disk != NULL && journal->next_behind < journal->slots.count) {
+        int number = (int)journal->next_behind++;
+        struct slot *slot = slot_at(journal, number);
+        if (slot->state != SLOT_STALE) {
+            continue;
+        }
+        if (slot->owner == NULL) {
+            journal_forget(journal, number);
+        } else {
             slot->state = SLOT_ASKED;
             journal->options.store_all(slot->owner);
         }
+        if (uv_hrtime() >= deadline) {
+            return false;
+        }
     }
+    journal->next_behind = 0;
+    return true;
+}
+
+void journal_catch_up(struct journal *journal)
+{
+    catch_up(journal, UINT64_MAX);
+}
+
+static void on_catch_up(uv_timer_t *timer)
+{
+    bool done = catch_up(timer->data, uv_hrtime() + CATCH_UP_MS * UINT64_C(1000000));
+    uv_timer_start(timer, done ? on_upkeep : on_catch_up, done ? UPKEEP_MS : 1, 0);
 }
 
 static void tidy(struct journal *journal)
@@ -198,10 +262,27 @@ static void tidy(struct journal *journal)
     }
 }
 
+static bool holds_application(const struct journal *journal)
+{
+    for (size_t i = 0; i < journal->slots.count; i++) {
+        if (journal->slots.items[i].owner != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void on_upkeep(uv_timer_t *timer)
 {
     struct journal *journal = timer->data;
     struct error error;
+    if (journal->lost) {
+        abandon_files(journal);
+    }
+    look_for_loss(journal);
+    if (journal->lost) {
+        return;
+    }
     if (journal->failing) {
         /* Catching up needs the room now. */
         tidy(journal);
@@ -209,13 +290,14 @@ static void on_upkeep(uv_timer_t *timer)
         bool quiet = journal->revision == journal->revision_at_upkeep;
         succeeded(journal, disk_tend(journal->disk, quiet, &error), &error);
     }
-    if (journal->disk != NULL && !disk_is_tidy(journal->disk)) {
+    if (holds_application(journal) || (journal->disk != NULL && !disk_is_tidy(journal->disk))) {
         plan_upkeep(journal);
     }
     journal->revision_at_upkeep = journal->revision;
-    journal_catch_up(journal);
-    if (journal->failing &&
-        (journal->disk == NULL || uv_now(timer->loop) < journal->failed_at + CALM_MS)) {
+    if (!catch_up(journal, uv_hrtime() + CATCH_UP_MS * UINT64_C(1000000))) {
+        uv_timer_start(timer, on_catch_up, 1, 0);
+    } else if (journal->failing &&
+               (journal->disk == NULL || uv_now(timer->loop) < journal->failed_at + CALM_MS)) {
         plan_upkeep(journal);
     } else if (journal->failing) {
         journal->failing = false;
@@ -281,8 +363,9 @@ static void restore(struct journal *journal)
 static bool open_files(struct journal *journal, struct error *error)
 {
     const char *folder = journal->options.folder;
-    journal->path = arena_format(&journal->arena, "%s/journal.db", folder);
-    journal->marks = marks_open(arena_format(&journal->arena, "%s/journal.marks", folder), error);
+    journal->path = arena_format(&journal->arena, "%s/" JOURNAL_FILE, folder);
+    journal->marks_path = arena_format(&journal->arena, "%s/journal.marks", folder);
+    journal->marks = marks_open(journal->marks_path, error);
     if (journal->marks < 0) {
         return false;
     }
@@ -317,8 +400,9 @@ static void free_journal(uv_handle_t *upkeep)
     free(journal);
 }
 
-bool journal_is_healthy(const struct journal *journal)
+bool journal_is_healthy(struct journal *journal)
 {
+    look_for_loss(journal);
     return !journal->failing;
 }
 

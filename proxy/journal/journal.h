@@ -10,6 +10,8 @@
 #include "proxy/core/step.h"
 #include "proxy/journal/slots.h"
 
+#define JOURNAL_FILE "journal.db"
+
 struct journal;
 
 struct journal_options {
@@ -45,8 +47,9 @@ void journal_forget(struct journal *journal, int number);
 /* Stores what is still behind, if the disk lets it. It happens by itself too, every second. */
 void journal_catch_up(struct journal *journal);
 
-/* False from a failed write until the journal has caught up. */
-bool journal_is_healthy(const struct journal *journal);
+/* False from a failed write, or the loss of a file, until the journal has caught up. It looks for
+ * such a loss now; by itself it does so every second, while it holds an application. */
+bool journal_is_healthy(struct journal *journal);
 
 /* The records stay for the next start. Its memory is freed as the loop runs on. Takes NULL. */
 void journal_close(struct journal *journal);

@@ -30,6 +30,13 @@ int marks_open(const char *path, struct error *error)
     return marks;
 }
 
+bool marks_are_at(int marks, const char *path)
+{
+    struct stat open, named;
+    return fstat(marks, &open) == 0 && stat(path, &named) == 0 && open.st_dev == named.st_dev &&
+           open.st_ino == named.st_ino;
+}
+
 bool marks_reserve(int marks, int slots, struct error *error)
 {
     int failure = posix_fallocate(marks, 0, offset_of(slots));

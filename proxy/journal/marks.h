@@ -12,6 +12,9 @@
  * or -1, as when another process has the lock. */
 int marks_open(const char *path, struct error *error);
 
+/* Whether `path` still names the open file. */
+bool marks_are_at(int marks, const char *path);
+
 bool marks_reserve(int marks, int slots, struct error *error);
 
 /* 0 if it was never set. One that cannot be read is later than any revision. */

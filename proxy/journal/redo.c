@@ -65,6 +65,14 @@ void redo_close(struct redo *redo)
     arena_free(&redo->arena);
 }
 
+bool redo_is_in_place(const struct redo *redo)
+{
+    struct stat open, named;
+    return redo->file < 0 || (fstat(redo->file, &open) == 0 && stat(redo->path, &named) == 0 &&
+                              open.st_dev == named.st_dev && open.st_ino == named.st_ino &&
+                              (size_t)named.st_size >= redo->bytes);
+}
+
 bool redo_hand_over(struct redo *from, struct redo *to, struct error *error)
 {
     /* ext4 sends a file to the disk if it is renamed over another. */

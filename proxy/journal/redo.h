@@ -40,6 +40,9 @@ bool redo_open(struct redo *redo, const char *path, struct error *error);
 /* Takes a zeroed one too. */
 void redo_close(struct redo *redo);
 
+/* Whether its path still names the open file, and that has not been cut short. */
+bool redo_is_in_place(const struct redo *redo);
+
 /* Gives all the commits of `from` to `to`, which must be empty. */
 bool redo_hand_over(struct redo *from, struct redo *to, struct error *error);
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/base/alloc.h"
 #include "common/base/arena.h"
@@ -28,6 +29,7 @@ struct state_file *state_file_create(uv_loop_t *loop, const struct log *log, con
     file->loop = loop;
     file->log = log;
     file->event = event;
+    file->saved = true;
     file->path = arena_format(&file->arena, "%s/%s", state_dir, name);
     return file;
 }
@@ -35,6 +37,11 @@ struct state_file *state_file_create(uv_loop_t *loop, const struct log *log, con
 const char *state_file_path(const struct state_file *file)
 {
     return file->path;
+}
+
+bool state_file_is_gone(const struct state_file *file)
+{
+    return file->writing == NULL && file->saved && access(file->path, F_OK) != 0;
 }
 
 static void write_file(uv_work_t *work)

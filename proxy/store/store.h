@@ -16,6 +16,8 @@
 
 enum { STORE_HISTORY_LIMIT = 50 }; /* versions */
 
+struct queues;
+
 struct store_member {
     const char *id;
     const char *state; /* Hadoop's name for it, such as "SC_RUNNING" */
@@ -26,10 +28,12 @@ struct store_member {
 /* All that a store holds at one moment. It is borrowed, but its JSON never changes afterwards, so a
  * reference to that may be kept. docs/policies.md has the forms. */
 struct store_snapshot {
-    int64_t version;  /* rises with every change of `queues` or `tiers` */
-    json_t *queues;   /* {QUEUE: {"policy", "weights", ...}} */
-    json_t *tiers;    /* [{"name", "hosts", ...}], or NULL */
-    json_t *drains;   /* as in proxy/config/drains.h, expired ones too */
+    int64_t version; /* rises with every change of `queues` or `tiers` */
+    json_t *queues;  /* {QUEUE: {"policy", "weights", ...}} */
+    json_t *tiers;   /* [{"name", "hosts", ...}], or NULL */
+    json_t *drains;  /* as in proxy/config/drains.h, expired ones too */
+    struct queues *
+        *compiled;    /* those two, if the store has read them already; the owner may take them */
     bool has_members; /* if not, the settings list them */
     const struct store_member *members;
     size_t member_count;
@@ -77,12 +81,13 @@ struct store_done {
     void *context;
 };
 
-/* New policies, which the owner has checked. */
+/* New policies, which the owner has checked. Their JSON never changes afterwards. */
 struct store_edit {
     int64_t version; /* the one that they replace */
     json_t *queues;
     json_t *tiers;       /* NULL keeps those of that version */
     const char *comment; /* or NULL */
+    size_t size;         /* of the queues and the tiers, as compact JSON */
 };
 
 struct store_health {
@@ -114,6 +119,9 @@ struct store_operations {
 
     void (*history)(struct store *store, struct store_done done);
     struct store_health (*health)(const struct store *store);
+
+    /* Writes again what is missing of its files in state_dir. */
+    void (*restore_files)(struct store *store);
 
     /* Fails what is under way. The memory is freed as the loop runs on. */
     void (*close)(struct store *store);

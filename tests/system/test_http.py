@@ -1,14 +1,18 @@
 """The HTTP listener."""
 
+import base64
+import select
 import signal
-from contextlib import closing
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 
 import pytest
 
 from rig.admin import Admin
 from rig.ipc import Connection
-from rig.wait import DEADLINE
+from rig.json_am import JsonAm
+from rig.sim import Sim
+from rig.wait import DEADLINE, wait_for_value
 
 
 def request(daemon, method, path, headers=None):
@@ -78,3 +82,50 @@ def test_a_silent_connection_is_closed(lone):
     lone.start()
     Connection(lone.http).wait_closed()
     assert lone.is_healthy()
+
+
+@pytest.fixture
+def sim(tmp_path):
+    """Home has room for a thousand AMs."""
+    with Sim(tmp_path / "sim", node_mb=512 * 1024) as sim:
+        yield sim
+
+
+@pytest.mark.parametrize(("crowd", "refused"), [(300, 0), (800, 32)])
+def test_registers_that_wait_for_a_frozen_home_shut_nobody_out(daemon, sim, crowd, refused):
+    running = JsonAm(daemon.http, sim.submit().tokens)
+    running.register()
+    bearers = [base64.b64encode(sim.submit().tokens.read_bytes()).decode() for _ in range(crowd)]
+    admin = Admin.of(daemon)
+    sim.command("freeze", subcluster="sc0")
+
+    with ExitStack() as stack:
+        answers = select.poll()
+        for bearer in bearers:
+            connection = stack.enter_context(closing(HTTPConnection(daemon.http)))
+            connection.request(
+                "POST", "/v1/am/register", "{}", {"Authorization": f"Bearer {bearer}"}
+            )
+            answers.register(connection.sock, select.POLLIN)
+            assert daemon.is_healthy()
+
+        wait_for_value(lambda: admin.get("/v1/status")["applications"], 1 + crowd - refused)
+        wait_for_value(lambda: len(answers.poll(0)), refused)
+        assert running.allocate()["granted"] == []
+
+
+def test_a_large_json_call_is_served_or_refused_like_a_small_one(daemon, sim):
+    am = JsonAm(daemon.http, sim.submit().tokens)
+    am.register()
+    door = Admin(daemon.http, am.client.token)
+    blanks = b" " * 100_000
+    ask = b'{"response_id": 0, "add": [{"id": 1, "count": 1, "memory_mb": 1024}]}'
+
+    assert (
+        "not valid JSON" in door.request("POST", "/v1/am/allocate", blanks + b"{").json()["error"]
+    )
+    reply = door.call("POST", "/v1/am/allocate", blanks + ask)
+
+    am.response_id = reply["response_id"]
+    am.replies.append(reply)
+    assert len(am.wait_for("granted")) == 1

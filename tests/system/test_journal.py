@@ -3,12 +3,14 @@
 import re
 import resource
 import shutil
+import signal
 import stat
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from rig.admin import Admin
 from rig.daemon import Daemon, Member
 from rig.ipc import Am, RemoteError, Token
 from rig.journal import KEY_BITS, RECORD_KINDS, Journal, size_of
@@ -407,3 +409,69 @@ def test_a_file_that_is_no_journal_is_set_aside_and_only_the_last_is_kept(daemon
     assert is_remembered(am)
     assert journal.damaged.read_bytes() == noise
     assert not any(b"first" in contents for contents in journal.files().values())
+
+
+def replace_with_copy(path: Path) -> None:
+    shutil.copy(path, path.with_name("copy"))
+    path.with_name("copy").replace(path)
+
+
+LOSSES = {
+    "folder deleted": lambda journal: shutil.rmtree(journal.file.parent),
+    "database deleted": lambda journal: journal.file.unlink(),
+    "database replaced": lambda journal: replace_with_copy(journal.file),
+    "database overwritten": lambda journal: journal.file.write_bytes(b"noise"),
+    "write-ahead log deleted": lambda journal: journal.write_ahead_log.unlink(),
+    "redo log deleted": lambda journal: journal.redo_log.unlink(),
+    "marks deleted": lambda journal: journal.marks.unlink(),
+}
+
+
+@pytest.mark.parametrize("loss", LOSSES.values(), ids=list(LOSSES))
+def test_files_that_go_under_a_running_daemon_are_written_anew(daemon, journal, new_job, loss):
+    am = new_job()
+    admin = Admin.of(daemon)
+    daemon.restart()
+    journal.wait_settled()
+
+    loss(journal)
+
+    daemon.wait_for_log("error journal_unhealthy .*deleted or replaced")
+    daemon.wait_for_log("info journal_healthy")
+    daemon.kill()
+    daemon.start()
+    assert is_remembered(am)
+    assert admin.get("/v1/status")["journal"]["healthy"]
+    assert len(am.obtain(10, priority=2)) == 10
+
+
+def test_the_daemon_is_not_ready_while_it_cannot_have_its_folder_back(daemon, new_job):
+    am = new_job()
+    admin = Admin.of(daemon)
+    daemon.send_signal(signal.SIGSTOP)
+    shutil.rmtree(daemon.state_dir)
+    daemon.state_dir.touch()
+    daemon.send_signal(signal.SIGCONT)
+
+    assert admin.request("GET", "/readyz").status == 503
+    assert admin.metrics()["amrmproxy_journal_healthy"] == 0
+    assert len(am.obtain(10, priority=2)) == 10
+    assert "journal_healthy" not in daemon.log()
+
+    daemon.state_dir.unlink()
+    wait_until(lambda: admin.request("GET", "/readyz").status == 200, "the daemon to be ready")
+    assert "another amrmproxy is using this folder" in refusal_to_start(daemon)
+
+
+def test_a_folder_that_was_moved_away_is_not_believed_when_it_comes_back(daemon, new_job):
+    am = new_job()
+    aside = daemon.state_dir.rename(daemon.folder / "aside")
+    daemon.wait_for_log("info journal_healthy")
+    am.obtain(10, priority=2)
+    daemon.kill()
+
+    shutil.rmtree(daemon.state_dir)
+    aside.rename(daemon.state_dir)
+    daemon.start()
+
+    assert not is_remembered(am)

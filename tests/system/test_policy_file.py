@@ -1,16 +1,21 @@
 """The file store: edits by hand and through the daemon, versions and history."""
 
+import fcntl
 import json
 import os
+import shutil
 import stat
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from rig.admin import Admin
-from rig.daemon import Daemon, Member
+from rig.daemon import Daemon, Machine, Member
+from rig.paths import program
 from rig.ports import free_address
-from rig.wait import wait_until
+from rig.wait import wait_for_value, wait_until
 
 HOME = {"*": {"policy": "home"}}
 BROADCAST = {"*": {"policy": "broadcast"}}
@@ -223,3 +228,140 @@ def test_the_history_is_bounded_and_a_rollback_leaves_drains_alone(lone):
     assert "no version 5" in forgotten.json()["error"]
     assert rolled == {"version": 56, "queues": weighted(6)}
     assert admin.subclusters()["sc1"]["drain"] is not None
+
+
+FLAWS = {
+    "half-written": lambda path: path.write_bytes(path.read_bytes()[:14]),
+    "missing": lambda path: path.unlink(),
+    "zeroed": lambda path: path.write_bytes(bytes(100)),
+}
+
+
+def check_files(daemon):
+    command = [program("amrmproxy"), "-t", "-c", daemon.config]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    [
+        *FLAWS.values(),
+        lambda path: path.write_text(""),
+        lambda path: path.write_text(text_of({"*": {"weights": {"nowhere": 1}}})),
+    ],
+    ids=[*FLAWS, "empty", "invalid"],
+)
+def test_a_restart_beside_a_bad_file_has_the_last_good_policies_and_drains(lone, flaw):
+    admin = started(lone)
+    admin.set_policies(weighted(3))
+    admin.drain("sc1", "disks")
+    lone.kill()
+    flaw(lone.policy_file)
+
+    lone.start()
+
+    assert admin.get("/v1/policies") == {"version": 2, "queues": weighted(3)}
+    assert admin.subclusters()["sc1"]["drain"]["reason"] == "disks"
+    assert f"error policy_file_refused {lone.policy_file}" in lone.log()
+    assert str(lone.policy_file) in admin.get("/v1/status")["store"]["message"]
+    assert admin.metrics()["amrmproxy_store_healthy"] == 0
+    assert check_files(lone).returncode == 1
+
+    lone.write_policies(BROADCAST)
+    lone.wait_for_log("policy_file_mended")
+    assert admin.get("/v1/policies") == {"version": 3, "queues": BROADCAST}
+
+
+def test_a_history_without_drains_serves_beside_a_bad_file(lone):
+    entry = {"version": 7, "time": "", "source": "file", "comment": "", "queues": BROADCAST}
+    lone.state_dir.mkdir()
+    (lone.state_dir / "policy-history.json").write_text(json.dumps({"history": [entry]}))
+    lone.policy_file.write_text("{")
+
+    assert started(lone).get("/v1/policies") == {"version": 7, "queues": BROADCAST}
+
+
+def test_the_daemons_own_file_is_made_again_with_the_last_good_policies(lone):
+    lone.write_settings(policy_file=None)
+    admin = started(lone)
+    admin.set_policies(BROADCAST)
+    admin.drain("sc1", "disks")
+    lone.stop()
+    (lone.state_dir / "policies.json").unlink()
+
+    lone.start()
+
+    assert admin.get("/v1/policies") == {"version": 2, "queues": BROADCAST}
+    assert admin.subclusters()["sc1"]["drain"]["reason"] == "disks"
+
+
+@pytest.mark.parametrize("flaw", FLAWS.values(), ids=list(FLAWS))
+def test_a_restart_beside_a_bad_machine_list_has_the_last_good_one(lone, flaw):
+    admin = started(lone)
+    lone.write_machines([Machine(f"host-number-{n}", "sc1", "/r") for n in range(3)])
+    lone.wait_for_log("machine_list_reloaded")
+    lone.kill()
+    flaw(lone.machine_list)
+
+    lone.start()
+
+    status = admin.get("/v1/status")
+    assert (status["hosts"], status["machine_list"]["healthy"]) == (3, False)
+    assert f"error machine_list_refused {lone.machine_list}" in lone.log()
+    assert check_files(lone).returncode == 1
+
+    lone.write_machines([])
+    wait_until(lambda: admin.get("/v1/status")["machine_list"]["healthy"], "the list to be good")
+
+
+@pytest.mark.parametrize("policy_file", ["policies.json", None])
+def test_an_idle_daemon_writes_a_deleted_state_folder_again(lone, policy_file):
+    lone.write_settings(policy_file=policy_file)
+    admin = started(lone)
+    admin.set_policies(BROADCAST)
+    files = sorted(os.listdir(lone.state_dir))
+
+    shutil.rmtree(lone.state_dir)
+
+    wait_for_value(lambda: sorted(path.name for path in lone.state_dir.glob("*")), files)
+    lone.kill()
+    lone.start()
+    assert admin.get("/v1/policies") == {"version": 2, "queues": BROADCAST}
+
+
+def test_others_are_served_while_an_edit_waits_for_the_lock(lone):
+    admin = started(lone)
+    with ThreadPoolExecutor(1) as pool, lone.policy_file.open() as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        edit = pool.submit(put, admin, 1, BROADCAST)
+        wait_until(lambda: edit.done() or is_opened_by(lone, file), "a try for the lock")
+        assert lone.is_healthy()
+
+        fcntl.flock(file, fcntl.LOCK_UN)
+
+        assert edit.result().status == 200
+
+
+def is_opened_by(daemon, file):
+    folder = Path(f"/proc/{daemon.process.pid}/fd")
+    return any(os.path.realpath(link) == file.name for link in folder.iterdir())
+
+
+def test_an_edit_gives_up_on_a_lock_that_stays(lone):
+    admin = started(lone)
+    with lone.policy_file.open() as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        reply = put(admin, 1, BROADCAST)
+
+    assert (reply.status, "cannot lock it" in reply.json()["error"]) == (503, True)
+
+
+def test_an_edit_may_name_only_so_many_queues_but_a_file_may_have_more(lone):
+    queues = {f"q{n}": {} for n in range(20_001)}
+    lone.write_policies(queues)
+    admin = started(lone)
+
+    assert admin.get("/v1/policies")["queues"] == queues
+    assert "up to 20000 queues" in put(admin, 1, queues).json()["error"]
+    queues.popitem()
+    assert put(admin, 1, queues).json()["queues"] == queues

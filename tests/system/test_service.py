@@ -175,7 +175,7 @@ def test_the_watchdog_is_fed_only_while_the_loop_turns(manager, lone):
     manager.start(WATCHDOG_USEC="150000")
     assert [manager.hear() for _ in range(3)] == [{"WATCHDOG": "1"}] * 3
 
-    # A reload runs on the loop, and this lease holds up its opening of the settings.
+    # The loop reads the settings for a reload, and this lease holds up their opening.
     with lone.config.open() as settings:
         fcntl.fcntl(settings, fcntl.F_SETSIG, signal.SIGURG)
         fcntl.fcntl(settings, fcntl.F_SETLEASE, fcntl.F_WRLCK)
@@ -184,7 +184,7 @@ def test_the_watchdog_is_fed_only_while_the_loop_turns(manager, lone):
         with pytest.raises(TimeoutError):
             manager.hear(timeout=0.5)
 
-    assert "READY" in manager.hear()
+    wait_until(lambda: "READY" in manager.hear(), "the reload to end")
     assert manager.hear() == {"WATCHDOG": "1"}
 
 

@@ -28,7 +28,7 @@ void route_get_applications(struct http_request *request)
             summaries,
             applications_summary(applications.items[i], node->transport->view, &request->arena));
     }
-    reply_ok(request, json_pack("{so}", "applications", summaries));
+    route_reply_large(request, json_pack("{so}", "applications", summaries));
 }
 
 void route_get_application(struct http_request *request)

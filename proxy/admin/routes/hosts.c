@@ -1,5 +1,6 @@
 /* The routes about the federation's hosts and their drains. Each answers from new listings. */
 #include <fnmatch.h>
+#include <microhttpd.h>
 
 #include "common/yarn/client.h"
 #include "proxy/admin/routes.h"
@@ -34,15 +35,29 @@ static json_t *drain_of_host(json_t *drains, const char *host)
     return longest ? drain_json(longest, json_object_get(drains, longest)) : json_null();
 }
 
-static json_t *machine_json(const struct view *view, json_t *drains, const struct machine *machine)
+/* A copy of what is shown of a host, for the worker. */
+struct host {
+    struct machine machine;
+    const char *subcluster;
+    const char *tier;
+    bool elastic;
+};
+
+struct listing {
+    struct http_request *request;
+    ARRAY(struct host) hosts;
+    json_t *in_force;
+    json_t *unlisted;
+    struct http_reply reply;
+};
+
+static json_t *host_json(const struct host *host, json_t *drains)
 {
-    const struct tiers *tiers = queues_tiers(view->queues);
-    int tier = tiers_of_host(tiers, machine->host, machine->subcluster);
+    const struct machine *machine = &host->machine;
     return json_pack(
         "{so so so so sb ss so sI si sI si si sb so}", "host", json_text(machine->host), "rack",
-        json_text(machine->rack), "subcluster",
-        json_text(view->subclusters->names[machine->subcluster]), "tier",
-        json_text(tiers_name(tiers, tier)), "elastic", tiers_is_elastic(tiers, tier), "state",
+        json_text(machine->rack), "subcluster", json_text(host->subcluster), "tier",
+        json_text(host->tier), "elastic", host->elastic, "state",
         yarn_node_state_name(machine->state), "label", json_text(machine->label), "memory_mb",
         (json_int_t)machine->capability.memory_mb, "vcores", machine->capability.vcores,
         "used_memory_mb", (json_int_t)machine->used.memory_mb, "used_vcores", machine->used.vcores,
@@ -51,35 +66,81 @@ static json_t *machine_json(const struct view *view, json_t *drains, const struc
         drain_of_host(drains, machine->host));
 }
 
+static void write_listing(void *context)
+{
+    struct listing *listing = context;
+    json_t *nodes = json_array();
+    for (size_t i = 0; i < listing->hosts.count; i++) {
+        json_array_append_new(nodes, host_json(&listing->hosts.items[i], listing->in_force));
+    }
+    json_t *drains = json_array();
+    const char *pattern;
+    json_t *drain;
+    json_object_foreach (listing->in_force, pattern, drain) {
+        json_array_append_new(drains, drain_json(pattern, drain));
+    }
+    json_decref(listing->in_force);
+    listing->reply = reply_json(
+        listing->request, MHD_HTTP_OK,
+        json_pack("{so so so}", "nodes", nodes, "drains", drains, "unlisted", listing->unlisted));
+}
+
+static void send_listing(void *context)
+{
+    const struct listing *listing = context;
+    http_respond(listing->request, listing->reply);
+}
+
+static const char *copy_text(struct arena *arena, const char *text)
+{
+    return text != NULL ? arena_string(arena, text) : NULL;
+}
+
+/* The custom resources are not copied, and not shown. */
+static struct host copy_host(struct arena *arena, const struct view *view,
+                             const struct machine *machine)
+{
+    const struct tiers *tiers = queues_tiers(view->queues);
+    int tier = tiers_of_host(tiers, machine->host, machine->subcluster);
+    struct host host = {
+        .machine = *machine,
+        .subcluster = view->subclusters->names[machine->subcluster],
+        .tier = copy_text(arena, tiers_name(tiers, tier)),
+        .elastic = tiers_is_elastic(tiers, tier),
+    };
+    host.machine.host = copy_text(arena, machine->host);
+    host.machine.rack = copy_text(arena, machine->rack);
+    host.machine.label = copy_text(arena, machine->label);
+    return host;
+}
+
 /* A listing that is not current could call a busy host empty, so none of it is shown. */
 static void show_hosts(struct http_request *request, const struct store_result *result)
 {
     (void)result;
+    struct arena *arena = &request->arena;
     const struct view *view = route_node(request)->transport->view;
-    json_t *in_force = node_facts(route_node(request)).host_drains;
+    struct listing *listing = arena_alloc(arena, 1, sizeof(*listing));
+    *listing = (struct listing){
+        .request = request,
+        .in_force = json_copy(node_facts(route_node(request)).host_drains),
+        .unlisted = json_array(),
+    };
     subcluster_set listed = view->members & inventory_current(view->inventory);
-    json_t *nodes = json_array();
     FOR_EACH_SUBCLUSTER (s, listed) {
         size_t count;
         const struct machine *machines = inventory_machines(view->inventory, s, &count);
         for (size_t i = 0; i < count; i++) {
             if (request->parameter == NULL || matches(request->parameter, machines[i].host)) {
-                json_array_append_new(nodes, machine_json(view, in_force, &machines[i]));
+                struct host host = copy_host(arena, view, &machines[i]);
+                *ARRAY_PUSH(arena, listing->hosts) = host;
             }
         }
     }
-    json_t *unlisted = json_array();
     FOR_EACH_SUBCLUSTER (s, view->members & ~listed) {
-        json_array_append_new(unlisted, json_text(view->subclusters->names[s]));
+        json_array_append_new(listing->unlisted, json_text(view->subclusters->names[s]));
     }
-    json_t *drains = json_array();
-    const char *pattern;
-    json_t *drain;
-    json_object_foreach (in_force, pattern, drain) {
-        json_array_append_new(drains, drain_json(pattern, drain));
-    }
-    reply_ok(request,
-             json_pack("{so so so}", "nodes", nodes, "drains", drains, "unlisted", unlisted));
+    worker_add(route_worker(request), write_listing, send_listing, listing);
 }
 
 static void list_hosts(struct http_request *request, const struct store_result *result)

@@ -6,7 +6,7 @@
 #include "proxy/http/json_text.h"
 #include "proxy/http/reply.h"
 
-#define JOURNAL_FAILING "the journal cannot be written; the log says why"
+#define JOURNAL_FAILING "the journal cannot be written, or its files were lost; the log says why"
 
 /* It runs on the loop that serves the AMs, so an answer shows that the loop turns. */
 void route_get_health(struct http_request *request)
@@ -48,16 +48,18 @@ void route_get_status(struct http_request *request)
                               health.healthy, "message", json_text(health.message));
     json_t *journal = json_pack("{sb ss}", "healthy", facts.journal_healthy, "message",
                                 facts.journal_healthy ? "" : JOURNAL_FAILING);
+    json_t *machine_list = json_pack("{sb so}", "healthy", facts.machine_list_fault[0] == '\0',
+                                     "message", json_text(facts.machine_list_fault));
     json_t *secret = json_pack("{ss so}", "source", facts.secret_source, "message",
                                json_text(facts.secret_message));
     const char *access = bearer_matches(&admin->admin_token, request->bearer) ? "admin" : "read";
-    reply_ok(request,
-             json_pack("{ss so so ss si so so so so si}", "version", PACKAGE_VERSION, "home",
-                       json_text(view->subclusters->names[view->home]), "started_at",
-                       json_text_of_time(admin->started_at), "access", access, "applications",
-                       (int)facts.application_count, "policy_version",
-                       json_integer(facts.policy_version), "store", store, "journal", journal,
-                       "secret", secret, "hosts", (int)topology_host_count(view->topology)));
+    reply_ok(request, json_pack("{ss so so ss si so so so so so si}", "version", PACKAGE_VERSION,
+                                "home", json_text(view->subclusters->names[view->home]),
+                                "started_at", json_text_of_time(admin->started_at), "access",
+                                access, "applications", (int)facts.application_count,
+                                "policy_version", json_integer(facts.policy_version), "store",
+                                store, "journal", journal, "machine_list", machine_list, "secret",
+                                secret, "hosts", (int)topology_host_count(view->topology)));
 }
 
 void route_get_activity(struct http_request *request)

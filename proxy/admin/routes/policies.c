@@ -1,12 +1,16 @@
 /* The routes that read and change the policies. */
+#include <inttypes.h>
+#include <microhttpd.h>
+
+#include "proxy/admin/proposal.h"
 #include "proxy/admin/routes.h"
-#include "proxy/http/body.h"
 #include "proxy/http/reply.h"
 
 void route_get_policies(struct http_request *request)
 {
     struct node_facts facts = node_facts(route_node(request));
-    reply_ok(request, json_pack("{so sO sO*}", "version", json_integer(facts.policy_version),
+    route_reply_large(request,
+                      json_pack("{so sO sO*}", "version", json_integer(facts.policy_version),
                                 "queues", facts.queues, "tiers", facts.tiers));
 }
 
@@ -16,52 +20,77 @@ static void show_policies(struct http_request *request, const struct store_resul
     route_get_policies(request);
 }
 
-json_t *route_tiers(const json_t *body)
+static void store_proposal(struct proposal *proposal)
 {
-    json_t *tiers = json_object_get(body, "tiers");
-    return json_is_array(tiers) ? tiers : NULL;
+    const struct node *node = route_node(proposal->request);
+    node->operations->put_policies(node->context, &proposal->edit,
+                                   route_then(proposal->request, show_policies));
 }
+
+static const struct body_field edit_fields[] = {{"version", JSON_INTEGER, true},
+                                                {"queues", JSON_OBJECT, true},
+                                                {"tiers", JSON_ARRAY, false},
+                                                {"comment", JSON_STRING, false},
+                                                {0}};
+
+static const struct proposal_use edit = {.fields = edit_fields, .take = store_proposal};
 
 void route_put_policies(struct http_request *request)
 {
-    static const struct body_field fields[] = {{"version", JSON_INTEGER, true},
-                                               {"queues", JSON_OBJECT, true},
-                                               {"tiers", JSON_ARRAY, false},
-                                               {"comment", JSON_STRING, false},
-                                               {0}};
-    json_t *body = body_read(request, fields);
-    if (body == NULL) {
-        return;
+    proposal_check(request, NULL, &edit, NULL);
+}
+
+static json_t *find_version(json_t *history, int64_t version)
+{
+    size_t i;
+    json_t *entry;
+    json_array_foreach (history, i, entry) {
+        if (json_integer_value(json_object_get(entry, "version")) == version) {
+            return entry;
+        }
     }
-    const struct node *node = route_node(request);
-    struct store_edit edit = {
-        .version = json_integer_value(json_object_get(body, "version")),
-        .queues = json_object_get(body, "queues"),
-        .tiers = route_tiers(body),
-        .comment = json_string_value(json_object_get(body, "comment")),
-    };
-    node->operations->put_policies(node->context, &edit, route_then(request, show_policies));
+    return NULL;
+}
+
+static json_t *read_rollback(struct http_request *request)
+{
+    static const struct body_field fields[] = {
+        {"version", JSON_INTEGER, true}, {"to", JSON_INTEGER, true}, {0}};
+    return body_read(request, fields);
+}
+
+static void roll_back(struct http_request *request, const struct store_result *result)
+{
+    json_t *body = read_rollback(request);
+    int64_t to = json_integer_value(json_object_get(body, "to"));
+    json_t *entry = find_version(result->history, to);
+    if (entry == NULL) {
+        http_respond(request, reply_error(request, MHD_HTTP_NOT_FOUND,
+                                          "the history has no version %" PRId64, to));
+    } else {
+        json_t *old =
+            json_pack("{sO sO so ss}", "version", json_object_get(body, "version"), "queues",
+                      json_object_get(entry, "queues"), "tiers",
+                      json_incref(json_object_get(entry, "tiers")) ?: json_array(), "comment",
+                      arena_format(&request->arena, "rollback to version %" PRId64, to));
+        proposal_check(request, old, &edit, NULL);
+    }
     json_decref(body);
 }
 
 void route_post_rollback(struct http_request *request)
 {
-    static const struct body_field fields[] = {
-        {"version", JSON_INTEGER, true}, {"to", JSON_INTEGER, true}, {0}};
-    json_t *body = body_read(request, fields);
-    if (body == NULL) {
-        return;
+    json_t *body = read_rollback(request);
+    if (body != NULL) {
+        json_decref(body);
+        struct store *store = node_facts(route_node(request)).store;
+        store->operations->history(store, route_then(request, roll_back));
     }
-    const struct node *node = route_node(request);
-    node->operations->roll_back(node->context, json_integer_value(json_object_get(body, "version")),
-                                json_integer_value(json_object_get(body, "to")),
-                                route_then(request, show_policies));
-    json_decref(body);
 }
 
 static void show_history(struct http_request *request, const struct store_result *result)
 {
-    reply_ok(request, json_pack("{sO}", "history", result->history));
+    route_reply_large(request, json_pack("{sO}", "history", result->history));
 }
 
 void route_get_history(struct http_request *request)

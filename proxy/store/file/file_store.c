@@ -1,40 +1,60 @@
+/* Each operation is a task for the store's worker, which alone touches the files. The loop then
+ * puts in force what the task has found. */
 #include "proxy/store/file/file_store.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/alloc.h"
-#include "proxy/config/drains.h"
+#include "common/net/worker.h"
 #include "proxy/config/file_watch.h"
+#include "proxy/config/policy_basis.h"
 #include "proxy/config/text_file.h"
-#include "proxy/store/draft.h"
-#include "proxy/store/file/history.h"
+#include "proxy/store/file/held_file.h"
 #include "proxy/store/file/shared_secret.h"
-#include "proxy/store/file/splice.h"
-
-#define NO_POLICIES "{\n  \"queues\": {}\n}\n"
-
-/* Another daemon holds the lock for one write. The loop stands still meanwhile. */
-enum { LOCK_TRIES = 50, LOCK_PAUSE_MS = 5 };
 
 struct file_store {
     struct store base;
     struct store_options options;
     const struct policy_scope *scope;
-    struct arena arena; /* for `path` */
-    const char *path;
+    char *state_dir;
+    char *path;
+    bool makes_file; /* the file in state_dir is the daemon's to make */
     struct file_watch *watch;
     bool held;
-    struct history history;
-    char *text;         /* of the file as it was last applied, or NULL */
-    json_t *drains;     /* in that text */
-    struct error fault; /* why the file is not that text, or empty */
+    struct error fault;         /* of the file, as last logged */
+    struct error history_fault; /* the same */
+    atomic_bool closed;
+
+    struct worker *worker;
+    struct held_file file; /* the worker's */
+};
+
+struct task;
+typedef void task_step(struct task *task, struct held_file *file);
+
+struct task {
+    struct file_store *store;
+    task_step *step;
+    struct store_done done;
+    struct arena arena;
+
+    /* Copies, as the settings may change meanwhile. */
+    struct policy_basis basis;
+    const char *path;
+    bool makes_file;
+    struct store_edit edit;
+    const char *drain_key;
+    json_t *drain;
+
+    struct policy_file found;
+    struct store_result result;
+    struct store_result secret;
+    struct error error;
+    struct error history_fault;
 };
 
 static const char *path_of(const struct settings *settings, struct arena *arena)
@@ -43,18 +63,12 @@ static const char *path_of(const struct settings *settings, struct arena *arena)
                                  : arena_format(arena, "%s/policies.json", settings->state_dir);
 }
 
-/* The file in state_dir is the daemon's to make. */
-static bool is_yet_to_be_made(const struct settings *settings, const char *path)
-{
-    return settings->policy_file == NULL && access(path, F_OK) != 0;
-}
-
 bool file_store_peek(const struct settings *settings, struct policy_scope scope,
                      struct policy_file *out, struct error *error)
 {
     struct arena arena = {0};
     const char *path = path_of(settings, &arena);
-    char *text = is_yet_to_be_made(settings, path)
+    char *text = settings->policy_file == NULL && access(path, F_OK) != 0
                      ? alloc_string(NO_POLICIES)
                      : text_file_load(path, POLICY_FILE_MAX_SIZE, error);
     *out = (struct policy_file){0};
@@ -64,28 +78,102 @@ bool file_store_peek(const struct settings *settings, struct policy_scope scope,
     return ok;
 }
 
-/* Puts the file's text in force. `edit` is the one that wrote it, or NULL. */
-static bool apply(struct file_store *store, const char *text, const struct policy_file *file,
-                  const struct store_edit *edit, struct error *error)
+/* ---- On the worker ---- */
+
+/* Beside a bad file, the last good snapshot is the present one. */
+static void read_file(struct task *task, struct held_file *file)
 {
-    bool is_new = edit != NULL || !history_ends_with(&store->history, file);
+    held_file_read(file, policy_basis_scope(&task->basis), &task->found);
+}
+
+static void restore_file(struct task *task, struct held_file *file)
+{
+    if (!task->makes_file || held_file_ensure(file, &file->fault)) {
+        read_file(task, file);
+    }
+}
+
+/* The same text may read otherwise under other members. */
+static void read_anew(struct task *task, struct held_file *file)
+{
+    free(file->text);
+    file->text = NULL;
+    restore_file(task, file);
+}
+
+static void read_history(struct task *task, struct held_file *file)
+{
+    read_file(task, file);
+    task->result.history = json_copy(file->history.entries);
+}
+
+static void write_policies(struct task *task, struct held_file *file)
+{
+    task->result.status = held_file_put_policies(file, policy_basis_scope(&task->basis),
+                                                 &task->edit, &task->found, &task->error);
+}
+
+static void write_drain(struct task *task, struct held_file *file)
+{
+    task->result.status =
+        held_file_set_drain(file, policy_basis_scope(&task->basis), task->drain_key, task->drain,
+                            &task->found, &task->error);
+}
+
+static void run_task(void *context)
+{
+    struct task *task = context;
+    struct file_store *store = task->store;
+    if (store->closed) {
+        task->result.status = STORE_FAILED;
+        error_set(&task->error, "the daemon is stopping");
+        return;
+    }
+    store->file.path = task->path;
+    task->step(task, &store->file);
+    history_save(&store->file.history, &task->history_fault);
+    if (store->options.take_secret.call != NULL) {
+        task->secret = shared_secret_fetch(&task->arena, task->path, store->state_dir);
+    }
+}
+
+static void free_task(void *context)
+{
+    struct task *task = context;
+    policy_basis_free(&task->basis);
+    policy_file_free(&task->found);
+    json_decref(task->edit.queues);
+    json_decref(task->edit.tiers);
+    json_decref(task->drain);
+    json_decref(task->result.history);
+    arena_free(&task->arena);
+    free(task);
+}
+
+static void free_store(void *context)
+{
+    struct file_store *store = context;
+    history_free(&store->file.history);
+    free(store->file.text);
+    free(store->state_dir);
+    free(store->path);
+    free(store);
+}
+
+/* ---- On the loop, which may read the held file between two tasks ---- */
+
+/* Without `compiled`, the owner reads the policies itself. */
+static bool apply(struct file_store *store, struct queues **compiled, struct error *error)
+{
+    const struct history *history = &store->file.history;
     struct store_snapshot snapshot = {
-        .version = history_version(&store->history) + is_new,
-        .queues = file->queues_json,
-        .tiers = file->tiers_json,
-        .drains = file->drains,
+        .version = history_version(history),
+        .queues = history_queues(history),
+        .tiers = history_tiers(history),
+        .drains = history->drains,
+        .compiled = compiled,
     };
-    if (!store->options.apply(store->options.context, &snapshot, error)) {
-        return false;
-    }
-    if (is_new) {
-        history_add(&store->history, file, edit ? "api" : "file", edit ? edit->comment : NULL);
-    }
-    free(store->text);
-    store->text = alloc_string(text);
-    json_decref(store->drains);
-    store->drains = json_incref(file->drains);
-    return true;
+    return store->options.apply(store->options.context, &snapshot, error);
 }
 
 static void set_fault(struct file_store *store, const char *message)
@@ -97,150 +185,102 @@ static void set_fault(struct file_store *store, const char *message)
     error_set(&store->fault, "%s", message);
     if (message[0] != '\0') {
         log_event(log, LOG_LEVEL_ERROR, "policy_file_refused", "%s; version %" PRId64 " stays",
-                  message, history_version(&store->history));
+                  message, history_version(&store->file.history));
     } else {
         log_event(log, LOG_LEVEL_INFO, "policy_file_mended", "%s is in force", store->path);
     }
 }
 
-/* Brings the store up to date with the file. False if the file is at fault. */
-static bool read_file(struct file_store *store)
+static void set_history_fault(struct file_store *store, const struct error *fault)
 {
-    struct error error;
-    struct policy_file file = {0};
-    char *text = text_file_load(store->path, POLICY_FILE_MAX_SIZE, &error);
-    bool ok =
-        text != NULL &&
-        ((store->text != NULL && strcmp(text, store->text) == 0) ||
-         (policy_file_read(bytes_of_string(text), store->path, *store->scope, &file, &error) &&
-          apply(store, text, &file, NULL, &error)));
-    set_fault(store, ok ? "" : error.message);
-    policy_file_free(&file);
-    free(text);
-    return ok;
+    if (fault->message[0] != '\0' && strcmp(fault->message, store->history_fault.message) != 0) {
+        log_event(store->options.log, LOG_LEVEL_WARNING, "history_failed", "%s", fault->message);
+    }
+    store->history_fault = *fault;
 }
 
-static void on_change(void *context)
+static void conclude(struct task *task)
 {
-    read_file(context);
-}
-
-/* Keeps other daemons from writing, until the descriptor is closed. Fails with -1. */
-static int lock_file(const char *path, struct error *error)
-{
-    for (int i = 0; i < LOCK_TRIES; i++) {
-        int descriptor = open(path, O_RDWR | O_CLOEXEC);
-        if (descriptor < 0) {
-            error_set(error, "%s: cannot write to it: %s", path, strerror(errno));
-            return -1;
+    struct file_store *store = task->store;
+    if (!store->closed) {
+        if (task->found.queues != NULL && !apply(store, &task->found.queues, &store->file.fault)) {
+            task->result.status = STORE_FAILED;
+            task->error = store->file.fault;
         }
-        /* The last holder may have replaced the file that was opened. */
-        struct stat locked;
-        struct stat named;
-        if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 && fstat(descriptor, &locked) == 0 &&
-            stat(path, &named) == 0 && locked.st_ino == named.st_ino) {
-            return descriptor;
-        }
-        close(descriptor);
-        uv_sleep(LOCK_PAUSE_MS);
+        set_fault(store, store->file.fault.message);
+        set_history_fault(store, &task->history_fault);
+        store_finish(store->options.take_secret, &task->secret);
     }
-    error_set(error, "%s: cannot lock it, as another process does; try again", path);
-    return -1;
+    task->result.message = task->error.message;
+    store_finish(task->done, &task->result);
 }
 
-static enum store_status replace_file(struct file_store *store, const char *text,
-                                      struct error *error)
+static void end_task(void *context)
 {
-    struct draft draft;
-    if (!draft_write(&draft, store->path, text, error)) {
-        return STORE_FAILED;
-    }
-    /* Editors take no lock, and the disk may have been slow: look again at the last moment. */
-    char *now = text_file_load(store->path, POLICY_FILE_MAX_SIZE, error);
-    bool untouched = now != NULL && strcmp(now, store->text) == 0;
-    free(now);
-    if (!untouched) {
-        draft_discard(&draft);
-        read_file(store);
-        error_set(error, "%s has just been edited; look at it and try again", store->path);
-        return STORE_CONFLICT;
-    }
-    return draft_commit(&draft, error) ? STORE_OK : STORE_FAILED;
+    struct task *task = context;
+    conclude(task);
+    worker_discard(task->store->worker, free_task, task);
 }
 
-static enum store_status write_member(struct file_store *store, const char *key, json_t *value,
-                                      const struct store_edit *edit, struct error *error)
+static struct task *create_task(struct store *base, task_step *step, struct store_done done)
 {
-    struct arena arena = {0};
-    const char *text = splice_member(&arena, store->text, key, value);
-    if (edit != NULL && edit->tiers != NULL &&
-        !policy_file_same_tiers(edit->tiers, history_tiers(&store->history))) {
-        text = splice_member(&arena, text, "tiers", edit->tiers);
-    }
-    struct policy_file file;
-    enum store_status status =
-        policy_file_read(bytes_of_string(text), store->path, *store->scope, &file, error)
-            ? replace_file(store, text, error)
-            : STORE_INVALID;
-    if (status == STORE_OK && !apply(store, text, &file, edit, error)) {
-        status = STORE_FAILED;
-    }
-    policy_file_free(&file);
-    arena_free(&arena);
-    return status;
+    struct file_store *store = (struct file_store *)base;
+    struct task *task = alloc_zeroed(1, sizeof(*task));
+    task->store = store;
+    task->step = step;
+    task->done = done;
+    task->basis = policy_basis_copy(*store->scope, NULL, NULL);
+    task->path = arena_string(&task->arena, store->path);
+    task->makes_file = store->makes_file;
+    return task;
 }
 
-/* Locks the file and catches up with it. Fails with -1. */
-static int begin_write(struct file_store *store, struct error *error)
+static void start_task(struct task *task)
 {
-    int lock = lock_file(store->path, error);
-    if (!read_file(store) && lock >= 0) {
-        error_set(error, "mend the policy file first: %s", store->fault.message);
-        close(lock);
-        return -1;
-    }
-    return lock;
-}
-
-static void end_write(int lock, enum store_status status, const struct error *error,
-                      struct store_done done)
-{
-    if (lock >= 0) {
-        close(lock);
-    }
-    store_finish(done, &(struct store_result){.status = status, .message = error->message});
+    worker_add(task->store->worker, run_task, end_task, task);
 }
 
 static void put_policies(struct store *base, const struct store_edit *edit, struct store_done done)
 {
-    struct file_store *store = (struct file_store *)base;
-    struct error error = {""};
-    enum store_status status = STORE_FAILED;
-    int lock = begin_write(store, &error);
-    int64_t version = history_version(&store->history);
-    if (lock >= 0 && edit->version != version) {
-        status = STORE_CONFLICT;
-        error_set(&error, "the policies are at version %" PRId64 ", not %" PRId64, version,
-                  edit->version);
-    } else if (lock >= 0) {
-        status = write_member(store, "queues", edit->queues, edit, &error);
-    }
-    end_write(lock, status, &error, done);
+    struct task *task = create_task(base, write_policies, done);
+    task->edit = *edit;
+    json_incref(edit->queues);
+    json_incref(edit->tiers);
+    task->edit.comment = arena_string(&task->arena, edit->comment ?: "");
+    start_task(task);
 }
 
 static void set_drain(struct store *base, const char *key, json_t *drain, struct store_done done)
 {
-    struct file_store *store = (struct file_store *)base;
-    struct error error = {""};
-    enum store_status status = STORE_FAILED;
-    int lock = begin_write(store, &error);
-    if (lock >= 0) {
-        json_t *drains = json_copy(store->drains);
-        bool changed = drains_set(drains, key, drain);
-        status = changed ? write_member(store, "drains", drains, NULL, &error) : STORE_OK;
-        json_decref(drains);
+    struct task *task = create_task(base, write_drain, done);
+    task->drain_key = arena_string(&task->arena, key);
+    task->drain = json_deep_copy(drain);
+    start_task(task);
+}
+
+static void refresh(struct store *base, struct store_done done)
+{
+    start_task(create_task(base, read_file, done));
+}
+
+static void tell_history(struct store *base, struct store_done done)
+{
+    start_task(create_task(base, read_history, done));
+}
+
+static void restore_files(struct store *base)
+{
+    const struct file_store *store = (const struct file_store *)base;
+    /* The history's path never changes. */
+    if (access(store->file.history.path, F_OK) != 0 ||
+        (store->makes_file && access(store->path, F_OK) != 0)) {
+        start_task(create_task(base, restore_file, (struct store_done){0}));
     }
-    end_write(lock, status, &error, done);
+}
+
+static void on_change(void *context)
+{
+    refresh(context, (struct store_done){0});
 }
 
 static void hold(struct store *base, bool held)
@@ -248,21 +288,10 @@ static void hold(struct store *base, bool held)
     struct file_store *store = (struct file_store *)base;
     store->held = held;
     file_watch_poll(store->watch, held);
-}
-
-/* Beside a bad file, the last good snapshot is the present one. */
-static void refresh(struct store *base, struct store_done done)
-{
-    read_file((struct file_store *)base);
-    store_finish(done, &(struct store_result){.status = STORE_OK});
-}
-
-static void tell_history(struct store *base, struct store_done done)
-{
-    struct file_store *store = (struct file_store *)base;
-    read_file(store);
-    store_finish(done,
-                 &(struct store_result){.status = STORE_OK, .history = store->history.entries});
+    /* An operator may have put another node's secret in place. */
+    if (held && store->options.take_secret.call != NULL) {
+        on_change(store);
+    }
 }
 
 static struct store_health health(const struct store *base)
@@ -274,12 +303,11 @@ static struct store_health health(const struct store *base)
 static void close_store(struct store *base)
 {
     struct file_store *store = (struct file_store *)base;
+    store->closed = true;
     file_watch_stop(store->watch);
-    history_free(&store->history);
-    json_decref(store->drains);
-    free(store->text);
-    arena_free(&store->arena);
-    free(store);
+    struct worker *worker = store->worker;
+    worker_add(worker, free_store, NULL, store);
+    worker_destroy(worker);
 }
 
 static const struct store_operations operations = {
@@ -290,43 +318,53 @@ static const struct store_operations operations = {
     .set_drain = set_drain,
     .history = tell_history,
     .health = health,
+    .restore_files = restore_files,
     .close = close_store,
 };
 
-void file_store_follow(struct store *base, const struct settings *settings)
+/* Returns the task that reads the file which the settings name. */
+static struct task *turn_to(struct file_store *store, const struct settings *settings)
 {
-    struct file_store *store = (struct file_store *)base;
-    arena_reset(&store->arena);
-    store->path = path_of(settings, &store->arena);
-    struct error error;
-    bool exists =
-        !is_yet_to_be_made(settings, store->path) || draft_save(store->path, NO_POLICIES, &error);
+    struct arena arena = {0};
+    free(store->path);
+    store->path = alloc_string(path_of(settings, &arena));
+    arena_free(&arena);
+    store->makes_file = settings->policy_file == NULL;
     file_watch_stop(store->watch);
     store->watch =
         file_watch_start(store->options.loop, store->path, store->options.log, on_change, store);
     file_watch_poll(store->watch, store->held);
-    /* The same text may read otherwise under other members. */
-    free(store->text);
-    store->text = NULL;
-    if (exists) {
-        read_file(store);
-    } else {
-        set_fault(store, error.message);
-    }
-    if (store->options.take_secret.call != NULL) {
-        struct store_result result =
-            shared_secret_fetch(&store->arena, store->path, settings->state_dir);
-        store_finish(store->options.take_secret, &result);
-    }
+    return create_task(&store->base, read_anew, (struct store_done){0});
 }
 
-struct store *file_store_open(const struct store_options *options, const struct policy_scope *scope)
+void file_store_follow(struct store *base, const struct settings *settings)
+{
+    start_task(turn_to((struct file_store *)base, settings));
+}
+
+struct store *file_store_open(const struct store_options *options, const struct policy_scope *scope,
+                              struct error *error)
 {
     struct file_store *store = alloc_zeroed(1, sizeof(*store));
     store->base.operations = &operations;
     store->options = *options;
     store->scope = scope;
-    history_load(&store->history, options->settings->state_dir, options->log);
-    file_store_follow(&store->base, options->settings);
+    store->state_dir = alloc_string(options->settings->state_dir);
+    store->worker = worker_create(options->loop);
+    if (!history_load(&store->file.history, store->state_dir, error)) {
+        set_history_fault(store, error);
+    }
+    struct task *task = turn_to(store, options->settings);
+    run_task(task);
+    bool has_policies = task->found.queues != NULL ||
+                        (history_version(&store->file.history) > 0 && apply(store, NULL, error));
+    if (!has_policies) {
+        *error = store->file.fault;
+        free_task(task);
+        close_store(&store->base);
+        return NULL;
+    }
+    conclude(task);
+    free_task(task);
     return &store->base;
 }

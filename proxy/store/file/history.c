@@ -26,22 +26,23 @@ static bool is_sound(json_t *entries)
     return json_is_array(entries);
 }
 
-void history_load(struct history *history, const char *state_dir, const struct log *log)
+bool history_load(struct history *history, const char *state_dir, struct error *error)
 {
     struct arena arena = {0};
     history->path = alloc_string(arena_format(&arena, "%s/policy-history.json", state_dir));
     arena_free(&arena);
-    history->log = log;
     json_error_t fault;
     json_t *root = json_load_file(history->path, 0, &fault);
     json_t *entries = json_object_get(root, "history");
-    bool sound = is_sound(entries);
+    json_t *drains = json_object_get(root, "drains");
+    bool sound = history->saved = is_sound(entries);
     history->entries = sound ? json_incref(entries) : json_array();
-    if (!sound && access(history->path, F_OK) == 0) {
-        log_event(log, LOG_LEVEL_WARNING, "history_failed", "%s: %s; versions start again at 1",
-                  history->path, root ? "is no history" : fault.text);
-    }
+    history->drains = json_is_object(drains) ? json_incref(drains) : json_object();
+    bool ok = sound || access(history->path, F_OK) != 0 ||
+              error_set(error, "%s: %s; versions start again at 1", history->path,
+                        root ? "is no history" : fault.text);
     json_decref(root);
+    return ok;
 }
 
 int64_t history_version(const struct history *history)
@@ -49,16 +50,14 @@ int64_t history_version(const struct history *history)
     return json_integer_value(json_object_get(json_array_get(history->entries, 0), "version"));
 }
 
-const json_t *history_tiers(const struct history *history)
+json_t *history_queues(const struct history *history)
 {
-    return json_object_get(json_array_get(history->entries, 0), "tiers");
+    return json_object_get(json_array_get(history->entries, 0), "queues");
 }
 
-bool history_ends_with(const struct history *history, const struct policy_file *file)
+json_t *history_tiers(const struct history *history)
 {
-    const json_t *newest = json_array_get(history->entries, 0);
-    return json_equal(json_object_get(newest, "queues"), file->queues_json) &&
-           policy_file_same_tiers(history_tiers(history), file->tiers_json);
+    return json_object_get(json_array_get(history->entries, 0), "tiers");
 }
 
 static void trim(json_t *entries)
@@ -75,8 +74,8 @@ static void trim(json_t *entries)
     }
 }
 
-void history_add(struct history *history, const struct policy_file *file, const char *source,
-                 const char *comment)
+static void add_version(struct history *history, const struct policy_file *file, const char *source,
+                        const char *comment)
 {
     json_t *entry =
         json_pack("{sI ss ss ss sO sO*}", "version", (json_int_t)history_version(history) + 1,
@@ -84,19 +83,39 @@ void history_add(struct history *history, const struct policy_file *file, const 
                   comment ? comment : "", "queues", file->queues_json, "tiers", file->tiers_json);
     json_array_insert_new(history->entries, 0, entry);
     trim(history->entries);
+    history->saved = false;
+}
 
-    json_t *root = json_pack("{sO}", "history", history->entries);
-    char *text = json_dumps(root, JSON_COMPACT);
-    struct error error;
-    if (!draft_save(history->path, text, &error)) {
-        log_event(history->log, LOG_LEVEL_WARNING, "history_failed", "%s", error.message);
+void history_take(struct history *history, const struct policy_file *file,
+                  const struct store_edit *edit)
+{
+    if (edit != NULL) {
+        add_version(history, file, "api", edit->comment);
+    } else if (!json_equal(history_queues(history), file->queues_json) ||
+               !policy_file_same_tiers(history_tiers(history), file->tiers_json)) {
+        add_version(history, file, "file", NULL);
     }
+    history->saved &= json_equal(history->drains, file->drains);
+    json_decref(history->drains);
+    history->drains = json_incref(file->drains);
+}
+
+bool history_save(struct history *history, struct error *error)
+{
+    if (history_version(history) == 0 || (history->saved && access(history->path, F_OK) == 0)) {
+        return true;
+    }
+    json_t *root = json_pack("{sO sO}", "history", history->entries, "drains", history->drains);
+    char *text = json_dumps(root, JSON_COMPACT);
+    history->saved = draft_save(history->path, text, error);
     free(text);
     json_decref(root);
+    return history->saved;
 }
 
 void history_free(struct history *history)
 {
     json_decref(history->entries);
+    json_decref(history->drains);
     free(history->path);
 }

@@ -1,4 +1,5 @@
-/* The file store's last versions, kept in the state folder. The newest is the one in force. */
+/* The file store's last versions and its drains, kept in the state folder. The newest version is
+ * the one in force. One thread at a time may use it. */
 #ifndef PROXY_STORE_FILE_HISTORY_H
 #define PROXY_STORE_FILE_HISTORY_H
 
@@ -7,25 +8,28 @@
 
 struct history {
     char *path;
-    const struct log *log;
     json_t *entries; /* as in struct store_result */
+    json_t *drains;
+    bool saved; /* the file has been given all of that */
 };
 
-/* A damaged file is logged, and the history starts anew. */
-void history_load(struct history *history, const char *state_dir, const struct log *log);
+/* If the file is damaged, it fails, and the history starts anew. */
+bool history_load(struct history *history, const char *state_dir, struct error *error);
 
 /* 0 while it is empty. */
 int64_t history_version(const struct history *history);
 
 /* Those of the newest version, or NULL. */
-const json_t *history_tiers(const struct history *history);
+json_t *history_queues(const struct history *history);
+json_t *history_tiers(const struct history *history);
 
-/* Whether these are the newest version's policies. */
-bool history_ends_with(const struct history *history, const struct policy_file *file);
+/* Takes the file's drains, and its policies as the next version if they differ or come from an
+ * `edit`, which is NULL otherwise. */
+void history_take(struct history *history, const struct policy_file *file,
+                  const struct store_edit *edit);
 
-/* Adds the next version. `comment` may be NULL. A failure to save it is logged. */
-void history_add(struct history *history, const struct policy_file *file, const char *source,
-                 const char *comment);
+/* Writes the file, if it is behind or gone. */
+bool history_save(struct history *history, struct error *error);
 
 void history_free(struct history *history);
 

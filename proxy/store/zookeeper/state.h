@@ -4,6 +4,7 @@
 #define PROXY_STORE_ZOOKEEPER_STATE_H
 
 #include "common/base/pointers.h"
+#include "common/net/worker.h"
 #include "common/yarn/seal.h"
 #include "proxy/store/store.h"
 #include "proxy/store/zookeeper/cache.h"
@@ -32,6 +33,7 @@ struct job {
     json_t *json;  /* owned */
     json_t *tiers; /* owned */
     int64_t version;
+    size_t size; /* of both, as text */
     const char *comment;
     const char *drain_key;
     const char *subcluster;
@@ -48,6 +50,7 @@ struct zookeeper {
     const char *root;
     const char *own_root;
     struct ACL_vector own_acl;
+    struct worker *worker;
     bool has_key;
     struct seal_key key;
 

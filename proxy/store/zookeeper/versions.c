@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "common/base/alloc.h"
 #include "common/base/timestamp.h"
 #include "proxy/store/zookeeper/contents.h"
 #include "proxy/store/zookeeper/formats.h"
@@ -66,33 +67,75 @@ static json_t *read_entry(const struct batch_request *node, struct error *error)
     return entry;
 }
 
-static void gather_history(struct zookeeper *store, struct job *job)
+/* The entries of a history may take tens of megabytes, so the worker parses them. It takes over
+ * the job's arena, which holds the nodes, and its `done`. */
+struct gathering {
+    struct arena arena;
+    struct batch nodes;
+    struct store_done done;
+    struct worker *worker;
+    const struct log *log;
+    json_t *history; /* starts with the foreign entry, if any */
+    string_array faults;
+};
+
+static void parse_entries(void *context)
 {
-    job->json = job->result.history = json_array();
-    json_t *foreign = foreign_entry(store);
-    for (size_t i = 0; i < job->answers.requests.count; i++) {
-        const struct batch_request *node = &job->answers.requests.items[i];
-        if (node->verb != BATCH_GET || node->code == ZNONODE) {
+    struct gathering *gathering = context;
+    for (size_t i = gathering->nodes.requests.count; i-- > 0;) {
+        const struct batch_request *node = &gathering->nodes.requests.items[i];
+        if (node->verb != BATCH_GET || node->code == ZNONODE ||
+            json_array_size(gathering->history) == STORE_HISTORY_LIMIT) {
             continue;
         }
         struct error error;
-        json_t *entry = read_entry(node, &error);
-        if (entry == NULL) {
-            log_event(store->options.log, LOG_LEVEL_WARNING, "store_znode_skipped", "%s: %s",
-                      node->path, node->code != ZOK ? zerror(node->code) : error.message);
-        } else {
-            json_array_insert_new(job->json, 0, entry);
-        }
-        /* An edit that came in meanwhile has written the present policies down. */
-        if (node->stat.czxid > contents_version(&store->mirror)) {
-            json_decref(foreign);
-            foreign = NULL;
+        if (json_array_append_new(gathering->history, read_entry(node, &error)) != 0) {
+            *ARRAY_PUSH(&gathering->arena, gathering->faults) =
+                arena_format(&gathering->arena, "%s: %s", node->path,
+                             node->code != ZOK ? zerror(node->code) : error.message);
         }
     }
-    if (foreign != NULL) {
-        json_array_insert_new(job->json, 0, foreign);
-        json_array_remove(job->json, STORE_HISTORY_LIMIT);
+}
+
+static void free_gathering(void *context)
+{
+    struct gathering *gathering = context;
+    json_decref(gathering->history);
+    arena_free(&gathering->arena);
+    free(gathering);
+}
+
+static void tell_history(void *context)
+{
+    struct gathering *gathering = context;
+    for (size_t i = 0; i < gathering->faults.count; i++) {
+        log_event(gathering->log, LOG_LEVEL_WARNING, "store_znode_skipped", "%s",
+                  gathering->faults.items[i]);
     }
+    store_finish(gathering->done, &(struct store_result){.history = gathering->history});
+    worker_discard(gathering->worker, free_gathering, gathering);
+}
+
+static void gather_history(struct zookeeper *store, struct job *job)
+{
+    /* An edit that came in meanwhile has written the present policies down. */
+    bool overtaken = false;
+    for (size_t i = 0; i < job->answers.requests.count; i++) {
+        const struct batch_request *node = &job->answers.requests.items[i];
+        overtaken |= node->verb == BATCH_GET && node->stat.czxid > contents_version(&store->mirror);
+    }
+    struct gathering *gathering = alloc_zeroed(1, sizeof(*gathering));
+    *gathering = (struct gathering){
+        .arena = job->arena,
+        .nodes = job->answers,
+        .done = job->done,
+        .worker = store->worker,
+        .log = store->options.log,
+        .history = json_pack("[o*]", overtaken ? NULL : foreign_entry(store)),
+    };
+    job->arena = (struct arena){0};
+    job->done = (struct store_done){0};
+    worker_add(store->worker, parse_entries, tell_history, gathering);
 }
 
 static void read_history(struct zookeeper *store, struct job *job)

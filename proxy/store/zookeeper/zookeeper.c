@@ -26,8 +26,9 @@ static void put_policies(struct store *base, const struct store_edit *edit, stru
     struct job *job = jobs_add_call((struct zookeeper *)base, edits_put_policies, done);
     if (job != NULL) {
         job->version = edit->version;
-        job->json = json_deep_copy(edit->queues);
-        job->tiers = json_deep_copy(edit->tiers);
+        job->size = edit->size;
+        job->json = json_incref(edit->queues);
+        job->tiers = json_incref(edit->tiers);
         job->comment = arena_string(&job->arena, edit->comment != NULL ? edit->comment : "");
     }
 }
@@ -81,6 +82,14 @@ static void forget_application(struct store *base, struct application_id id)
     }
 }
 
+static void restore_files(struct store *base)
+{
+    struct zookeeper *store = (struct zookeeper *)base;
+    if (store->contents != NULL && state_file_is_gone(store->cache)) {
+        cache_save(store->cache, store->contents);
+    }
+}
+
 static void free_store(struct zookeeper *store)
 {
     mirror_clear(&store->mirror);
@@ -100,6 +109,7 @@ static void close_store(struct store *base)
     struct zookeeper *store = (struct zookeeper *)base;
     jobs_stop(store, on_stopped);
     state_file_destroy(store->cache);
+    worker_destroy(store->worker);
 }
 
 static const struct store_operations operations = {
@@ -110,6 +120,7 @@ static const struct store_operations operations = {
     .set_drain = set_drain,
     .history = history,
     .health = health,
+    .restore_files = restore_files,
     .close = close_store,
     .read_application = read_application,
     .share_token = share_token,
@@ -213,6 +224,7 @@ struct store *zookeeper_store_open(const struct store_options *options, struct e
     folders[MIRROR_OWN].path = arena_format(arena, "%s/state", store->own_root);
     store->cache = state_file_create(options->loop, options->log, "store_cache_failed",
                                      options->settings->state_dir, "zookeeper.json");
+    store->worker = worker_create(options->loop);
     plan_secret(store, settings);
     reading_resume(store);
     refresh(&store->base, (struct store_done){0});

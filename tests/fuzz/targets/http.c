@@ -69,6 +69,7 @@ static struct node_facts facts(void *context)
 {
     const struct federation *federation = context;
     return (struct node_facts){.queues = federation->queues_json,
+                               .scope = federation->scope,
                                .drains = federation->drains,
                                .host_drains = federation->host_drains,
                                .states = federation->states,
@@ -82,20 +83,9 @@ static application_array no_applications(void *context, struct arena *arena)
     return (application_array){0};
 }
 
-static struct queues *check_policies(void *context, json_t *queues, json_t *tiers,
-                                     struct error *error)
-{
-    return federation_check_policies(context, queues, tiers, error);
-}
-
 static void put_policies(void *context, const struct store_edit *edit, struct store_done done)
 {
     federation_put_policies(context, edit, done);
-}
-
-static void roll_back(void *context, int64_t version, int64_t to, struct store_done done)
-{
-    federation_roll_back(context, version, to, done);
 }
 
 static void drain(void *context, struct drain_target target, const char *reason, int64_t seconds,
@@ -113,9 +103,7 @@ static void list_no_hosts(void *context, struct store_done done)
 static const struct node_operations operations = {
     .facts = facts,
     .applications = no_applications,
-    .check_policies = check_policies,
     .put_policies = put_policies,
-    .roll_back = roll_back,
     .drain = drain,
     .list_hosts = list_no_hosts,
 };
@@ -143,9 +131,15 @@ static void call_admin(struct visit *visit)
     federation->store = &store;
     struct transport transport = {.directory = &federation->directory, .view = &federation->view};
     static const struct counters counters;
-    struct admin admin = {.node = {&transport, &counters, &operations, federation}};
+    uv_loop_t loop;
+    uv_loop_init(&loop);
+    struct admin admin = {.node = {&transport, &counters, &operations, federation},
+                          .worker = worker_create(&loop)};
     visit->request.context = &admin;
     visit->request.route->handle(&visit->request);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    worker_destroy(admin.worker);
+    uv_loop_close(&loop);
     FUZZ_ASSERT(visit->replies == 1);
     federation_destroy(federation);
     settings_destroy(settings);
