@@ -1,6 +1,8 @@
-/* The calls of ApplicationClientProtocol. */
+/* The calls of ApplicationClientProtocol that concern one application. */
 #include "common/codec/client.pb-c.h"
 #include "common/codec/parts.h"
+
+enum { TIMEOUT_LIFETIME = 1 };
 
 static struct submission decode_submission(struct decoder *decoder, struct bytes encoded)
 {
@@ -20,6 +22,12 @@ static struct submission decode_submission(struct decoder *decoder, struct bytes
         .unknown = decoder_unknown(decoder, &message->base),
     };
     GET_EACH(decoder, message, tags, decode_name, out.tags);
+    for (size_t i = 0; i < message->n_timeouts; i++) {
+        const Yarn__Timeout *timeout = UNPACK(decoder, timeout, GET(message, timeouts[i]));
+        if (timeout->type == TIMEOUT_LIFETIME) {
+            out.lifetime_seconds = timeout->seconds;
+        }
+    }
     return out;
 }
 
@@ -39,6 +47,12 @@ struct bytes codec_encode_submission(struct arena *arena, const struct submissio
     PUT(message, keep_containers, in->keep_containers);
     PUT_EACH(arena, message, tags, encode_name, in->tags);
     PUT_TEXT(message, label, in->label);
+    Yarn__Timeout timeout = YARN__TIMEOUT__INIT;
+    PUT(timeout, type, TIMEOUT_LIFETIME);
+    PUT(timeout, seconds, in->lifetime_seconds);
+    ProtobufCBinaryData lifetime = encoder_field(encoder_pack(arena, &timeout.base));
+    message.timeouts = &lifetime;
+    message.n_timeouts = in->lifetime_seconds > 0;
     return encode_envelope(arena, encoder_pack_with(arena, &message.base, in->unknown));
 }
 
@@ -56,6 +70,7 @@ static struct report decode_report(struct decoder *decoder, struct bytes encoded
         .type = decode_text(GET(message, type)),
         .host = decode_name(decoder, GET(message, host)),
         .diagnostics = decode_text(GET(message, diagnostics)),
+        .tracking_url = decode_text(GET(message, tracking_url)),
         .priority = decode_number(decoder, GET(message, priority)),
         .label = GET_OPTIONAL_NAME(decoder, message, label),
         .unmanaged = message->unmanaged,
@@ -76,6 +91,7 @@ struct bytes codec_encode_report(struct arena *arena, const struct report *in)
     PUT_TEXT(message, host, in->host);
     PUT_ENUM(message, state, in->state);
     PUT_TEXT(message, diagnostics, in->diagnostics);
+    PUT_TEXT(message, tracking_url, in->tracking_url);
     PUT(message, final_status, (int32_t)in->final_status);
     PUT_BYTES(message, usage, encode_number(arena, in->used_containers));
     if (in->attempt != 0) {
@@ -139,45 +155,67 @@ struct bytes codec_encode_new_application(struct arena *arena, const struct new_
     return encoder_pack(arena, &message.base);
 }
 
-static struct node_listing decode_node_listing(struct decoder *decoder, struct bytes encoded)
+static struct move_request decode_move_request(struct decoder *decoder, struct bytes encoded)
 {
-    const Yarn__List *message = UNPACK(decoder, list, encoded);
-    struct node_listing out = {0};
-    GET_EACH(decoder, message, items, decode_node_report, out.nodes);
-    return out;
+    const Yarn__MoveRequest *message = UNPACK(decoder, move_request, encoded);
+    return (struct move_request){decode_application_id(decoder, GET(message, id)),
+                                 decode_name(decoder, GET(message, queue))};
 }
 
-struct bytes codec_encode_node_listing(struct arena *arena, const struct node_listing *in)
+struct bytes codec_encode_move_request(struct arena *arena, const struct move_request *in)
 {
-    Yarn__List message = YARN__LIST__INIT;
-    PUT_EACH(arena, message, items, encode_node_report, in->nodes);
+    Yarn__MoveRequest message = YARN__MOVE_REQUEST__INIT;
+    PUT_BYTES(message, id, encode_application_id(arena, &in->id));
+    PUT_TEXT(message, queue, in->queue);
     return encoder_pack(arena, &message.base);
 }
 
-static struct queue_info decode_queue_info(struct decoder *decoder, struct bytes encoded)
+static struct priority_request decode_priority_request(struct decoder *decoder,
+                                                       struct bytes encoded)
 {
-    const Yarn__QueueInfo *message = UNPACK(decoder, queue_info, decode_envelope(decoder, encoded));
-    const Yarn__QueueStatistics *statistics =
-        UNPACK(decoder, queue_statistics, GET(message, statistics));
-    return (struct queue_info){
-        .name = decode_name(decoder, GET(message, name)),
-        .allocated_containers = statistics->allocated_containers,
-        .pending_containers = statistics->pending_containers,
-        .available_mb = statistics->available_mb,
-    };
+    const Yarn__PriorityRequest *message = UNPACK(decoder, priority_request, encoded);
+    return (struct priority_request){decode_application_id(decoder, GET(message, id)),
+                                     decode_number(decoder, GET(message, priority))};
 }
 
-struct bytes codec_encode_queue_info(struct arena *arena, const struct queue_info *in)
+struct bytes codec_encode_priority_request(struct arena *arena, const struct priority_request *in)
 {
-    Yarn__QueueStatistics statistics = YARN__QUEUE_STATISTICS__INIT;
-    PUT(statistics, available_mb, in->available_mb);
-    PUT(statistics, allocated_containers, in->allocated_containers);
-    PUT(statistics, pending_containers, in->pending_containers);
+    Yarn__PriorityRequest message = YARN__PRIORITY_REQUEST__INIT;
+    PUT_BYTES(message, id, encode_application_id(arena, &in->id));
+    PUT_BYTES(message, priority, encode_number(arena, in->priority));
+    return encoder_pack(arena, &message.base);
+}
 
-    Yarn__QueueInfo message = YARN__QUEUE_INFO__INIT;
-    PUT_TEXT(message, name, in->name);
-    PUT_BYTES(message, statistics, encoder_pack(arena, &statistics.base));
-    return encode_envelope(arena, encoder_pack(arena, &message.base));
+/* Of a ContainerReport only the first field is read, so it passes for an Envelope. */
+static struct container_id decode_listed_container(struct decoder *decoder, struct bytes encoded)
+{
+    return decode_container_id(decoder, decode_envelope(decoder, encoded));
+}
+
+static struct bytes encode_listed_container(struct arena *arena, const struct container_id *id)
+{
+    return encode_envelope(arena, encode_container_id(arena, id));
+}
+
+static struct container_listing decode_container_listing(struct decoder *decoder,
+                                                         struct bytes encoded)
+{
+    const Yarn__List *message = UNPACK(decoder, list, encoded);
+    struct container_listing out = {0};
+    GET_EACH(decoder, message, items, decode_listed_container, out.ids);
+    return out;
+}
+
+struct bytes codec_encode_container_listing(struct arena *arena, const struct container_listing *in)
+{
+    Yarn__List message = YARN__LIST__INIT;
+    PUT_EACH(arena, message, items, encode_listed_container, in->ids);
+    return encoder_pack(arena, &message.base);
+}
+
+struct bytes codec_encode_attempt_request(struct arena *arena, struct attempt_id id)
+{
+    return encode_envelope(arena, encode_attempt_id(arena, &id));
 }
 
 bool codec_decode_attempt_request(struct arena *arena, struct bytes encoded, struct attempt_id *out)
@@ -206,5 +244,6 @@ PUBLIC_DECODER(report)
 PUBLIC_DECODER(application_request)
 PUBLIC_DECODER(kill_response)
 PUBLIC_DECODER(new_application)
-PUBLIC_DECODER(node_listing)
-PUBLIC_DECODER(queue_info)
+PUBLIC_DECODER(move_request)
+PUBLIC_DECODER(priority_request)
+PUBLIC_DECODER(container_listing)

@@ -51,7 +51,12 @@ CODEC(report);
 CODEC(kill_response);
 CODEC(new_application);
 CODEC(node_listing);
+CODEC(queue_request);
 CODEC(queue_info);
+CODEC(cluster_metrics);
+CODEC(container_listing);
+CODEC(move_request);
+CODEC(priority_request);
 
 #undef CODEC
 
@@ -101,9 +106,15 @@ bool codec_decode_preemption_ask(struct arena *arena, struct bytes encoded, stru
 struct bytes codec_relabel_container(struct arena *arena, struct bytes raw,
                                      int64_t allocation_request_id, string_array tags);
 
-/* The RM's half of getApplicationAttemptReport, which Hadoop's proxy calls and ours does not. */
+/* The same with another number of cores. */
+struct bytes codec_set_container_vcores(struct arena *arena, struct bytes raw, int32_t vcores);
+
+/* The argument of getContainers and of getApplicationAttemptReport. */
 bool codec_decode_attempt_request(struct arena *arena, struct bytes encoded,
                                   struct attempt_id *out);
+struct bytes codec_encode_attempt_request(struct arena *arena, struct attempt_id id);
+
+/* For the simulator: Hadoop's proxy reads this report, and ours does not. */
 struct bytes codec_encode_attempt_report(struct arena *arena, const struct attempt_report *in);
 
 /* A submission with no request around it, as the federation's store keeps it. */

@@ -85,8 +85,12 @@ struct bytes codec_encode_token(struct arena *arena, const struct token *in)
 static struct amrm_identifier decode_amrm_identifier(struct decoder *decoder, struct bytes encoded)
 {
     const Yarn__AmrmIdentifier *message = UNPACK(decoder, amrm_identifier, encoded);
-    return (struct amrm_identifier){decode_attempt_id(decoder, GET(message, attempt)),
-                                    message->key_id};
+    return (struct amrm_identifier){
+        .attempt = decode_attempt_id(decoder, GET(message, attempt)),
+        .key_id = message->key_id,
+        .launch_identifier = GET(message, launch_identifier),
+        .sealed_home_token = GET(message, sealed_home_token),
+    };
 }
 
 struct bytes codec_encode_amrm_identifier(struct arena *arena, const struct amrm_identifier *in)
@@ -94,6 +98,10 @@ struct bytes codec_encode_amrm_identifier(struct arena *arena, const struct amrm
     Yarn__AmrmIdentifier message = YARN__AMRM_IDENTIFIER__INIT;
     message.attempt = encoder_field(encode_attempt_id(arena, &in->attempt));
     PUT(message, key_id, in->key_id);
+    if (in->launch_identifier.size > 0) {
+        PUT_BYTES(message, launch_identifier, in->launch_identifier);
+        PUT_BYTES(message, sealed_home_token, in->sealed_home_token);
+    }
     return encoder_pack(arena, &message.base);
 }
 

@@ -1,5 +1,6 @@
 libcommon_a_SOURCES += \
 	common/codec/applications.c \
+	common/codec/cluster.c \
 	common/codec/codec.h \
 	common/codec/constraints.c \
 	common/codec/decoder.c \

@@ -25,6 +25,14 @@ struct bytes codec_encode_register_request(struct arena *arena, const struct reg
     return encoder_pack(arena, &message.base);
 }
 
+static bool ignores_cores(struct decoder *decoder, struct bytes unknown)
+{
+    enum { SCHEDULER_RESOURCE_MEMORY = 0 };
+    const Yarn__SchedulerResourceTypes *message =
+        UNPACK(decoder, scheduler_resource_types, unknown);
+    return message->n_types == 1 && message->types[0] == SCHEDULER_RESOURCE_MEMORY;
+}
+
 static struct register_response decode_register_response(struct decoder *decoder,
                                                          struct bytes encoded)
 {
@@ -34,6 +42,7 @@ static struct register_response decode_register_response(struct decoder *decoder
         .queue = decode_name(decoder, GET(message, queue)),
         .unknown = decoder_unknown(decoder, &message->base),
     };
+    out.ignores_cores = ignores_cores(decoder, out.unknown);
     GET_EACH(decoder, message, previous_containers, decode_container, out.previous_containers);
     GET_EACH(decoder, message, previous_nm_tokens, decode_nm_token, out.previous_nm_tokens);
     return out;

@@ -65,6 +65,20 @@ struct bytes codec_relabel_container(struct arena *arena, struct bytes raw,
     return encoder_pack(arena, &message->base);
 }
 
+struct bytes codec_set_container_vcores(struct arena *arena, struct bytes raw, int32_t vcores)
+{
+    struct decoder decoder = decoder_for(arena, raw);
+    Yarn__Container *message = UNPACK(&decoder, container, raw);
+    struct resource size = decode_resource(&decoder, GET(message, resource));
+    if (decoder.failed || raw.size == 0) {
+        return raw;
+    }
+    size.vcores = vcores;
+    size.raw = (struct bytes){0};
+    PUT_BYTES(*message, resource, codec_encode_resource(arena, &size));
+    return encoder_pack(arena, &message->base);
+}
+
 struct completion decode_completion(struct decoder *decoder, struct bytes encoded)
 {
     const Yarn__Completion *message = UNPACK(decoder, completion, encoded);

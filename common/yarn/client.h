@@ -35,7 +35,8 @@ struct submission {
     bool unmanaged;
     bool keep_containers;
     int32_t max_attempts;
-    struct bytes unknown; /* also log aggregation, timeouts and scheduling properties */
+    int64_t lifetime_seconds; /* 0 for the queue's default */
+    struct bytes unknown;     /* also log aggregation and scheduling properties */
 };
 
 /* The answer to getApplicationReport. */
@@ -50,6 +51,7 @@ struct report {
     const char *type;
     const char *host;
     const char *diagnostics;
+    const char *tracking_url; /* as the AM gave it */
     string_array tags;
     int32_t priority;
     const char *label; /* NULL if absent; Hadoop prints "<Not set>" and "<DEFAULT_PARTITION>" */
@@ -86,12 +88,41 @@ struct node_listing {
     node_report_array nodes;
 };
 
-/* The answer to getQueueInfo. */
+/* The argument of getQueueInfo. */
+struct queue_request {
+    const char *queue;
+};
+
+/* Its answer. The name is "" if the RM has no such queue. */
 struct queue_info {
     const char *name;
+    bool stopped; /* it takes no new application */
     int64_t allocated_containers;
     int64_t pending_containers;
     int64_t available_mb;
+    int64_t available_vcores;
+};
+
+/* The answer to getClusterMetrics, whose argument is empty. */
+struct cluster_metrics {
+    int32_t active_nodes;
+};
+
+/* The answer to getContainers. */
+struct container_listing {
+    container_id_array ids;
+};
+
+/* The argument of moveApplicationAcrossQueues. */
+struct move_request {
+    struct application_id id;
+    const char *queue;
+};
+
+/* The argument of updateApplicationPriority. */
+struct priority_request {
+    struct application_id id;
+    int32_t priority;
 };
 
 #endif

@@ -153,6 +153,7 @@ struct register_response {
     const char *queue;
     container_array previous_containers;
     nm_token_array previous_nm_tokens;
+    bool ignores_cores;   /* the RM schedules by memory alone; read from `unknown` */
     struct bytes unknown; /* also the client-to-AM key, ACLs, resource types and profiles */
 };
 

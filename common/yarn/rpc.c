@@ -15,6 +15,10 @@ static const char *const method_names[METHOD_COUNT] = {
     [METHOD_NODES] = "getClusterNodes",
     [METHOD_QUEUE_INFO] = "getQueueInfo",
     [METHOD_ATTEMPT_REPORT] = "getApplicationAttemptReport",
+    [METHOD_CLUSTER_METRICS] = "getClusterMetrics",
+    [METHOD_CONTAINERS] = "getContainers",
+    [METHOD_MOVE] = "moveApplicationAcrossQueues",
+    [METHOD_UPDATE_PRIORITY] = "updateApplicationPriority",
 };
 
 const char *method_name(enum method method)
@@ -66,6 +70,7 @@ bool outcome_is_verdict(const struct outcome *outcome)
 {
     return outcome->exception != NULL &&
            strncmp(outcome->exception, YARN_EXCEPTIONS, strlen(YARN_EXCEPTIONS)) == 0 &&
+           !outcome_is(outcome, EXCEPTION_YARN) &&
            !outcome_is(outcome, YARN_EXCEPTIONS "YarnRuntimeException");
 }
 

@@ -20,6 +20,10 @@ enum method {
     METHOD_NODES,
     METHOD_QUEUE_INFO,
     METHOD_ATTEMPT_REPORT,
+    METHOD_CLUSTER_METRICS,
+    METHOD_CONTAINERS,
+    METHOD_MOVE,
+    METHOD_UPDATE_PRIORITY,
     METHOD_COUNT,
 };
 
@@ -72,7 +76,8 @@ bool outcome_is(const struct outcome *outcome, const char *exception);
 /* True if the RM may not have seen the call, or may take the same call later. */
 bool outcome_is_transient(const struct outcome *outcome);
 
-/* True if the RM has judged the call and refused it, as opposed to breaking down in it. */
+/* True if the RM has judged the call and refused it, as opposed to breaking down in it. An RM wraps
+ * its own faults in a plain YarnException too, so that is no verdict. */
 bool outcome_is_verdict(const struct outcome *outcome);
 
 /* What to change if an RM has refused the daemon's identity or its acting for a user; or NULL. */

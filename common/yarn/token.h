@@ -19,6 +19,10 @@ struct token {
 struct amrm_identifier {
     struct attempt_id attempt;
     int32_t key_id;
+
+    /* Empty unless the daemon has made the token; see proxy/core/am_tokens.h. */
+    struct bytes launch_identifier;
+    struct bytes sealed_home_token;
 };
 
 #endif

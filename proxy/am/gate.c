@@ -7,6 +7,7 @@
 #include "common/codec/codec.h"
 #include "proxy/am/nm_private.h"
 #include "proxy/am/throttle.h"
+#include "proxy/core/am_tokens.h"
 
 enum {
     MAX_IDENTIFIER_BYTES = 256,
@@ -185,6 +186,8 @@ void gate_find_password(struct gate *gate, struct bytes identifier, gate_callbac
         callback(context, &unknown_token);
         return;
     }
+    struct arena arena = {0};
+    identifier = am_tokens_launch_identifier(&arena, identifier);
     const struct am_service *service = &gate->options.service;
     const struct token *known =
         service->find_token(service->context, attempt.application, identifier);
@@ -193,6 +196,7 @@ void gate_find_password(struct gate *gate, struct bytes identifier, gate_callbac
     } else {
         search_disks(gate, identifier, attempt, callback, context);
     }
+    arena_free(&arena);
 }
 
 void gate_destroy(struct gate *gate)

@@ -1,12 +1,11 @@
 #include "proxy/core/am_calls.h"
 
-#include <sodium/utils.h>
-
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
 #include "proxy/core/admission.h"
 #include "proxy/core/attempt.h"
 #include "proxy/core/budget.h"
+#include "proxy/core/cluster_figures.h"
 #include "proxy/core/delivery.h"
 #include "proxy/core/heartbeat.h"
 #include "proxy/core/limits.h"
@@ -131,6 +130,12 @@ static void take_allocate(struct application *application, const struct turn *tu
     if (!heartbeat_read(turn, event->argument, &request, &error)) {
         refuse(turn, admission_bad_argument(turn, event->method, error.message));
     } else if (attempt->phase < PHASE_RUNNING) {
+        if (attempt->phase == PHASE_UNREGISTERED && attempt->user == NULL &&
+            request.response_id > 0) {
+            /* It has been answered before, by a daemon whose journal is lost. */
+            state_link(application, turn->view->home);
+            attempt->adopted = attempt->resumed = true;
+        }
         refuse(turn, turn_exception(turn, EXCEPTION_NOT_REGISTERED,
                                     "AM is not registered for known application attempt: %s",
                                     attempt_id_text(event->attempt).text));
@@ -154,6 +159,31 @@ static void take_allocate(struct application *application, const struct turn *tu
     }
 }
 
+static void check_token(struct application *application, const struct turn *turn,
+                        const struct event *event)
+{
+    struct attempt *attempt = &application->attempt;
+    bool changed;
+    if (!am_tokens_accept(&attempt->tokens, turn->arena, &event->token, &changed)) {
+        refuse(turn, turn_exception(turn, EXCEPTION_INVALID_TOKEN,
+                                    "This is not the token that %s has registered with",
+                                    attempt_id_text(event->attempt).text));
+        turn_notice(turn, LOG_LEVEL_WARNING, "token_unknown",
+                    "a caller has another token than attempt %d has registered with",
+                    attempt->number);
+    } else if (changed) {
+        changes_touch(&application->changes, &attempt->stored);
+    }
+}
+
+/* No call of the attempt is under way or remembered, so any of its tokens may begin it. */
+static bool is_unclaimed(const struct application *application)
+{
+    const struct attempt *attempt = &application->attempt;
+    return attempt->phase == PHASE_UNREGISTERED && !attempt->resumed &&
+           !application->waiting.active;
+}
+
 /* Returns true if the caller is the present attempt, which it may become by this call. */
 static bool let_in(struct application *application, const struct turn *turn,
                    const struct event *event)
@@ -163,21 +193,15 @@ static bool let_in(struct application *application, const struct turn *turn,
     if (is_later && attempt->phase == PHASE_ENDING) {
         refuse(turn, turn_exception(turn, EXCEPTION_RETRIABLE,
                                     "The unmanaged AMs of an earlier attempt are being ended"));
-    } else if (is_later || (event->attempt.number == attempt->number &&
-                            attempt->phase == PHASE_UNREGISTERED && !application->waiting.active)) {
+    } else if (is_later ||
+               (event->attempt.number == attempt->number && is_unclaimed(application))) {
         state_drop_held(application);
         application->waiting = (struct waiting_call){0};
         attempt_begin(application, turn, event->attempt.number, &event->token);
     } else if (event->attempt.number < attempt->number || attempt->phase == PHASE_RETIRED) {
         refuse(turn, attempt_not_found(turn, event->attempt.number));
     } else {
-        const struct token *token = state_find_token(application, event->token.identifier);
-        if (token == NULL || token->password.size != event->token.password.size ||
-            sodium_memcmp(token->password.data, event->token.password.data, token->password.size)) {
-            refuse(turn, turn_exception(turn, EXCEPTION_INVALID_TOKEN,
-                                        "This is not the token that %s has registered with",
-                                        attempt_id_text(event->attempt).text));
-        }
+        check_token(application, turn, event);
     }
     return !turn->update->refused;
 }
@@ -187,6 +211,9 @@ void am_calls_take(struct application *application, const struct turn *turn,
 {
     if (!let_in(application, turn, event)) {
         return;
+    }
+    if (!application->waiting.active) {
+        application->am_pause = turn->now - application->am_heard_at;
     }
     struct outcome refusal = budget_check_call(application, turn, event->argument.size);
     if (refusal.exception != NULL) {
@@ -201,9 +228,8 @@ void am_calls_take(struct application *application, const struct turn *turn,
     }
 }
 
-/* Home has said how large the cluster is, and the secondaries which containers the attempt keeps.
- */
-static bool is_registered(const struct application *application)
+/* The RMs have said how large they are, and the secondaries which containers the attempt keeps. */
+static bool is_registered(const struct application *application, const struct turn *turn)
 {
     const struct link *home = application->links[application->view->home];
     if (application->policy == NULL || home->state != LINK_READY ||
@@ -215,7 +241,23 @@ static bool is_registered(const struct application *application)
             return false;
         }
     }
+    if (turn->now < application->figures_by && !cluster_figures_are_complete(application)) {
+        turn_wake_at(turn, application->figures_by);
+        return false;
+    }
     return true;
+}
+
+/* Secondaries that wait for a word from home are not worth waiting for once home has failed. */
+static void forget_uncalled(struct application *application)
+{
+    subcluster_set *awaited = &application->waiting.awaited;
+    if (subcluster_in(application->view->home, *awaited) || !succession_is_in_doubt(application)) {
+        return;
+    }
+    FOR_EACH_SUBCLUSTER (s, *awaited) {
+        *awaited &= application->links[s]->in_flight ? ~(subcluster_set)0 : ~subcluster_bit(s);
+    }
 }
 
 void am_calls_answer(struct application *application, const struct turn *turn)
@@ -234,10 +276,11 @@ void am_calls_answer(struct application *application, const struct turn *turn)
             /* Running without a rule that could not be read might break it. */
             state_answer(application, turn,
                          turn_exception(turn, EXCEPTION_YARN, "%s", application->wishes.fault));
-        } else if (phase == PHASE_RUNNING || is_registered(application)) {
+        } else if (phase == PHASE_RUNNING || is_registered(application, turn)) {
             delivery_answer_register(application, turn);
         }
     } else if (waiting->method == METHOD_ALLOCATE) {
+        forget_uncalled(application);
         if (waiting->held.size == 0 && (waiting->awaited == 0 || turn->now >= waiting->deadline)) {
             FOR_EACH_SUBCLUSTER (s, waiting->awaited) {
                 application->links[s]->slow = true;

@@ -11,18 +11,20 @@
 #include "proxy/core/choice.h"
 #include "proxy/core/chores.h"
 #include "proxy/core/claims.h"
+#include "proxy/core/cluster_figures.h"
 #include "proxy/core/exchange.h"
 #include "proxy/core/heartbeat.h"
 #include "proxy/core/home.h"
 #include "proxy/core/records.h"
 #include "proxy/core/steering.h"
-#include "proxy/core/succession.h"
 #include "proxy/core/uam.h"
 #include "proxy/core/wishes.h"
 
 enum {
     /* An AM repeats finish until it is confirmed, and its heartbeat may go on for a moment. */
     LINGER_MS = 3000,
+    /* An AM that is told to register again does so at once. */
+    REGISTER_WITHIN_MS = 60 * 1000,
     /* By then an RM that came back has let the unmanaged AM expire. */
     GIVE_UP_ENDING_MS = 30 * 60 * 1000,
 };
@@ -111,7 +113,7 @@ void application_store_all(struct application *application)
 const struct token *application_find_token(const struct application *application,
                                            struct bytes identifier)
 {
-    return state_find_token(application, identifier);
+    return am_tokens_find(&application->attempt.tokens, identifier);
 }
 
 bool application_awaits_register(const struct application *application, int32_t attempt)
@@ -125,6 +127,10 @@ static void follow_view(struct application *application)
     if (application->generation != application->view->generation) {
         application->generation = application->view->generation;
         application->policy = NULL;
+        FOR_EACH_SUBCLUSTER (s, application->linked) {
+            /* The key may have changed. */
+            application->links[s]->token.recorded = false;
+        }
         blacklist_follow_view(&application->blacklist);
         ledger_follow_view(&application->ledger);
         demand_follow_view(&application->wishes.demand);
@@ -229,7 +235,8 @@ static void settle(struct application *application, const struct turn *turn)
 static void resume(struct application *application, const struct turn *turn)
 {
     application->restored = false;
-    state_doubt(application, turn);
+    /* The AM's next heartbeat ends this doubt, with no call that needs a KDC. */
+    application->doubted_at = application->attempt.user != NULL ? turn->now : NEVER;
     if (application->attempt.phase == PHASE_RETIRED) {
         chores_start(&application->ledger.demand, &application->ledger.outlook, CHORE_CANCEL);
     }
@@ -288,7 +295,8 @@ static void rebalance(struct application *application, const struct turn *turn, 
 
 static void advance_links(struct application *application, const struct turn *turn)
 {
-    FOR_EACH_SUBCLUSTER (s, application->ledger.asked | application->needed | application->linked) {
+    const struct ledger *ledger = &application->ledger;
+    FOR_EACH_SUBCLUSTER (s, ledger->asked | ledger->outlook.usable | application->linked) {
         struct link *link = state_link(application, s);
         if (state_is_home(application, link)) {
             home_advance(application, turn, link);
@@ -309,8 +317,13 @@ static bool has_ended(const struct application *application, const struct turn *
     }
     if (application->attempt.phase != PHASE_ENDING) {
         /* Nothing has been done for an application that home never accepted. */
-        return application->attempt.phase == PHASE_UNREGISTERED &&
-               application->attempt.user == NULL;
+        if (application->attempt.phase != PHASE_UNREGISTERED || application->attempt.user != NULL) {
+            return false;
+        }
+        int64_t end =
+            application->am_heard_at + (application->attempt.resumed ? REGISTER_WITHIN_MS : 0);
+        turn_wake_at(turn, end);
+        return turn->now >= end || !application->attempt.resumed;
     }
     bool gone = true;
     FOR_EACH_SUBCLUSTER (s, state_secondaries(application)) {
@@ -371,11 +384,13 @@ void application_step(struct application *application, const struct event *event
     bearings_note_wants(&application->ledger.demand, &application->ledger.outlook, turn);
     application->wishes.census = NULL;
     steering_note_wants(application, turn);
+    cluster_figures_note_wants(application, turn);
     out->inventory_wanted |= application->racks_unknown;
     out->inventory_urgent |= application->racks_unknown;
 
     out->ended = has_ended(application, turn);
-    succession_publish(application, turn);
+    out->forget_tokens = out->ended && application->attempt.phase == PHASE_ENDING &&
+                         application->attempt.tokens_in_store;
     if (out->ended) {
         out->calls.count = 0;
         out->wake_at = NEVER;

@@ -36,8 +36,7 @@ size_t application_memory(const struct application *application);
 /* Makes the next step return every record, for a journal that has lost some. */
 void application_store_all(struct application *application);
 
-/* The token with this identifier, if it is one that the current attempt has used or been given
- * lately; else NULL. After a roll-over no tokens file holds it. It holds until the next step. */
+/* The attempt's token with this identifier, or NULL. It holds until the next step. */
 const struct token *application_find_token(const struct application *application,
                                            struct bytes identifier);
 

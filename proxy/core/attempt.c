@@ -1,6 +1,7 @@
 #include "proxy/core/attempt.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
@@ -10,14 +11,13 @@
 
 void attempt_free(struct attempt *attempt)
 {
-    for (int i = 0; i < TOKENS_KEPT; i++) {
-        kept_token_set(&attempt->tokens[i], NULL);
-    }
+    am_tokens_begin(&attempt->tokens, NULL, NULL);
     bytes_free(&attempt->register_request);
     bytes_free(&attempt->register_response);
     bytes_free(&attempt->finish_request);
     bytes_free(&attempt->report);
     bytes_free(&attempt->submission_rest);
+    free(attempt->tracking_url);
     free(attempt->user);
     free(attempt->queue);
     free(attempt->exception);
@@ -28,17 +28,6 @@ static void enter_phase(struct application *application, enum phase phase)
 {
     application->attempt.phase = phase;
     changes_touch(&application->changes, &application->attempt.stored);
-}
-
-struct bytes attempt_registration(const struct attempt *attempt, struct arena *arena)
-{
-    struct register_request request = {0};
-    codec_decode_register_request(arena, attempt->register_request, &request);
-    if (request.placement_constraints.count == 0) {
-        return attempt->register_request;
-    }
-    request.placement_constraints.count = 0;
-    return codec_encode_register_request(arena, &request);
 }
 
 /* Home's containers go with the attempt, or come back in the next one's registration. That answer
@@ -90,6 +79,7 @@ void attempt_retire(struct application *application, const struct turn *turn)
     struct link *home = state_link(application, application->view->home);
     exchange_forget(application, home);
     home->disregard = home->in_flight;
+    home->taking_over = false;
     link_enter(home, &application->changes, LINK_IDLE);
     FOR_EACH_SUBCLUSTER (s, application->linked) {
         application->links[s]->rejoin = false;
@@ -109,34 +99,50 @@ void attempt_begin(struct application *application, const struct turn *turn, int
         struct link *home = state_link(application, application->view->home);
         home->disregard = home->in_flight;
         home->next_call_at = 0;
-        application->suspect = application->doubted_at != NEVER;
+        application->suspect = false;
     }
     mailbox_clear(&application->mailbox);
     nm_tokens_begin_attempt(&application->nm_tokens);
     id_ranges_clear(&application->granted_ids);
-    for (int i = 0; i < TOKENS_KEPT; i++) {
-        kept_token_set(&attempt->tokens[i], i == 0 ? token : NULL);
-    }
+    am_tokens_begin(&attempt->tokens, turn->arena, token);
     attempt->number = number;
     attempt->adopted = false;
+    attempt->resumed = false;
+    alloc_set_string(&attempt->tracking_url, NULL);
     bytes_free(&attempt->register_response);
     bytes_free(&attempt->finish_request);
     alloc_set_string(&attempt->exception, NULL);
     enter_phase(application, PHASE_UNREGISTERED);
 }
 
-void attempt_describe(struct application *application, struct bytes encoded,
-                      const struct report *report)
+void attempt_describe(struct application *application, const struct turn *turn,
+                      struct bytes encoded, const struct report *report)
 {
     struct attempt *attempt = &application->attempt;
+    bool moved = attempt_has_moved(attempt, turn->arena, report);
     bytes_assign(&attempt->report, encoded);
     alloc_set_string(&attempt->user, report->user);
-    if (attempt->queue == NULL || attempt->queue[0] == '\0') {
+    if (moved || attempt->queue == NULL || attempt->queue[0] == '\0') {
         alloc_set_string(&attempt->queue, report->queue);
     }
-    attempt->priority = report->priority;
+    if (moved) {
+        turn_notice(turn, LOG_LEVEL_INFO, "queue_changed", "to %s", report->queue);
+        state_outdate_uams(application, OUTDATED_QUEUE);
+    }
+    if (attempt->priority != report->priority) {
+        attempt->priority = report->priority;
+        state_outdate_uams(application, OUTDATED_PRIORITY);
+    }
     application->policy = NULL;
     changes_touch(&application->changes, &attempt->stored);
+}
+
+bool attempt_has_moved(const struct attempt *attempt, struct arena *arena,
+                       const struct report *report)
+{
+    struct report last;
+    return attempt->report.size > 0 && codec_decode_report(arena, attempt->report, &last) &&
+           strcmp(last.queue, report->queue) != 0;
 }
 
 void attempt_end_application(struct application *application, const struct turn *turn,

@@ -10,11 +10,12 @@ void attempt_begin(struct application *application, const struct turn *turn, int
                    const struct token *token);
 
 /* Takes the user, the queue and the priority from home's report. */
-void attempt_describe(struct application *application, struct bytes encoded,
-                      const struct report *report);
+void attempt_describe(struct application *application, const struct turn *turn,
+                      struct bytes encoded, const struct report *report);
 
-/* The AM's register call for an RM: without its placement constraints, which are ours to keep. */
-struct bytes attempt_registration(const struct attempt *attempt, struct arena *arena);
+/* True if the report names another queue than the last one that was taken. */
+bool attempt_has_moved(const struct attempt *attempt, struct arena *arena,
+                       const struct report *report);
 
 /* The attempt is over: its asks are withdrawn, and its containers wait for the next. */
 void attempt_retire(struct application *application, const struct turn *turn);

@@ -3,48 +3,28 @@
 #include <utlist.h>
 
 #include "common/codec/codec.h"
+#include "proxy/core/cluster_figures.h"
 #include "proxy/core/hold.h"
 #include "proxy/core/limits.h"
 
-static int32_t saturating_add(int32_t sum, int32_t more)
+/* The container as the AM would get it from one RM. */
+static struct bytes as_asked(const struct application *application, const struct grant *grant,
+                             struct arena *arena)
 {
-    return more > 0 && sum > INT32_MAX - more ? INT32_MAX : sum + (more > 0 ? more : 0);
-}
-
-/* Headroom counts only where asks can go now: MapReduce stalls on room that it cannot have. */
-static void add_figures(const struct application *application, const struct turn *turn,
-                        struct allocate_response *response)
-{
-    const struct outlook *outlook = &application->ledger.outlook;
-    FOR_EACH_SUBCLUSTER (s, application->linked) {
-        const struct link *link = application->links[s];
-        const struct resource *headroom = outlook->prospects[s].headroom;
-        if (headroom != NULL && subcluster_in(s, outlook->up)) {
-            resource_add(turn->arena, &response->headroom, headroom);
-        }
-        response->cluster_nodes = saturating_add(response->cluster_nodes, link->nodes);
-        if (link->has_load && !link->down && !link_is_lost(link)) {
-            response->has_load = true;
-            response->pending_containers =
-                saturating_add(response->pending_containers, link->pending_containers);
-            response->active_cores = saturating_add(response->active_cores, link->active_cores);
-        }
-    }
-    response->has_headroom = true;
-    response->has_priority = true;
-    response->priority = application->attempt.priority;
-    response->collector_info = application->collector_info;
-}
-
-/* The RM knew nothing of a SchedulingRequest's tags, and may have been asked under another id. */
-static struct bytes as_asked(const struct grant *grant, struct arena *arena)
-{
-    const struct origin *origin = grant->origin;
+    const struct key *key = grant->hold.key;
     struct bytes raw = arena_bytes(arena, grant->container->raw);
-    if (!key_is_request(grant->hold.key)) {
-        return raw;
+    int32_t vcores = key->any->shape->size->vcores;
+    if (vcores > 1 && cluster_figures_lack_cores(application, grant->id.subcluster)) {
+        /* That RM says one core whatever was asked, and MapReduce would give the container back. */
+        raw = codec_set_container_vcores(arena, raw, vcores);
     }
-    return codec_relabel_container(arena, raw, origin->allocation_request_id, origin->place.tags);
+    if (key_is_request(key)) {
+        /* The RM knew nothing of its tags, and may have been asked under another id. */
+        const struct origin *origin = grant->origin;
+        raw =
+            codec_relabel_container(arena, raw, origin->allocation_request_id, origin->place.tags);
+    }
+    return raw;
 }
 
 static void add_grants(struct application *application, const struct turn *turn,
@@ -57,7 +37,8 @@ static void add_grants(struct application *application, const struct turn *turn,
         if (hold_awaits_listing(&grant->hold, grant->container)) {
             continue;
         }
-        ARRAY_PUSH(turn->arena, response->allocated)->raw = as_asked(grant, turn->arena);
+        ARRAY_PUSH(turn->arena, response->allocated)->raw =
+            as_asked(application, grant, turn->arena);
         hold_deliver(grant->hold.key->demand, &grant->hold);
         grants_set_state(grants, grant, GRANT_DELIVERED);
     }
@@ -66,7 +47,10 @@ static void add_grants(struct application *application, const struct turn *turn,
 static void keep_reply(struct application *application, const struct turn *turn,
                        struct allocate_response *response)
 {
-    add_figures(application, turn, response);
+    cluster_figures_add(application, turn, response);
+    response->has_priority = true;
+    response->priority = application->attempt.priority;
+    response->collector_info = application->collector_info;
     application->reply.response_id = response->response_id;
     bytes_assign(&application->reply.encoded,
                  codec_encode_allocate_response(turn->arena, response));

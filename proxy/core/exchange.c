@@ -6,6 +6,7 @@
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
 #include "proxy/core/intake.h"
+#include "proxy/core/uam_token.h"
 
 /* An RM answers a call that is one behind with its last reply, and ignores what the call says. One
  * empty call fetches that reply. A second one leaves behind any call of ours still on its way. */
@@ -47,6 +48,23 @@ static void compose_question(const struct application *application, const struct
     *ARRAY_PUSH(turn->arena, request->releases) = (struct container_id){.attempt = earlier};
 }
 
+/* Home's is kept for a registration after its restart. A secondary's carries the sealed token. */
+static void compose_tracking_url(struct application *application, const struct turn *turn,
+                                 struct link *link, struct allocate_request *request)
+{
+    if (state_is_home(application, link)) {
+        if (request->tracking_url != NULL) {
+            alloc_set_string(&application->attempt.tracking_url, request->tracking_url);
+            changes_touch(&application->changes, &application->attempt.stored);
+        }
+    } else if (!link->token.recorded && turn->view->seal_key != NULL) {
+        const char *url = state_registration(application, turn->arena).tracking_url;
+        request->tracking_url = uam_token_add_to_url(turn, link, url);
+        link->token.recorded = true;
+        link->carries_token = true;
+    }
+}
+
 static void compose(struct application *application, const struct turn *turn, struct link *link,
                     struct allocate_request *request)
 {
@@ -62,6 +80,7 @@ static void compose(struct application *application, const struct turn *turn, st
                         turn->arena, request);
     }
     link->errands_alone = false;
+    compose_tracking_url(application, turn, link, request);
     link->carries_question = application->attempt.undecided && state_is_home(application, link);
     if (link->carries_question) {
         compose_question(application, turn, request);
@@ -97,6 +116,8 @@ static void land(struct application *application, struct link *link, bool taken)
     grants_land(&application->grants, link->subcluster, taken);
     blacklist_land(&application->blacklist, link->subcluster, taken);
     errands_land(&application->errands, link->subcluster, taken);
+    link->token.recorded &= taken || !link->carries_token;
+    link->carries_token = false;
     bytes_free(&link->request);
 }
 
@@ -112,6 +133,8 @@ void exchange_begin(struct application *application, struct link *link)
 {
     restate(application, link);
     errands_restate(&application->errands, link->subcluster);
+    /* An RM ignores the URL of a repeated registration. */
+    link->token.recorded = false;
     link->response_id = 0;
     link->empty_calls = 0;
     if (link->has_failed) {

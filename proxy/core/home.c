@@ -10,16 +10,27 @@
 #include "proxy/core/succession.h"
 
 enum {
-    AM_SILENCE_MS = 5000, /* longer than the heartbeat of any common AM */
+    AM_SILENCE_MS =
+        7500, /* half as long again as Flink's heartbeat, the slowest of the common AMs */
+    LONGEST_AM_SILENCE_MS = 60000,
+    /* Only the report shows that the application has been moved to another queue. */
+    FIRST_REVIEW_MS = 15000,
+    LONGEST_REVIEW_MS = 120000,
+    FIGURES_WAIT_MS = 1000,
     WATCH_INTERVAL_MS = 3000,
     LONGEST_WATCH_INTERVAL_MS = 60000,
     KEEP_ALIVE_MS = 30000,
 };
 
+static int64_t clamped(int64_t value, int64_t least, int64_t most)
+{
+    return value < least ? least : (value > most ? most : value);
+}
+
 static void call_as_am(struct application *application, const struct turn *turn, struct link *link,
                        enum method method, struct bytes argument)
 {
-    struct token token = application->attempt.tokens[0].token;
+    struct token token = application->attempt.tokens.home.token;
     link_call(link, turn, (struct rm_call){.method = method, .argument = argument, .token = token});
 }
 
@@ -27,6 +38,9 @@ static void call_for_report(struct application *application, const struct turn *
                             struct link *link)
 {
     struct application_request request = {.id = application->id};
+    application->review_interval =
+        clamped(2 * application->review_interval, FIRST_REVIEW_MS, LONGEST_REVIEW_MS);
+    application->review_at = turn->now + application->review_interval;
     link_call(link, turn,
               (struct rm_call){.method = METHOD_REPORT,
                                .argument = codec_encode_application_request(turn->arena, &request),
@@ -36,7 +50,8 @@ static void call_for_report(struct application *application, const struct turn *
 /* Returns true if home is to hear nothing in the AM's name for now. */
 static bool watch(struct application *application, const struct turn *turn, struct link *link)
 {
-    int64_t silent_at = application->am_heard_at + AM_SILENCE_MS;
+    int64_t patience = clamped(application->am_pause * 3 / 2, AM_SILENCE_MS, LONGEST_AM_SILENCE_MS);
+    int64_t silent_at = application->am_heard_at + patience;
     bool silent = !application->waiting.active && turn->now >= silent_at;
     if (!silent && !application->waiting.active) {
         turn_wake_at(turn, silent_at);
@@ -45,7 +60,9 @@ static bool watch(struct application *application, const struct turn *turn, stru
         return !state_is_waiting(application, METHOD_FINISH);
     }
     bool watching = silent || application->attempt.phase == PHASE_RETIRED;
-    if (application->suspect || (watching && turn->now >= application->watch_at)) {
+    /* A report may need a KDC that is away, and must not keep the AM's heartbeats from home. */
+    bool yields = !watching && link->method == METHOD_REPORT && link->failures > 0;
+    if ((application->suspect && !yields) || (watching && turn->now >= application->watch_at)) {
         call_for_report(application, turn, link);
         return true;
     }
@@ -62,8 +79,9 @@ void home_advance(struct application *application, const struct turn *turn, stru
         return;
     }
     if (link->state == LINK_REGISTERING) {
+        struct register_request request = state_registration(application, turn->arena);
         call_as_am(application, turn, link, METHOD_REGISTER,
-                   attempt_registration(attempt, turn->arena));
+                   codec_encode_register_request(turn->arena, &request));
     } else if (state_is_waiting(application, METHOD_FINISH)) {
         call_as_am(application, turn, link, METHOD_FINISH, attempt->finish_request);
     } else if (link->state == LINK_INQUIRING && attempt->register_response.size == 0) {
@@ -73,7 +91,11 @@ void home_advance(struct application *application, const struct turn *turn, stru
     } else if (link->state == LINK_READY) {
         /* Register waits for home's first reply, and an AM that waits sends no heartbeat. */
         link->due |= attempt->phase == PHASE_REGISTERING && !link->answered && link->failures == 0;
-        exchange_call(application, turn, link, &attempt->tokens[0].token);
+        exchange_call(application, turn, link, &attempt->tokens.home.token);
+        if (!link->in_flight && link->method == METHOD_ALLOCATE &&
+            turn->now >= application->review_at) {
+            call_for_report(application, turn, link);
+        }
     }
 }
 
@@ -133,6 +155,8 @@ static void take_already_registered(struct application *application, const struc
     turn_notice(turn, LOG_LEVEL_WARNING, "attempt_adopted",
                 "home has attempt %d registered already; it goes on from there", attempt->number);
     attempt->adopted = true;
+    attempt->resumed |= attempt->number == 1;
+    link->taking_over = true;
     changes_touch(&application->changes, &attempt->stored);
     link_enter(link, &application->changes, LINK_INQUIRING);
 }
@@ -188,9 +212,6 @@ static void follow_report(struct application *application, const struct turn *tu
     if (report->state >= YARN_FINISHED) {
         attempt_end_application(application, turn, final_status_of(report),
                                 "the home RM reports that the application is over");
-    } else if (replaced && report->state == YARN_RUNNING && !application->attempt.handed_over) {
-        attempt_end_application(application, turn, FINAL_FAILED,
-                                "a new attempt runs on another node");
     } else if (replaced && application->attempt.phase != PHASE_ENDING) {
         attempt_retire(application, turn);
     }
@@ -204,8 +225,7 @@ static void follow_report(struct application *application, const struct turn *tu
 static int64_t watch_interval(const struct application *application, const struct turn *turn)
 {
     int64_t away = application->attempt.handed_over ? turn->now - application->am_heard_at : 0;
-    int64_t interval = away / 10 > WATCH_INTERVAL_MS ? away / 10 : WATCH_INTERVAL_MS;
-    return interval < LONGEST_WATCH_INTERVAL_MS ? interval : LONGEST_WATCH_INTERVAL_MS;
+    return clamped(away / 10, WATCH_INTERVAL_MS, LONGEST_WATCH_INTERVAL_MS);
 }
 
 static bool take_report(struct application *application, const struct turn *turn, struct link *link,
@@ -223,12 +243,17 @@ static bool take_report(struct application *application, const struct turn *turn
     application->suspect = false;
     link->silent_since = NEVER;
     if (link->state == LINK_INQUIRING && application->attempt.register_response.size > 0) {
-        attempt_describe(application, outcome->result, &report);
         succession_inherit(application, turn);
+        attempt_describe(application, turn, outcome->result, &report);
+        application->figures_by = turn->now + FIGURES_WAIT_MS;
         exchange_begin(application, link);
         if (application->attempt.adopted) {
             exchange_resynchronise(application, link);
         }
+    } else if (report.attempt == application->attempt.number &&
+               application->attempt.phase == PHASE_RUNNING &&
+               attempt_has_moved(&application->attempt, turn->arena, &report)) {
+        attempt_describe(application, turn, outcome->result, &report);
     }
     succession_follow_report(application, turn, &report);
     follow_report(application, turn, &report);
@@ -267,6 +292,9 @@ static bool take_reply(struct application *application, const struct turn *turn,
     case METHOD_FINISH:
         return take_finish(application, turn, link, outcome);
     default:
+        if (outcome->exception == NULL) {
+            succession_confirm(application);
+        }
         return exchange_take_reply(application, turn, link, outcome) == EXCHANGE_FINE;
     }
 }

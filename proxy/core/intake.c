@@ -26,14 +26,16 @@ static bool claim_id(struct application *application, struct container_id id)
     return !inherited && id_ranges_add(&application->granted_ids, id.number);
 }
 
+/* While a link is taking over, `is_replay` marks the RM's last reply to our predecessor. */
 static void take_grant(struct application *application, const struct turn *turn,
-                       const struct link *link, const struct container *container)
+                       const struct link *link, const struct container *container, bool is_replay)
 {
     int s = link->subcluster;
     struct grant *known = grants_find(&application->grants, s, container->id);
     turn->update->tally.granted += known == NULL;
-    if (known != NULL && known->state == GRANT_INHERITED && link->taking_over) {
-        /* It answers an ask that the earlier attempt left behind, so nobody has launched it. */
+    if (known != NULL && link->taking_over && !is_replay &&
+        (known->state == GRANT_INHERITED || known->state == GRANT_DELIVERED)) {
+        /* The registration has listed it, but no AM has heard of it, so nobody has launched it. */
         ledger_spurn_grant(&application->ledger, s, container);
         grants_set_state(&application->grants, known, GRANT_SURPLUS);
     } else if (known != NULL) {
@@ -43,9 +45,8 @@ static void take_grant(struct application *application, const struct turn *turn,
         report_clash(application, turn, link, container->id);
         ledger_spurn_grant(&application->ledger, s, container);
         grants_add(&application->grants, s, container->id, GRANT_SURPLUS);
-    } else if (application->attempt.adopted && application->attempt.phase == PHASE_REGISTERING &&
-               state_is_home(application, link)) {
-        /* This is home's last reply from before the adoption, so the AM may be running it. */
+    } else if (link->taking_over && is_replay) {
+        /* The reply is from before the adoption, so the AM may be running it. */
         grants_add(&application->grants, s, container->id, GRANT_DELIVERED);
     } else if (!claims_take(application, turn, s, container)) {
         turn->update->tally.surplus++;
@@ -77,7 +78,8 @@ static bool take_completion(struct application *application, const struct link *
         grants_set_state(grants, grant, GRANT_ENDED);
         return is_news;
     }
-    bool maybe_unknown = application->attempt.adopted && state_is_home(application, link);
+    bool maybe_unknown = state_is_home(application, link) ? application->attempt.adopted
+                                                          : application->attempt.resumed;
     bool is_new_number = maybe_unknown && id_ranges_add(&application->granted_ids, id.number);
     if (grant == NULL) {
         return is_new_number;
@@ -106,6 +108,12 @@ static bool take_running(struct application *application, const struct link *lin
 {
     struct grants *grants = &application->grants;
     struct grant *grant = grants_find(grants, link->subcluster, container->id);
+    if (grant != NULL && grant->state == GRANT_DISOWNED && grant->origin == NULL &&
+        link->taking_over && application->attempt.resumed) {
+        /* The AM has released it before this listing, and is to hear of its end. */
+        grants_set_state(grants, grant, GRANT_DELIVERED);
+        return false;
+    }
     if (grant != NULL && grant->state == GRANT_INHERITED && state_is_home(application, link)) {
         if (grant->origin == NULL) {
             grants_set_state(grants, grant, GRANT_SURPLUS);
@@ -120,9 +128,11 @@ static bool take_running(struct application *application, const struct link *lin
         grants_set_state(grants, grant, GRANT_DELIVERED);
         return true;
     }
-    if (link->taking_over) {
-        /* An adopted attempt goes on with the containers that it has. */
-        bool is_own = application->attempt.adopted && claim_id(application, container->id);
+    if (link->taking_over && !state_is_home(application, link)) {
+        bool is_own = application->attempt.resumed;
+        if (is_own) {
+            claim_id(application, container->id);
+        }
         grants_add(grants, link->subcluster, container->id,
                    is_own ? GRANT_DELIVERED : GRANT_INHERITED);
         return false;
@@ -251,13 +261,13 @@ static void take_home_fields(struct application *application, const struct turn 
     struct attempt *attempt = &application->attempt;
     news->command = reply->command;
     news->unknown = reply->unknown;
-    if (reply->amrm_token.identifier.size > 0 &&
-        state_roll_token(application, &reply->amrm_token)) {
-        news->amrm_token = reply->amrm_token;
+    if (am_tokens_roll(&attempt->tokens, turn->arena, &reply->amrm_token, &news->amrm_token)) {
+        changes_touch(&application->changes, &attempt->stored);
         turn_notice(turn, LOG_LEVEL_INFO, "token_rolled", "home has replaced the AM's token");
     }
     if (reply->has_priority && reply->priority != attempt->priority) {
         attempt->priority = reply->priority;
+        state_outdate_uams(application, OUTDATED_PRIORITY);
         changes_touch(&application->changes, &attempt->stored);
     }
     if (!bytes_equal(application->collector_info, reply->collector_info)) {
@@ -282,11 +292,13 @@ void intake_reply(struct application *application, const struct turn *turn, stru
                   const struct allocate_response *reply)
 {
     struct allocate_response news = {.updated_nodes = reply->updated_nodes};
+    bool is_home = state_is_home(application, link);
+    bool is_replay = is_home || reply->response_id == 0;
     take_figures(application, link, reply);
     bearings_note_reply(turn, link->subcluster, reply);
     take_nm_tokens(application, turn, link, reply->nm_tokens);
     for (size_t i = 0; i < reply->allocated.count; i++) {
-        take_grant(application, turn, link, &reply->allocated.items[i]);
+        take_grant(application, turn, link, &reply->allocated.items[i], is_replay);
     }
     news.previous_containers =
         take_all_running(application, turn, link, reply->previous_containers);
@@ -302,12 +314,12 @@ void intake_reply(struct application *application, const struct turn *turn, stru
             *ARRAY_PUSH(turn->arena, news.completed) = reply->completed.items[i];
         }
     }
-    if (state_is_home(application, link)) {
+    if (is_home) {
         take_home_fields(application, turn, reply, &news);
     } else {
         take_uam_token(application, turn, link, &reply->amrm_token);
     }
-    if (link->taking_over) {
+    if (link->taking_over && (is_home || !is_replay)) {
         link->taking_over = false;
         changes_touch(&application->changes, &link->stored);
     }
@@ -357,7 +369,8 @@ void intake_decide(struct application *application, const struct turn *turn, boo
             disown_inherited(application, s);
             link->taking_over = false;
             changes_touch(&application->changes, &link->stored);
-        } else if (link->token.token.identifier.size > 0 && !link_is_lost(link)) {
+        } else if ((link->token.token.identifier.size > 0 || link->taking_over) &&
+                   !link_is_lost(link)) {
             link->rejoin = true;
             changes_touch(&application->changes, &link->stored);
         }
@@ -370,6 +383,7 @@ void intake_registration(struct application *application, const struct turn *tur
                          struct link *link, const struct register_response *response)
 {
     ledger_note_maximum(&application->ledger, link->subcluster, &response->maximum);
+    link->ignores_cores = response->ignores_cores;
     take_nm_tokens(application, turn, link, response->previous_nm_tokens);
     struct allocate_response news = {
         .previous_containers =
@@ -381,6 +395,19 @@ void intake_registration(struct application *application, const struct turn *tur
     } else if (link->rejoin && !link->taking_over) {
         disown_inherited(application, link->subcluster);
         link->rejoin = false;
+    }
+}
+
+void intake_listing(struct application *application, const struct link *link,
+                    container_id_array ids)
+{
+    for (size_t i = 0; i < ids.count; i++) {
+        struct grant *grant = grants_find(&application->grants, link->subcluster, ids.items[i]);
+        if (grant == NULL) {
+            grants_add(&application->grants, link->subcluster, ids.items[i], GRANT_DELIVERED);
+        } else {
+            grants_set_state(&application->grants, grant, GRANT_DELIVERED);
+        }
     }
 }
 

@@ -19,6 +19,8 @@ struct link *link_create(struct changes *changes, int subcluster)
     link->state = LINK_IDLE;
     link->silent_since = NEVER;
     link->epoch = -1;
+    link->queue = (struct queue_state){.read_at = NEVER, .unserved_since = NEVER};
+    link->room.read_at = NEVER;
     changes_add(changes, &link->stored, RECORD_LINK);
     return link;
 }
@@ -39,7 +41,7 @@ void kept_token_set(struct kept_token *kept, const struct token *token)
     bytes_assign(&kept->token.password, token ? token->password : (struct bytes){0});
     kept->token.kind = AMRM_TOKEN_KIND;
     kept->token.service = "";
-    kept->shared = false;
+    kept->recorded = false;
 }
 
 void link_enter(struct link *link, struct changes *changes, enum link_state state)
@@ -79,20 +81,25 @@ void link_call(struct link *link, const struct turn *turn, struct rm_call call)
     }
 }
 
+void link_back_off(struct link *link, const struct turn *turn, uint64_t random)
+{
+    int64_t delay = FIRST_RETRY_MS
+                    << (link->failures < MAX_DOUBLINGS ? link->failures : MAX_DOUBLINGS);
+    delay = delay < LONGEST_RETRY_MS ? delay : LONGEST_RETRY_MS;
+    link->next_call_at = turn->now + delay / 2 + (int64_t)(random % (uint64_t)(delay / 2));
+    link->failures += link->failures <= MAX_DOUBLINGS;
+}
+
 void link_fail(struct link *link, const struct turn *turn, const struct outcome *outcome,
                uint64_t random)
 {
     static const struct outcome garbled = {.exception = EXCEPTION_IO,
                                            .message = "the reply is malformed"};
     outcome = outcome->exception != NULL ? outcome : &garbled;
-    int64_t delay = FIRST_RETRY_MS
-                    << (link->failures < MAX_DOUBLINGS ? link->failures : MAX_DOUBLINGS);
-    delay = delay < LONGEST_RETRY_MS ? delay : LONGEST_RETRY_MS;
-    link->next_call_at = turn->now + delay / 2 + (int64_t)(random % (uint64_t)(delay / 2));
     turn_notice(turn, link->failures == 0 ? LOG_LEVEL_WARNING : LOG_LEVEL_DEBUG, "rm_call_failed",
                 "%s at %s: %s", method_name(link->method),
                 turn_subcluster_name(turn, link->subcluster), turn_describe(turn, outcome));
-    link->failures += link->failures <= MAX_DOUBLINGS;
+    link_back_off(link, turn, random);
     link->has_failed = true;
     link->registration_astray |= link->method == METHOD_REGISTER;
     link->slow = true;
@@ -104,6 +111,14 @@ void link_poll_later(struct link *link, const struct turn *turn)
     int64_t waited = link->silent_since == NEVER ? 0 : turn->now - link->silent_since;
     int64_t delay = SHORTEST_POLL_MS + waited / 2;
     link->next_call_at = turn->now + (delay < LONGEST_RETRY_MS ? delay : LONGEST_RETRY_MS);
+}
+
+void link_end_side_call(struct link *link, const struct turn *turn, const struct outcome *outcome)
+{
+    if (outcome_is_transient(outcome)) {
+        link->next_call_at = turn->now + FIRST_RETRY_MS;
+    }
+    link->silent_since = NEVER;
 }
 
 void link_succeed(struct link *link, const struct turn *turn)

@@ -16,13 +16,36 @@ enum link_state {
     LINK_READY = 5,
     LINK_FINISHING = 6,
     LINK_KILLING = 7,
-    LINK_CLOSED = 8, /* for good: an RM takes an application id only once */
+    LINK_CLOSED = 8, /* until the RM forgets the application: it takes an id only once */
 };
 
 /* A token that owns its bytes. */
 struct kept_token {
     struct token token; /* an AMRM token, or absent */
-    bool shared;        /* it has been given out for the other nodes */
+    bool recorded;      /* its RM has been given the sealed copy; see uam_token.h */
+};
+
+/* What has changed at home and not yet for an unmanaged AM. These numbers are in the journal. */
+enum { OUTDATED_QUEUE = 1, OUTDATED_PRIORITY = 2 };
+
+/* What a secondary's client port has told of the application's queue. See queue_state.h. */
+struct queue_state {
+    int64_t read_at;   /* when the last reading ended, well or badly, or NEVER */
+    bool known;        /* it ended well */
+    bool counts_nodes; /* the call for the number of nodes is to follow */
+    bool stopped;
+    int64_t available_mb;
+    int64_t available_vcores;
+    int64_t unserved_since; /* asks have waited there without a sign of headroom, or NEVER */
+    bool inactive;          /* and that although the queue has room */
+};
+
+/* The free room of a sub-cluster's hosts, by its last node listing. */
+struct drained_room {
+    int64_t read_at;     /* or NEVER */
+    uint64_t generation; /* of the view */
+    int64_t drained_mb, drained_vcores;
+    int64_t other_mb, other_vcores;
 };
 
 struct link {
@@ -33,9 +56,15 @@ struct link {
     bool submitted;          /* the RM may have an unmanaged AM of ours */
     bool rejoin;             /* register again, to list the containers that a new attempt keeps */
 
-    /* From another node. */
-    struct kept_token offered; /* its token, until home has accepted the attempt */
-    bool taking_over;          /* the containers that the RM lists are an earlier attempt's */
+    /* Updates of its queue and priority. */
+    unsigned outdated;
+    bool outdated_in_flight; /* home has changed again since the last one was sent */
+    bool moved_last;
+    int64_t update_at; /* when an update that has failed is tried again */
+
+    /* From another node, or from before the journal was lost. */
+    struct kept_token offered; /* from the store, until home has accepted the attempt */
+    bool taking_over;          /* the RM may have containers that we have not seen granted */
 
     /* The exchange of allocate calls. */
     int32_t response_id;
@@ -44,6 +73,7 @@ struct link {
     struct bytes request;  /* the unanswered one, which is retried unchanged */
     bool carries_question; /* to home: does the application keep its containers? */
     bool carries_errands;
+    bool carries_token;  /* in its tracking URL */
     bool names_overflow; /* it had no room for all of the blacklist */
     int64_t restate_at;  /* when to say everything once more, or 0 */
     bool errands_alone;  /* a call with errands was refused, so they go without asks */
@@ -55,6 +85,9 @@ struct link {
     bool has_load;
     int32_t pending_containers;
     int32_t active_cores;
+    bool ignores_cores; /* it schedules by memory alone */
+    struct queue_state queue;
+    struct drained_room room;
 
     /* The call in flight. */
     bool in_flight;
@@ -96,13 +129,19 @@ bool link_may_call(const struct link *link, const struct turn *turn);
 /* The call's `subcluster` is filled in. */
 void link_call(struct link *link, const struct turn *turn, struct rm_call call);
 
+/* Waits before the next call, the longer the more have failed. `random` is any random number. */
+void link_back_off(struct link *link, const struct turn *turn, uint64_t random);
+
 /* Backs off after a call that failed. An outcome without an exception is a result that could not be
- * read. `random` is any random number. */
+ * read. */
 void link_fail(struct link *link, const struct turn *turn, const struct outcome *outcome,
                uint64_t random);
 
 /* Waits before asking again for something that is not ready, the longer the longer it has taken. */
 void link_poll_later(struct link *link, const struct turn *turn);
+
+/* Ends a call that does not count for or against the link's health. */
+void link_end_side_call(struct link *link, const struct turn *turn, const struct outcome *outcome);
 
 /* The RM has answered an allocate. */
 void link_succeed(struct link *link, const struct turn *turn);

@@ -3,6 +3,8 @@ libproxy_a_SOURCES += \
 	proxy/core/admission.h \
 	proxy/core/am_calls.c \
 	proxy/core/am_calls.h \
+	proxy/core/am_tokens.c \
+	proxy/core/am_tokens.h \
 	proxy/core/application.c \
 	proxy/core/application.h \
 	proxy/core/attempt.c \
@@ -23,6 +25,8 @@ libproxy_a_SOURCES += \
 	proxy/core/chores.h \
 	proxy/core/claims.c \
 	proxy/core/claims.h \
+	proxy/core/cluster_figures.c \
+	proxy/core/cluster_figures.h \
 	proxy/core/delivery.c \
 	proxy/core/delivery.h \
 	proxy/core/demand.c \
@@ -62,6 +66,8 @@ libproxy_a_SOURCES += \
 	proxy/core/origin.h \
 	proxy/core/outlook.c \
 	proxy/core/outlook.h \
+	proxy/core/queue_state.c \
+	proxy/core/queue_state.h \
 	proxy/core/reasons.c \
 	proxy/core/reasons.h \
 	proxy/core/rebalance.c \
@@ -92,6 +98,10 @@ libproxy_a_SOURCES += \
 	proxy/core/turn.h \
 	proxy/core/uam.c \
 	proxy/core/uam.h \
+	proxy/core/uam_token.c \
+	proxy/core/uam_token.h \
+	proxy/core/uam_updates.c \
+	proxy/core/uam_updates.h \
 	proxy/core/view.c \
 	proxy/core/view.h \
 	proxy/core/wishes.c \

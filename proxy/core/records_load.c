@@ -52,8 +52,10 @@ static struct stored *load_attempt(struct loader *loader, const void *value)
     }
     attempt->number = in->number;
     attempt->phase = (enum phase)in->phase;
-    for (size_t i = 0; i < in->n_tokens && i < TOKENS_KEPT; i++) {
-        load_token(&attempt->tokens[i], in->tokens[i]);
+    if (in->n_tokens > 0) {
+        bool has_second = in->n_tokens > 1 && in->tokens[1]->identifier.len > 0;
+        load_token(&attempt->tokens.home, in->tokens[0]);
+        load_token(&attempt->tokens.launch, in->tokens[has_second ? 1 : 0]);
     }
     bytes_assign(&attempt->register_request, bytes_of(in->register_request));
     bytes_assign(&attempt->register_response, bytes_of(in->register_response));
@@ -67,7 +69,9 @@ static struct stored *load_attempt(struct loader *loader, const void *value)
     attempt->adopted = in->adopted;
     attempt->undecided = in->undecided;
     bytes_assign(&attempt->submission_rest, bytes_of(in->submission_rest));
-    attempt->shares_tokens = in->shares_tokens;
+    attempt->tokens_in_store = in->tokens_in_store;
+    attempt->resumed = in->has_resumed ? in->resumed : in->adopted;
+    alloc_set_string(&attempt->tracking_url, in->tracking_url);
     attempt->handed_over = in->handed_over;
     application->ledger.policy_hash = in->policy_hash;
     application->am_finished = in->am_finished;
@@ -106,6 +110,8 @@ static struct stored *load_link(struct loader *loader, const void *value)
     link->rejoin = in->rejoin;
     load_token(&link->offered, in->offered);
     link->taking_over = in->taking_over;
+    link->outdated = in->outdated & (OUTDATED_QUEUE | OUTDATED_PRIORITY);
+    link->ignores_cores = in->ignores_cores;
     link->response_id = in->response_id;
     link->nodes = in->nodes;
     if (in->maximum.len > 0) {

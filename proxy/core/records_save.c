@@ -2,6 +2,7 @@
 
 #include <endian.h>
 
+#include "common/base/alloc.h"
 #include "common/codec/codec.h"
 #include "proxy/core/footprint.h"
 #include "proxy/core/records.pb-c.h"
@@ -40,15 +41,13 @@ static Kept__Token *save_token(const struct saver *saver, const struct kept_toke
 static struct bytes save_attempt(const struct saver *saver, const void *object)
 {
     const struct attempt *attempt = object;
-    Kept__Token *tokens[TOKENS_KEPT];
-    for (int i = 0; i < TOKENS_KEPT; i++) {
-        tokens[i] = save_token(saver, &attempt->tokens[i]);
-    }
+    Kept__Token *tokens[] = {save_token(saver, &attempt->tokens.home),
+                             save_token(saver, &attempt->tokens.launch)};
     Kept__Attempt out = KEPT__ATTEMPT__INIT;
     out.number = attempt->number;
     out.phase = (int32_t)attempt->phase;
     out.home = name_of(saver, saver->application->view->home);
-    out.n_tokens = TOKENS_KEPT;
+    out.n_tokens = COUNT_OF(tokens);
     out.tokens = tokens;
     out.register_request = binary(attempt->register_request);
     out.register_response = binary(attempt->register_response);
@@ -61,7 +60,10 @@ static struct bytes save_attempt(const struct saver *saver, const void *object)
     out.has_undecided = out.undecided = attempt->undecided;
     out.has_submission_rest = attempt->submission_rest.size > 0;
     out.submission_rest = binary(attempt->submission_rest);
-    out.has_shares_tokens = out.shares_tokens = attempt->shares_tokens;
+    out.has_tokens_in_store = out.tokens_in_store = attempt->tokens_in_store;
+    out.has_resumed = attempt->adopted;
+    out.resumed = attempt->resumed;
+    out.tracking_url = attempt->tracking_url;
     out.has_handed_over = out.handed_over = attempt->handed_over;
     out.exception = attempt->exception;
     out.exception_message = attempt->exception ? attempt->exception_message : NULL;
@@ -98,6 +100,9 @@ static struct bytes save_link(const struct saver *saver, const void *object)
         out.offered = save_token(saver, &link->offered);
     }
     out.has_taking_over = out.taking_over = link->taking_over;
+    out.has_outdated = link->outdated != 0;
+    out.outdated = link->outdated;
+    out.has_ignores_cores = out.ignores_cores = link->ignores_cores;
     out.response_id = link->response_id;
     out.nodes = link->nodes;
     out.maximum = save_resource(saver, outlook->prospects[link->subcluster].maximum);

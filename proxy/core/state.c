@@ -1,7 +1,6 @@
 #include "proxy/core/state.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/base/alloc.h"
 
@@ -30,34 +29,32 @@ uint64_t state_random(struct application *application)
     return hash_of(&application->view->hash_key, &application->random, sizeof(application->random));
 }
 
-const struct token *state_find_token(const struct application *application, struct bytes identifier)
+struct register_request state_registration(const struct application *application,
+                                           struct arena *arena)
 {
-    for (int i = 0; i < TOKENS_KEPT && identifier.size > 0; i++) {
-        const struct token *token = &application->attempt.tokens[i].token;
-        if (bytes_equal(token->identifier, identifier)) {
-            return token;
-        }
-    }
-    return NULL;
+    const struct attempt *attempt = &application->attempt;
+    struct register_request request = {0};
+    codec_decode_register_request(arena, attempt->register_request, &request);
+    request.placement_constraints.count = 0;
+    request.tracking_url = attempt->tracking_url ?: (request.tracking_url ?: "");
+    return request;
 }
 
-bool state_roll_token(struct application *application, const struct token *token)
+void state_outdate_uams(struct application *application, unsigned what)
 {
-    struct kept_token *tokens = application->attempt.tokens;
-    if (bytes_equal(tokens[0].token.identifier, token->identifier)) {
-        return false;
+    FOR_EACH_SUBCLUSTER (s, state_secondaries(application)) {
+        struct link *link = application->links[s];
+        if (!link_is_gone(link)) {
+            link->outdated |= what;
+            link->outdated_in_flight = true;
+            changes_touch(&application->changes, &link->stored);
+        }
     }
-    struct kept_token oldest = tokens[TOKENS_KEPT - 1];
-    memmove(&tokens[1], &tokens[0], (TOKENS_KEPT - 1) * sizeof(*tokens));
-    tokens[0] = oldest;
-    kept_token_set(&tokens[0], token);
-    changes_touch(&application->changes, &application->attempt.stored);
-    return true;
 }
 
 void state_doubt(struct application *application, const struct turn *turn)
 {
-    if (application->attempt.shares_tokens && application->attempt.user != NULL) {
+    if (application->attempt.user != NULL) {
         application->doubted_at = turn->now;
         application->suspect = true;
         turn_wake_at(turn, turn->now + 1);

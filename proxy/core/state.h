@@ -3,6 +3,7 @@
 #define PROXY_CORE_STATE_H
 
 #include "common/codec/codec.h"
+#include "proxy/core/am_tokens.h"
 #include "proxy/core/blacklist.h"
 #include "proxy/core/errands.h"
 #include "proxy/core/grants.h"
@@ -22,27 +23,27 @@ enum phase {
     PHASE_ENDING = 5,  /* the application is over, and its unmanaged AMs are being ended */
 };
 
-/* The newest token, and the ones before it, which the AM may still be using. */
-enum { TOKENS_KEPT = 3 };
-
 struct attempt {
     struct stored stored;
     int32_t number;
     enum phase phase;
-    struct kept_token tokens[TOKENS_KEPT];
+    struct am_tokens tokens;
     struct bytes register_request;
     struct bytes register_response; /* empty until home has accepted the attempt */
     struct bytes finish_request;    /* the AM's, or ours if the application ended without one */
     struct bytes report;            /* home's; it names the user and the queue */
     struct bytes submission_rest;   /* the submission's fields that no report shows */
-    bool shares_tokens;             /* with the other nodes */
+    bool tokens_in_store;           /* in the federation's store, which is to forget them */
+    char *tracking_url;             /* the AM's latest, or NULL for that of its register call */
     char *user;
     char *queue;
     int32_t priority;
 
-    /* Home had it registered before we knew of it, so it may hold containers that we do not know.
-     */
+    /* It was registered before we knew of it, so home may hold containers that we do not know. */
     bool adopted;
+
+    /* And its AM has been running, so the containers at the secondaries are its own too. */
+    bool resumed;
 
     /* Home has yet to tell whether it keeps the containers of earlier attempts. */
     bool undecided;
@@ -114,9 +115,13 @@ struct application {
     float progress;
     struct bytes collector_info;
     int64_t am_heard_at; /* NEVER until the first step */
-    int64_t watch_at;    /* when to read home's report, if the AM stays silent */
-    bool suspect;        /* home has refused a call, so its report is read at once */
-    int64_t doubted_at;  /* since when another node may have the unmanaged AMs, or NEVER */
+    int64_t am_pause;    /* between the last answer and the AM's latest call */
+    int64_t review_at;   /* when to read home's report although the AM is calling */
+    int64_t review_interval;
+    int64_t figures_by; /* until when register waits for the secondaries' figures */
+    int64_t watch_at;   /* when to read home's report, if the AM stays silent */
+    bool suspect;       /* home has refused a call, so its report is read at once */
+    int64_t doubted_at; /* since when another node may have the unmanaged AMs, or NEVER */
     int64_t ending_since;
     bool am_finished; /* home has taken the AM's finish */
     bool fresh_polls; /* an RM has answered since the last look for stalled shares */
@@ -154,12 +159,13 @@ subcluster_set state_secondaries(const struct application *application);
 
 uint64_t state_random(struct application *application);
 
-/* One of the attempt's tokens, or NULL. */
-const struct token *state_find_token(const struct application *application,
-                                     struct bytes identifier);
+/* The AM's register call as an RM is to hear it: with its latest tracking URL, and without its
+ * placement constraints, which are ours to keep. It is in `arena`. */
+struct register_request state_registration(const struct application *application,
+                                           struct arena *arena);
 
-/* Makes it the attempt's newest token. False if it is that already. */
-bool state_roll_token(struct application *application, const struct token *token);
+/* Notes a change at home, as one of OUTDATED_*, for every unmanaged AM. */
+void state_outdate_uams(struct application *application, unsigned what);
 
 /* Another node may have taken the unmanaged AMs. They hear nothing more until home has told. */
 void state_doubt(struct application *application, const struct turn *turn);

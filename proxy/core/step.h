@@ -23,9 +23,9 @@ struct shared_token {
 };
 typedef ARRAY(struct shared_token) shared_token_array;
 
-/* What the federation's store holds of an application. Any part may be missing. */
+/* What the federation's store holds of an application. Any part may be missing. Tokens are there
+ * only from a daemon that does not record them at the RMs. */
 struct heritage {
-    bool shares_tokens;      /* the nodes share tokens, whether or not there are any yet */
     struct bytes submission; /* its ApplicationSubmissionContext */
     shared_token_array tokens;
 };
@@ -108,8 +108,7 @@ struct tally {
  * before a call or the answer leaves. It holds until the arena is reset or the next step. */
 struct update {
     ARRAY(struct record) records;
-    shared_token_array tokens; /* new ones, for the other nodes */
-    bool forget_tokens;        /* no node needs any of the application's tokens again */
+    bool forget_tokens; /* no node needs the application's tokens in the store again */
     ARRAY(struct rm_call) calls;
 
     /* The answer to an EVENT_AM_CALL that was turned away at once. A call that was waiting before

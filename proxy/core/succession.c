@@ -2,7 +2,6 @@
 
 #include "common/codec/codec.h"
 #include "proxy/core/attempt.h"
-#include "proxy/core/choice.h"
 #include "proxy/core/exchange.h"
 
 /* The node of the last attempt ends the unmanaged AMs first, in the words of its AM. */
@@ -21,16 +20,15 @@ void succession_receive(struct application *application, const struct turn *turn
 {
     struct attempt *attempt = &application->attempt;
     struct submission submission;
-    attempt->shares_tokens = heritage->shares_tokens;
+    attempt->tokens_in_store |= heritage->tokens.count > 0;
     if (heritage->submission.size > 0 &&
         codec_decode_submission_context(turn->arena, heritage->submission, &submission)) {
         bytes_assign(&attempt->submission_rest, submission.unknown);
     }
-    bool own_are_current = follows_own_attempt(application, turn);
     for (size_t i = 0; i < heritage->tokens.count; i++) {
         const struct shared_token *shared = &heritage->tokens.items[i];
         struct link *link = state_link(application, shared->subcluster);
-        if (!state_is_home(application, link) && (link->state == LINK_IDLE || !own_are_current)) {
+        if (!state_is_home(application, link)) {
             kept_token_set(&link->offered, &shared->token);
             changes_touch(&application->changes, &link->stored);
         }
@@ -47,25 +45,15 @@ static void leave_exchange(struct application *application, struct link *link,
     link_enter(link, &application->changes, state);
 }
 
-/* Starts with the unmanaged AMs whose tokens were received. Returns true if there are any. */
-static bool take_over(struct application *application, const struct turn *turn)
+/* Its RM's report tells whether there is an unmanaged AM, and has the token. */
+static void take_over(struct application *application, struct link *link)
 {
-    bool any = false;
-    FOR_EACH_SUBCLUSTER (s, state_secondaries(application)) {
-        struct link *link = application->links[s];
-        if (link->offered.token.identifier.size > 0 && !link_is_lost(link)) {
-            turn_notice(turn, LOG_LEVEL_INFO, "uam_shared", "another node has left a token for %s",
-                        turn_subcluster_name(turn, s));
-            leave_exchange(application, link, LINK_INQUIRING);
-            kept_token_set(&link->token, &link->offered.token);
-            link->taking_over = true;
-            /* A last call of the other node may be on its way, like one that we gave up on. */
-            link->has_failed = true;
-        }
-        kept_token_set(&link->offered, NULL);
-        any |= link->taking_over;
+    leave_exchange(application, link, LINK_INQUIRING);
+    if (link->offered.token.identifier.size > 0) {
+        kept_token_set(&link->token, &link->offered.token);
     }
-    return any;
+    link->taking_over = true;
+    link->token_doubts = 0;
 }
 
 static bool has_inherited(const struct application *application)
@@ -80,27 +68,31 @@ static bool has_inherited(const struct application *application)
 
 void succession_inherit(struct application *application, const struct turn *turn)
 {
+    struct attempt *attempt = &application->attempt;
     const struct view *view = application->view;
-    if (application->attempt.number == 1 && !application->attempt.adopted) {
+    if (attempt->number == 1 && !attempt->adopted) {
         return;
     }
-    application->attempt.handed_over = false;
-    bool takes_over = take_over(application, turn);
-    const struct policy *policy = choice_follow(application, turn);
-    subcluster_set allowed = policy_usable(policy, view->members, view->home);
-    FOR_EACH_SUBCLUSTER (s, (allowed | application->linked) & ~subcluster_bit(view->home)) {
+    bool own_are_current = follows_own_attempt(application, turn) && !attempt->handed_over;
+    bool takes_over = false;
+    /* The policy may have changed since, so any member may have one. */
+    FOR_EACH_SUBCLUSTER (s, (view->members | application->linked) & ~subcluster_bit(view->home)) {
         struct link *link = state_link(application, s);
-        if (link->state == LINK_IDLE) {
-            /* An attempt on another node may have left an unmanaged AM there. */
-            link_enter(link, &application->changes, LINK_INQUIRING);
-        } else if (!link_is_lost(link)) {
+        if (link_is_lost(link)) {
+            continue;
+        }
+        if (!own_are_current || (attempt->resumed && link->state == LINK_IDLE)) {
+            take_over(application, link);
+        } else if (link->state != LINK_IDLE) {
             turn_notice(turn, LOG_LEVEL_INFO, "uam_taken_over", "at %s",
                         turn_subcluster_name(turn, s));
         }
+        kept_token_set(&link->offered, NULL);
+        takes_over |= link->taking_over;
     }
-    application->attempt.undecided =
-        has_inherited(application) || (takes_over && !application->attempt.adopted);
-    changes_touch(&application->changes, &application->attempt.stored);
+    attempt->handed_over = false;
+    attempt->undecided = has_inherited(application) || (takes_over && !attempt->resumed);
+    changes_touch(&application->changes, &attempt->stored);
 }
 
 bool succession_is_in_doubt(const struct application *application)
@@ -127,7 +119,6 @@ static void let_go(struct application *application, const struct turn *turn)
     FOR_EACH_SUBCLUSTER (s, state_secondaries(application)) {
         struct link *link = application->links[s];
         leave_exchange(application, link, link_is_gone(link) ? link->state : LINK_INQUIRING);
-        kept_token_set(&link->offered, &link->token.token);
     }
     while (application->grants.table != NULL) {
         grants_remove(&application->grants, application->grants.table);
@@ -145,7 +136,7 @@ void succession_follow_report(struct application *application, const struct turn
             application->links[s]->next_call_at = turn->now + PRECEDENCE_MS;
         }
     }
-    if (!application->attempt.shares_tokens || report->state >= YARN_FINISHED) {
+    if (report->state >= YARN_FINISHED) {
         return;
     }
     bool doubted = application->doubted_at != NEVER;
@@ -153,31 +144,15 @@ void succession_follow_report(struct application *application, const struct turn
     /* An attempt in between may have come and gone unseen. */
     if ((later > 0 && report->state == YARN_RUNNING) || (later > 1 && doubted)) {
         let_go(application, turn);
-    } else if (application->links[turn->view->home]->sent_at >= application->doubted_at) {
-        application->doubted_at = NEVER;
     } else {
-        /* This report was asked for before the doubt arose. */
-        application->suspect |= doubted;
+        succession_confirm(application);
     }
 }
 
-void succession_publish(struct application *application, const struct turn *turn)
+void succession_confirm(struct application *application)
 {
-    const struct attempt *attempt = &application->attempt;
-    if (!attempt->shares_tokens) {
-        return;
+    if (application->links[application->view->home]->sent_at >= application->doubted_at) {
+        application->doubted_at = NEVER;
     }
-    turn->update->forget_tokens = turn->update->ended && attempt->phase == PHASE_ENDING;
-    if (attempt->phase == PHASE_ENDING || attempt->handed_over ||
-        application->doubted_at != NEVER) {
-        return;
-    }
-    FOR_EACH_SUBCLUSTER (s, state_secondaries(application)) {
-        struct link *link = application->links[s];
-        if (!link->token.shared && link->token.token.identifier.size > 0) {
-            link->token.shared = true;
-            *ARRAY_PUSH(turn->arena, turn->update->tokens) =
-                (struct shared_token){s, link->token.token};
-        }
-    }
+    application->suspect = application->doubted_at != NEVER;
 }

@@ -1,5 +1,6 @@
-/* Unmanaged AMs that pass from one attempt to the next: on this node, or from node to node by way
- * of tokens that the nodes share. At any time only one node may speak for an unmanaged AM. */
+/* Unmanaged AMs that pass from one attempt to the next, on this node or from node to node, and
+ * from a daemon that has lost its journal to its successor. At any time only one node may speak for
+ * an unmanaged AM. */
 #ifndef PROXY_CORE_SUCCESSION_H
 #define PROXY_CORE_SUCCESSION_H
 
@@ -10,8 +11,8 @@
 void succession_receive(struct application *application, const struct turn *turn,
                         const struct heritage *heritage);
 
-/* Takes over earlier attempts' unmanaged AMs, once home has accepted and described this one. If
- * they have containers, the attempt is left `undecided`. */
+/* Takes over earlier attempts' unmanaged AMs, once home has accepted this one and before its
+ * report is taken. If they may have containers, the attempt is left `undecided`. */
 void succession_inherit(struct application *application, const struct turn *turn);
 
 /* True while another node may be speaking for the unmanaged AMs: from state_doubt until home has
@@ -23,7 +24,8 @@ bool succession_is_in_doubt(const struct application *application);
 void succession_follow_report(struct application *application, const struct turn *turn,
                               const struct report *report);
 
-/* Tells the update what the store is to learn or forget. It comes last in a step. */
-void succession_publish(struct application *application, const struct turn *turn);
+/* Home's latest reply has shown that the attempt is still the present one. That ends a doubt which
+ * arose before the call was made. */
+void succession_confirm(struct application *application);
 
 #endif

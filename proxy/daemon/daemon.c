@@ -227,8 +227,7 @@ static void assemble(struct daemon *daemon, struct federation *federation)
         .log = &daemon->log,
     };
     daemon->survey = survey_create(&daemon->transport, federation);
-    daemon->table = table_create(&daemon->transport, daemon->survey, federation->store,
-                                 daemon->settings->zookeeper.secret_file != NULL);
+    daemon->table = table_create(&daemon->transport, daemon->survey, federation->store);
     struct gate_options gate = {
         .local_dirs = daemon->settings->local_dirs.items,
         .local_dir_count = daemon->settings->local_dirs.count,

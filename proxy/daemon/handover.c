@@ -153,7 +153,6 @@ void handover_fetch(struct handover *handover, const struct event *event, struct
     struct lookup *lookup = alloc_zeroed(1, sizeof(*lookup));
     *lookup = (struct lookup){.handover = handover, .caller = caller, .holders = 2};
     lookup->event = copy_register(&lookup->arena, event);
-    lookup->event.heritage.shares_tokens = handover->options.shares_tokens;
     DL_APPEND(handover->lookups, lookup);
     uv_timer_init(handover->options.loop, &lookup->timer);
     lookup->timer.data = lookup;
@@ -167,23 +166,11 @@ void handover_fetch(struct handover *handover, const struct event *event, struct
     }
 }
 
-void handover_publish(struct handover *handover, struct application_id id,
-                      const struct update *update, struct arena *arena)
+void handover_forget(struct handover *handover, struct application_id id)
 {
     struct store *store = handover->options.store;
-    /* The journal may hold an application from a time with other settings. */
-    if (!handover->options.shares_tokens || store->operations->share_token == NULL) {
-        return;
-    }
-    for (size_t i = 0; i < update->tokens.count; i++) {
-        const struct shared_token *shared = &update->tokens.items[i];
-        struct store_token token = {
-            .subcluster = handover->options.names->names[shared->subcluster],
-            .value = codec_encode_token(arena, &shared->token),
-        };
-        store->operations->share_token(store, id, &token);
-    }
-    if (update->forget_tokens) {
+    /* The journal may hold an application from a time with another store. */
+    if (store->operations->forget_application != NULL) {
         store->operations->forget_application(store, id);
     }
 }

@@ -1,6 +1,5 @@
-/* What applications take from the federation's store and leave there, so that an attempt on one
- * node can go on from an attempt on another. With a store that keeps nothing about applications, it
- * does nothing. */
+/* What an attempt takes from the federation's store when it registers: its submission, and any
+ * tokens. With a store that keeps nothing about applications, it does nothing. */
 #ifndef PROXY_DAEMON_HANDOVER_H
 #define PROXY_DAEMON_HANDOVER_H
 
@@ -15,7 +14,6 @@ struct handover_options {
     const struct log *log;
     const struct subcluster_names *names;
     struct store *store;
-    bool shares_tokens;
 
     /* Takes a register as am_service's `call` does. */
     void (*pass_on)(void *context, const struct event *event, struct am_caller caller);
@@ -29,9 +27,8 @@ struct handover *handover_create(const struct handover_options *options);
  * short time. */
 void handover_fetch(struct handover *handover, const struct event *event, struct am_caller caller);
 
-/* Shares and forgets tokens as the update says. `arena` is for scratch. */
-void handover_publish(struct handover *handover, struct application_id id,
-                      const struct update *update, struct arena *arena);
+/* Deletes the application's tokens from the store. */
+void handover_forget(struct handover *handover, struct application_id id);
 
 /* Hangs up on the AMs that still wait. Some memory is freed as the loop runs on. */
 void handover_destroy(struct handover *handover);

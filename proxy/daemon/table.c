@@ -259,7 +259,9 @@ static void step(struct entry *entry, const struct event *event, const struct am
     } else {
         journal_store(table->journal, entry->slot, update.records.items, update.records.count);
     }
-    handover_publish(table->handover, id_of(entry), &update, &table->arena);
+    if (update.forget_tokens) {
+        handover_forget(table->handover, id_of(entry));
+    }
     send_calls(entry, &update);
     answer(entry, event, &update, caller);
     log_notices(entry, &update, now);
@@ -315,7 +317,7 @@ static const char *level_met(void *context, struct container_id container)
 }
 
 struct table *table_create(const struct transport *transport, struct survey *survey,
-                           struct store *store, bool shares_tokens)
+                           struct store *store)
 {
     struct table *table = alloc_zeroed(1, sizeof(*table));
     table->transport = transport;
@@ -326,7 +328,6 @@ struct table *table_create(const struct transport *transport, struct survey *sur
         .log = transport->log,
         .names = transport->view->subclusters,
         .store = store,
-        .shares_tokens = shares_tokens,
         .pass_on = pass_call,
         .context = table,
     });

@@ -17,10 +17,9 @@ struct table_watcher {
 };
 
 /* The transport, with its loop, view and log, outlives the table. So do the survey and the store,
- * which is held while there are applications. It `shares_tokens` if it has a secret to seal them
- * with. */
+ * which is held while there are applications. */
 struct table *table_create(const struct transport *transport, struct survey *survey,
-                           struct store *store, bool shares_tokens);
+                           struct store *store);
 
 /* Opens the journal in `state_dir`, and resumes the applications in it. Call it once, before the
  * first AM's call. It fails as journal_open does. */

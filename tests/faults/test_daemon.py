@@ -30,19 +30,51 @@ def test_job_goes_on_and_hears_of_what_happened_meanwhile(cluster, daemon, job):
     job.finish(completed=[tasks["sc1"], tasks["sc2"]])
 
 
-def test_job_goes_on_after_the_journal_is_lost(daemon, job):
-    task = job.run_in("sc0")
+def delete_folder(daemon):
+    shutil.rmtree(daemon.state_dir)
+
+
+def damage_files(daemon):
+    for file in daemon.state_dir.glob("journal.db*"):
+        file.write_bytes(bytes(byte ^ 0xFF for byte in file.read_bytes()))
+
+
+@pytest.mark.parametrize("lose", [delete_folder, damage_files])
+def test_lost_journal_costs_no_container_and_no_completion(daemon, job, lose):
+    tasks = job.run_everywhere()
+    ending = job.run_in("sc1")
     job.am.heartbeat()
 
     daemon.kill()
-    shutil.rmtree(daemon.state_dir)
+    lose(daemon)
+    job.kill(ending)
+    daemon.start()
+
+    job.am.heartbeat_until(job.completed, [ending.id])
+    assert "attempt_adopted" in daemon.log()
+    job.run_everywhere()
+    assert all(map(job.is_running, tasks.values()))
+    job.release(tasks["sc0"])
+    job.release(tasks["sc2"])
+    job.finish(completed=[ending, tasks["sc0"], tasks["sc2"]])
+
+
+def test_lost_journal_costs_no_container_if_the_rms_restart_too(federation, cluster, daemon, job):
+    tasks = job.run_everywhere()
+    job.am.heartbeat()
+
+    daemon.kill()
+    delete_folder(daemon)
+    for name in ("sc0", "sc1"):
+        federation.subclusters[name].crash_rm()
+    federation.start(cluster)
     daemon.start()
 
     job.run_everywhere()
-    assert "attempt_adopted" in daemon.log()
-    assert job.is_running(task)
-    job.release(task)
-    job.finish(completed=[task])
+    assert all(map(job.is_running, tasks.values()))
+    job.release(tasks["sc0"])
+    job.release(tasks["sc1"])
+    job.finish(completed=[tasks["sc0"], tasks["sc1"]])
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,11 @@ import time
 
 import pytest
 
+from rig.admin import Admin
 from rig.client import Submission
 from rig.daemon import PATIENT
 from rig.job import Job
-from rig.wait import wait_until
+from rig.wait import wait_for_value, wait_until
 
 
 def first_attempt(cluster, daemon, keep):
@@ -44,35 +45,48 @@ def test_new_attempt_keeps_the_containers_if_the_application_asked(cluster, daem
     second.finish(completed=[tasks["sc1"]])
 
 
-def test_attempt_on_another_node_ends_the_stale_unmanaged_ams(cluster, start_daemon):
-    old_node, new_node = start_daemon(), start_daemon(**PATIENT)
-    first = first_attempt(cluster, old_node, keep=False)
-    stale = first.run_in("sc1")
-    # Otherwise the old node would end them itself, once it sees the new attempt.
-    old_node.kill()
+@pytest.mark.parametrize("old_node", ["lives", "dies and returns"])
+def test_attempt_on_another_node_keeps_the_remote_containers(cluster, start_daemon, old_node):
+    old, new = start_daemon(), start_daemon()
+    first = first_attempt(cluster, old, keep=True)
+    tasks = {subcluster: first.run_in(subcluster) for subcluster in ("sc1", "sc2")}
+    if old_node != "lives":
+        old.kill()
 
-    second = Job(cluster, new_node, cluster.retry(first.application))
+    second = Job(cluster, new, cluster.retry(first.application))
 
-    assert set(second.spread(second.obtain(6))) == {"sc0", "sc2"}
-    second.am.heartbeat_until(second.alive_at, {"sc0", "sc2"})
-    wait_until(lambda: not first.is_running(stale), "the stale task to stop")
-    new_node.wait_for_log("uam_stale.*sc1.*another attempt holds its token")
-    second.finish()
+    assert sorted(c.id for c in second.am.inherited) == sorted(c.id for c in tasks.values())
+    if old_node != "lives":
+        old.start()
+    old.wait_for_log("uam_handed_over")
+    listed = Admin.of(old).get("/v1/applications")["applications"]
+    assert [application["state"] for application in listed] == ["handed_over"]
+    # These start on the nodes of the first tasks, and so need those nodes' tokens anew.
+    second.run_everywhere()
+    assert all(map(first.is_running, tasks.values()))
+    second.release(tasks["sc1"])
+    second.finish(completed=[tasks["sc1"]])
+    wait_for_value(lambda: Admin.of(old).get("/v1/applications")["applications"], [])
+    assert set(cluster.final_statuses(second.application.id).values()) == {"SUCCEEDED"}
 
 
-def test_old_node_ends_its_unmanaged_ams_once_the_attempt_runs_on_another(cluster, start_daemon):
-    old_node, new_node = start_daemon(), start_daemon()
-    first = first_attempt(cluster, old_node, keep=False)
-    stale = first.run_in("sc1")
+def test_attempt_on_another_node_that_keeps_nothing_sheds_old_containers_and_asks(
+    cluster, start_daemon
+):
+    old, new = start_daemon(**PATIENT), start_daemon(**PATIENT)
+    first = first_attempt(cluster, old, keep=False)
+    tasks = {subcluster: first.run_in(subcluster) for subcluster in ("sc1", "sc2")}
+    filler = cluster.fill("sc1")
+    first.ask(9)
+    first.am.heartbeat_until(lambda: cluster.pending()["sc1"], 3)
+    old.kill()
 
-    second = Job(cluster, new_node, cluster.retry(first.application))
-    task = second.run_in("sc2")
+    second = Job(cluster, new, cluster.retry(first.application))
+    filler.finish()
 
-    old_node.wait_for_log("application_ended.*a new attempt runs on another node")
-    second.am.heartbeat_until(second.alive_at, {"sc0", "sc2"})
-    wait_until(lambda: not first.is_running(stale), "the stale task to stop")
-    second.obtain(4)
-    assert second.is_running(task)
+    second.am.heartbeat_until(lambda: any(map(first.is_running, tasks.values())), False)
+    second.run_everywhere()
+    assert second.am.inherited == []
     second.finish()
 
 

@@ -4,7 +4,6 @@ This is a federation of its own.
 """
 
 import itertools
-import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -26,7 +25,7 @@ from rig.ports import free_port
 from rig.relay import Relay
 from rig.stored_federation import StoredFederation
 from rig.subcluster import Host, node_address
-from rig.wait import wait_for_value, wait_until
+from rig.wait import wait_for_value
 from rig.zookeeper import HadoopPolicy, HadoopStore
 
 HADOOPS, OURS = "hadoops", "ours"
@@ -193,38 +192,12 @@ def test_retry_under_the_daemon_ends_what_hadoops_proxy_left(cluster, daemon, no
     second.finish()
 
 
-def test_retry_under_hadoops_proxy_goes_on_without_what_the_daemon_used(
-    federation, cluster, nodes, usher
-):
+def test_daemon_ends_with_the_job_what_hadoops_proxy_could_not_take(cluster, daemon, nodes, usher):
     second, task_runs = fail_over(cluster, nodes, usher, OURS, HADOOPS)
-
-    second.am.heartbeat_until(task_runs, False)
 
     assert second.am.inherited == []
     second.run_in("sc0")
     second.run_in("sc2")
-    second.am.ask(1, Ask(hosts=("node-1",), strict=True))
-    second.am.heartbeat()
-    # No more heartbeats until then: Hadoop's proxy can fail one while it still tries the launch.
-    gave_up = re.compile(
-        "Failed to register application master: sc1 .*\n"
-        f".*non-accepted application state: FINISHED for {second.application.id}"
-    )
-    wait_until(lambda: gave_up.search(federation.home.node_managers.log()), "the last refusal")
-    second.finish()
-
-
-def test_daemon_that_shares_tokens_ends_with_the_job_what_hadoops_proxy_could_not_take(
-    cluster, daemon, nodes, usher, tmp_path
-):
-    secret_file = tmp_path / "federation.secret"
-    secret_file.touch(mode=0o600)
-    secret_file.write_text("0123456789abcdef")
-    daemon.write_settings(zookeeper={"secret_file": secret_file})
-    daemon.restart()
-
-    second, task_runs = fail_over(cluster, nodes, usher, OURS, HADOOPS)
-
     daemon.wait_for_log("uam_handed_over")
     daemon.kill()
     daemon.start()
@@ -252,8 +225,9 @@ def test_running_am_is_refused_once_the_other_proxy_has_its_address(
     assert first.is_running(task)
     second = Job(cluster, nodes[new], usher.retry_away_from(old, first.application))
     second.run_in("sc2")
-    second.am.heartbeat_until(lambda: first.is_running(task), False)
-    second.finish()
+    second.am.finish()
+    wait_for_value(lambda: first.is_running(task), False)
+    second.wait_until_gone()
 
 
 def test_only_the_daemon_serves_a_job_that_bypassed_the_router(cluster, nodes, usher):

@@ -71,6 +71,13 @@ class Job:
         pid = file.read_text().strip() if file.exists() else ""
         return bool(pid) and Path("/proc", pid, "cwd").exists()
 
+    def kill(self, container: Container) -> None:
+        """Ends a task's process, and waits until its RM has noticed."""
+        client = self._cluster.clients[self._owners[container.host]]
+        before = client.load().live
+        client.crash(container.id)
+        wait_for_value(lambda: client.load().live, before - 1)
+
     def release(self, container: Container) -> None:
         """Gives a container back, and waits for its completion and the end of its process."""
         self.am.release([container])

@@ -4,6 +4,7 @@
 
 #include "tests/simulation/checks/state.h"
 #include "tests/simulation/daemon.h"
+#include "tests/simulation/keys.h"
 
 /* After a fault, a call may run into its timeout, and the next wait for the longest back-off. */
 enum { LONGEST_BACK_OFF = 10000 };
@@ -206,9 +207,7 @@ static void check_rms_are_kept(struct job *job)
         world_count(world, CHECK_ROLLED_TOKENS,
                     status.registered && job->checks->rms[s].has_rolled);
     }
-    struct token newest =
-        rm_am_token(world->rms[world->scenario.home], job->attempt.application, &world->scratch);
-    if (!bytes_equal(newest.identifier, job->token.identifier)) {
+    if (!keys_am_is_current(job)) {
         job_fail(job, "guarantee 3: the AM never gets its rolled token");
     }
 }

@@ -1,6 +1,7 @@
 #include "tests/simulation/daemon.h"
 
 #include "common/base/alloc.h"
+#include "proxy/core/am_tokens.h"
 #include "tests/simulation/checks.h"
 #include "tests/simulation/job.h"
 #include "tests/simulation/listings.h"
@@ -8,6 +9,8 @@
 #include "tests/simulation/trace.h"
 
 enum { LISTING_INTERVAL = 1000 };
+
+static const struct seal_key seal_key = {"the same on every node"};
 
 /* What the daemon holds of one job. */
 struct entry {
@@ -124,6 +127,7 @@ struct daemon *daemon_create(struct world *world, int number)
         .subclusters = &daemon->names,
         .home = scenario->home,
         .timing = scenario->timing,
+        .seal_key = &seal_key,
     };
     listings_reset(&daemon->listings, scenario, &daemon->view);
     daemon_change_view(daemon);
@@ -307,7 +311,8 @@ static uint64_t draw_seed(struct world *world)
 bool daemon_takes_token(const struct daemon *daemon, const struct job *job)
 {
     const struct application *application = daemon->entries[job->number].application;
-    struct bytes identifier = job->connection_token.identifier;
+    struct bytes identifier =
+        am_tokens_launch_identifier(&job->world->scratch, job->connection_token.identifier);
     return daemon->down || bytes_equal(identifier, job->first_token.identifier) ||
            (application != NULL && application_find_token(application, identifier) != NULL);
 }

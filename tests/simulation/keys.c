@@ -1,5 +1,6 @@
 #include "tests/simulation/keys.h"
 
+#include "common/codec/codec.h"
 #include "tests/simulation/checks.h"
 #include "tests/simulation/job.h"
 #include "tests/simulation/trace.h"
@@ -14,6 +15,21 @@ void keys_roll(struct world *world, int subcluster)
     }
 }
 
+static int32_t key_of(struct world *world, struct token token)
+{
+    struct amrm_identifier identifier = {0};
+    codec_decode_amrm_identifier(&world->scratch, token.identifier, &identifier);
+    return identifier.key_id;
+}
+
+bool keys_am_is_current(struct job *job)
+{
+    struct world *world = job->world;
+    struct token newest =
+        rm_am_token(world->rms[world->scenario.home], job->attempt.application, &world->scratch);
+    return key_of(world, job->token) == key_of(world, newest);
+}
+
 static bool is_taken_up(struct world *world, int subcluster)
 {
     const struct rm *rm = world->rms[subcluster];
@@ -23,10 +39,7 @@ static bool is_taken_up(struct world *world, int subcluster)
         if (!status.live) {
             continue;
         }
-        if (status.has_old_key ||
-            (is_home &&
-             !bytes_equal(job->token.identifier,
-                          rm_am_token(rm, job->attempt.application, &world->scratch).identifier))) {
+        if (status.has_old_key || (is_home && !keys_am_is_current(job))) {
             return false;
         }
     }

@@ -12,4 +12,7 @@ void keys_roll(struct world *world, int subcluster);
 /* Goes on with the site's `rolls_due`, while faults last. */
 void keys_tend(struct world *world, int subcluster);
 
+/* Whether the AM's token stands for the newest that home has issued. */
+bool keys_am_is_current(struct job *job);
+
 #endif

@@ -69,7 +69,7 @@ def test_a_new_attempt_whose_unmanaged_am_has_died_goes_on_without_it(scene):
     scene.daemon.wait_for_log("uam_lost .*sc1 has ended .*goes on without")
 
 
-def test_a_new_attempt_on_another_node_ends_the_stale_unmanaged_am(scene):
+def test_a_new_attempt_on_another_node_takes_the_unmanaged_am_over(scene):
     first = scene.open().start_job(max_attempts=2)
     first.obtain(4)
     scene.daemon.kill()
@@ -78,9 +78,9 @@ def test_a_new_attempt_on_another_node_ends_the_stale_unmanaged_am(scene):
     second = scene.retry(first, other)
     second.allocate(asks=[ask(4)])
 
-    assert second.settle(4) == {"sc0": 4}
-    assert second.at("sc1")["state"] == "KILLED"
-    other.wait_for_log("uam_stale .*sc1 .*another attempt holds its token")
+    assert second.settle(4) == {"sc0": 2, "sc1": 2}
+    assert len(second.at("sc1")["containers"]) == 2
+    other.wait_for_log("uam_shared .*sc1")
 
 
 def test_a_kill_at_home_empties_the_secondary(scene):

@@ -123,7 +123,7 @@ def test_the_first_reply_has_priority_and_headroom_although_home_is_slow(scene):
 
     assert reply["priority"] == {"value": 3}
     assert "memory_mb" in reply["headroom"]
-    assert reply["node_count"] == 3
+    assert reply["node_count"] == 6
 
 
 @EITHER

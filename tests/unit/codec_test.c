@@ -324,8 +324,8 @@ TEST(the_small_results_have_hadoops_field_numbers)
     CHECK_UNCHANGED(kill_response, "0801");
     CHECK_UNCHANGED(new_application, "0a0408071009 120408201002");
     struct queue_info queue = {"q", .allocated_containers = 1, .pending_containers = 2, 3};
-    CHECK_BYTES(ENCODED(queue_info, queue), hex("0a0d 0a0171 5208 4003 800101 880102"));
-    CHECK_UNCHANGED(queue_info, "0a0d 0a0171 5208 4003 800101 880102");
+    CHECK_BYTES(ENCODED(queue_info, queue), hex("0a11 0a0171 2802 520a 4003 6000 800101 880102"));
+    CHECK_UNCHANGED(queue_info, "0a11 0a0171 2802 520a 4003 6000 800101 880102");
     DECODED(node_listing, listing, hex("0a10 0a050a016e1001 1a022f72 3802 520178"));
     CHECK_INT(listing.nodes.count, 1);
     CHECK_STRING(listing.nodes.items[0].host, "n");

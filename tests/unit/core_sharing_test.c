@@ -1,6 +1,7 @@
 /* What the core takes from the federation's store, and unmanaged AMs that pass between nodes. */
 #include <string.h>
 
+#include "proxy/core/uam_token.h"
 #include "tests/unit/talk.h"
 
 /* Fields of an ApplicationSubmissionContext. */
@@ -9,7 +10,7 @@
 #define RESERVATION "\x7a\x02\x08\x09"
 #define AM_REQUEST "\x8a\x01\x03\x12\x01*"
 
-enum { SILENCE_MS = 5000, WATCH_MS = 3000, MINUTE_MS = 60000 };
+enum { SILENCE_MS = 7500, WATCH_MS = 3000, MINUTE_MS = 60000 };
 
 static struct report report_of(const struct talk *talk, int32_t attempt, enum yarn_state state)
 {
@@ -19,42 +20,56 @@ static struct report report_of(const struct talk *talk, int32_t attempt, enum ya
     return report;
 }
 
+/* The tracking URL that a daemon gives EAST for an unmanaged AM with this token. */
+static const char *url_with_token(const struct talk *talk, const char *name)
+{
+    struct turn turn = {&talk->view, talk->attempt.application, .arena = check_arena()};
+    struct link link = {.subcluster = EAST, .token.token = token_named(name)};
+    return uam_token_add_to_url(&turn, &link, "ui");
+}
+
 static struct report unmanaged_report(const struct talk *talk)
 {
     struct report report = report_of(talk, 1, YARN_RUNNING);
+    report.tracking_url = url_with_token(talk, "shared");
     report.unmanaged = true;
     report.name = "UnmanagedAM-home";
     return report;
 }
 
 /* The first attempt, with an unmanaged AM at EAST alone. */
-static struct talk *begin_on_old_node(bool shares_tokens)
+static struct talk *begin_on_old_node(void)
 {
     struct policy policy = talk_policy();
-    policy.weights[WEST] = 0;
     policy.start_at_register = true;
     struct talk *talk = talk_begin(policy);
-    talk->heritage.shares_tokens = shares_tokens;
+    talk->view.members = talk->view.active = subcluster_bit(HOME) | subcluster_bit(EAST);
     am_registers(talk);
     rm_starts_unmanaged_am(talk, EAST);
     rms_have_no_news(talk);
     return talk;
 }
 
-/* The second attempt has called register, with a token for EAST in the store. */
+static void am_calls_register(struct talk *talk)
+{
+    struct register_request request = {.tracking_url = "ui"};
+    am_calls(talk, METHOD_REGISTER, codec_encode_register_request(check_arena(), &request));
+}
+
+/* A daemon that knows nothing of the application, in a federation of HOME and EAST. */
+static struct talk *begin_afresh(int32_t attempt)
+{
+    struct talk *talk = talk_begin(talk_policy());
+    talk->view.members = talk->view.active = subcluster_bit(HOME) | subcluster_bit(EAST);
+    talk->attempt.number = talk->report.attempt = attempt;
+    return talk;
+}
+
+/* The second attempt has called register. */
 static struct talk *begin_on_new_node(void)
 {
-    struct policy policy = talk_policy();
-    policy.weights[WEST] = 0;
-    struct talk *talk = talk_begin(policy);
-    talk->attempt.number = talk->report.attempt = 2;
-    talk->heritage = (struct heritage){
-        .shares_tokens = true,
-        .tokens = LIST(struct shared_token, {EAST, token_named("shared")}),
-    };
-    am_calls(talk, METHOD_REGISTER,
-             codec_encode_register_request(check_arena(), &(struct register_request){0}));
-    talk->heritage = (struct heritage){0};
+    struct talk *talk = begin_afresh(2);
+    am_calls_register(talk);
     return talk;
 }
 
@@ -108,19 +123,47 @@ TEST(an_unmanaged_am_takes_the_rest_of_the_submission_but_nothing_of_the_am)
     talk_end(talk);
 }
 
-TEST(each_token_of_an_unmanaged_am_is_shared_once_and_forgotten_at_the_end)
+TEST(the_rm_of_an_unmanaged_am_gets_each_of_its_tokens_sealed_in_the_tracking_url)
 {
-    struct talk *talk = begin_on_old_node(true);
-    CHECK_BYTES(talk->shared[EAST], BYTES("east"));
+    struct talk *talk = begin_on_old_node();
 
     am_allocates(talk, REQUEST(0));
+    CHECK(rm_hears(talk, EAST).tracking_url == NULL);
     rm_replies(talk, EAST, RESPONSE(.amrm_token = token_named("rolled")));
-    rm_replies(talk, HOME, RESPONSE(.amrm_token = token_named("the AM's")));
-    CHECK_BYTES(talk->shared[EAST], BYTES("rolled"));
-    CHECK_INT(talk->share_count, 2);
+    rms_have_no_news(talk);
+    am_hears(talk);
 
+    am_allocates(talk, REQUEST(0));
+    const char *url = rm_hears(talk, EAST).tracking_url;
+    CHECK_STRING(url, url_with_token(talk, "rolled"));
+    CHECK(strncmp(url, "ui#", 3) == 0 && strcmp(url, url_with_token(talk, "east")) != 0);
+    rm_throws(talk, EAST, "java.lang.NullPointerException", "");
+    rms_have_no_news(talk);
+    am_hears(talk);
+    am_allocates(talk, REQUEST(0));
+    CHECK_STRING(rm_hears(talk, EAST).tracking_url, url);
+    talk_end(talk);
+}
+
+TEST(a_token_that_is_in_the_store_alone_is_used_and_then_forgotten)
+{
+    struct talk *talk = begin_afresh(2);
+    talk->heritage.tokens =
+        (shared_token_array)LIST(struct shared_token, {EAST, token_named("shared")});
+    am_calls_register(talk);
+    home_accepts(talk);
+    rm_throws(talk, HOME, EXCEPTION_INVALID_RELEASE, "not this attempt's");
+    rm_replies(talk, HOME, RESPONSE(0));
+    struct report report = unmanaged_report(talk);
+    report.tracking_url = "ui";
+
+    rm_reports(talk, EAST, report);
+    east_lists(talk, (container_array){0});
+
+    CHECK_STRING(rm_hears(talk, EAST).tracking_url, url_with_token(talk, "shared"));
+    rms_have_no_news(talk);
     time_passes(talk, SILENCE_MS);
-    rm_reports(talk, HOME, report_of(talk, 1, YARN_KILLED));
+    rm_reports(talk, HOME, report_of(talk, 2, YARN_KILLED));
     CHECK(!talk->tokens_forgotten);
     rm_is_called(talk, EAST, METHOD_FINISH);
     rm_returns(talk, EAST,
@@ -129,14 +172,121 @@ TEST(each_token_of_an_unmanaged_am_is_shared_once_and_forgotten_at_the_end)
     talk_end(talk);
 }
 
-TEST(an_attempt_that_home_refuses_neither_uses_nor_forgets_shared_tokens)
+TEST(an_attempt_that_home_refuses_calls_no_secondary)
 {
     struct talk *talk = begin_on_new_node();
 
     rm_throws(talk, HOME, EXCEPTION_INVALID_TOKEN, "no such attempt");
 
     CHECK(talk->ended && !talk->calling[EAST]);
-    CHECK(!talk->tokens_forgotten && talk->share_count == 0);
+    talk_end(talk);
+}
+
+/* The AM of a daemon whose journal is lost has been told to register again, and has done so. */
+static struct talk *begin_having_lost_the_journal(int32_t attempt)
+{
+    struct talk *talk = begin_afresh(attempt);
+    talk->response_id = 17;
+    am_allocates(talk, REQUEST(0));
+    am_catches(talk, EXCEPTION_NOT_REGISTERED);
+    talk->response_id = 0;
+    am_calls_register(talk);
+    rm_throws(talk, HOME, EXCEPTION_INVALID_MASTER_REQUEST, ALREADY_REGISTERED_MARKER);
+    struct new_application answer = {.maximum = talk->registration.maximum};
+    rm_returns(talk, HOME, codec_encode_new_application(check_arena(), &answer));
+    rm_reports(talk, HOME, talk->report);
+    rm_replies(talk, HOME, RESPONSE(0));
+    return talk;
+}
+
+#define COMPLETED(container) LIST(struct completion, {.id = (container).id})
+
+TEST(after_a_lost_journal_the_am_keeps_its_remote_containers_and_hears_of_their_ends)
+{
+    for (int32_t attempt = 1; attempt <= 2; attempt++) {
+        struct talk *talk = begin_having_lost_the_journal(attempt);
+        struct container running = old_container(talk, 1);
+        struct container unfetched = old_container(talk, 2);
+        struct container in_last_reply = old_container(talk, 3);
+        struct container ended_since = old_container(talk, 4);
+
+        rm_reports(talk, EAST, unmanaged_report(talk));
+        east_lists(talk, (container_array)LIST(struct container, running, unfetched));
+        rm_replies(talk, EAST, RESPONSE(.completed = COMPLETED(in_last_reply)));
+        am_is_registered(talk);
+        am_allocates(talk, REQUEST(0));
+        rm_replies(talk, EAST,
+                   RESPONSE(.allocated = LIST(struct container, unfetched),
+                            .completed = COMPLETED(ended_since)));
+        rms_have_no_news(talk);
+
+        CHECK_INT(am_hears(talk).completed.count, 2);
+        am_allocates(talk, REQUEST(0));
+        struct allocate_request request = rm_hears(talk, EAST);
+        CHECK_INT(request.releases.count, 1);
+        CHECK_INT(request.releases.items[0].number, unfetched.id.number);
+        rm_replies(talk, EAST, RESPONSE(.completed = COMPLETED(running)));
+        rms_have_no_news(talk);
+        CHECK_INT(am_hears(talk).completed.count, 1);
+        talk_end(talk);
+    }
+}
+
+TEST(a_release_reaches_a_secondary_that_was_away_when_the_journal_was_lost)
+{
+    struct talk *talk = begin_having_lost_the_journal(1);
+    struct container running = old_container(talk, 1);
+    time_passes(talk, TALK_HEARTBEAT);
+    am_is_registered(talk);
+    quiet_heartbeat(talk, REQUEST(.releases = LIST(struct container_id, running.id)));
+
+    rm_reports(talk, EAST, unmanaged_report(talk));
+    east_lists(talk, (container_array)LIST(struct container, running));
+    rm_replies(talk, EAST, RESPONSE(0));
+
+    am_allocates(talk, REQUEST(0));
+    CHECK_INT(rm_hears(talk, EAST).releases.count, 1);
+    rm_replies(talk, EAST, RESPONSE(.completed = COMPLETED(running)));
+    rms_have_no_news(talk);
+    CHECK_INT(am_hears(talk).completed.count, 1);
+    talk_end(talk);
+}
+
+TEST(the_am_hears_of_the_containers_of_an_unmanaged_am_that_cannot_be_taken_over)
+{
+    struct talk *talk = begin_having_lost_the_journal(1);
+    struct report report = unmanaged_report(talk);
+    struct seal_key other_key = {"another"};
+    talk->view.seal_key = &other_key;
+    struct container_listing listing = {LIST(struct container_id, old_container(talk, 1).id)};
+
+    rm_reports(talk, EAST, report);
+    rm_is_called(talk, EAST, METHOD_CONTAINERS);
+    rm_returns(talk, EAST, codec_encode_container_listing(check_arena(), &listing));
+    rm_is_called(talk, EAST, METHOD_KILL);
+    rm_returns(talk, EAST,
+               codec_encode_kill_response(check_arena(), &(struct kill_response){true}));
+
+    am_is_registered(talk);
+    struct allocate_response response = quiet_heartbeat(talk, REQUEST(0));
+    CHECK_INT(response.completed.count, 1);
+    CHECK_INT(response.completed.items[0].exit_status, EXIT_STATUS_ABORTED);
+    talk_end(talk);
+}
+
+TEST(an_unmanaged_am_is_not_given_up_while_the_key_is_unknown)
+{
+    struct talk *talk = begin_having_lost_the_journal(1);
+    struct report report = unmanaged_report(talk);
+    const struct seal_key *key = talk->view.seal_key;
+    talk->view.seal_key = NULL;
+
+    rm_reports(talk, EAST, report);
+    rm_reports(talk, EAST, report);
+    talk->view.seal_key = key;
+    rm_reports(talk, EAST, report);
+
+    east_lists(talk, (container_array){0});
     talk_end(talk);
 }
 
@@ -170,34 +320,20 @@ TEST(an_attempt_on_another_node_releases_what_the_application_does_not_keep)
     home_accepts(talk);
     rm_throws(talk, HOME, EXCEPTION_INVALID_RELEASE, "not this attempt's");
     rm_replies(talk, HOME, RESPONSE(0));
-    CHECK_INT(am_is_registered(talk).previous_containers.count, 0);
 
     rm_reports(talk, EAST, unmanaged_report(talk));
     east_lists(talk, (container_array)LIST(struct container, old_container(talk, 1)));
 
     CHECK_INT(rm_hears(talk, EAST).releases.count, 1);
     rms_have_no_news(talk);
+    CHECK_INT(am_is_registered(talk).previous_containers.count, 0);
     CHECK_INT(quiet_heartbeat(talk, REQUEST(0)).previous_containers.count, 0);
     talk_end(talk);
 }
 
-TEST(the_old_node_lets_go_only_where_tokens_are_shared)
-{
-    for (int shares_tokens = 0; shares_tokens <= 1; shares_tokens++) {
-        struct talk *talk = begin_on_old_node(shares_tokens);
-        time_passes(talk, SILENCE_MS);
-
-        rm_reports(talk, HOME, report_of(talk, 2, YARN_RUNNING));
-
-        CHECK_INT(talk->calling[EAST], !shares_tokens);
-        CHECK(!talk->tokens_forgotten);
-        talk_end(talk);
-    }
-}
-
 static struct talk *begin_having_let_go(void)
 {
-    struct talk *talk = begin_on_old_node(true);
+    struct talk *talk = begin_on_old_node();
     am_obtains(talk, EAST, 1);
     time_passes(talk, SILENCE_MS);
     rm_reports(talk, HOME, report_of(talk, 2, YARN_RUNNING));
@@ -235,8 +371,6 @@ TEST(a_node_that_has_let_go_asks_home_ever_more_rarely_and_nobody_else)
 
     CHECK(home_keeps_reporting(talk, running, 10 * MINUTE_MS) < 50);
     CHECK_INT(home_keeps_reporting(talk, running, 60 * MINUTE_MS), 60);
-
-    CHECK(!talk->tokens_forgotten);
     talk_end(talk);
 }
 
@@ -249,7 +383,6 @@ TEST(an_unmanaged_am_that_nobody_took_over_ends_with_the_application_also_after_
         }
         /* The later attempt has failed too, and none runs for now. */
         home_keeps_reporting(talk, report_of(talk, 2, YARN_ACCEPTED), MINUTE_MS);
-        CHECK_INT(talk->share_count, 1);
 
         home_reports_success(talk);
 
@@ -260,7 +393,7 @@ TEST(an_unmanaged_am_that_nobody_took_over_ends_with_the_application_also_after_
         CHECK_INT(request.status, FINAL_SUCCEEDED);
         rm_returns(talk, EAST,
                    codec_encode_finish_response(check_arena(), &(struct finish_response){true}));
-        CHECK(talk->ended && talk->tokens_forgotten);
+        CHECK(talk->ended);
         talk_end(talk);
     }
 }
@@ -297,14 +430,13 @@ TEST(an_attempt_that_returns_to_a_node_that_has_let_go_takes_over_what_runs_by_t
     struct talk *talk = begin_having_let_go();
     struct container newer = old_container(talk, 2);
     talk->attempt.number = talk->report.attempt = 3;
-    talk->heritage.tokens =
-        (shared_token_array)LIST(struct shared_token, {EAST, token_named("shared")});
 
-    am_calls(talk, METHOD_REGISTER,
-             codec_encode_register_request(check_arena(), &(struct register_request){0}));
+    am_calls_register(talk);
     CHECK(!talk->calling[EAST]);
     home_accepts(talk);
     rm_replies(talk, HOME, RESPONSE(0));
+    rm_reports(talk, EAST, unmanaged_report(talk));
+    rm_throws(talk, EAST, EXCEPTION_INVALID_TOKEN, "its key has been retired");
     rm_reports(talk, EAST, unmanaged_report(talk));
     east_lists(talk, (container_array)LIST(struct container, newer));
     rm_replies(talk, EAST, RESPONSE(0));
@@ -325,7 +457,7 @@ static void east_expects_another_id(struct talk *talk)
 
 TEST(the_old_node_does_not_fight_the_new_one_over_response_ids)
 {
-    struct talk *talk = begin_on_old_node(true);
+    struct talk *talk = begin_on_old_node();
     time_passes(talk, SILENCE_MS);
     rm_reports(talk, HOME, report_of(talk, 2, YARN_ACCEPTED));
 
@@ -339,7 +471,7 @@ TEST(the_old_node_does_not_fight_the_new_one_over_response_ids)
 
 TEST(a_wrong_response_id_is_mended_once_home_says_that_the_attempt_is_still_ours)
 {
-    struct talk *talk = begin_on_old_node(true);
+    struct talk *talk = begin_on_old_node();
     am_allocates(talk, REQUEST(0));
     rm_replies(talk, HOME, RESPONSE(0));
 

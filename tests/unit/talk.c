@@ -2,10 +2,11 @@
 
 #include <endian.h>
 
-enum { EPOCH_SPACING = 1000, LONGEST_BACK_OFF = 5000 };
+enum { EPOCH_SPACING = 1000, LONGEST_BACK_OFF = 8000 };
 
 static const char *const subcluster_ids[TALK_RMS] = {"home", "east", "west"};
 static const char *const hosts[TALK_RMS] = {"h0", "h1", "h2"};
+static const struct seal_key seal_key = {"the same on every node"};
 static const char *const racks[TALK_RMS] = {"/r0", "/r1", "/r2"};
 
 struct policy talk_policy(void)
@@ -33,6 +34,7 @@ static void describe_federation(struct talk *talk, const struct policy *policy)
         .active = subcluster_bit(TALK_RMS) - 1,
         .queues = talk->queues,
         .topology = talk->topology,
+        .seal_key = &seal_key,
         .timing = {.allocate_budget = TALK_BUDGET, .rm_timeout = 60000},
     };
 }
@@ -102,6 +104,8 @@ static void keep_call(struct talk *talk, struct rm_call call)
     talk->calls[call.subcluster] = call;
 }
 
+static void answer_routine_call(struct talk *talk, int subcluster, const struct event *cause);
+
 static void step(struct talk *talk, struct event event)
 {
     CHECK(!talk->ended);
@@ -116,11 +120,6 @@ static void step(struct talk *talk, struct event event)
     for (size_t i = 0; i < update.calls.count; i++) {
         keep_call(talk, update.calls.items[i]);
     }
-    for (size_t i = 0; i < update.tokens.count; i++) {
-        const struct shared_token *shared = &update.tokens.items[i];
-        talk->shared[shared->subcluster] = arena_bytes(check_arena(), shared->token.identifier);
-        talk->share_count++;
-    }
     talk->urgent |= update.inventory_urgent;
     talk->tokens_forgotten |= update.forget_tokens;
     if (update.refused || update.answered) {
@@ -132,6 +131,25 @@ static void step(struct talk *talk, struct event event)
     }
     talk->ended = update.ended;
     talk->wake_at = update.ended ? NEVER : update.wake_at;
+    for (int s = 0; s < TALK_RMS && !talk->ended; s++) {
+        answer_routine_call(talk, s, &event);
+    }
+}
+
+/* Most tests are not about these calls: a secondary's figures, and the report that home is asked
+ * for now and then after it has answered a heartbeat. */
+static void answer_routine_call(struct talk *talk, int subcluster, const struct event *cause)
+{
+    enum method method = talk->calls[subcluster].method;
+    if (!talk->calling[subcluster] || talk->answers_all_calls) {
+        return;
+    }
+    if (method == METHOD_QUEUE_INFO || method == METHOD_CLUSTER_METRICS) {
+        rm_returns(talk, subcluster, (struct bytes){0});
+    } else if (method == METHOD_REPORT && subcluster == HOME && cause->kind == EVENT_RM_REPLY &&
+               cause->subcluster == HOME && talk->home_took_allocate) {
+        rm_reports(talk, HOME, talk->report);
+    }
 }
 
 static size_t serial_of(const struct record *record)
@@ -339,6 +357,8 @@ static void end_call(struct talk *talk, int subcluster, struct outcome outcome)
 {
     CHECK(talk->calling[subcluster]);
     talk->calling[subcluster] = false;
+    talk->home_took_allocate =
+        talk->calls[subcluster].method == METHOD_ALLOCATE && !outcome.exception;
     step(talk,
          (struct event){.kind = EVENT_RM_REPLY, .subcluster = subcluster, .outcome = outcome});
 }

@@ -43,8 +43,8 @@ struct talk {
     struct report report;
     struct heritage heritage; /* what comes with the AM's calls */
 
-    struct bytes shared[TALK_RMS]; /* the identifier of the latest token for other nodes */
-    int share_count;
+    bool answers_all_calls; /* the test does, and none is answered for it as routine */
+    bool home_took_allocate;
     bool tokens_forgotten;
 
     subcluster_set urgent; /* the listings that steps have asked to renew; a test clears it */

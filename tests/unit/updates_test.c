@@ -25,6 +25,9 @@ static void am_retries(struct talk *talk, struct allocate_request request)
 static size_t east_says(struct talk *talk, struct allocate_response news)
 {
     am_allocates(talk, REQUEST(0));
+    if (talk->calling[HOME]) {
+        rm_replies(talk, HOME, RESPONSE(0));
+    }
     size_t updates = rm_hears(talk, EAST).updates.count;
     rm_replies(talk, EAST, news);
     rms_have_no_news(talk);

@@ -49,6 +49,7 @@ static struct outcome report(const struct call *call, const struct rm_applicatio
         .type = submission->type,
         .host = am != NULL && application->registered ? am->node->host : "N/A",
         .diagnostics = application->diagnostics,
+        .tracking_url = application->tracking_url,
         .tags = submission->tags,
         .priority = submission->priority,
         .label = printed_label(submission->label),
@@ -71,6 +72,12 @@ static struct outcome kill_application(const struct call *call, const struct sub
     return (struct outcome){.result = codec_encode_kill_response(call->arena, &response)};
 }
 
+static struct outcome not_found(const struct call *call, struct application_id id)
+{
+    return rm_exception(call->arena, EXCEPTION_APPLICATION_NOT_FOUND, "%s does not exist",
+                        application_id_text(id).text);
+}
+
 static struct outcome serve_report_or_kill(const struct call *call)
 {
     struct application_request request;
@@ -79,8 +86,7 @@ static struct outcome serve_report_or_kill(const struct call *call)
     }
     struct rm_application *application = lifecycle_find(call->rm, request.id);
     if (application == NULL) {
-        return rm_exception(call->arena, EXCEPTION_APPLICATION_NOT_FOUND, "%s does not exist",
-                            application_id_text(request.id).text);
+        return not_found(call, request.id);
     }
     application->calls[call->method]++;
     return call->method == METHOD_REPORT ? report(call, application)
@@ -120,8 +126,66 @@ static struct outcome serve_nodes(const struct call *call)
 static struct outcome serve_queue_info(const struct call *call)
 {
     struct rm_totals totals = rm_totals(call->rm);
-    struct queue_info info = {"root", totals.containers, totals.pending, totals.available_mb};
+    struct queue_info info = {
+        .name = "root",
+        .allocated_containers = totals.containers,
+        .pending_containers = totals.pending,
+        .available_mb = totals.available_mb,
+        .available_vcores = nodes_available(call->rm).vcores,
+    };
     return (struct outcome){.result = codec_encode_queue_info(call->arena, &info)};
+}
+
+static struct outcome serve_cluster_metrics(const struct call *call)
+{
+    struct cluster_metrics metrics = {call->rm->running_nodes};
+    return (struct outcome){.result = codec_encode_cluster_metrics(call->arena, &metrics)};
+}
+
+static struct outcome serve_containers(const struct call *call)
+{
+    struct attempt_id attempt;
+    if (!codec_decode_attempt_request(call->arena, call->argument, &attempt)) {
+        return rm_malformed(call);
+    }
+    const struct rm_application *application = lifecycle_find(call->rm, attempt.application);
+    if (application == NULL) {
+        return not_found(call, attempt.application);
+    }
+    struct container_listing listing = {0};
+    for (const struct held_container *container = application->containers; container != NULL;
+         container = container->hh.next) {
+        *ARRAY_PUSH(call->arena, listing.ids) = containers_id(application, container);
+    }
+    return (struct outcome){.result = codec_encode_container_listing(call->arena, &listing)};
+}
+
+static struct outcome serve_move(const struct call *call)
+{
+    struct move_request request;
+    if (!codec_decode_move_request(call->arena, call->argument, &request)) {
+        return rm_malformed(call);
+    }
+    struct rm_application *application = lifecycle_find(call->rm, request.id);
+    if (application == NULL) {
+        return not_found(call, request.id);
+    }
+    application->submission.queue = arena_string(&application->arena, request.queue);
+    return (struct outcome){0};
+}
+
+static struct outcome serve_update_priority(const struct call *call)
+{
+    struct priority_request request;
+    if (!codec_decode_priority_request(call->arena, call->argument, &request)) {
+        return rm_malformed(call);
+    }
+    struct rm_application *application = lifecycle_find(call->rm, request.id);
+    if (application == NULL) {
+        return not_found(call, request.id);
+    }
+    application->submission.priority = request.priority;
+    return (struct outcome){0};
 }
 
 struct outcome client_port_serve(const struct call *call)
@@ -134,6 +198,10 @@ struct outcome client_port_serve(const struct call *call)
         [METHOD_NODES] = serve_nodes,
         [METHOD_QUEUE_INFO] = serve_queue_info,
         [METHOD_ATTEMPT_REPORT] = serve_attempt_report,
+        [METHOD_CLUSTER_METRICS] = serve_cluster_metrics,
+        [METHOD_CONTAINERS] = serve_containers,
+        [METHOD_MOVE] = serve_move,
+        [METHOD_UPDATE_PRIORITY] = serve_update_priority,
     };
     return methods[call->method](call);
 }

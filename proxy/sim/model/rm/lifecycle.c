@@ -63,6 +63,7 @@ static void forget_session(struct rm_application *application, bool keep_launche
     names_clear(&application->tokened_hosts);
     names_clear(&application->changed_hosts);
     bytes_free(&application->last_response);
+    application->tracking_url = "N/A";
     application->registered = false;
     application->response_id = 0;
     application->headroom_known = false;
@@ -157,6 +158,7 @@ void rm_submit(struct rm *rm, const struct submission *submission, const char *u
     application->user = copy_or(&application->arena, user, "");
     application->state = YARN_SUBMITTED;
     application->diagnostics = "";
+    application->tracking_url = "N/A";
     application->attempt = (struct attempt_id){submission->id, 1};
     HASH_ADD(hh, rm->applications, key, sizeof(application->key), application);
     DL_APPEND(rm->active, application);
@@ -208,6 +210,13 @@ void lifecycle_finish(struct rm *rm, struct rm_application *application, enum fi
         containers_clear(application, false);
         requests_clear(application);
         application->expires_at = now + rm->config.am_exit_delay;
+    }
+}
+
+void lifecycle_set_tracking_url(struct rm_application *application, const char *url)
+{
+    if (url != NULL && strcmp(url, application->tracking_url) != 0) {
+        application->tracking_url = arena_string(&application->arena, url);
     }
 }
 

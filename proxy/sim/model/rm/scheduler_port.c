@@ -68,6 +68,9 @@ static struct outcome serve_register(const struct call *call, struct rm_applicat
     if (request.placement_constraints.count > 0) {
         return refuse_constraints(call);
     }
+    if (!application->registered) {
+        lifecycle_set_tracking_url(application, request.tracking_url);
+    }
     application->registered = true;
     application->state = YARN_RUNNING;
     reset_response_id(call, application);
@@ -113,6 +116,7 @@ static struct outcome validate(const struct call *call, const struct rm_applicat
 static void apply(const struct call *call, struct rm_application *application,
                   const struct allocate_request *request, struct allocate_response *response)
 {
+    lifecycle_set_tracking_url(application, request->tracking_url);
     for (size_t i = 0; i < request->updates.count; i++) {
         updates_request(call, application, &request->updates.items[i], response);
     }

@@ -98,6 +98,7 @@ struct rm_application {
     enum yarn_state state;
     enum final_status final_status;
     const char *diagnostics;
+    const char *tracking_url;
 
     struct attempt_id attempt;
     bool launched;
@@ -242,6 +243,7 @@ struct rm_application *lifecycle_find(const struct rm *rm, struct application_id
 /* NULL unless this is the current attempt, and its token works. */
 struct rm_application *lifecycle_find_attempt(const struct rm *rm, struct attempt_id id);
 bool lifecycle_is_live(const struct rm_application *application);
+void lifecycle_set_tracking_url(struct rm_application *application, const char *url);
 void lifecycle_tick(struct rm *rm, int64_t now);
 void lifecycle_finish(struct rm *rm, struct rm_application *application, enum final_status status,
                       int64_t now);

@@ -24,7 +24,8 @@ static struct bytes password_of(const struct rm *rm, struct bytes identifier, st
 struct token tokens_for_am(const struct rm *rm, const struct rm_application *application,
                            struct arena *arena)
 {
-    struct amrm_identifier identifier = {application->attempt, application->key_id};
+    struct amrm_identifier identifier = {.attempt = application->attempt,
+                                         .key_id = application->key_id};
     struct bytes encoded = codec_encode_amrm_identifier(arena, &identifier);
     return (struct token){encoded, password_of(rm, encoded, arena), AMRM_TOKEN_KIND, ""};
 }
