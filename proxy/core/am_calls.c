@@ -135,6 +135,8 @@ static void take_allocate(struct application *application, const struct turn *tu
             /* It has been answered before, by a daemon whose journal is lost. */
             state_link(application, turn->view->home);
             attempt->adopted = attempt->resumed = true;
+            changes_touch(&application->changes, &attempt->stored);
+            application->must_store = true;
         }
         refuse(turn, turn_exception(turn, EXCEPTION_NOT_REGISTERED,
                                     "AM is not registered for known application attempt: %s",
@@ -212,6 +214,7 @@ void am_calls_take(struct application *application, const struct turn *turn,
     if (!let_in(application, turn, event)) {
         return;
     }
+    application->vouched_at = turn->now;
     if (!application->waiting.active) {
         application->am_pause = turn->now - application->am_heard_at;
     }
@@ -249,10 +252,11 @@ static bool is_registered(const struct application *application, const struct tu
 }
 
 /* Secondaries that wait for a word from home are not worth waiting for once home has failed. */
-static void forget_uncalled(struct application *application)
+static void forget_uncalled(struct application *application, const struct turn *turn)
 {
     subcluster_set *awaited = &application->waiting.awaited;
-    if (subcluster_in(application->view->home, *awaited) || !succession_is_in_doubt(application)) {
+    if (subcluster_in(application->view->home, *awaited) ||
+        !succession_is_in_doubt(application, turn)) {
         return;
     }
     FOR_EACH_SUBCLUSTER (s, *awaited) {
@@ -280,7 +284,7 @@ void am_calls_answer(struct application *application, const struct turn *turn)
             delivery_answer_register(application, turn);
         }
     } else if (waiting->method == METHOD_ALLOCATE) {
-        forget_uncalled(application);
+        forget_uncalled(application, turn);
         if (waiting->held.size == 0 && (waiting->awaited == 0 || turn->now >= waiting->deadline)) {
             FOR_EACH_SUBCLUSTER (s, waiting->awaited) {
                 application->links[s]->slow = true;

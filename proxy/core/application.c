@@ -17,6 +17,7 @@
 #include "proxy/core/home.h"
 #include "proxy/core/records.h"
 #include "proxy/core/steering.h"
+#include "proxy/core/succession.h"
 #include "proxy/core/uam.h"
 #include "proxy/core/wishes.h"
 
@@ -354,6 +355,7 @@ void application_step(struct application *application, const struct event *event
     /* Many RMs may reply in one turn of the loop, but the timer comes once. */
     bool chores_are_due = event->kind == EVENT_TIMER && has_chores(application);
     follow_view(application);
+    succession_follow_members(application);
     aim(application, turn);
     if (application->restored) {
         resume(application, turn);

@@ -44,6 +44,21 @@ static void add_grants(struct application *application, const struct turn *turn,
     }
 }
 
+/* Leaves out the containers that were on their way to the AM when the RM warned of them, and have
+ * not reached it; and those that have ended since. */
+static void keep_held(const struct application *application, container_id_array *ids)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < ids->count; i++) {
+        struct container_id id = ids->items[i];
+        if (grants_find_delivered(&application->grants, application->linked, id) != NULL ||
+            !id_ranges_have(&application->granted_ids, id.number)) {
+            ids->items[kept++] = id;
+        }
+    }
+    ids->count = kept;
+}
+
 static void keep_reply(struct application *application, const struct turn *turn,
                        struct allocate_response *response)
 {
@@ -68,6 +83,8 @@ void delivery_answer_allocate(struct application *application, const struct turn
     }
     nm_tokens_deliver(&application->nm_tokens, turn->arena, &response.nm_tokens);
     mailbox_deliver(&application->mailbox, MAIL_PER_ANSWER, turn->arena, &response);
+    keep_held(application, &response.preemption.strict);
+    keep_held(application, &response.preemption.negotiable);
     keep_reply(application, turn, &response);
     if (application->waiting.changed_state || application->changes.count != changes_before) {
         changes_touch(&application->changes, &application->reply.stored);

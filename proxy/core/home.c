@@ -293,7 +293,7 @@ static bool take_reply(struct application *application, const struct turn *turn,
         return take_finish(application, turn, link, outcome);
     default:
         if (outcome->exception == NULL) {
-            succession_confirm(application);
+            succession_confirm(application, turn);
         }
         return exchange_take_reply(application, turn, link, outcome) == EXCHANGE_FINE;
     }

@@ -35,6 +35,12 @@ struct id_range *id_ranges_insert(struct id_ranges *ids, int64_t first, int64_t 
     return range;
 }
 
+bool id_ranges_have(const struct id_ranges *ids, int64_t number)
+{
+    size_t index = index_after(ids, number);
+    return index > 0 && number <= range_at(ids, index - 1)->last;
+}
+
 bool id_ranges_add(struct id_ranges *ids, int64_t number)
 {
     size_t index = index_after(ids, number);

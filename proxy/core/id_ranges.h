@@ -16,6 +16,8 @@ struct id_ranges {
     struct pointers ranges; /* in order */
 };
 
+bool id_ranges_have(const struct id_ranges *ids, int64_t number);
+
 /* False if the number is there already. */
 bool id_ranges_add(struct id_ranges *ids, int64_t number);
 

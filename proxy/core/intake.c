@@ -62,6 +62,26 @@ static bool is_from_earlier_attempt(const struct application *application, const
     return state_is_home(application, link) && id.attempt.number < application->attempt.number;
 }
 
+enum guess { GUESS_NONE, GUESS_HELD, GUESS_RELEASED };
+
+/* A container that a resumed AM names before any RM has is booked wherever it may be. Now that this
+ * RM has named it, drops the other bookings, and returns what they said. */
+static enum guess drop_guesses(struct application *application, const struct link *link,
+                               struct container_id id)
+{
+    subcluster_set others = application->linked & ~subcluster_bit(link->subcluster);
+    enum guess guess = GUESS_NONE;
+    FOR_EACH_SUBCLUSTER (s, application->attempt.resumed ? others : 0) {
+        struct grant *grant = grants_find(&application->grants, s, id);
+        if (grant != NULL && grant->origin == NULL &&
+            (grant->state == GRANT_DELIVERED || grant->state == GRANT_DISOWNED)) {
+            guess = guess == GUESS_RELEASED || grant->release ? GUESS_RELEASED : GUESS_HELD;
+            grants_remove(&application->grants, grant);
+        }
+    }
+    return guess;
+}
+
 /* Returns true if the AM is to hear of it. An RM repeats completions after a restart. */
 static bool take_completion(struct application *application, const struct link *link,
                             struct container_id id)
@@ -81,10 +101,12 @@ static bool take_completion(struct application *application, const struct link *
     bool maybe_unknown = state_is_home(application, link) ? application->attempt.adopted
                                                           : application->attempt.resumed;
     bool is_new_number = maybe_unknown && id_ranges_add(&application->granted_ids, id.number);
+    bool guessed = drop_guesses(application, link, id) != GUESS_NONE;
     if (grant == NULL) {
-        return is_new_number;
+        return is_new_number || guessed;
     }
-    bool delivered = grant->state == GRANT_DELIVERED;
+    bool delivered = grant->state == GRANT_DELIVERED ||
+                     (grant->state == GRANT_DISOWNED && grant->origin == NULL && maybe_unknown);
     claims_drop(application, grant);
     grants_remove(grants, grant);
     return delivered;
@@ -119,8 +141,12 @@ static bool take_running(struct application *application, const struct link *lin
             grants_set_state(grants, grant, GRANT_SURPLUS);
             return false;
         }
-        grants_remove(grants, grant);
-    } else if (grant != NULL) {
+        /* It keeps its origin, which has the tags that the RM never knew. */
+        bool is_kept = !is_taken_by_secondary(application, container->id);
+        grants_set_state(grants, grant, is_kept ? GRANT_DELIVERED : GRANT_DISOWNED);
+        return is_kept;
+    }
+    if (grant != NULL) {
         if (grant->state != GRANT_INHERITED || !link->rejoin || link->taking_over ||
             !claim_id(application, container->id)) {
             return false;
@@ -138,7 +164,8 @@ static bool take_running(struct application *application, const struct link *lin
         return false;
     }
     bool is_news = is_from_earlier_attempt(application, link, container->id) &&
-                   !is_taken_by_secondary(application, container->id);
+                   !is_taken_by_secondary(application, container->id) &&
+                   !(application->attempt.resumed && link->state == LINK_REGISTERING);
     bool is_known_to_am = application->attempt.adopted && state_is_home(application, link);
     grants_add(grants, link->subcluster, container->id,
                is_news || is_known_to_am ? GRANT_DELIVERED : GRANT_DISOWNED);
@@ -155,6 +182,9 @@ static container_array take_all_running(struct application *application, const s
         }
         struct grant *grant =
             grants_find(&application->grants, link->subcluster, running.items[i].id);
+        if (drop_guesses(application, link, running.items[i].id) == GUESS_RELEASED) {
+            grants_release(&application->grants, grant);
+        }
         if (grant->origin == NULL) {
             struct origin origin = origin_of(turn->view, link->subcluster, &running.items[i], NULL);
             grant->origin = origin_clone(&origin);

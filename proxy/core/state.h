@@ -121,6 +121,7 @@ struct application {
     int64_t figures_by; /* until when register waits for the secondaries' figures */
     int64_t watch_at;   /* when to read home's report, if the AM stays silent */
     bool suspect;       /* home has refused a call, so its report is read at once */
+    int64_t vouched_at; /* when the AM or home last showed that the attempt lives */
     int64_t doubted_at; /* since when another node may have the unmanaged AMs, or NEVER */
     int64_t ending_since;
     bool am_finished; /* home has taken the AM's finish */

@@ -7,6 +7,9 @@
 /* The node of the last attempt ends the unmanaged AMs first, in the words of its AM. */
 enum { PRECEDENCE_MS = 3000 };
 
+/* Another attempt takes longer than this to be launched and to register. */
+enum { VOUCHED_FOR_MS = 3000 };
+
 /* Until home has described the present attempt, the report is of the last one that ran here. */
 static bool follows_own_attempt(const struct application *application, const struct turn *turn)
 {
@@ -53,6 +56,8 @@ static void take_over(struct application *application, struct link *link)
         kept_token_set(&link->token, &link->offered.token);
     }
     link->taking_over = true;
+    /* A last call of the other daemon may be on its way, like one that we gave up on. */
+    link->has_failed = true;
     link->token_doubts = 0;
 }
 
@@ -95,13 +100,43 @@ void succession_inherit(struct application *application, const struct turn *turn
     changes_touch(&application->changes, &attempt->stored);
 }
 
-bool succession_is_in_doubt(const struct application *application)
+void succession_follow_members(struct application *application)
+{
+    struct attempt *attempt = &application->attempt;
+    const struct link *home = application->links[application->view->home];
+    subcluster_set newcomers = application->view->members & ~application->linked;
+    if (newcomers == 0 || (attempt->number == 1 && !attempt->adopted) || attempt->user == NULL ||
+        attempt->phase >= PHASE_RETIRED || home == NULL) {
+        return;
+    }
+    FOR_EACH_SUBCLUSTER (s, newcomers) {
+        take_over(application, state_link(application, s));
+    }
+    attempt->undecided |= !attempt->resumed;
+    changes_touch(&application->changes, &attempt->stored);
+}
+
+static bool is_vouched_for(const struct application *application, const struct turn *turn)
+{
+    return turn->now <= application->vouched_at + VOUCHED_FOR_MS;
+}
+
+bool succession_is_in_doubt(const struct application *application, const struct turn *turn)
 {
     const struct link *home = application->links[application->view->home];
-    /* While home is down it accepts no attempt, and the secondaries must not wait for it. */
-    bool awaits_home = application->doubted_at != NEVER && home != NULL && !home->down;
+    /* While home is down, an AM that still calls must not wait for it. */
+    bool awaits_home = application->doubted_at != NEVER && home != NULL &&
+                       !(home->down && is_vouched_for(application, turn));
     return application->attempt.phase != PHASE_ENDING &&
            (application->attempt.handed_over || awaits_home);
+}
+
+bool succession_may_speak(struct application *application, const struct turn *turn)
+{
+    if (application->attempt.phase != PHASE_ENDING && !is_vouched_for(application, turn)) {
+        state_doubt(application, turn);
+    }
+    return !succession_is_in_doubt(application, turn);
 }
 
 /* Keeps only what it takes to end the unmanaged AMs, or to take them over again. */
@@ -145,12 +180,13 @@ void succession_follow_report(struct application *application, const struct turn
     if ((later > 0 && report->state == YARN_RUNNING) || (later > 1 && doubted)) {
         let_go(application, turn);
     } else {
-        succession_confirm(application);
+        succession_confirm(application, turn);
     }
 }
 
-void succession_confirm(struct application *application)
+void succession_confirm(struct application *application, const struct turn *turn)
 {
+    application->vouched_at = turn->now;
     if (application->links[application->view->home]->sent_at >= application->doubted_at) {
         application->doubted_at = NEVER;
     }

@@ -15,9 +15,16 @@ void succession_receive(struct application *application, const struct turn *turn
  * report is taken. If they may have containers, the attempt is left `undecided`. */
 void succession_inherit(struct application *application, const struct turn *turn);
 
+/* Does the same at each sub-cluster that has become a member since. */
+void succession_follow_members(struct application *application);
+
 /* True while another node may be speaking for the unmanaged AMs: from state_doubt until home has
  * told, and while they are handed over. */
-bool succession_is_in_doubt(const struct application *application);
+bool succession_is_in_doubt(const struct application *application, const struct turn *turn);
+
+/* For a call in an unmanaged AM's name, or to end one. If neither the AM nor home has lately shown
+ * that the attempt lives, it starts a doubt, and the call has to wait. */
+bool succession_may_speak(struct application *application, const struct turn *turn);
 
 /* Reads from home's report whose they are. If a later attempt runs elsewhere, they are handed over.
  * Nothing shows whether its proxy can take them, so the application stays here until it ends. */
@@ -26,6 +33,6 @@ void succession_follow_report(struct application *application, const struct turn
 
 /* Home's latest reply has shown that the attempt is still the present one. That ends a doubt which
  * arose before the call was made. */
-void succession_confirm(struct application *application);
+void succession_confirm(struct application *application, const struct turn *turn);
 
 #endif

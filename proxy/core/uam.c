@@ -165,16 +165,24 @@ static bool may_reopen(const struct application *application, const struct turn 
                          policy_usable(application->policy, turn->view->active, turn->view->home));
 }
 
+static bool is_about_to_speak(const struct link *link)
+{
+    return link->state == LINK_READY
+               ? link->due || link->rejoin || link->request.size > 0
+               : link->state == LINK_REGISTERING || link->state == LINK_KILLING;
+}
+
 void uam_advance(struct application *application, const struct turn *turn, struct link *link)
 {
-    if (link->in_flight || succession_is_in_doubt(application)) {
+    if (link->in_flight || succession_is_in_doubt(application, turn)) {
         return;
     }
     reconsider(application, turn, link);
     enum phase phase = application->attempt.phase;
     bool is_live =
         application->policy != NULL && (phase == PHASE_REGISTERING || phase == PHASE_RUNNING);
-    if ((link_is_gone(link) && !is_live) || !link_may_call(link, turn)) {
+    if ((link_is_gone(link) && !is_live) || !link_may_call(link, turn) ||
+        (is_about_to_speak(link) && !succession_may_speak(application, turn))) {
         return;
     }
     if (link->state == LINK_IDLE) {
@@ -232,8 +240,6 @@ static void take_recorded_token(struct application *application, const struct tu
         link->token.token.identifier.size > 0) {
         turn_notice(turn, LOG_LEVEL_INFO, "uam_shared", "the unmanaged AM at %s is taken over",
                     turn_subcluster_name(turn, link->subcluster));
-        /* A last call of the other daemon may be on its way, like one that we gave up on. */
-        link->has_failed = true;
         link->outdated |= report->priority != application->attempt.priority ? OUTDATED_PRIORITY : 0;
     }
 }
