@@ -11,7 +11,10 @@ enum { LONGEST_BACK_OFF = 10000 };
 
 struct checks *checks_create(struct world *world)
 {
-    return arena_alloc(&world->arena, 1, sizeof(struct checks));
+    struct checks *checks = arena_alloc(&world->arena, 1, sizeof(*checks));
+    checks->registered_at = NEVER;
+    checks->journal_lost_at = -1;
+    return checks;
 }
 
 void checks_free(struct checks *checks)
@@ -33,7 +36,7 @@ void checks_step(struct job *job, int daemon, const struct event *event,
     }
     for (size_t i = 0; i < update->calls.count; i++) {
         if (update->calls.items[i].method == METHOD_ALLOCATE) {
-            asks_check_sent(job, &update->calls.items[i]);
+            asks_check_sent(job, daemon, &update->calls.items[i]);
         }
     }
     calls_check_step(job, &job->checks->callers[daemon], event, update);
@@ -86,6 +89,9 @@ void checks_am_answered(struct job *job, const struct message *answer,
     if (answer->method == METHOD_REGISTER) {
         struct allocate_response news = news_of_registration(job, outcome);
         containers_check_answer(job, &news);
+        if (outcome->exception == NULL && job->checks->registered_at == NEVER) {
+            job->checks->registered_at = job->world->now;
+        }
         asks_stir(job);
         job->checks->served_at = job->world->now;
     } else if (response != NULL) {
@@ -156,9 +162,15 @@ void checks_key_rolled(struct job *job, int subcluster)
     job->checks->rms[subcluster].has_rolled |= status_at(job, subcluster).registered;
 }
 
-void checks_attempt_failed(struct job *job)
+void checks_attempt_failed(struct job *job, bool moves)
 {
     struct checks *checks = job->checks;
+    checks->has_moved |= moves;
+    checks->skipped_attempt |= checks->registered_at == NEVER;
+    checks->registered_at = NEVER;
+    if (moves) {
+        asks_abandon(job);
+    }
     for (size_t i = 0; i < checks->stories.count; i++) {
         struct story *story = &checks->stories.items[i];
         *story = (struct story){.id = story->id,
@@ -169,9 +181,11 @@ void checks_attempt_failed(struct job *job)
                                 .reply = story->reply,
                                 .overwritten = story->overwritten,
                                 .forgotten = story->forgotten,
+                                .unaccounted = story->unaccounted,
+                                .end_may_repeat = story->end_may_repeat,
                                 .end_reported = story->end_reported,
                                 .warnings = story->warnings,
-                                .update_inherited = story->update_inherited || story->update_open};
+                                .spare_answers = story->spare_answers + story->update_open};
     }
     for (size_t i = 0; i < checks->allowances.count; i++) {
         checks->allowances.items[i].row.containers = 0;
@@ -191,6 +205,28 @@ void checks_attempt_failed(struct job *job)
     checks->registration_lost = false;
 }
 
+void checks_journal_lost(struct job *job, int daemon)
+{
+    struct checks *checks = job->checks;
+    checks->may_be_orphaned = true;
+    if (daemon == job->daemon) {
+        checks->lost_journal = true;
+        checks->journal_lost_at = job->world->now;
+        asks_abandon(job);
+        containers_note_lost_journal(job);
+    }
+}
+
+void checks_node_lost(struct job *job)
+{
+    job->checks->lost_node = true;
+}
+
+bool checks_may_be_orphaned(const struct job *job)
+{
+    return job->checks->may_be_orphaned;
+}
+
 /* No passing fault ends an unmanaged AM, or leaves it with a token that is about to expire. */
 static void check_rms_are_kept(struct job *job)
 {
@@ -199,11 +235,16 @@ static void check_rms_are_kept(struct job *job)
         struct rm_status status = status_at(job, s);
         if (status.known && !status.live && !world->scenario.subclusters[s].lacks_queue) {
             job_fail(job, "guarantee 5: sc%d is closed to the application for good", s);
-        } else if (status.registered && status.has_old_key) {
-            job_fail(job, "guarantee 3: sc%d is still called with an old token", s);
+        } else if (status.registered &&
+                   (status.has_old_key || (status.unmanaged && status.has_old_url))) {
+            job_fail(job, "guarantee 3: sc%d is still called with an old token, or keeps one", s);
         }
         world_count(world, CHECK_UNMANAGED_AMS_LIVE,
                     status.unmanaged && job->checks->rms[s].sound_at > 0);
+        bool is_kept = status.unmanaged && status.containers > 0;
+        world_count(world, CHECK_SECOND_NODE, is_kept && job->checks->has_moved);
+        world_count(world, CHECK_JOURNAL_LOSS, is_kept && job->checks->lost_journal);
+        world_count(world, CHECK_NODE_LOSS, is_kept && job->checks->lost_node);
         world_count(world, CHECK_ROLLED_TOKENS,
                     status.registered && job->checks->rms[s].has_rolled);
     }
@@ -234,6 +275,7 @@ void checks_settled(struct job *job)
     weights_check(job);
     check_rms_are_kept(job);
     check_nothing_piles_up(job);
+    job->checks->may_be_orphaned = false;
 }
 
 /* Guarantee 8. */

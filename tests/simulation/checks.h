@@ -21,7 +21,9 @@ void checks_launch_failed(struct job *job, struct container_id id);
 void checks_connections_lost(struct job *job, int daemon);
 void checks_rm_restarted(struct job *job, int subcluster, bool recovered);
 void checks_key_rolled(struct job *job, int subcluster);
-void checks_attempt_failed(struct job *job);
+void checks_attempt_failed(struct job *job, bool moves);
+void checks_journal_lost(struct job *job, int daemon);
+void checks_node_lost(struct job *job);
 void checks_view_changed(struct job *job);
 void checks_round_begins(struct job *job);
 
@@ -33,6 +35,9 @@ bool checks_demand_is_met(struct job *job);
 
 /* What must hold once the demand has been met for a while. */
 void checks_settled(struct job *job);
+
+/* True if no daemon may know of its unmanaged AMs, which then end only when they expire. */
+bool checks_may_be_orphaned(const struct job *job);
 
 /* Something of the application that is still there, or NULL. */
 const char *checks_leftover(struct job *job);

@@ -38,6 +38,7 @@ static int64_t gone_by(const struct job *job)
     int64_t expiry = job->traits->ending == ENDING_HANG
                          ? attempts * (scenario->home_expiry + DIRECTING_INTERVAL)
                          : 0;
+    expiry += checks_may_be_orphaned(job) ? rm_default_config().am_expiry : 0;
     return MAX(calm_at(job->world), job->ending_at) + expiry + TIME_TO_CLEAN_UP;
 }
 

@@ -337,7 +337,7 @@ void daemon_take_am_call(struct daemon *daemon, struct job *job)
                     .method = job->call.method,
                     .argument = job->call.argument,
                     .attempt = job->attempt,
-                    .token = job->token,
+                    .token = job->connection_token,
                 });
 }
 
@@ -412,4 +412,16 @@ void daemon_restart(struct daemon *daemon)
     listings_reset(&daemon->listings, &world->scenario, &daemon->view);
     world_schedule(world, dice_roll(&world->dice, 1, 2000), start,
                    &(struct message){.daemon = daemon->number});
+}
+
+void daemon_lose_journal(struct daemon *daemon)
+{
+    daemon_restart(daemon);
+    FOR_EACH_ENTRY (entry, daemon) {
+        if (entry->records.count > 0) {
+            entry->job->is_resuming |= entry->job->daemon == daemon->number;
+            checks_journal_lost(entry->job, daemon->number);
+        }
+        drop_records(entry);
+    }
 }

@@ -27,6 +27,9 @@ void daemon_restart(struct daemon *daemon);
 /* The same, in the middle of one of its next updates. */
 void daemon_doom(struct daemon *daemon);
 
+/* As daemon_restart, but it starts with nothing at all. */
+void daemon_lose_journal(struct daemon *daemon);
+
 /* Breaks the connection of the AM's waiting call. The core is not told. */
 void daemon_hang_up(struct daemon *daemon, struct job *job);
 

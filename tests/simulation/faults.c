@@ -178,10 +178,17 @@ static void claim_room(struct world *world, const struct message *message)
     }
 }
 
+/* On another node, an AM first needs its files. */
+static void retry_on(struct job *job, int daemon)
+{
+    job_retry(job, daemon, dice_roll(&job->world->dice, daemon == job->daemon ? 1 : 4000, 12000));
+}
+
 static void retry_attempt(struct world *world, const struct message *message)
 {
+    (void)world;
     if (message->job->ending_at == NEVER) {
-        job_retry(message->job, message->job->daemon, dice_roll(&world->dice, 1, 12000));
+        retry_on(message->job, message->daemon);
     }
 }
 
@@ -193,6 +200,35 @@ static void kill_daemon(struct world *world, const struct message *message)
 static void crash_daemon(struct world *world, const struct message *message)
 {
     daemon_doom(world->daemons[message->daemon]);
+}
+
+/* An AM that is registering again looks like a new one, so a daemon must remember why it does. */
+static void lose_journal(struct world *world, const struct message *message)
+{
+    FOR_EACH_JOB (job, world) {
+        if (job->is_resuming) {
+            return;
+        }
+    }
+    daemon_lose_journal(world->daemons[message->job->daemon]);
+}
+
+/* The AMs die with their node, and go on on the other. It comes back with an empty disk. */
+static void lose_node(struct world *world, const struct message *message)
+{
+    int lost = message->job->daemon;
+    FOR_EACH_JOB (job, world) {
+        if (job->daemon == lost && job->ending_at != NEVER) {
+            return;
+        }
+    }
+    FOR_EACH_JOB (job, world) {
+        if (job->daemon == lost) {
+            retry_on(job, DAEMONS - 1 - lost);
+            checks_node_lost(job);
+        }
+    }
+    daemon_lose_journal(world->daemons[lost]);
 }
 
 static const struct {
@@ -215,6 +251,8 @@ static const struct {
     [FAULT_ATTEMPT] = {"attempt retry", retry_attempt},
     [FAULT_DAEMON_KILLED] = {"daemon killed", kill_daemon},
     [FAULT_DAEMON_CRASH] = {"daemon crash in an update", crash_daemon},
+    [FAULT_JOURNAL_LOSS] = {"journal loss", lose_journal},
+    [FAULT_NODE_LOSS] = {"node loss", lose_node},
 };
 
 const char *faults_name(enum fault fault)

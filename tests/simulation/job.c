@@ -106,6 +106,7 @@ void job_take_answer(struct world *world, const struct message *answer)
     }
     const struct allocate_response *response = model_am_take(job->am, &answer->outcome);
     checks_am_answered(job, answer, response);
+    job->is_resuming &= answer->method != METHOD_REGISTER || answer->outcome.exception != NULL;
     if (!world->over && response != NULL) {
         act_on_allocation(job, response);
     }
@@ -120,6 +121,7 @@ static void start_attempt(struct job *job, int delay)
         rm_am_token(home_of(job), job->attempt.application, &job->world->arena);
     job->connection_token = (struct token){0};
     job->quiet_heartbeats = 0;
+    job->is_resuming = false;
     job->am = model_am_create(&job->traits->am);
     world_schedule(job->world, delay, am_calls,
                    &(struct message){.job = job, .serial = job->attempt.number});
@@ -157,8 +159,9 @@ void job_retry(struct job *job, int daemon, int delay)
 {
     rm_fail_attempt(home_of(job), job->attempt.application, job->world->now);
     model_am_destroy(job->am);
+    trace(job->world, "%sthe next attempt runs on node %d", trace_job(job), daemon);
+    checks_attempt_failed(job, daemon != job->daemon);
     job->daemon = daemon;
-    checks_attempt_failed(job);
     start_attempt(job, delay);
 }
 

@@ -39,7 +39,7 @@ static bool is_taken_up(struct world *world, int subcluster)
         if (!status.live) {
             continue;
         }
-        if (status.has_old_key || (is_home && !keys_am_is_current(job))) {
+        if (status.has_old_key || (is_home ? !keys_am_is_current(job) : status.has_old_url)) {
             return false;
         }
     }

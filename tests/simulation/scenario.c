@@ -124,7 +124,7 @@ static struct rule draw_rule(const struct scenario *scenario, struct dice *dice)
     rule.kind = dice_chance(dice, 65) ? RULE_SPREAD : RULE_GATHER;
     rule.scope = dice_roll(dice, SCOPE_HOST, SCOPE_SUBCLUSTER);
     rule.others = rule.kind == RULE_SPREAD && dice_chance(dice, 50) ? dice_roll(dice, 1, 4) : 0;
-    rule.required = dice_chance(dice, 70);
+    rule.required = dice_chance(dice, 70) && scenario->faults[FAULT_JOURNAL_LOSS] == 0;
     rule.delay_ms = dice_roll(dice, 0, LONGEST_DELAY);
     if (scenario->jobs[0].am.style == AM_MAPREDUCE && dice_chance(dice, 60)) {
         rule.role.has_priority = true;
@@ -178,7 +178,10 @@ static void draw_request(const struct scenario *scenario, struct job_traits *job
     *ARRAY_PUSH(arena, request->tags) = ALLOCATION_TAG;
     job->am.request = request;
     job->am.late = false;
-    if (may_bind && dice_chance(dice, 60)) {
+    /* Only the journal of the node that asked knows a container's tags. */
+    bool loses_tags = scenario->faults[FAULT_JOURNAL_LOSS] > 0 ||
+                      (scenario->daemon_count > 1 && job->keeps_containers);
+    if (may_bind && !loses_tags && dice_chance(dice, 60)) {
         struct rule rule = draw_rule(scenario, dice);
         rule = (struct rule){rule.kind, rule.scope, .others = rule.others, .required = true};
         job->is_rejected = dice_chance(dice, 20);
@@ -205,7 +208,15 @@ static void draw_storm(struct scenario *scenario, struct dice *dice)
     for (int fault = 0; fault < FAULT_COUNT; fault++) {
         scenario->faults[fault] = dice_chance(dice, percent) ? dice_roll(dice, 1, 4) : 0;
     }
-    scenario->epochs_clash = dice_chance(dice, percent / 2);
+    /* These two undo what the others have brought about, so they are rarer. */
+    for (int fault = FAULT_JOURNAL_LOSS; fault <= FAULT_NODE_LOSS; fault++) {
+        scenario->faults[fault] = dice_chance(dice, 50) ? (scenario->faults[fault] + 1) / 2 : 0;
+    }
+    /* Only the journal knows what an RM without recovery has forgotten, and which of the numbers
+     * that it grants again the AM has seen. */
+    scenario->faults[FAULT_BLANK_RESTART] *= scenario->faults[FAULT_JOURNAL_LOSS] == 0;
+    scenario->epochs_clash =
+        dice_chance(dice, percent / 2) && !scenario->faults[FAULT_JOURNAL_LOSS];
     for (int s = 0; s < scenario->rm_count; s++) {
         scenario->subclusters[s].lacks_queue =
             s != scenario->home && s != scenario->anchor && dice_chance(dice, percent / 4);
@@ -262,7 +273,9 @@ void scenario_draw(struct scenario *scenario, uint64_t seed, struct dice *dice, 
     draw_nodes(scenario, dice, arena);
     draw_policy(scenario, dice);
     draw_faults(scenario, for_weights, dice);
-    scenario->daemon_count = 1;
+    bool moves = scenario->faults[FAULT_NODE_LOSS] > 0 ||
+                 (scenario->faults[FAULT_ATTEMPT] > 0 && dice_chance(dice, 60));
+    scenario->daemon_count = moves ? 2 : 1;
     scenario->job_count = dice_chance(dice, PERCENT_SHARED) ? dice_roll(dice, 2, MAX_JOBS) : 1;
     for (int j = 0; j < scenario->job_count; j++) {
         draw_job(&scenario->jobs[j], for_weights ? AM_REQUEST_IDS : AM_STYLE_COUNT - 1, dice);
@@ -276,6 +289,8 @@ void scenario_draw(struct scenario *scenario, uint64_t seed, struct dice *dice, 
     for (int j = 0; j < scenario->job_count; j++) {
         struct job_traits *job = &scenario->jobs[j];
         job->placement = scenario->placement;
+        /* No call shows an RM's blacklist, so a daemon that takes over cannot clear it. */
+        job->am.blacklists &= scenario->daemon_count == 1 && !scenario->faults[FAULT_JOURNAL_LOSS];
         if (job->am.style <= AM_REQUEST_IDS && dice_chance(dice, 30)) {
             draw_request(scenario, job, !for_weights && !scenario->stays_unlisted, dice, arena);
         }
@@ -291,7 +306,8 @@ void scenario_draw(struct scenario *scenario, uint64_t seed, struct dice *dice, 
 
 int scenario_attempts(const struct scenario *scenario)
 {
-    return 1 + (1 + scenario->lulls) * scenario->faults[FAULT_ATTEMPT];
+    return 1 + (1 + scenario->lulls) *
+                   (scenario->faults[FAULT_ATTEMPT] + scenario->faults[FAULT_NODE_LOSS]);
 }
 
 const struct node *scenario_find_node(const struct scenario *scenario, const char *host)

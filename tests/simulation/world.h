@@ -30,6 +30,7 @@ struct job {
     struct token connection_token; /* absent while it has no connection */
     int rolls_on_connection;
     int quiet_heartbeats;
+    bool is_resuming; /* its journal is lost, and it has yet to be registered again */
     int64_t answers_lossy_until;
     int64_t ending_at; /* when it began to end, or NEVER */
 };

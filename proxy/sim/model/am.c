@@ -28,6 +28,7 @@ struct model_am {
     container_array unhandled;
     size_t due; /* how many of them a late AM has held for a heartbeat */
     ARRAY(struct am_grant) grants;
+    container_id_array releasing; /* sent, and not yet completed */
     const char *shunned;
     bool shunned_is_told;
 };
@@ -107,6 +108,7 @@ static struct bytes heartbeat(struct model_am *am)
         change_blacklist(am, &request);
     }
     am_tasks_flush(&am->plan.tasks, &am->call_arena, &request);
+    ARRAY_EXTEND(&am->arena, am->releasing, request.releases);
     am_updates_ask(&am->plan, &am->call_arena, &request);
     am->due = am->unhandled.count;
     am->plan.heartbeat++;
@@ -151,6 +153,16 @@ static bool take_registration(struct model_am *am, struct bytes result)
     return am->registered;
 }
 
+static void confirm_release(struct model_am *am, struct container_id id)
+{
+    for (size_t i = am->releasing.count; i-- > 0;) {
+        struct container_id *released = &am->releasing.items[i];
+        if (released->number == id.number && released->attempt.number == id.attempt.number) {
+            *released = am->releasing.items[--am->releasing.count];
+        }
+    }
+}
+
 static bool take_allocation(struct model_am *am, struct bytes result)
 {
     struct allocate_response *response = &am->response;
@@ -174,6 +186,7 @@ static bool take_allocation(struct model_am *am, struct bytes result)
     }
     for (size_t i = 0; i < response->completed.count; i++) {
         am_tasks_lose(&am->plan.tasks, response->completed.items[i].id);
+        confirm_release(am, response->completed.items[i].id);
     }
     for (size_t i = 0; i < response->preemption.negotiable.count; i++) {
         struct task *task =
@@ -200,6 +213,17 @@ static bool take_result(struct model_am *am, struct bytes result)
     return decoded;
 }
 
+/* It registers again, and then repeats all that has had no answer. */
+static void start_over(struct model_am *am)
+{
+    am->registered = false;
+    am->shunned_is_told = false;
+    am_tasks_restate(&am->plan.tasks);
+    am_updates_restate(&am->plan);
+    ARRAY_EXTEND(&am->plan.tasks.arena, am->plan.tasks.releases, am->releasing);
+    am->releasing.count = 0;
+}
+
 const struct allocate_response *model_am_take(struct model_am *am, const struct outcome *outcome)
 {
     if (outcome_is_transient(outcome)) {
@@ -208,9 +232,7 @@ const struct allocate_response *model_am_take(struct model_am *am, const struct 
     am->call_is_open = false;
     const char *method = method_name(am->call.method);
     if (outcome_is(outcome, EXCEPTION_NOT_REGISTERED)) {
-        am->registered = false;
-        am->shunned_is_told = false;
-        am_tasks_restate(&am->plan.tasks);
+        start_over(am);
     } else if (outcome->exception != NULL) {
         am->failure =
             arena_format(&am->arena, "%s: %s: %s", method, outcome->exception, outcome->message);

@@ -45,6 +45,15 @@ void am_updates_take(struct am_plan *plan, const struct allocate_response *respo
     }
 }
 
+void am_updates_restate(struct am_plan *plan)
+{
+    for (size_t i = 0; i < plan->tasks.tasks.count; i++) {
+        struct task_updates *updates = &plan->tasks.tasks.items[i].updates;
+        updates->made -= updates->unanswered;
+        updates->unanswered = false;
+    }
+}
+
 bool am_updates_are_due(const struct am_plan *plan)
 {
     for (size_t i = 0; i < plan->tasks.tasks.count && plan->job.updates > 0; i++) {

@@ -126,6 +126,7 @@ struct rm_status {
     bool launched; /* the attempt has a token that works */
     bool registered;
     bool has_old_key;    /* it has yet to call with a token of the newest key */
+    bool has_old_url;    /* it has set no tracking URL with such a token */
     int32_t response_id; /* the one that it expects next */
     const char *user;    /* these three hold while the application is known */
     const char *queue;

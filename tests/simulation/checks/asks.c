@@ -63,6 +63,41 @@ struct allowance *asks_allowance(struct job *job, int32_t priority, int64_t requ
     return allowance;
 }
 
+/* No call shows what an RM has been asked for. So a daemon that takes over cannot withdraw a key
+ * that it has no cause to send there, and releases what is granted for it. */
+void asks_abandon(struct job *job)
+{
+    for (size_t i = 0; i < job->checks->allowances.count; i++) {
+        job->checks->allowances.items[i].abandoned = ~(subcluster_set)0;
+    }
+}
+
+static bool is_abandoned(struct job *job, const struct ask *any, int subcluster)
+{
+    return (job->checks->has_moved || job->checks->lost_journal) &&
+           subcluster_in(subcluster, asks_allowance(job, any->priority, any->allocation_request_id,
+                                                    RESOURCE_ANY)
+                                         ->abandoned);
+}
+
+int32_t asks_count_at(struct job *job, const struct ask *any, int subcluster, const char *name)
+{
+    return is_abandoned(job, any, subcluster)
+               ? 0
+               : rm_row_count(job->world->rms[subcluster], job->attempt.application, any->priority,
+                              any->allocation_request_id, name);
+}
+
+int64_t asks_pending_at(struct job *job, int subcluster)
+{
+    int64_t pending = 0;
+    for (size_t i = 0; i < job->checks->allowances.count; i++) {
+        struct ask row = job->checks->allowances.items[i].row;
+        pending += is_any(&row) ? asks_count_at(job, &row, subcluster, RESOURCE_ANY) : 0;
+    }
+    return pending;
+}
+
 void asks_stir(struct job *job)
 {
     job->checks->excused_at = job->world->now;
@@ -124,8 +159,7 @@ static const char *inexact_key(struct job *job, const struct ask *any)
     }
     int64_t sum = 0;
     for (int s = 0; s < scenario->rm_count; s++) {
-        int32_t count = rm_row_count(job->world->rms[s], job->attempt.application, any->priority,
-                                     any->allocation_request_id, RESOURCE_ANY);
+        int32_t count = asks_count_at(job, any, s, RESOURCE_ANY);
         bool copies = scenario->policy.kind == POLICY_BROADCAST;
         if (subcluster_in(s, usable) ? copies && count != any->containers : count > 0) {
             return arena_format(&job->world->scratch, "sc%d holds %d", s, count);
@@ -271,7 +305,7 @@ static subcluster_set named_servers(const struct job *job)
     return servers;
 }
 
-void asks_check_sent(struct job *job, const struct rm_call *call)
+void asks_check_sent(struct job *job, int daemon, const struct rm_call *call)
 {
     if (call->argument.size <= EMPTY_REQUEST_SIZE) {
         return;
@@ -285,6 +319,8 @@ void asks_check_sent(struct job *job, const struct rm_call *call)
         }
         struct allowance *key =
             asks_allowance(job, sent->priority, sent->allocation_request_id, RESOURCE_ANY);
+        key->abandoned &=
+            daemon == job->daemon ? ~subcluster_bit(call->subcluster) : key->abandoned;
         if (key->told[call->subcluster] != sent->containers) {
             key->told[call->subcluster] = sent->containers;
             key->moved_at = job->world->now;

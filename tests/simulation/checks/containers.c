@@ -38,6 +38,17 @@ bool containers_lives(struct job *job, const struct story *story)
     return false;
 }
 
+bool containers_are_unaccounted(struct job *job, struct container_id id)
+{
+    for (int s = 0; s < job->world->scenario.rm_count; s++) {
+        const struct story *story = containers_story_at(job->checks, s, id);
+        if (story != NULL && story->unaccounted) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool containers_am_holds(struct job *job, int subcluster, struct container_id id)
 {
     const struct story *story = containers_story_at(job->checks, subcluster, id);
@@ -152,16 +163,26 @@ static void note_stray_call(struct job *job, int subcluster)
     }
 }
 
+/* A daemon that takes an unmanaged AM over cannot tell which of its containers an AM has seen. */
+static bool is_for_earlier_attempt(const struct message *reply)
+{
+    const struct checks *checks = reply->job->checks;
+    return checks->between_attempts || reply->daemon != reply->job->daemon ||
+           ((checks->has_moved || checks->skipped_attempt) &&
+            reply->sent_at <= checks->registered_at);
+}
+
 void containers_note_reply(const struct message *reply, const struct allocate_response *news)
 {
     struct job *job = reply->job;
     struct checks *checks = job->checks;
     struct standing *rm = &checks->rms[reply->subcluster];
+    bool is_for_lost_daemon = reply->sent_at <= checks->journal_lost_at;
     if (reply->method == METHOD_REGISTER) {
         rm->tokens_repeat |= ++rm->registrations > 1;
         checks->registration_lost |= outcome_is(&reply->outcome, EXCEPTION_INVALID_MASTER_REQUEST);
         rm->registered_at = reply->outcome.exception ? rm->registered_at : job->world->now;
-    } else if (reply->sent_at < rm->registered_at) {
+    } else if (reply->sent_at < rm->registered_at || is_for_lost_daemon) {
         note_stray_call(job, reply->subcluster);
     }
     rm->replies += reply->method == METHOD_ALLOCATE;
@@ -176,7 +197,8 @@ void containers_note_reply(const struct message *reply, const struct allocate_re
             .subcluster = reply->subcluster,
             .place = {scenario_find_node(&job->world->scenario, news->allocated.items[i].host),
                       news->allocated.items[i].priority},
-            .inherited = checks->between_attempts,
+            .inherited = is_for_earlier_attempt(reply),
+            .unaccounted = is_for_lost_daemon,
             .reply = rm->replies};
     }
     for (size_t i = 0; i < news->nm_tokens.count; i++) {
@@ -187,16 +209,46 @@ void containers_note_reply(const struct message *reply, const struct allocate_re
     for (size_t i = 0; i < news->completed.count; i++) {
         struct story *story =
             containers_story_at(checks, reply->subcluster, news->completed.items[i].id);
-        if (story != NULL) {
-            story->reply = rm->replies;
-            story->end_reported = true;
+        if (story == NULL) { /* only a registration has listed it */
+            story = ARRAY_PUSH(&job->world->arena, checks->stories);
+            *story = (struct story){.id = news->completed.items[i].id,
+                                    .subcluster = reply->subcluster,
+                                    .unaccounted = checks->lost_journal};
         }
+        story->reply = rm->replies;
+        story->end_reported = true;
+    }
+}
+
+/* An AM does not say what it has heard, and an RM keeps only its last reply. So nobody can tell any
+ * more which grants never reached the AM, or whether that reply did, or what the earlier ones had
+ * that was still on its way. */
+void containers_note_lost_journal(struct job *job)
+{
+    struct checks *checks = job->checks;
+    for (size_t i = 0; i < checks->stories.count; i++) {
+        struct story *story = &checks->stories.items[i];
+        bool is_kept = story->reply == checks->rms[story->subcluster].replies;
+        bool is_owed =
+            (story->end_reported && !story->completion_delivered) || story->warnings_owed > 0;
+        story->unaccounted = !story->delivered;
+        story->end_may_repeat = story->end_reported;
+        story->overwritten |= is_owed && !is_kept;
+        story->spare_answers += story->update_open + is_kept;
+        story->warnings += is_kept;
+    }
+    for (int n = 0; n < job->world->scenario.node_count; n++) {
+        struct node_tokens *tokens = &checks->tokens[n];
+        struct standing *rm = &checks->rms[job->world->scenario.nodes[n].subcluster];
+        tokens->overwritten |= tokens->reported > 0 && tokens->reply != rm->replies;
+        tokens->reported += tokens->reported > 0 && tokens->reply == rm->replies;
+        rm->tokens_repeat = true;
     }
 }
 
 /* Home lists the containers that an attempt inherits, and issues their nodes' tokens, only in its
  * one answer to the registration. If that is lost, no proxy can fetch them again. */
-static bool inheritance_is_lost(const struct job *job, int subcluster)
+bool containers_inheritance_is_lost(const struct job *job, int subcluster)
 {
     return subcluster == job->world->scenario.home && job->traits->keeps_containers &&
            job->attempt.number > 1 && job->checks->registration_lost;
@@ -223,7 +275,8 @@ static struct story *deliver(struct job *job, const struct container *container)
     check_is_own(job, container->id);
     story->delivered = true;
     const struct node_tokens *tokens = tokens_of(job, container->host);
-    if (tokens->delivered == 0 && !tokens->overwritten && !inheritance_is_lost(job, subcluster)) {
+    if (tokens->delivered == 0 && !tokens->overwritten &&
+        !containers_inheritance_is_lost(job, subcluster)) {
         job_fail(job, "guarantee 3: the AM gets %s without an NM token", name);
     }
     return story;
@@ -239,9 +292,13 @@ static void check_completion(struct job *job, struct container_id id)
         story = containers_story_at(job->checks, job->world->scenario.home, id);
         story = story && story->inherited && job->traits->keeps_containers ? story : NULL;
     }
+    if (story == NULL && containers_are_unaccounted(job, id)) {
+        return;
+    }
     if (story == NULL) {
         job_fail(job, "guarantee 2: the AM hears that %s, which it never got, has ended", name);
-    } else if (story->completion_delivered || containers_lives(job, story)) {
+    } else if ((story->completion_delivered && !story->end_may_repeat) ||
+               containers_lives(job, story)) {
         job_fail(job, "guarantee 3: the AM hears %s that %s has ended",
                  story->completion_delivered ? "twice" : "wrongly", name);
     } else {
@@ -257,11 +314,14 @@ void containers_check_answer(struct job *job, const struct allocate_response *ne
     }
     for (size_t i = 0; i < news->previous_containers.count; i++) {
         const struct story *story = deliver(job, &news->previous_containers.items[i]);
-        if (story != NULL && !(story->inherited && job->traits->keeps_containers)) {
+        if (story != NULL &&
+            !((story->inherited || story->unaccounted) && job->traits->keeps_containers)) {
             job_fail(job, "guarantee 2: the AM inherits %s, which is not to be kept",
                      trace_container(job->world, story->id));
         }
         world_count(job->world, CHECK_INHERITANCE, true);
+        /* No rule can have counted what runs at an RM that the attempt's node could not reach. */
+        job->checks->rules_are_off |= job->checks->has_moved && job->checks->registered_at != NEVER;
     }
     for (size_t i = 0; i < news->allocated.count; i++) {
         const struct container *container = &news->allocated.items[i];
@@ -292,7 +352,8 @@ static void check_live_container(struct job *job, int subcluster, struct contain
 {
     const struct story *story = containers_story_at(job->checks, subcluster, id);
     bool unknowable =
-        story && (story->overwritten || (story->inherited && inheritance_is_lost(job, subcluster)));
+        story && (story->overwritten || story->unaccounted ||
+                  (story->inherited && containers_inheritance_is_lost(job, subcluster)));
     if (story == NULL || !(story->delivered || unknowable)) {
         job_fail(job, "guarantee 2: %s of sc%d is neither delivered nor released",
                  trace_container(job->world, id), subcluster);

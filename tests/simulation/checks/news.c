@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+enum { TIME_TO_ANSWER = 8000 };
+
 static struct allowance *key_of(struct job *job, const struct scheduling_request *request)
 {
     return asks_allowance(job, request->priority, request->allocation_request_id, RESOURCE_ANY);
@@ -11,7 +13,9 @@ static struct allowance *key_of(struct job *job, const struct scheduling_request
 void news_note_request(struct job *job, const struct allocate_request *request)
 {
     for (size_t i = 0; i < request->updates.count; i++) {
-        containers_known_story(job->checks, request->updates.items[i].id)->update_open = true;
+        struct story *story = containers_known_story(job->checks, request->updates.items[i].id);
+        story->update_open = true;
+        story->updated_at = job->world->now;
     }
     for (size_t i = 0; i < request->scheduling_requests.count; i++) {
         key_of(job, &request->scheduling_requests.items[i])->rejection_owed =
@@ -48,7 +52,9 @@ void news_note_reply(const struct message *reply, const struct allocate_response
 static struct story *story_told(struct job *job, struct container_id id, const char *what)
 {
     struct story *story = containers_known_story(job->checks, id);
-    if (story == NULL) {
+    bool is_lost_at_home = id.attempt.number < job->attempt.number &&
+                           containers_inheritance_is_lost(job, job->world->scenario.home);
+    if (story == NULL && !containers_are_unaccounted(job, id) && !is_lost_at_home) {
         job_fail(job, "guarantee 2: the AM hears of %s of %s, which it never got", what,
                  trace_container(job->world, id));
     }
@@ -61,11 +67,11 @@ static void check_update_answer(struct job *job, struct container_id id)
     if (story == NULL) {
         return;
     }
-    if (!story->update_open && !story->update_inherited) {
+    if (!story->update_open && story->spare_answers-- == 0) {
         job_fail(job, "guarantee 3: an update of %s is answered twice",
                  trace_container(job->world, id));
     }
-    story->update_open = story->update_inherited = false;
+    story->update_open = false;
     world_count(job->world, CHECK_UPDATES, true);
 }
 
@@ -137,10 +143,11 @@ void news_check_settled(struct job *job)
         if (story->overwritten) {
             continue;
         }
-        if (story->update_open && containers_lives(job, story)) {
+        if (story->update_open && job->world->now > story->updated_at + TIME_TO_ANSWER &&
+            containers_lives(job, story)) {
             job_fail(job, "guarantee 6: an update of %s is never answered",
                      trace_container(job->world, story->id));
-        } else if (story->warnings_owed > 0 && !story->released) {
+        } else if (story->warnings_owed > 0 && !story->released && !story->end_reported) {
             job_fail(job, "guarantee 3: the AM is not warned of the preemption of %s",
                      trace_container(job->world, story->id));
         }

@@ -123,7 +123,7 @@ void placement_check_grant(struct job *job, const struct container *container)
 
 void placement_check_rules(struct job *job)
 {
-    if (!has_required_rule(&job->traits->placement)) {
+    if (!has_required_rule(&job->traits->placement) || job->checks->rules_are_off) {
         return;
     }
     resident_array held = residents(job, true);
@@ -194,8 +194,7 @@ static void add_picks(struct job *job, const struct ask *any, resident_array *al
     struct world *world = job->world;
     for (int n = 0; n < world->scenario.node_count; n++) {
         const struct node *node = &world->scenario.nodes[n];
-        int32_t count = rm_row_count(world->rms[node->subcluster], job->attempt.application,
-                                     any->priority, any->allocation_request_id, node->host.name);
+        int32_t count = asks_count_at(job, any, node->subcluster, node->host.name);
         for (; count > 0; count--) {
             *ARRAY_PUSH(&world->scratch, *all) = (struct resident){node, any->priority};
         }
@@ -209,8 +208,7 @@ static int64_t count_asked(struct job *job, const struct ask *any, subcluster_se
     struct world *world = job->world;
     int64_t asked = 0;
     for (int s = 0; s < world->scenario.rm_count; s++) {
-        int32_t count = rm_row_count(world->rms[s], job->attempt.application, any->priority,
-                                     any->allocation_request_id, RESOURCE_ANY);
+        int32_t count = asks_count_at(job, any, s, RESOURCE_ANY);
         if (count > 0 && !subcluster_in(s, usable)) {
             return -1;
         }
@@ -266,7 +264,7 @@ void placement_check_settled(struct job *job)
     for (int s = 0; s < job->world->scenario.rm_count; s++) {
         struct rm_status status = status_at(job, s);
         granted += status.granted;
-        if (status.pending > 0 && !(copies && job_is_strict(job->traits))) {
+        if (asks_pending_at(job, s) > 0 && !(copies && job_is_strict(job->traits))) {
             job_fail(job, "placement: sc%d is asked for %" PRId64 " that cannot be delivered", s,
                      status.pending);
         }

@@ -12,6 +12,8 @@
 struct allowance {
     struct ask row; /* its count is less what the AM has received since it sent it */
     int32_t told[MAX_RMS];
+    subcluster_set
+        abandoned;    /* the RMs whose count is from a daemon that the present one never knew */
     int64_t moved_at; /* when an RM was last told another count */
     int64_t rested_at;
     bool rejection_owed;
@@ -39,10 +41,13 @@ struct story {
     bool released; /* by the AM */
     bool end_reported;
     bool completion_delivered;
-    int warnings;          /* of its preemption, which the RM has given and the AM not had */
-    int warnings_owed;     /* those of them that the AM must get */
-    bool update_open;      /* the AM has asked for one, and had no answer */
-    bool update_inherited; /* an earlier attempt has */
+    bool unaccounted;    /* only a lost journal knew that the AM never got it */
+    bool end_may_repeat; /* or that the AM has heard of its end */
+    int warnings;        /* of its preemption, which the RM has given and the AM not had */
+    int warnings_owed;   /* those of them that the AM must get */
+    int64_t updated_at;
+    bool update_open;  /* the AM has asked for one, and had no answer */
+    int spare_answers; /* to an earlier attempt's updates, or repeated for a lost journal */
 };
 
 struct node_tokens {
@@ -91,6 +96,15 @@ struct checks {
     bool between_attempts;  /* the core has yet to hear from the new one */
     bool registration_lost; /* home's answer to the present attempt's */
 
+    bool has_moved;        /* to another node */
+    bool skipped_attempt;  /* one that no daemon heard from, and that may have run anywhere */
+    int64_t registered_at; /* the present attempt, or NEVER */
+    bool rules_are_off;
+    bool lost_journal;
+    int64_t journal_lost_at;
+    bool lost_node;
+    bool may_be_orphaned;
+
     int64_t grants;     /* by all RMs */
     int64_t excused_at; /* when the counts were last exact, or had a reason not to be */
     int inexact_beats;  /* the AM's heartbeats since then */
@@ -109,8 +123,11 @@ static inline struct rm_status status_at(const struct job *job, int subcluster)
 /* asks.c. A row that the AM never sent allows nothing; its address holds until the next call. */
 struct allowance *asks_allowance(struct job *job, int32_t priority, int64_t request_id,
                                  const char *name);
+void asks_abandon(struct job *job);
+int32_t asks_count_at(struct job *job, const struct ask *any, int subcluster, const char *name);
+int64_t asks_pending_at(struct job *job, int subcluster);
 void asks_stir(struct job *job);
-void asks_check_sent(struct job *job, const struct rm_call *call);
+void asks_check_sent(struct job *job, int daemon, const struct rm_call *call);
 void asks_check(struct job *job);
 void asks_check_settled(struct job *job);
 
@@ -118,8 +135,11 @@ void asks_check_settled(struct job *job);
 void containers_note_request(struct job *job, const struct allocate_request *request);
 void containers_note_reply(const struct message *reply, const struct allocate_response *news);
 void containers_check_answer(struct job *job, const struct allocate_response *news);
+void containers_note_lost_journal(struct job *job);
 void containers_check_settled(struct job *job);
 bool containers_am_holds(struct job *job, int subcluster, struct container_id id);
+bool containers_are_unaccounted(struct job *job, struct container_id id);
+bool containers_inheritance_is_lost(const struct job *job, int subcluster);
 bool containers_lives(struct job *job, const struct story *story);
 
 /* The latest story of that id at the sub-cluster, and the one that the AM knows by it; or NULL. */

@@ -20,6 +20,7 @@ struct rm_status rm_status(const struct rm *rm, struct application_id id)
         .launched = application->launched,
         .registered = application->registered,
         .has_old_key = application->launched && application->used_key_id != rm->newest_key_id,
+        .has_old_url = application->registered && application->url_key_id != rm->newest_key_id,
         .response_id = application->response_id,
         .user = application->user,
         .queue = application->submission.queue,

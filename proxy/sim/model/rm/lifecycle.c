@@ -217,6 +217,7 @@ void lifecycle_set_tracking_url(struct rm_application *application, const char *
 {
     if (url != NULL && strcmp(url, application->tracking_url) != 0) {
         application->tracking_url = arena_string(&application->arena, url);
+        application->url_key_id = application->used_key_id;
     }
 }
 

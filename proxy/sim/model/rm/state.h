@@ -105,6 +105,7 @@ struct rm_application {
     bool registered;
     int32_t key_id;
     int32_t used_key_id; /* the newest that it has called with, or that of its launch */
+    int32_t url_key_id;  /* the same for the last call that set its tracking URL */
     int64_t expires_at;
     int32_t response_id;
     struct bytes last_response;
