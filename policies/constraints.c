@@ -1,6 +1,7 @@
 #include "policies/constraints.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -238,30 +239,83 @@ static bool has_all(string_array tags, string_array wanted)
     return true;
 }
 
-static bool read_registered(struct reader *reader, bytes_array registered,
+static int compare_first_tags(const void *a, const void *b)
+{
+    return strcmp(((const struct tagged_constraint *)a)->tags.items[0],
+                  ((const struct tagged_constraint *)b)->tags.items[0]);
+}
+
+struct registered_constraints constraints_register(struct arena *arena, bytes_array encoded)
+{
+    struct registered_constraints registered = {0};
+    size_t size = 0;
+    for (size_t i = 0; i < encoded.count && registered.fault == NULL; i++) {
+        struct tagged_constraint entry;
+        size += encoded.items[i].size + 1;
+        if (size > MAX_CONSTRAINT_SIZE) {
+            registered.fault = arena_format(
+                arena, "all of them together are over the limit of %d bytes", MAX_CONSTRAINT_SIZE);
+        } else if (!codec_decode_tagged_constraint(arena, arena_bytes(arena, encoded.items[i]),
+                                                   &entry)) {
+            registered.fault = "it is malformed";
+        } else if (entry.tags.count > 0 && entry.constraint.size > 0) {
+            *ARRAY_PUSH(arena, registered.entries) = entry;
+        }
+    }
+    if (registered.entries.count > 0) {
+        qsort(registered.entries.items, registered.entries.count, sizeof(struct tagged_constraint),
+              compare_first_tags);
+    }
+    return registered;
+}
+
+/* The place of the first entry whose first tag is not before `tag`. */
+static size_t first_from(const struct registered_constraints *registered, const char *tag)
+{
+    size_t low = 0;
+    for (size_t high = registered->entries.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(registered->entries.items[middle].tags.items[0], tag) < 0) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static bool read_registered(struct reader *reader, const struct registered_constraints *registered,
                             struct statement *statement)
 {
-    size_t size = 0;
-    for (size_t i = 0; i < registered.count; i++) {
-        struct tagged_constraint entry;
-        size += registered.items[i].size + 1;
-        if (size > MAX_CONSTRAINT_SIZE) {
-            return error_set(reader->error, "all of them together are over the limit of %d bytes",
-                             MAX_CONSTRAINT_SIZE);
-        }
-        if (!codec_decode_tagged_constraint(&reader->scratch, registered.items[i], &entry)) {
-            return error_set(reader->error, "it is malformed");
-        }
-        if (entry.tags.count > 0 && has_all(statement->tags, entry.tags) &&
-            !read_whole(reader, entry.constraint, &statement->placement)) {
-            return false;
+    if (registered->fault != NULL) {
+        return error_set(reader->error, "%s", registered->fault);
+    }
+    for (size_t t = 0; t < statement->tags.count; t++) {
+        const char *tag = statement->tags.items[t];
+        for (size_t i = first_from(registered, tag); i < registered->entries.count; i++) {
+            const struct tagged_constraint *entry = &registered->entries.items[i];
+            if (strcmp(entry->tags.items[0], tag) != 0) {
+                break;
+            }
+            /* One that turns out not to bind the request has taken some time too. */
+            bool binds = has_all(statement->tags, entry->tags);
+            statement->registered_size += binds ? entry->constraint.size : 1;
+            if (statement->registered_size > MAX_BINDING_SIZE) {
+                return error_set(reader->error,
+                                 "those for this request's tags are over the limit of %d bytes",
+                                 MAX_BINDING_SIZE);
+            }
+            if (binds && !read_whole(reader, entry->constraint, &statement->placement)) {
+                return false;
+            }
         }
     }
     return true;
 }
 
-bool constraints_read(struct arena *arena, struct bytes constraint, bytes_array registered,
-                      struct application_id id, struct statement *statement, struct error *error)
+bool constraints_read(struct arena *arena, struct bytes constraint,
+                      const struct registered_constraints *registered, struct application_id id,
+                      struct statement *statement, struct error *error)
 {
     struct reader reader = {.id = id, .label = statement->label, .error = error};
     bool ok = (read_whole(&reader, constraint, &statement->placement) ||

@@ -240,9 +240,10 @@ const struct machine *inventory_find(const struct inventory *inventory, const ch
     char folded[LONGEST_HOST];
     size_t length = fold(host, folded);
     const struct machine *best = NULL;
+    unsigned hash = inventory ? (unsigned)hash_of(&inventory->key, folded, length) : 0;
     FOR_EACH_SUBCLUSTER (s, inventory ? inventory->held : 0) {
         struct entry *entry;
-        KEYED_FIND(&inventory->key, inventory->listings[s].index, folded, length, entry);
+        HASH_FIND_BYHASHVALUE(hh, inventory->listings[s].index, folded, length, hash, entry);
         if (entry && (!best || liveliness(entry->machine->state) > liveliness(best->state))) {
             best = entry->machine;
         }

@@ -13,6 +13,8 @@ libpolicies_a_SOURCES += \
 	policies/inventory.c \
 	policies/inventory.h \
 	policies/locality_multicast.c \
+	policies/patterns.c \
+	policies/patterns.h \
 	policies/picker.c \
 	policies/picker.h \
 	policies/picker_input.h \

@@ -9,6 +9,9 @@
 /* In hosts looked at, which takes some 20 ms. */
 enum { MAX_EFFORT = 300000 };
 
+/* A new pick becomes rows, and records. */
+enum { EFFORT_OF_PICK = 300 };
+
 struct picker {
     struct candidates candidates;
     struct ranking near[MAX_SUBCLUSTERS]; /* the hosts of one round */
@@ -242,6 +245,7 @@ static void run_round(struct search *search, int32_t rest)
         } else {
             /* A large count is dealt out in portions, which shrink to one as it runs out. */
             int64_t portion = 1 + (search->left - rest) / (4 * (int64_t)hosts);
+            search->candidates->effort += best->picked == 0 ? EFFORT_OF_PICK : 0;
             take(search, best, packs(search) ? count : at_most(count, portion));
             ranking_update(ranking, best);
             search->found_some = true;

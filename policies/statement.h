@@ -14,8 +14,9 @@ struct statement {
     const char *label;          /* or NULL */
     string_array hosts;
     string_array racks;
-    bool strict; /* only the hosts and racks will do */
-    bool cancel; /* it cancels every request that has its id */
+    size_t registered_size; /* of the register call's constraints that bind it */
+    bool strict;            /* only the hosts and racks will do */
+    bool cancel;            /* it cancels every request that has its id */
 };
 
 #endif

@@ -1,6 +1,5 @@
 #include "policies/statements.h"
 
-#include "policies/constraints.h"
 #include "policies/tags.h"
 
 bool statements_read_tags(string_array tags, const struct tiers *tiers, struct placement *placement,
@@ -15,13 +14,12 @@ bool statements_read_tags(string_array tags, const struct tiers *tiers, struct p
 }
 
 bool statements_read_request(struct arena *arena, const struct scheduling_request *request,
-                             bytes_array registered_constraints, struct application_id id,
-                             const struct tiers *tiers, struct statement *statement,
-                             struct error *error)
+                             const struct registered_constraints *registered,
+                             struct application_id id, const struct tiers *tiers,
+                             struct statement *statement, struct error *error)
 {
     if (!tags_read(arena, request->tags, request, tiers, statement, error) ||
-        !constraints_read(arena, request->constraint, registered_constraints, id, statement,
-                          error)) {
+        !constraints_read(arena, request->constraint, registered, id, statement, error)) {
         return false;
     }
     return !statement->strict || statement->hosts.count + statement->racks.count > 0 ||

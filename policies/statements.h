@@ -4,7 +4,7 @@
 #define POLICIES_STATEMENTS_H
 
 #include "common/base/error.h"
-#include "policies/statement.h"
+#include "policies/constraints.h"
 
 /* An application's tags. Start `placement` as its queue's. */
 bool statements_read_tags(string_array tags, const struct tiers *tiers, struct placement *placement,
@@ -13,8 +13,8 @@ bool statements_read_tags(string_array tags, const struct tiers *tiers, struct p
 /* A request's tags and its constraint, and those of the register call's placement_constraints that
  * are for its tags. Its rules bind this request alone, whatever their `role`. */
 bool statements_read_request(struct arena *arena, const struct scheduling_request *request,
-                             bytes_array registered_constraints, struct application_id id,
-                             const struct tiers *tiers, struct statement *statement,
-                             struct error *error);
+                             const struct registered_constraints *registered,
+                             struct application_id id, const struct tiers *tiers,
+                             struct statement *statement, struct error *error);
 
 #endif

@@ -1,8 +1,9 @@
 #include "policies/tiers.h"
 
-#include <fnmatch.h>
 #include <string.h>
 #include <strings.h>
+
+#include "policies/patterns.h"
 
 #define OTHER_NAME "other"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
@@ -12,13 +13,15 @@ enum { MAX_NAME = 40, MAX_PATTERNS = 1000, MAX_PATTERN_LENGTH = 255 };
 struct tiers {
     struct arena *arena;
     int count;
-    struct tier items[MAX_TIERS];
+    struct tier items[MAX_TIERS]; /* without their hosts */
+    struct patterns *hosts;
 };
 
 struct tiers *tiers_create(struct arena *arena)
 {
     struct tiers *tiers = arena_alloc(arena, 1, sizeof(*tiers));
     tiers->arena = arena;
+    tiers->hosts = patterns_create(arena);
     return tiers;
 }
 
@@ -86,28 +89,18 @@ bool tiers_add(struct tiers *tiers, const struct tier *tier, struct error *error
                           .subclusters = tier->subclusters,
                           .elastic = tier->elastic};
     for (size_t i = 0; i < tier->hosts.count; i++) {
-        *ARRAY_PUSH(tiers->arena, copy->hosts) = arena_string(tiers->arena, tier->hosts.items[i]);
+        patterns_add(tiers->hosts, arena_string(tiers->arena, tier->hosts.items[i]),
+                     tiers->count - 1);
     }
     return true;
 }
 
-static bool has_host(const struct tier *tier, const char *host, int subcluster)
-{
-    if (subcluster != NO_SUBCLUSTER && subcluster_in(subcluster, tier->subclusters)) {
-        return true;
-    }
-    for (size_t i = 0; i < tier->hosts.count; i++) {
-        if (fnmatch(tier->hosts.items[i], host, FNM_CASEFOLD) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 int tiers_of_host(const struct tiers *tiers, const char *host, int subcluster)
 {
+    int by_name = count_of(tiers) > 0 ? patterns_match(tiers->hosts, host) : NO_PATTERN;
     for (int t = 0; t < count_of(tiers); t++) {
-        if (has_host(&tiers->items[t], host, subcluster)) {
+        if (t == by_name || (subcluster != NO_SUBCLUSTER &&
+                             subcluster_in(subcluster, tiers->items[t].subclusters))) {
             return t;
         }
     }

@@ -75,6 +75,15 @@ static struct outcome check_request(const struct application *application, const
                               "Invalid scheduling request: its constraint has more than %d bytes",
                               MAX_SHAPE_BYTES);
     }
+    size_t tag_bytes = 0;
+    for (size_t i = 0; i < request->tags.count; i++) {
+        tag_bytes += strlen(request->tags.items[i]) + 1;
+    }
+    if (tag_bytes > MAX_TAG_BYTES) {
+        return turn_exception(turn, EXCEPTION_INVALID_RESOURCE,
+                              "Invalid scheduling request: its tags have more than %d bytes",
+                              MAX_TAG_BYTES);
+    }
     if (request->containers <= 0) {
         return admitted;
     }

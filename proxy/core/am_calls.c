@@ -199,7 +199,10 @@ static bool let_in(struct application *application, const struct turn *turn,
                (event->attempt.number == attempt->number && is_unclaimed(application))) {
         state_drop_held(application);
         application->waiting = (struct waiting_call){0};
-        attempt_begin(application, turn, event->attempt.number, &event->token);
+        if (!attempt_begin(application, turn, event->attempt.number, &event->token)) {
+            refuse(turn, turn_exception(turn, EXCEPTION_RETRIABLE,
+                                        "The asks of an earlier attempt are being cancelled"));
+        }
     } else if (event->attempt.number < attempt->number || attempt->phase == PHASE_RETIRED) {
         refuse(turn, attempt_not_found(turn, event->attempt.number));
     } else {

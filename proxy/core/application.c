@@ -125,6 +125,9 @@ bool application_awaits_register(const struct application *application, int32_t 
 
 static void follow_view(struct application *application)
 {
+    if (wishes_may_take_over(application)) {
+        application->policy = NULL;
+    }
     if (application->generation != application->view->generation) {
         application->generation = application->view->generation;
         application->policy = NULL;
@@ -134,7 +137,7 @@ static void follow_view(struct application *application)
         }
         blacklist_follow_view(&application->blacklist);
         ledger_follow_view(&application->ledger);
-        demand_follow_view(&application->wishes.demand);
+        chores_start(&application->wishes.demand, &application->ledger.outlook, CHORE_RELOCATE);
     }
 }
 
@@ -200,6 +203,24 @@ static void take_rm_reply(struct application *application, const struct turn *tu
     }
 }
 
+/* Makes the plan that is due, once the loop has time for it. True if its heartbeat is gone. */
+static bool plan(struct application *application, const struct turn *turn)
+{
+    struct wishes *wishes = &application->wishes;
+    if (!wishes->plan_due || state_is_half_applied(application)) {
+        return false;
+    }
+    if (wishes->demand.need > 0 && turn->now < wishes->no_plans_before) {
+        wishes->plan_is_late = true;
+        turn_wake_at(turn, wishes->no_plans_before);
+        return false;
+    }
+    bool is_late = wishes->plan_is_late;
+    wishes->plan_due = wishes->plan_is_late = false;
+    steering_plan(application, turn);
+    return is_late;
+}
+
 static void settle(struct application *application, const struct turn *turn)
 {
     struct ledger *ledger = &application->ledger;
@@ -207,13 +228,13 @@ static void settle(struct application *application, const struct turn *turn)
         return;
     }
     struct wishes *wishes = &application->wishes;
-    if (wishes->plan_due && !state_is_half_applied(application)) {
-        wishes->plan_due = false;
-        steering_plan(application, turn);
-    }
-    wishes_settle(wishes);
+    bool planned_late = plan(application, turn);
+    wishes_settle(application);
     ledger_expect_rows(ledger, state_is_half_applied(application));
     ledger_settle(ledger, turn);
+    FOR_EACH_SUBCLUSTER (s, planned_late ? application->linked : 0) {
+        application->links[s]->due |= backlog_is_behind(&ledger->backlogs[s]);
+    }
     const struct key *key = ledger->impossible;
     if (key != NULL) {
         struct outcome refusal = {.exception = application->refusal,
@@ -239,7 +260,7 @@ static void resume(struct application *application, const struct turn *turn)
     /* The AM's next heartbeat ends this doubt, with no call that needs a KDC. */
     application->doubted_at = application->attempt.user != NULL ? turn->now : NEVER;
     if (application->attempt.phase == PHASE_RETIRED) {
-        chores_start(&application->ledger.demand, &application->ledger.outlook, CHORE_CANCEL);
+        attempt_cancel_asks(application);
     }
     settle(application, turn);
     FOR_EACH_SUBCLUSTER (s, application->linked) {
@@ -255,7 +276,9 @@ static void resume(struct application *application, const struct turn *turn)
 /* Those of an application that is ending would serve nobody. */
 static bool has_chores(const struct application *application)
 {
-    return chores_remain(&application->ledger.demand) && application->attempt.phase != PHASE_ENDING;
+    return (chores_remain(&application->ledger.demand) ||
+            chores_remain(&application->wishes.demand)) &&
+           application->attempt.phase != PHASE_ENDING;
 }
 
 static void continue_chores(struct application *application)
@@ -263,6 +286,7 @@ static void continue_chores(struct application *application)
     struct ledger *ledger = &application->ledger;
     uint64_t hash_before = ledger_followed_hash(ledger);
     chores_continue(&ledger->demand, &ledger->outlook);
+    chores_continue(&application->wishes.demand, &ledger->outlook);
     application->must_store = true;
     if (ledger_followed_hash(ledger) != hash_before) {
         changes_touch(&application->changes, &application->attempt.stored);
@@ -351,6 +375,7 @@ void application_step(struct application *application, const struct event *event
         application->ending_since = now;
     }
     application->budget = event->budget;
+    application->wishes.no_plans_before = event->no_plans_before;
     application->ledger.outlook.lacks_memory = budget_is_spent(application);
     /* Many RMs may reply in one turn of the loop, but the timer comes once. */
     bool chores_are_due = event->kind == EVENT_TIMER && has_chores(application);
@@ -373,6 +398,7 @@ void application_step(struct application *application, const struct event *event
         continue_chores(application);
     }
     if (event->kind == EVENT_TIMER) {
+        application->must_store |= application->blacklist.removes_all;
         blacklist_continue_review(&application->blacklist);
     }
     claims_learn_racks(application, turn);

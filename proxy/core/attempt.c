@@ -62,6 +62,13 @@ static void set_containers_aside(struct application *application)
     }
 }
 
+void attempt_cancel_asks(struct application *application)
+{
+    chores_start(&application->ledger.demand, &application->ledger.outlook, CHORE_CANCEL);
+    chores_start(&application->wishes.demand, &application->ledger.outlook, CHORE_CANCEL);
+    blacklist_remove_all(&application->blacklist);
+}
+
 void attempt_retire(struct application *application, const struct turn *turn)
 {
     if (application->attempt.phase == PHASE_RETIRED) {
@@ -70,10 +77,8 @@ void attempt_retire(struct application *application, const struct turn *turn)
     turn_notice(turn, LOG_LEVEL_INFO, "attempt_ended", "attempt %d is over",
                 application->attempt.number);
     set_containers_aside(application);
-    chores_start(&application->ledger.demand, &application->ledger.outlook, CHORE_CANCEL);
-    demand_cancel_all(&application->wishes.demand);
+    attempt_cancel_asks(application);
     application->wishes.listings_wanted = 0;
-    blacklist_remove_all(&application->blacklist);
     errands_free(&application->errands);
     mailbox_clear(&application->mailbox);
     struct link *home = state_link(application, application->view->home);
@@ -89,13 +94,27 @@ void attempt_retire(struct application *application, const struct turn *turn)
     enter_phase(application, PHASE_RETIRED);
 }
 
-void attempt_begin(struct application *application, const struct turn *turn, int32_t number,
+/* Does as much as one step can bear, and returns true if that was all. */
+static bool finish_cancelling(struct application *application)
+{
+    const struct outlook *outlook = &application->ledger.outlook;
+    if (application->blacklist.removes_all) {
+        blacklist_continue_review(&application->blacklist);
+    }
+    return !application->blacklist.removes_all &&
+           chores_hurry(&application->wishes.demand, outlook, CHORE_CANCEL) &&
+           chores_hurry(&application->ledger.demand, outlook, CHORE_CANCEL);
+}
+
+bool attempt_begin(struct application *application, const struct turn *turn, int32_t number,
                    const struct token *token)
 {
     struct attempt *attempt = &application->attempt;
     if (attempt->number > 0) {
         attempt_retire(application, turn);
-        chores_finish(&application->ledger.demand, &application->ledger.outlook, CHORE_CANCEL);
+        if (!finish_cancelling(application)) {
+            return false;
+        }
         struct link *home = state_link(application, application->view->home);
         home->disregard = home->in_flight;
         home->next_call_at = 0;
@@ -113,6 +132,7 @@ void attempt_begin(struct application *application, const struct turn *turn, int
     bytes_free(&attempt->finish_request);
     alloc_set_string(&attempt->exception, NULL);
     enter_phase(application, PHASE_UNREGISTERED);
+    return true;
 }
 
 void attempt_describe(struct application *application, const struct turn *turn,

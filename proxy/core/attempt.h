@@ -5,8 +5,9 @@
 #include "common/yarn/client.h"
 #include "proxy/core/state.h"
 
-/* Makes `number` the present attempt. The unmanaged AMs of an earlier one stay. */
-void attempt_begin(struct application *application, const struct turn *turn, int32_t number,
+/* Makes `number` the present attempt. The unmanaged AMs of an earlier one stay. Fails, for
+ * now, while that one has many asks left to cancel. */
+bool attempt_begin(struct application *application, const struct turn *turn, int32_t number,
                    const struct token *token);
 
 /* Takes the user, the queue and the priority from home's report. */
@@ -26,5 +27,8 @@ void attempt_end_application(struct application *application, const struct turn 
                              enum final_status status, const char *why);
 
 void attempt_free(struct attempt *attempt);
+
+/* Starts to cancel the asks and the blacklist of a retired attempt. */
+void attempt_cancel_asks(struct application *application);
 
 #endif

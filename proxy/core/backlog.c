@@ -137,11 +137,16 @@ static struct pointers next_rows(struct backlog *backlog)
     return rows;
 }
 
+bool backlog_is_behind(const struct backlog *backlog)
+{
+    return backlog->places.rows.count + backlog->anys.rows.count > 0;
+}
+
 void backlog_compose(struct backlog *backlog, struct demand *demand, const struct outlook *outlook,
                      struct arena *arena, struct allocate_request *request)
 {
     struct pointers rows = next_rows(backlog);
-    backlog->overflows = backlog->places.rows.count + backlog->anys.rows.count > 0;
+    backlog->overflows = backlog_is_behind(backlog);
     if (rows.count == 0) {
         backlog->one_shape_a_call = false;
         return;

@@ -37,6 +37,8 @@ void backlog_follow(struct backlog *backlog, const struct outlook *outlook, stru
 /* Queues the row whatever the RM is believed to hold. */
 void backlog_restate(struct backlog *backlog, const struct outlook *outlook, struct row *row);
 
+bool backlog_is_behind(const struct backlog *backlog);
+
 /* Moves queued rows into a call, up to MAX_ROWS_PER_CALL. Hosts and racks go first, since an RM
  * starts to grant once it has a key's ANY. They go in rounds, so that those which are queued later
  * cannot keep an ANY waiting for ever. */

@@ -173,8 +173,10 @@ void blacklist_continue_review(struct blacklist *blacklist)
         blacklist->next_to_review = entry->hh.next;
         blacklist->left_to_review--;
         look_up(blacklist, entry);
+        set_listed(blacklist, entry, entry->listed && !blacklist->removes_all);
         settle(blacklist, entry);
     }
+    blacklist->removes_all &= blacklist_is_under_review(blacklist);
 }
 
 static void start_review(struct blacklist *blacklist)
@@ -215,11 +217,9 @@ void blacklist_apply(struct blacklist *blacklist, const struct allocate_request 
 
 void blacklist_remove_all(struct blacklist *blacklist)
 {
-    struct blacklist_entry *entry;
-    struct blacklist_entry *next;
-    HASH_ITER (hh, blacklist->entries, entry, next) {
-        change(blacklist, entry, false);
-    }
+    blacklist->removes_all = true;
+    blacklist->left_to_review = HASH_COUNT(blacklist->entries);
+    blacklist_continue_review(blacklist);
 }
 
 static void start_following(struct blacklist *blacklist, subcluster_set subclusters)

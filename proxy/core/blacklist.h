@@ -42,6 +42,7 @@ struct blacklist {
     bool knows_view;
     struct blacklist_entry *next_to_review; /* NULL for the first */
     size_t left_to_review;
+    bool removes_all; /* the review also takes the AM's names off the list */
 };
 
 /* Frees a stretch of its entries, and returns true if more are left. */
@@ -67,6 +68,8 @@ bool blacklist_bars_grant(struct blacklist *blacklist, const char *host);
 size_t blacklist_count(const struct blacklist *blacklist);
 
 void blacklist_apply(struct blacklist *blacklist, const struct allocate_request *request);
+
+/* Starts a review that does so. `removes_all` tells whether it is still under way. */
 void blacklist_remove_all(struct blacklist *blacklist);
 
 /* Moves what one RM has yet to hear into a call, up to MAX_ROWS_PER_CALL names. Its first call

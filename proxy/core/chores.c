@@ -2,6 +2,8 @@
 
 #include "proxy/core/shares.h"
 
+enum { STRETCHES_IN_A_HURRY = 12 };
+
 static void relocate(struct demand *demand, const struct outlook *outlook, struct row *row)
 {
     if (!row_is_any(row)) {
@@ -86,9 +88,10 @@ void chores_continue(struct demand *demand, const struct outlook *outlook)
     }
 }
 
-void chores_finish(struct demand *demand, const struct outlook *outlook, enum chore chore)
+bool chores_hurry(struct demand *demand, const struct outlook *outlook, enum chore chore)
 {
-    while (is_under_way(demand, chore)) {
+    for (int i = 0; i < STRETCHES_IN_A_HURRY && is_under_way(demand, chore); i++) {
         do_stretch(demand, outlook, chore);
     }
+    return !is_under_way(demand, chore);
 }

@@ -15,7 +15,7 @@ bool chores_remain(const struct demand *demand);
 /* Does a stretch of each that is under way. */
 void chores_continue(struct demand *demand, const struct outlook *outlook);
 
-/* Does all that is left of one. */
-void chores_finish(struct demand *demand, const struct outlook *outlook, enum chore chore);
+/* Does as much of one as a step can bear, and returns true if that was all. */
+bool chores_hurry(struct demand *demand, const struct outlook *outlook, enum chore chore);
 
 #endif

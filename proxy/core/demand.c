@@ -81,15 +81,6 @@ void demand_relocate(struct demand *demand, struct row *row)
     }
 }
 
-void demand_follow_view(struct demand *demand)
-{
-    for (struct key *key = demand->keys; key != NULL; key = key->hh.next) {
-        for (struct row *row = key->rows; row != NULL; row = row->hh.next) {
-            demand_relocate(demand, row);
-        }
-    }
-}
-
 size_t demand_bytes_of(const struct ask *ask)
 {
     return strlen(ask->resource_name) + (ask->label ? strlen(ask->label) : 0) +
@@ -309,13 +300,6 @@ void demand_cancel_requests(struct demand *demand, int64_t request_id)
         }
         demand_cancel_key(demand, course->listed);
         unlist_request(demand, course);
-    }
-}
-
-void demand_cancel_all(struct demand *demand)
-{
-    for (struct key *key = demand->keys; key != NULL; key = key->hh.next) {
-        demand_cancel_key(demand, key);
     }
 }
 

@@ -46,9 +46,8 @@ void demand_free(struct demand *demand);
 /* Frees a stretch of its rows, and returns true if more are left. Only freeing may follow. */
 bool demand_shed(struct demand *demand);
 
-/* These follow the view's topology, for one host or rack and for all. */
+/* Follows the view's topology, for a host or rack. */
 void demand_relocate(struct demand *demand, struct row *row);
-void demand_follow_view(struct demand *demand);
 
 struct key *demand_find_key(const struct demand *demand, struct key_id id);
 struct row *demand_find_row(const struct demand *demand, const struct key *key, const char *name);
@@ -76,7 +75,6 @@ void demand_set_row(struct demand *demand, struct row *row, int32_t want, int32_
 void demand_cancel(struct demand *demand, struct row *row);
 void demand_cancel_key(struct demand *demand, struct key *key);
 void demand_cancel_requests(struct demand *demand, int64_t request_id);
-void demand_cancel_all(struct demand *demand);
 
 void demand_unsettle(struct demand *demand, struct key *key);
 void demand_mark_changed(struct demand *demand, struct row *row);

@@ -2,6 +2,7 @@
 
 #include "proxy/core/blacklist.h"
 #include "proxy/core/grants.h"
+#include "proxy/core/limits.h"
 #include "proxy/core/link.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
     ROW_TABLE = 160,                 /* a key's table of hosts and racks, while it is small */
     OBSTACLE = 96,                   /* the sentence that says why a steered key waits */
     USUAL_NAME = 40,                 /* of a host or rack */
+    USUAL_REQUEST = 1024,            /* whose grants are no larger than others */
     CONNECTIONS = 6 * 1024,          /* of a link, outside the core */
     OTHER_OBJECT = 128 + TABLE_ITEM, /* without the bytes that its record has too */
 };
@@ -63,6 +65,11 @@ size_t footprint_of_shares(const struct outlook *outlook, int32_t containers)
     return containers > 0 ? size_of_shares(size_min(spread, rms_of(outlook))) : 0;
 }
 
+size_t footprint_of_request(size_t size, int32_t containers)
+{
+    return size + size_above(size, USUAL_REQUEST) * size_min((size_t)containers, PICKS_AT_ONCE);
+}
+
 size_t footprint_of_pick(void)
 {
     return footprint_of_key(false) + size_of_shares(2) + ROW_TABLE + 2 * size_of_row(USUAL_NAME, 1);
@@ -73,7 +80,7 @@ static size_t size_of_key(const struct outlook *outlook, const struct key *key)
     size_t size = footprint_of_key(key->course != NULL) + (key->rows ? ROW_TABLE : 0) +
                   (size_t)subcluster_count(key->with_sums) * sizeof(struct locality);
     if (key->course != NULL) {
-        return size + key->course->request.size;
+        return size + footprint_of_request(key->course->request.size, key->any->want);
     }
     size_t shares = size_of_shares((size_t)subcluster_count(key->with_shares));
     size_t to_come = footprint_of_shares(outlook, key->any->want);

@@ -15,6 +15,9 @@ size_t footprint_of_shares(const struct outlook *outlook, int32_t containers);
 size_t footprint_of_row(const struct outlook *outlook, const char *name);
 size_t footprint_of_blacklisted(const struct outlook *outlook, const char *name);
 
+/* Of a SchedulingRequest of `size` bytes, whose tags each of its grants will keep. */
+size_t footprint_of_request(size_t size, int32_t containers);
+
 /* What the ledger needs for a steered key of one container: a key, with a host and its rack. */
 size_t footprint_of_pick(void);
 

@@ -70,8 +70,8 @@ void growth_add_request(struct growth *growth, const struct outlook *outlook,
     }
     growth->rows += 1 + request->tags.count;
     growth->bytes += bytes;
-    growth->memory += bytes + footprint_of_key(true) + footprint_of_pick() +
-                      footprint_of_shares(outlook, any->containers);
+    growth->memory += footprint_of_request(bytes, any->containers) + footprint_of_key(true) +
+                      footprint_of_pick() + footprint_of_shares(outlook, any->containers);
     add_shape(growth, any, NULL);
 }
 

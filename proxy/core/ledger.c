@@ -96,7 +96,13 @@ void ledger_preview(const struct ledger *ledger, const struct policy *policy, su
     }
     bool differs =
         aim_outlook(&outlook, ledger->demand.view, policy, lost, down) != ledger->policy_hash;
+    /* Of very many keys, each that is split stands for the next few. */
+    int64_t stride = differs ? 1 + HASH_COUNT(ledger->demand.keys) / KEYS_PER_PREVIEW : 1;
+    int64_t place = 0;
     for (const struct key *key = ledger->demand.keys; key != NULL; key = key->hh.next) {
+        if (place++ % stride != 0) {
+            continue;
+        }
         struct key copy = *key;
         if (differs) {
             copy.shares = NULL;
@@ -105,7 +111,7 @@ void ledger_preview(const struct ledger *ledger, const struct policy *policy, su
             shares_settle(&copy, &outlook);
         }
         FOR_EACH_SUBCLUSTER (s, copy.with_shares) {
-            pending[s] += share_pending(key_share(&copy, s));
+            pending[s] += stride * share_pending(key_share(&copy, s));
         }
         free(differs ? copy.shares : NULL);
     }
@@ -401,8 +407,11 @@ void ledger_drop_hold(struct ledger *ledger, int subcluster, struct hold *hold)
 
 void ledger_note_maximum(struct ledger *ledger, int subcluster, const struct resource *maximum)
 {
+    const struct resource *known = ledger->outlook.prospects[subcluster].maximum;
+    bool is_news = known == NULL || !resource_equal(known, maximum) ||
+                   subcluster_in(subcluster, ledger->outlook.outgrown);
     outlook_note_maximum(&ledger->outlook, subcluster, maximum);
-    for (struct key *key = ledger->demand.keys; key != NULL; key = key->hh.next) {
+    for (struct key *key = is_news ? ledger->demand.keys : NULL; key != NULL; key = key->hh.next) {
         if (subcluster_in(subcluster, key->open) &&
             !outlook_holding(&ledger->outlook, subcluster_bit(subcluster), key->any->shape->size)) {
             demand_unsettle(&ledger->demand, key);

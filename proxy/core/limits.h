@@ -7,8 +7,9 @@ enum {
     MAX_ROWS = 500000,
     MAX_DEMAND_BYTES = 128 * 1024 * 1024, /* the names, shapes and requests of all rows */
     MAX_BLACKLIST = 200000,
-    MAX_NAME_LENGTH = 255,  /* of a host, a rack or a label */
-    MAX_SHAPE_BYTES = 4096, /* a row's encoded size and unknown fields */
+    MAX_NAME_LENGTH = 255,     /* of a host, a rack or a label */
+    MAX_SHAPE_BYTES = 4096,    /* a row's encoded size and unknown fields */
+    MAX_TAG_BYTES = 64 * 1024, /* of a scheduling request */
     MAX_ERRAND_BYTES = 16 * 1024 * 1024,
     MAX_ADOPTED = 100000,              /* containers that an adopted attempt is believed to have */
     MAX_MAIL_BYTES = 16 * 1024 * 1024, /* past it, refused calls fetch no more news */
@@ -22,9 +23,13 @@ enum {
     MAX_ROWS_PER_CALL = 1000,        /* to an RM */
     SHAPE_BYTES_WORTH_A_ROW = 512,   /* in such a call */
     MAIL_PER_ANSWER = 512 * 1024,    /* the rest rides on the next heartbeats */
+    KEYS_PER_PREVIEW = 10000,
     KEYS_PER_REBALANCE = 1000,
-    ROWS_PER_STRETCH = 8000, /* of a sweep, or to be freed */
-    ROWS_WORTH_A_KEY = 16,   /* in such a stretch */
+    MAX_ROWS_TAKEN_OVER = 30000, /* when a placement begins to apply to a running application */
+    STEERED_ROWS_AT_ONCE = 5000, /* of a key's open hosts and racks */
+    PICKS_AT_ONCE = 2000,        /* of a key's containers */
+    ROWS_PER_STRETCH = 8000,     /* of a sweep, or to be freed */
+    ROWS_WORTH_A_KEY = 16,       /* in such a stretch */
 };
 
 #endif

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "proxy/core/limits.h"
+
 typedef ARRAY(struct ask) ask_array;
 
 static int compare_names(const void *a, const void *b)
@@ -83,6 +85,9 @@ void rewrite_as_wished(struct demand *asked, const struct key *wished, struct ar
     bool widened = !wished->any->relax_locality && wished->course->reach == SCOPE_ANYWHERE;
     ask_array rows = {0};
     FOR_EACH_ROW (row, wished) {
+        if (rows.count > STEERED_ROWS_AT_ONCE) {
+            break;
+        }
         struct ask *ask = ARRAY_PUSH(arena, rows);
         *ask = demand_ask_of(row, row_need(row));
         ask->relax_locality |= widened;

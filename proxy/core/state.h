@@ -3,6 +3,7 @@
 #define PROXY_CORE_STATE_H
 
 #include "common/codec/codec.h"
+#include "policies/constraints.h"
 #include "proxy/core/am_tokens.h"
 #include "proxy/core/blacklist.h"
 #include "proxy/core/errands.h"
@@ -90,13 +91,21 @@ struct wishes {
     struct demand demand;
     struct placement *placement;    /* the queue's and the tags'; NULL if they say nothing */
     char *fault;                    /* what is wrong with the tags, or NULL */
+    bool postponed;                 /* there is a placement, but too many rows to take over */
     struct pointers rejections;     /* the last few, as sentences */
     subcluster_set listings_wanted; /* by the last plan */
     subcluster_set listings_urgent; /* in this step */
     uint64_t urgent_since;          /* the inventory's edition then, until the next plan; else 0 */
+    int64_t no_plans_before;        /* as of this step */
+    bool plan_is_late;              /* its heartbeat has gone out without it */
     bool plan_due;                  /* a heartbeat is about to go out */
     size_t resume_at;      /* the key, by its place, that the last plan put off first; else 0 */
     struct census *census; /* made on need, for one step */
+
+    /* The constraints of that attempt's register call, read on first need. */
+    int32_t registered_by;
+    struct registered_constraints registered;
+    struct arena registered_arena;
 };
 
 struct application {

@@ -1,7 +1,9 @@
 #include "proxy/core/steering.h"
 
 #include "common/base/alloc.h"
+#include "policies/patterns.h"
 #include "policies/picker.h"
+#include "proxy/core/limits.h"
 #include "proxy/core/rewrite.h"
 #include "proxy/core/wishes.h"
 
@@ -16,14 +18,28 @@ enum {
     DOUBT_FOR_MS = 60000,
 };
 
+/* In tenths of a microsecond. A plan that has cost more leaves the other keys' rows as they are,
+ * and the next begins with those. */
+enum {
+    MAX_PLAN_COST = 200000,
+    COST_OF_KEY = 15,
+    COST_OF_PICK = 40,
+    COST_OF_TAG = 15, /* of a pick */
+    COST_OF_ROW = 3,
+    COST_OF_NEW_ROW = 40,
+    BYTES_PER_COST = 8, /* of a request and its constraints */
+};
+
 /* One heartbeat's planning. */
 struct plan {
     struct application *application;
     const struct turn *turn;
-    struct picker *picker; /* made on first need */
-    subcluster_set aged;   /* the listings by which nothing new is placed */
-    size_t at;             /* the place of the key at hand */
-    size_t resume_at;      /* for the next plan */
+    struct picker *picker;   /* made on first need */
+    subcluster_set aged;     /* the listings by which nothing new is placed */
+    struct patterns *drains; /* with the picker */
+    size_t cost;
+    size_t at;        /* the place of the key at hand */
+    size_t resume_at; /* for the next plan */
     bool in_vain; /* picks were dropped for an aged listing, so the next plan repeats this one */
 };
 
@@ -41,8 +57,9 @@ struct census *steering_census(const struct application *application, struct are
 
 static bool shuns(const void *context, const struct machine *machine)
 {
-    const struct application *application = context;
-    return view_host_is_draining(application->view, machine->host) ||
+    const struct plan *plan = context;
+    const struct application *application = plan->application;
+    return patterns_match(plan->drains, machine->host) != NO_PATTERN ||
            blacklist_has(&application->blacklist, machine->host) ||
            blacklist_has(&application->blacklist, machine->rack);
 }
@@ -55,6 +72,10 @@ static void prepare_picker(struct plan *plan)
     if (plan->picker != NULL) {
         return;
     }
+    plan->drains = patterns_create(arena);
+    for (size_t i = 0; i < view->host_drains.count; i++) {
+        patterns_add(plan->drains, view->host_drains.items[i], 0);
+    }
     struct picker_setting *setting = arena_alloc(arena, 1, sizeof(*setting));
     *setting = (struct picker_setting){
         .hash_key = &view->hash_key,
@@ -64,7 +85,7 @@ static void prepare_picker(struct plan *plan)
         .census = steering_census(application, arena),
         .salt = application->ledger.outlook.salt,
         .shuns = shuns,
-        .context = application,
+        .context = plan,
     };
     plan->picker = picker_create(arena, setting);
 }
@@ -275,8 +296,11 @@ static struct picker_answer pick(struct plan *plan, struct key *key,
         return (struct picker_answer){.obstacle = "The RMs have not listed their nodes yet."};
     }
     prepare_picker(plan);
+    /* Each pick may take two rows, and those cannot be refused. */
+    int32_t most =
+        !ledger->outlook.lacks_memory ? PICKS_AT_ONCE : (has_picks ? row_need(asked->any) : 1);
     struct picker_question question = {
-        .containers = row_need(key->any),
+        .containers = row_need(key->any) < most ? row_need(key->any) : most,
         .priority = key->id.priority,
         .tags = statement->tags,
         .size = key->any->shape->size,
@@ -287,11 +311,13 @@ static struct picker_answer pick(struct plan *plan, struct key *key,
         /* These had their turn last time. Without this they could use up every plan. */
         .must_wait = plan->at < plan->application->wishes.resume_at,
     };
-    for (const struct row *row = key->rows; row != NULL; row = row->hh.next) {
+    for (const struct row *row = key->rows; row && question.wishes.count < STEERED_ROWS_AT_ONCE;
+         row = row->hh.next) {
         if (row_need(row) > 0) {
             *ARRAY_PUSH(turn->arena, question.wishes) = demand_ask_of(row, row_need(row));
         }
     }
+    plan->cost += COST_OF_ROW * question.wishes.count + (size_t)subcluster_count(over) / 2;
     return consult(plan, key, has_picks ? asked : NULL, &question);
 }
 
@@ -307,7 +333,10 @@ static void plan_key(struct plan *plan, struct key *key)
         course->asked_at = turn->now;
         plan->application->wishes.listings_urgent |= plan->application->ledger.outlook.up;
     }
-    if (!wishes_statement(plan->application, key, turn->arena, &request, &statement, &error)) {
+    bool valid =
+        wishes_statement(plan->application, key, turn->arena, &request, &statement, &error);
+    plan->cost += COST_OF_KEY + (course->request.size + statement.registered_size) / BYTES_PER_COST;
+    if (!valid) {
         alloc_set_string(&course->obstacle, error.message);
         rewrite_as_picks(asked, key, (pick_array){0}, turn->arena);
         course->picking = true;
@@ -333,28 +362,30 @@ static void plan_key(struct plan *plan, struct key *key)
         struct picker_answer answer = pick(plan, key, &statement);
         alloc_set_string(&course->obstacle, answer.obstacle);
         rewrite_as_picks(asked, key, answer.picks, turn->arena);
+        plan->cost += answer.picks.count * (COST_OF_PICK + COST_OF_TAG * statement.tags.count);
     } else if (course->stale) {
         alloc_set_string(&course->obstacle, NULL);
         rewrite_as_wished(asked, key, turn->arena);
+        plan->cost += COST_OF_NEW_ROW * (2 + size_min(HASH_COUNT(key->rows), STEERED_ROWS_AT_ONCE));
     }
 }
 
 void steering_plan(struct application *application, const struct turn *turn)
 {
     struct wishes *wishes = &application->wishes;
+    turn->update->planned = wishes->demand.need > 0;
     /* A listing that was sent for since the last heartbeat will do, or a slow AM would never see
      * one that is new enough. */
     struct plan plan = {.application = application,
                         .turn = turn,
                         .aged = inventory_aged(turn->view->inventory, wishes->urgent_since)};
     wishes->urgent_since = 0;
-    wishes_settle(wishes);
+    wishes_settle(application);
     wishes->listings_wanted = 0;
-    for (struct key *key = wishes->demand.keys; key != NULL; key = key->hh.next, plan.at++) {
+    struct key *key = wishes->demand.bookmark ?: wishes->demand.keys;
+    for (; key != NULL && plan.cost < MAX_PLAN_COST; key = key->hh.next, plan.at++, plan.cost++) {
         if (row_need(key->any) > 0) {
             plan_key(&plan, key);
-        } else if (key->course->stale) {
-            rewrite_as_picks(&application->ledger.demand, key, (pick_array){0}, turn->arena);
         }
         key->course->stale = false;
         if (key_is_request(key) && key->any->want == 0) {
@@ -363,7 +394,9 @@ void steering_plan(struct application *application, const struct turn *turn)
         }
     }
     wishes->resume_at = plan.in_vain ? wishes->resume_at : plan.resume_at;
-    demand_trim(&wishes->demand);
+    if (!plan.in_vain && wishes->resume_at == 0) {
+        wishes->demand.bookmark = key;
+    }
 }
 
 void steering_note_wants(struct application *application, const struct turn *turn)

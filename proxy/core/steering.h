@@ -8,7 +8,8 @@
 
 #include "proxy/core/state.h"
 
-/* Brings the rows up to date, for a heartbeat that is about to go to the RMs. */
+/* Brings the rows up to date, for a heartbeat that is about to go to the RMs. Where there are very
+ * many keys, each heartbeat takes the next of them. */
 void steering_plan(struct application *application, const struct turn *turn);
 
 /* Tells the update which listings the plans need, and how soon. It comes late in a step. */

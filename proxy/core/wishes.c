@@ -7,6 +7,7 @@
 #include "common/codec/codec.h"
 #include "policies/queues.h"
 #include "policies/tags.h"
+#include "proxy/core/chores.h"
 #include "proxy/core/limits.h"
 
 enum { REJECTIONS_KEPT = 8, MAX_NAMESAKES = 1024, PRIVATE_ID_SHIFT = 44 };
@@ -20,6 +21,34 @@ void wishes_free(struct wishes *wishes)
     pointers_free(&wishes->rejections);
     free(wishes->placement);
     free(wishes->fault);
+    arena_free(&wishes->registered_arena);
+}
+
+/* Taking over a key is as much work as this many rows. */
+enum { ROWS_IN_A_KEY = 3 };
+
+static bool is_plain(const struct application *application, const struct key *key)
+{
+    return (key->any->want > 0 || key->located > 0) &&
+           demand_find_key(&application->wishes.demand, key->id) == NULL;
+}
+
+static bool has_too_many_plain_rows(const struct application *application)
+{
+    size_t rows = 0;
+    for (const struct key *key = application->ledger.demand.keys;
+         key != NULL && rows <= MAX_ROWS_TAKEN_OVER; key = key->hh.next) {
+        rows += is_plain(application, key) ? ROWS_IN_A_KEY + HASH_COUNT(key->rows) : 0;
+    }
+    return rows > MAX_ROWS_TAKEN_OVER;
+}
+
+bool wishes_may_take_over(const struct application *application)
+{
+    const struct demand *asked = &application->ledger.demand;
+    return application->wishes.postponed &&
+           asked->row_count + (ROWS_IN_A_KEY - 1) * (size_t)HASH_COUNT(asked->keys) <=
+               MAX_ROWS_TAKEN_OVER;
 }
 
 bool wishes_follow_policy(struct application *application, const struct turn *turn)
@@ -39,13 +68,13 @@ bool wishes_follow_policy(struct application *application, const struct turn *tu
     bool was_steered = wishes->placement != NULL;
     free(wishes->placement);
     wishes->placement = NULL;
-    if (!valid || !placement_is_empty(&placement)) {
+    bool steers = !valid || !placement_is_empty(&placement);
+    wishes->postponed = steers && !was_steered && has_too_many_plain_rows(application);
+    if (steers && !wishes->postponed) {
         wishes->placement = alloc_zeroed(1, sizeof(placement));
         *wishes->placement = placement;
     }
-    for (struct key *key = wishes->demand.keys; key != NULL; key = key->hh.next) {
-        key->course->stale = true;
-    }
+    chores_start(&wishes->demand, &application->ledger.outlook, CHORE_REVIEW);
     return wishes->placement != NULL && !was_steered;
 }
 
@@ -53,7 +82,7 @@ void wishes_take_over(struct application *application)
 {
     struct demand *wished = &application->wishes.demand;
     for (struct key *key = application->ledger.demand.keys; key != NULL; key = key->hh.next) {
-        if (demand_find_key(wished, key->id) != NULL) {
+        if (!is_plain(application, key)) {
             continue;
         }
         FOR_EACH_ROW (row, key) {
@@ -71,7 +100,25 @@ struct demand *wishes_demand_for(struct application *application, const struct a
     return steered ? &wishes->demand : &application->ledger.demand;
 }
 
-static bool read_request(const struct application *application, struct arena *arena,
+static const struct registered_constraints *registered_constraints(struct application *application)
+{
+    struct wishes *wishes = &application->wishes;
+    if (wishes->registered_by != application->attempt.number) {
+        struct arena scratch = {0};
+        struct register_request request = {0};
+        codec_decode_register_request(&scratch, application->attempt.register_request, &request);
+        arena_free(&wishes->registered_arena);
+        wishes->registered =
+            constraints_register(&wishes->registered_arena, request.placement_constraints);
+        arena_free(&scratch);
+        /* Until then the call at hand may be an earlier attempt's. */
+        bool is_final = application->attempt.phase >= PHASE_RUNNING;
+        wishes->registered_by = is_final ? application->attempt.number : 0;
+    }
+    return &wishes->registered;
+}
+
+static bool read_request(struct application *application, struct arena *arena,
                          const struct scheduling_request *request, struct statement *statement,
                          struct error *error)
 {
@@ -86,20 +133,14 @@ static bool read_request(const struct application *application, struct arena *ar
     if (request == NULL) {
         return true;
     }
-    /* In the caller's arena, a large register call would be kept once for each request. */
-    struct arena scratch = {0};
-    struct register_request registered = {0};
-    codec_decode_register_request(&scratch, application->attempt.register_request, &registered);
-    bool valid =
-        statements_read_request(arena, request, registered.placement_constraints, application->id,
-                                queues_tiers(application->view->queues), statement, error);
-    arena_free(&scratch);
-    return valid;
+    return statements_read_request(arena, request, registered_constraints(application),
+                                   application->id, queues_tiers(application->view->queues),
+                                   statement, error);
 }
 
-bool wishes_statement(const struct application *application, const struct key *key,
-                      struct arena *arena, struct scheduling_request *request,
-                      struct statement *statement, struct error *error)
+bool wishes_statement(struct application *application, const struct key *key, struct arena *arena,
+                      struct scheduling_request *request, struct statement *statement,
+                      struct error *error)
 {
     *request = (struct scheduling_request){.allocation_request_id = key->id.allocation_request_id};
     bool is_request = key_is_request(key) &&
@@ -253,13 +294,22 @@ struct ask wishes_ask_of_request(const struct scheduling_request *request)
     };
 }
 
-void wishes_settle(struct wishes *wishes)
+static void withdraw(struct demand *asked, struct key *wished)
 {
-    struct demand *demand = &wishes->demand;
+    struct key *key = demand_find_key(asked, wished->id);
+    if (key != NULL) {
+        demand_cancel_key(asked, key);
+    }
+    wished->course->asked_at = NEVER;
+}
+
+void wishes_settle(struct application *application)
+{
+    struct demand *demand = &application->wishes.demand;
     for (size_t i = 0; i < demand->unsettled_keys.count; i++) {
         struct key *key = demand->unsettled_keys.items[i];
         if (row_need(key->any) == 0) {
-            key->course->asked_at = NEVER;
+            withdraw(&application->ledger.demand, key);
         }
         if (key->any->want == 0) {
             key->course->reach = SCOPE_HOST;
@@ -275,4 +325,5 @@ void wishes_settle(struct wishes *wishes)
     }
     pointers_free(&demand->unsettled_keys);
     pointers_free(&demand->changed_rows);
+    demand_trim(demand);
 }

@@ -14,6 +14,10 @@ void wishes_free(struct wishes *wishes);
 bool wishes_follow_policy(struct application *application, const struct turn *turn);
 void wishes_take_over(struct application *application);
 
+/* A new placement waits while the application has more rows than one step can take over. True once
+ * it has fewer, and the policy is to be followed again. */
+bool wishes_may_take_over(const struct application *application);
+
 /* The demand that holds, or would hold, the AM's rows of this key. */
 struct demand *wishes_demand_for(struct application *application, const struct ask *ask);
 
@@ -30,11 +34,12 @@ struct ask wishes_ask_of_request(const struct scheduling_request *request);
 
 /* All that is said about a steered key's placement. `request` gets its SchedulingRequest, if any.
  */
-bool wishes_statement(const struct application *application, const struct key *key,
-                      struct arena *arena, struct scheduling_request *request,
-                      struct statement *statement, struct error *error);
+bool wishes_statement(struct application *application, const struct key *key, struct arena *arena,
+                      struct scheduling_request *request, struct statement *statement,
+                      struct error *error);
 
-/* Notes the keys that have changed as stale, and drops the rows that are no longer wanted. */
-void wishes_settle(struct wishes *wishes);
+/* Notes the keys that have changed as stale, and drops what is no longer wanted, in the ledger too.
+ */
+void wishes_settle(struct application *application);
 
 #endif

@@ -15,6 +15,7 @@
 #include "proxy/journal/journal.h"
 
 enum { MAX_APPLICATIONS = JOURNAL_SLOTS, EXTRA_NOTICES = 480 };
+enum { NS_IN_MS = 1000000, PLAN_BURST_MS = 10 };
 
 /* An application id without padding, for hashing. */
 struct entry_key {
@@ -52,7 +53,8 @@ struct table {
     struct throttle last_warnings; /* a token that home refuses makes a new entry at each try */
     struct counters counters;
     struct table_watcher watcher;
-    uint64_t called_at; /* when the latest call of an AM came, in nanoseconds */
+    uint64_t plans_paid_at; /* see pace_plans; in nanoseconds */
+    uint64_t called_at;     /* when the latest call of an AM came, in nanoseconds */
 };
 
 static struct entry_key key_of(struct application_id id)
@@ -240,6 +242,14 @@ static void set_timer(struct entry *entry, int64_t wake_at, int64_t now)
     }
 }
 
+/* Many steered applications may heartbeat at one moment. Each plan is followed by as much time
+ * without one, though a short burst may go ahead of that. */
+static void pace_plans(struct table *table, uint64_t began_at)
+{
+    uint64_t from = table->plans_paid_at > began_at ? table->plans_paid_at : began_at;
+    table->plans_paid_at = from + 2 * (uv_hrtime() - began_at);
+}
+
 /* `caller` goes with an EVENT_AM_CALL. */
 static void step(struct entry *entry, const struct event *event, const struct am_caller *caller)
 {
@@ -247,9 +257,11 @@ static void step(struct entry *entry, const struct event *event, const struct am
     uv_update_time(table->transport->loop);
     int64_t now = (int64_t)uv_now(table->transport->loop);
     struct update update;
-    struct event budgeted = *event;
-    budgeted.budget = budget_for(entry);
-    application_step(entry->application, &budgeted, now, &table->arena, &update);
+    struct event paced = *event;
+    paced.budget = budget_for(entry);
+    paced.no_plans_before = (int64_t)(table->plans_paid_at / NS_IN_MS) - PLAN_BURST_MS;
+    uint64_t began_at = uv_hrtime();
+    application_step(entry->application, &paced, now, &table->arena, &update);
     count_memory(entry, application_memory(entry->application));
     entry->generation = table->transport->view->generation;
     counters_note_step(&table->counters, event, &update);
@@ -267,6 +279,9 @@ static void step(struct entry *entry, const struct event *event, const struct am
     log_notices(entry, &update, now);
     survey_note(table->survey, &update);
     set_timer(entry, update.wake_at, now);
+    if (update.planned) {
+        pace_plans(table, began_at);
+    }
     if (update.ended) {
         remove_entry(table, entry);
     }

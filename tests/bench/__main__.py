@@ -31,6 +31,7 @@ MEASURES = (
     "split",
     "growth",
     "large_call",
+    "stalls",
     "machine_list",
     "idle_memory",
     "many_applications",

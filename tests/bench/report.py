@@ -33,6 +33,7 @@ TARGETS = (
     Target("growth_ratio", "A row's cost at ten times the size, over the base", "at most", 3),
     Target("one_row_ratio", "Changing one of 100,000 rows, over one of 1,000", "at most", 1.25),
     Target("stall_ms", "Longest `allocate` beside the largest calls", "at most", 50),
+    Target("worst_stall_ms", "A neighbour's longest wait beside the worst inputs", "at most", 100),
     Target("machine_list_ms", "Time to load 100,000 hosts", "at most", 200),
     Target("machine_list_mib", "Peak MiB more with 100,000 hosts", "at most", 16),
     Target("idle_rss_mib", "Resident MiB, idle after one job", "at most", 16),

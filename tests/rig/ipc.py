@@ -54,11 +54,14 @@ _SCHEMA = {
     "update_error": "1:reason:str",
     "sizing": "1:count:int 2:size:resource",
     "request": "1:id:int 2:priority:priority 4:tags:str* 5:sizing:sizing 6:constraint:bytes",
-    "constraint": "2:composite:composite",
+    "constraint": "1:simple:simple 2:composite:composite",
+    "simple": "1:scope:str 2:targets:target* 4:max:int",
+    "target": "1:type:int 3:values:str*",
+    "tagged_constraint": "1:tags:str* 2:constraint:constraint",
     "composite": "1:composition:int 2:children:bytes*",
     "rejection": "1000:why:str",
     "nm_token": "1:node:node 2:token:token",
-    "register_request": "1:host:str 2:port:int",
+    "register_request": "1:host:str 2:port:int 4:constraints:tagged_constraint*",
     "register_response": "1:maximum:resource 4:kept:container* 5:queue:str 6:nm_tokens:nm_token*",
     "allocate_request": "1:asks:ask* 2:releases:container_id* 3:blacklist:blacklist "
     "4:response_id:int 7:updates:update* 10:requests:request*",
@@ -269,6 +272,15 @@ def ask(count: int, priority: int = 1, memory_mb: int = 1024) -> Message:
     """A row for any host."""
     size = {"memory_mb": memory_mb, "cores": 1}
     return {"priority": {"value": priority}, "name": "*", "size": size, "count": count}
+
+
+def numbered(field: str, item: Message, id_field: str, count: int, first: int = 0) -> bytes:
+    """Many "asks" or "requests" of an allocate call, encoded, which differ only in their ids."""
+    kind, base = field.removesuffix("s"), 1 << 21  # ids from here on take equally many bytes
+    encoded = encode("allocate_request", {field: [item | {id_field: base}]})
+    before, after = encoded.split(encode(kind, {id_field: base}))
+    ids = range(base + first, base + first + count)
+    return b"".join(before + encode(kind, {id_field: number}) + after for number in ids)
 
 
 def container_name(container_id: Message) -> str:

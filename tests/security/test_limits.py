@@ -253,12 +253,15 @@ def test_the_any_row_that_a_new_key_implies_counts_against_the_limit(bad):
 
 def test_rows_are_limited_in_bytes_too(good, bad):
     def tagged(first: int) -> list[Message]:
-        return [request(first + n, tags=["t" * MIB]) for n in range(40)]
+        tags = ["amrmproxy:strict", "amrmproxy:host=nowhere", *["t" * 1000] * 10]
+        return [request(first + n, tags=tags) for n in range(2500)]
 
-    bad.allocate(requests=tagged(0))
-    bad.allocate(requests=tagged(100))
+    for first in range(0, 10_000, 2500):
+        bad.allocate(requests=tagged(first))
     with pytest.raises(RemoteError, match=f"rows may take {128 * MIB} bytes"):
-        bad.allocate(requests=tagged(200))
+        bad.allocate(requests=tagged(10_000))
+    with pytest.raises(RemoteError, match="tags have more than 65536 bytes"):
+        bad.allocate(requests=[request(tags=["t" * 65536])])
     be_served(good)
 
 

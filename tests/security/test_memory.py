@@ -10,7 +10,7 @@ import pytest
 
 from rig.admin import Admin
 from rig.daemon import Daemon, Machine
-from rig.ipc import Am, RemoteError, Token, ask, decode, encode
+from rig.ipc import Am, RemoteError, Token, ask, decode, encode, numbered
 from rig.paths import BUILD, program
 from rig.sim import Sim
 from rig.wait import wait_until
@@ -18,7 +18,6 @@ from rig.wait import wait_until
 MIB = 1 << 20
 MEMORY_CAP = 1024 * MIB  # of address space, in which the allocator reserves 64 MiB for each thread
 DEFAULT_BUDGET = 512 * MIB
-FIRST_ID = 1 << 21  # ids from here on are encoded in equally many bytes
 REFUSAL = "YarnException: .*no memory for this call.* memory_budget of"
 
 
@@ -86,15 +85,6 @@ def start_node(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Call
     monkeypatch.setenv("AMRMPROXY_BIN", str(BUILD))
     with ExitStack() as stack:
         yield lambda *arguments, **settings: Node(stack, tmp_path, *arguments, **settings)
-
-
-def numbered(field: str, item: dict, id_field: str, count: int, first: int = 0) -> bytes:
-    """A call's items, which differ in their ids."""
-    kind = field.removesuffix("s")
-    encoded = encode("allocate_request", {field: [item | {id_field: FIRST_ID}]})
-    before, after = encoded.split(encode(kind, {id_field: FIRST_ID}))
-    ids = range(FIRST_ID + first, FIRST_ID + first + count)
-    return b"".join(before + encode(kind, {id_field: number}) + after for number in ids)
 
 
 def keys(count: int, first: int = 0, containers: int = 1) -> bytes:

@@ -1,6 +1,7 @@
 /* Blacklists and container updates that are too long for one step, or for one call to an RM. */
 #include <stdlib.h>
 
+#include "proxy/core/changes.h"
 #include "proxy/core/limits.h"
 #include "tests/unit/talk.h"
 
@@ -134,6 +135,38 @@ TEST(a_crash_between_slices_of_a_blacklist_loses_no_name_once_the_call_is_repeat
         talk_end(talk);
     }
     CHECK(half_stored > 1);
+}
+
+static int names_stored_as_lifted(const struct talk *talk)
+{
+    int lifted = 0;
+    for (size_t i = 0; i < talk->journal.count; i++) {
+        const struct record *record = &talk->journal.items[i];
+        /* Such a record ends with whether the name is listed. */
+        lifted += record->kind == RECORD_BLACKLIST && !record->deleted &&
+                  record->value.data[record->value.size - 1] == 0;
+    }
+    return lifted;
+}
+
+TEST(the_long_blacklist_of_an_attempt_that_is_over_is_lifted_even_across_a_crash)
+{
+    struct rm *rms = new_rms();
+    struct talk *talk = talk_begin_joined(talk_policy());
+    beat(talk, rms, REQUEST(.blacklist_additions = hosts(NAMES)));
+    struct bytes request =
+        codec_encode_register_request(check_arena(), &(struct register_request){0});
+    talk->attempt.number = talk->report.attempt = 2;
+
+    am_calls(talk, METHOD_REGISTER, request);
+    CHECK_CONTAINS(am_catches(talk, EXCEPTION_RETRIABLE), "are being cancelled");
+    daemon_crashes(talk);
+    time_passes(talk, LONG_ENOUGH_MS);
+    am_calls(talk, METHOD_REGISTER, request);
+
+    CHECK(!talk->answered);
+    CHECK_INT(names_stored_as_lifted(talk), NAMES);
+    talk_end(talk);
 }
 
 TEST(a_bad_name_at_the_end_of_a_long_blacklist_refuses_all_of_it)

@@ -1,5 +1,6 @@
 #include "policies/inventory.h"
 #include "policies/tags.h"
+#include "proxy/core/limits.h"
 #include "proxy/core/status.h"
 #include "tests/unit/talk.h"
 
@@ -146,6 +147,121 @@ TEST(hundreds_of_like_asks_over_many_hosts_are_placed_in_one_heartbeat)
     struct talk *talk = talk_on_many_hosts(&one_a_host, 300, 0);
 
     CHECK_INT(unplaced_keys(talk), 0);
+    talk_end_steered(talk);
+}
+
+/* A whole heartbeat, however many steps and calls to the RMs it takes. */
+static void long_heartbeat(struct talk *talk, struct allocate_request request)
+{
+    am_allocates(talk, request);
+    for (int ms = 0; ms < 200; ms++) {
+        rms_have_no_news(talk);
+        time_passes(talk, 1);
+    }
+    am_hears(talk);
+}
+
+static struct allocate_request many_keys(int first, int count, int32_t containers)
+{
+    struct allocate_request request = {0};
+    for (int id = first; id < first + count; id++) {
+        struct ask *ask = ARRAY_PUSH(check_arena(), request.asks);
+        *ask = row("*", containers);
+        ask->allocation_request_id = id;
+    }
+    return request;
+}
+
+static int64_t pending_of(const struct talk *talk)
+{
+    struct application_status status;
+    status_of_application(talk->application, check_arena(), &status);
+    return status.pending;
+}
+
+static const struct placement packed = {.packing = PACKING_PACK};
+
+TEST(very_many_steered_keys_take_turns_until_all_are_placed_and_are_cancelled_at_once)
+{
+    enum { KEYS = 8000 };
+    struct talk *talk = talk_begin_steered(&packed);
+
+    long_heartbeat(talk, many_keys(0, KEYS, 1));
+    CHECK(pending_of(talk) > 0 && pending_of(talk) < KEYS / 4);
+    for (int beat = 0; beat < 20 && pending_of(talk) < KEYS; beat++) {
+        long_heartbeat(talk, REQUEST(0));
+    }
+    CHECK_INT(pending_of(talk), KEYS);
+
+    long_heartbeat(talk, many_keys(0, KEYS, 0));
+    CHECK_INT(pending_of(talk), 0);
+    talk_end_steered(talk);
+}
+
+TEST(a_steered_key_has_picks_for_only_so_many_containers_at_once)
+{
+    struct talk *talk = talk_begin_steered(&packed);
+
+    quiet_heartbeat(talk, REQUEST(.asks = ASKS(row("*", 1000000))));
+
+    CHECK_INT(pending_of(talk), PICKS_AT_ONCE);
+    talk_end_steered(talk);
+}
+
+TEST(a_plan_that_the_loop_has_no_time_for_reaches_the_rms_before_the_next_heartbeat)
+{
+    struct talk *talk = talk_begin_steered(&packed);
+    talk->no_plans_before = talk->now + TALK_HEARTBEAT + 20;
+
+    quiet_heartbeat(talk, REQUEST(.asks = ASKS(row("*", 1))));
+    CHECK_INT(pending_of(talk), 0);
+    time_passes(talk, 20);
+
+    CHECK_INT(talk->calling[HOME] + talk->calling[EAST] + talk->calling[WEST], 1);
+    CHECK_INT(pending_of(talk), 1);
+    talk_end_steered(talk);
+}
+
+TEST(a_new_placement_waits_until_an_application_has_few_enough_rows_to_take_over)
+{
+    enum { KEYS = MAX_ROWS_TAKEN_OVER / 2 };
+    struct talk *talk = talk_begin_steered(NULL);
+    long_heartbeat(talk, many_keys(0, KEYS, 1));
+    struct policy policy = talk_policy();
+    policy.placement = &one_a_host;
+    queues_destroy(talk->queues);
+    talk->view.queues = talk->queues = queues_create();
+    CHECK(queues_add(talk->queues, "*", &policy, &(struct error){0}));
+    talk->view.generation++;
+
+    long_heartbeat(talk, REQUEST(0));
+    CHECK_INT(pending_of(talk), KEYS);
+    long_heartbeat(talk, many_keys(100, KEYS, 0));
+    long_heartbeat(talk, REQUEST(0));
+
+    CHECK_INT(pending_of(talk), 5);
+    talk_end_steered(talk);
+}
+
+TEST(an_attempt_is_told_to_come_again_until_the_many_steered_keys_of_the_last_are_cancelled)
+{
+    struct talk *talk = talk_begin_steered(&packed);
+    long_heartbeat(talk, many_keys(0, 10000, 1));
+    struct bytes request =
+        codec_encode_register_request(check_arena(), &(struct register_request){0});
+    talk->attempt.number = talk->report.attempt = 2;
+
+    am_calls(talk, METHOD_REGISTER, request);
+    CHECK_CONTAINS(am_catches(talk, EXCEPTION_RETRIABLE), "are being cancelled");
+    time_passes(talk, 1);
+    daemon_crashes(talk);
+    time_passes(talk, 100);
+    am_calls(talk, METHOD_REGISTER, request);
+
+    struct application_status status;
+    status_of_application(talk->application, check_arena(), &status);
+    CHECK_INT(status.attempt, 2);
+    CHECK_INT(status.wanted + status.pending, 0);
     talk_end_steered(talk);
 }
 

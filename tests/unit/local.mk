@@ -24,6 +24,7 @@ EXTRA_DIST += tests/unit/captures
 unit_tests_SOURCES += tests/unit/model_rm_test.c
 unit_tests_SOURCES += tests/unit/config_test.c tests/unit/policies_test.c tests/unit/split_test.c
 unit_tests_SOURCES += tests/unit/core_status_test.c tests/unit/core_memory_test.c
+unit_tests_SOURCES += tests/unit/patterns_test.c
 unit_tests_SOURCES += tests/unit/hadoop_conf_test.c tests/unit/learning_test.c
 unit_tests_SOURCES += tests/unit/hadoop_weights_test.c
 unit_tests_SOURCES += tests/unit/json_door_test.c

@@ -54,8 +54,9 @@ static const char *of_registered(const char *tags, struct bytes constraint, byte
         .priority = 4, .tags = split(tags), .constraint = constraint};
     struct statement statement = {0};
     struct error error;
-    if (!statements_read_request(check_arena(), &request, registered, own_id, two_tiers(),
-                                 &statement, &error)) {
+    struct registered_constraints entries = constraints_register(check_arena(), registered);
+    if (!statements_read_request(check_arena(), &request, &entries, own_id, two_tiers(), &statement,
+                                 &error)) {
         return arena_string(check_arena(), error.message);
     }
     const char *text = placement_text(&statement.placement);
@@ -216,8 +217,8 @@ TEST(a_requests_tags_name_hosts_and_its_rules_count_its_priority)
     struct scheduling_request request = {.tags = split("w," OURS "host=A," OURS "host=b," OURS
                                                        "rack=/R:1," OURS "strict," OURS "cancel")};
     struct statement statement = {0};
-    CHECK(statements_read_request(check_arena(), &request, (bytes_array){0}, own_id, NULL,
-                                  &statement, &(struct error){0}));
+    CHECK(statements_read_request(check_arena(), &request, &(struct registered_constraints){0},
+                                  own_id, NULL, &statement, &(struct error){0}));
     CHECK(statement.strict && statement.cancel);
     CHECK_INT(statement.tags.count, 1);
     CHECK_INT(statement.hosts.count, 2);
@@ -334,6 +335,19 @@ TEST(registered_constraints_bind_the_requests_that_have_their_tags)
                  "spread host 0 of a for *;gather rack 0 of c for *;");
 }
 
+TEST(of_a_thousand_registered_constraints_only_so_many_may_bind_one_request)
+{
+    bytes_array registered = {0};
+    for (int i = 0; i < 1000; i++) {
+        const char *tag = i < 800 ? arena_format(check_arena(), "role%d", i) : "common";
+        *ARRAY_PUSH(check_arena(), registered) =
+            join(texts(1, tag), nested(2, not_in("node", tag)));
+    }
+    CHECK_STRING(of_registered("role7,other,role799", NO_CONSTRAINT, registered),
+                 "spread host 0 of role7 for *;spread host 0 of role799 for *;");
+    CHECK_CONTAINS(of_registered("common", NO_CONSTRAINT, registered), "limit of 2048 bytes");
+}
+
 TEST(damaged_tags_and_constraints_are_read_or_refused_with_a_reason)
 {
     const char *tags =
@@ -357,8 +371,9 @@ TEST(damaged_tags_and_constraints_are_read_or_refused_with_a_reason)
         struct scheduling_request request = {.tags = split(text), .constraint = damaged};
         struct statement statement = {0};
         struct error error = {""};
-        bool ok = statements_read_request(check_arena(), &request, (bytes_array){0}, own_id, tiers,
-                                          &statement, &error);
+        bool ok =
+            statements_read_request(check_arena(), &request, &(struct registered_constraints){0},
+                                    own_id, tiers, &statement, &error);
         CHECK(ok == (error.message[0] == '\0'));
         for (size_t i = 0; i < statement.placement.rule_count; i++) {
             const struct rule *rule = &statement.placement.rules[i];
