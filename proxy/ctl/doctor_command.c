@@ -8,6 +8,7 @@
 #include "proxy/ctl/command.h"
 #include "proxy/ctl/field.h"
 #include "proxy/ctl/probe.h"
+#include "proxy/ctl/queue_limits.h"
 #include "proxy/ctl/roster.h"
 #include "proxy/ctl/show.h"
 #include "proxy/daemon/process.h"
@@ -202,6 +203,32 @@ static void check_rms(struct doctor *doctor)
     }
 }
 
+static void check_queues(struct doctor *doctor)
+{
+    struct arena *arena = &doctor->run->arena;
+    size_t count = doctor->members.count > 1 ? doctor->active.count : 0;
+    struct probe *ports = arena_alloc(arena, count, sizeof(*ports));
+    for (size_t i = 0; i < count; i++) {
+        ports[i] =
+            (struct probe){.address = doctor->active.items[i].client_address, .lists_queues = true};
+    }
+    probe_all(arena, doctor->settings, ports, count);
+    int64_t am_mb = queue_limits_am_mb(doctor->settings);
+    for (size_t i = 0; i < count; i++) {
+        const char *id = doctor->active.items[i].subcluster;
+        if (ports[i].fault != NULL || ports[i].queues.leaves.count == 0) {
+            find(doctor, "queues", UNKNOWN, "Look at the queues' AM limits on that RM's page.",
+                 "%s: %s", id, ports[i].fault ?: "its RM lists no queue");
+            continue;
+        }
+        queue_finding_array findings = queue_limits_judge(arena, &ports[i].queues, am_mb);
+        for (size_t j = 0; j < findings.count; j++) {
+            find(doctor, "queues", findings.items[j].advice != NULL ? WARNING : OK,
+                 findings.items[j].advice, "%s: %s", id, findings.items[j].message);
+        }
+    }
+}
+
 static void check_login(struct doctor *doctor)
 {
     const struct kerberos_settings *kerberos = &doctor->settings->kerberos;
@@ -368,6 +395,7 @@ static bool run_doctor(struct invocation *run)
         }
         check_store(&doctor);
         check_rms(&doctor);
+        check_queues(&doctor);
         if (doctor.settings->kerberos.principal != NULL) {
             check_login(&doctor);
             check_proxy_users(&doctor);

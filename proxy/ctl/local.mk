@@ -26,6 +26,8 @@ amrmproxyctl_SOURCES = \
 	proxy/ctl/policy_show.h \
 	proxy/ctl/probe.c \
 	proxy/ctl/probe.h \
+	proxy/ctl/queue_limits.c \
+	proxy/ctl/queue_limits.h \
 	proxy/ctl/revision.c \
 	proxy/ctl/revision.h \
 	proxy/ctl/roster.c \

@@ -26,10 +26,12 @@ static const char *judge(const struct call *call, const struct outcome *outcome)
         return arena_format(call->arena, "%.*s", (int)strcspn(outcome->message, "\n"),
                             outcome->message);
     }
-    struct node_listing listing;
+    struct bytes result = arena_bytes(call->arena, outcome->result);
+    struct node_listing listing = {0};
     if (call->probe->scheduler ||
-        !codec_decode_node_listing(call->arena, arena_bytes(call->arena, outcome->result),
-                                   &listing)) {
+        !(call->probe->lists_queues
+              ? codec_decode_queue_tree(call->arena, result, &call->probe->queues)
+              : codec_decode_node_listing(call->arena, result, &listing))) {
         return "its answer is not an RM's";
     }
     call->probe->nodes = listing.nodes;
@@ -69,8 +71,13 @@ void probe_all(struct arena *arena, const struct settings *settings, struct prob
         options.authenticator = probe->scheduler ? NULL : kerberos;
         options.user = probe->user || options.authenticator ? probe->user : process_user(arena);
         calls[i] = (struct call){arena, probe, client_create(&loop, &options)};
-        client_call(calls[i].client, probe->scheduler ? METHOD_ALLOCATE : METHOD_NODES,
-                    bytes_of_string(""), on_outcome, &calls[i]);
+        if (probe->lists_queues) {
+            client_call(calls[i].client, METHOD_QUEUE_INFO, codec_encode_queue_tree_request(arena),
+                        on_outcome, &calls[i]);
+        } else {
+            client_call(calls[i].client, probe->scheduler ? METHOD_ALLOCATE : METHOD_NODES,
+                        bytes_of_string(""), on_outcome, &calls[i]);
+        }
     }
     uv_run(&loop, UV_RUN_DEFAULT);
     kerberos_stop(kerberos);
