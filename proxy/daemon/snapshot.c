@@ -197,10 +197,17 @@ static bool number_members(struct subcluster_names *names, const struct store_sn
 /* One that has left keeps its address, so that applications can end what they have there. */
 static void apply_members(struct federation *federation, const struct store_snapshot *snapshot)
 {
+    subcluster_set was_running = federation->running;
     federation->running = 0;
     for (size_t i = 0; i < snapshot->member_count; i++) {
         const struct store_member *member = &snapshot->members[i];
         int s = subcluster_find(&federation->names, member->id);
+        bool same_state = strcmp(federation->states[s] ?: "", member->state) == 0;
+        if (same_state && member->active != subcluster_in(s, was_running)) {
+            log_event(federation->log, LOG_LEVEL_INFO, "subcluster_changed", "%s: is %s, %s",
+                      member->id, member->state,
+                      member->active ? "but its RM answers" : "and its RM does not answer");
+        }
         snapshot_set_member(federation, s, member->state, &member->address, 1);
         federation->running |= member->active ? subcluster_bit(s) : 0;
     }

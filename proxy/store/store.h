@@ -21,7 +21,7 @@ struct queues;
 struct store_member {
     const char *id;
     const char *state; /* Hadoop's name for it, such as "SC_RUNNING" */
-    bool active;       /* its state lets it take new asks */
+    bool active;       /* it takes new asks */
     struct rm_address address;
 };
 
@@ -53,9 +53,10 @@ struct drain_target {
     const char *name;
 };
 
+/* The token of an unmanaged AM, as earlier releases kept it in the store. */
 struct store_token {
     const char *subcluster;
-    struct bytes value; /* the store seals it, and does not look inside */
+    struct bytes value;
 };
 
 /* Borrowed for the time of the callback. */
@@ -128,8 +129,6 @@ struct store_operations {
 
     /* NULL in a store that keeps nothing about applications. */
     void (*read_application)(struct store *store, struct application_id id, struct store_done done);
-    void (*share_token)(struct store *store, struct application_id id,
-                        const struct store_token *token);
     void (*forget_application)(struct store *store, struct application_id id);
 };
 

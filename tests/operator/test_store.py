@@ -1,5 +1,10 @@
 """The daemon as one more client of Hadoop's federation store."""
 
+import ctypes
+import ctypes.util
+import hashlib
+import os
+
 from rig.admin import Admin
 from rig.job import Job
 from rig.master import Ask
@@ -174,3 +179,32 @@ def test_hadoop_reads_fill_as_equal_weights_for_the_subclusters_of_its_order(sto
 
     assert store.policy("*") == HadoopPolicy({"sc0": 0.5, "sc2": 0.5}, router)
     assert admin.get("/v1/policies")["queues"]["*"]["policy"] == "fill"
+
+
+def seal(secret, binding, token):
+    """A node of format 1, as docs/zookeeper.md describes it."""
+    key = hashlib.blake2b(secret, digest_size=32, key=b"amrmproxy token seal").digest()
+    nonce, sealed = os.urandom(24), ctypes.create_string_buffer(len(token) + 16)
+    size = ctypes.c_ulonglong
+    ctypes.CDLL(ctypes.util.find_library("sodium")).crypto_aead_xchacha20poly1305_ietf_encrypt(
+        sealed, None, token, size(len(token)), binding, size(len(binding)), None, nonce, key
+    )
+    return b"\x01" + nonce + sealed.raw
+
+
+def test_tokens_that_an_earlier_release_stored_are_read_and_go_with_their_application(
+    cluster, store, daemon, tmp_path
+):
+    application = cluster.new_application()
+    folder = f"/federationstore/amrmproxy/tokens/{application.id}"
+    secret = (tmp_path / "federation.secret").read_bytes()
+    token = b"\x0a\x02id\x12\x08password"
+    store.create(f"{folder}/sc2", seal(secret, f"1/{application.id}/sc2".encode(), token))
+    job = Job(cluster, daemon, application)
+    job.run_in("sc1")
+
+    assert [path for path in store.paths() if path.startswith(f"{folder}/")] == [f"{folder}/sc2"]
+    job.finish()
+
+    wait_until(lambda: folder not in store.paths(), "the tokens to go")
+    assert "store_znode_skipped" not in daemon.log()

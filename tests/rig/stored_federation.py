@@ -22,11 +22,17 @@ class StoredFederation(Federation):
         return ZooKeeper(self.folder / "zookeeper")
 
     def configure(
-        self, queues: Sequence[str], overrides: Settings | None = None, default_delays: bool = False
+        self,
+        queues: Sequence[str],
+        overrides: Settings | None = None,
+        default_delays: bool = False,
+        default_heartbeats: bool = False,
     ) -> None:
+        # Else every run would wait 30 s for the RMs to say that they run, as a Router needs.
+        prompt = {"yarn.federation.state-store.heartbeat.initial-delay": "1s"}
         site = {
             **self.zookeeper.hadoop_settings(),
-            "yarn.federation.state-store.heartbeat.initial-delay": "1s",
+            **({} if default_heartbeats else prompt),
             "yarn.federation.machine-list": self.write_machine_list(),
             **(overrides or {}),
         }

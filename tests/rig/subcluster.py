@@ -146,10 +146,13 @@ class Subcluster:
             files = (self._node_site(machine.host) for machine in self.machines)
             self.node_managers.start(self._command("rig.NodeManagers", *files))
 
+    def activate(self, driver: Driver) -> None:
+        driver.call("driver", "activate", self._wait_for_port("admin.address"))
+
     def wait_ready(self, driver: Driver, running_nodes: Callable[[], Sized]) -> None:
         """Waits until the RM listens and `running_nodes`, which asks it, lists every node."""
         if len(self._rms) > 1:
-            driver.call("driver", "activate", self._wait_for_port("admin.address"))
+            self.activate(driver)
         self._wait_for_port("address")
         self.node_managers.wait_ready(
             lambda: len(running_nodes()) == len(self.machines), _START_TIMEOUT
@@ -166,6 +169,12 @@ class Subcluster:
         self.active = (self.active + 1) % len(self._rms)
         if forget:
             shutil.rmtree(self._store)
+
+    def pass_over_rm(self) -> Process:
+        """Has start() bring up the next RM of a pair, while this one has yet to step down."""
+        old = self.resource_manager
+        self.active = (self.active + 1) % len(self._rms)
+        return old
 
     @contextmanager
     def granting_nothing(self) -> Iterator[None]:

@@ -124,6 +124,9 @@ class HadoopStore:
         """For a simulated RM. A real one registers itself."""
         self._driver.call(self._name, "addMember", name, scheduler_address, client_address)
 
+    def deregister(self, name: str, state: str) -> None:
+        self._driver.call(self._name, "deregister", name, state)
+
     def set_policy(self, queue: str, policy: HadoopPolicy) -> None:
         self._driver.call(self._name, "setPolicy", queue, asdict(policy))
 
@@ -133,6 +136,9 @@ class HadoopStore:
     def add_application(self, application_id: str, home: str, log_pattern: str) -> None:
         """Records a submission with log aggregation, and a reservation that no RM has."""
         self._driver.call(self._name, "addApplication", application_id, home, log_pattern)
+
+    def create(self, path: str, data: bytes) -> None:
+        self._driver.call(self._name, "create", path, base64.b64encode(data).decode())
 
     def paths(self) -> list[str]:
         """Every znode, Hadoop's or not."""

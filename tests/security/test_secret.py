@@ -1,4 +1,4 @@
-"""Where daemons find the secret that seals their unmanaged AMs' tokens. No RM runs."""
+"""Where daemons find the secret that seals their unmanaged AMs' tokens."""
 
 import secrets
 import shutil
@@ -11,6 +11,7 @@ import pytest
 from rig.admin import Admin
 from rig.ctl import ctl
 from rig.daemon import Daemon, Member
+from rig.job import Job
 from rig.ports import free_address
 from rig.wait import wait_for_value, wait_until
 from rig.zookeeper import ZooKeeper
@@ -184,3 +185,21 @@ def test_secret_file_comes_first_unless_all_may_read_it(stored_node, tmp_path, m
     file = write(tmp_path / "federation.secret", secrets.token_hex(), mode)
     with stored_node(secret_file=file) as daemon:
         wait_for_value(lambda: status(daemon)["source"], source)
+
+
+@pytest.mark.parametrize("secured_federation", ["privacy"], indirect=True)
+@pytest.mark.parametrize("policy_file", ["policies.json", None])
+def test_remote_containers_outlive_the_state_folder(secured, secured_node, policy_file):
+    with secured_node(policy_file=policy_file) as daemon:
+        job = Job(secured, daemon, secured.new_application())
+        task = job.run_in("sc1")
+        assert status(daemon)["source"] == ("store" if policy_file else "keytab")
+
+        daemon.kill()
+        shutil.rmtree(daemon.state_dir)
+        daemon.start()
+
+        job.am.heartbeat_until(lambda: "uam_shared" in daemon.log(), True)
+        job.run_in("sc1")
+        assert job.is_running(task)
+        job.finish()

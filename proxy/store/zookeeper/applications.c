@@ -17,12 +17,12 @@ static void warn(const struct zookeeper *store, const char *path, const char *wh
     log_event(store->options.log, LOG_LEVEL_WARNING, "store_znode_skipped", "%s: %s", path, why);
 }
 
-/* Logs the answers that are worse than a node being there, or not being there. */
+/* Logs the answers that are worse than a node not being there. */
 static void warn_of_refusals(struct zookeeper *store, struct job *job)
 {
     for (size_t i = 0; i < job->answers.requests.count; i++) {
         const struct batch_request *answer = &job->answers.requests.items[i];
-        if (answer->code != ZOK && answer->code != ZNONODE && answer->code != ZNODEEXISTS) {
+        if (answer->code != ZOK && answer->code != ZNONODE) {
             warn(store, answer->path, zerror(answer->code));
         }
     }
@@ -82,33 +82,6 @@ void applications_read(struct zookeeper *store, struct job *job)
         job_ask(job, BATCH_LIST, "%s%s", store->own_root, tokens_path(job));
     }
     job->next = take_record;
-}
-
-static const char *token_path(struct job *job)
-{
-    return arena_format(&job->arena, "%s/%s", tokens_path(job), job->subcluster);
-}
-
-/* A session's requests take effect in their order, so one batch does whatever is needed. */
-static void share_in_full(struct zookeeper *store, struct job *job)
-{
-    if (job->answers.requests.items[0].code == ZOK) {
-        return;
-    }
-    const char *path = token_path(job);
-    job_create_own(store, job, "");
-    job_create_own(store, job, "/tokens");
-    job_create_own(store, job, tokens_path(job));
-    job_create_own(store, job, path)->data = job->sealed;
-    job_ask(job, BATCH_SET, "%s%s", store->own_root, path)->data = job->sealed;
-    job->next = warn_of_refusals;
-}
-
-/* Even a write that fails goes through the quorum, and most tokens need only this one. */
-void applications_share(struct zookeeper *store, struct job *job)
-{
-    job_create_own(store, job, token_path(job))->data = job->sealed;
-    job->next = share_in_full;
 }
 
 static void delete_tokens(struct zookeeper *store, struct job *job)

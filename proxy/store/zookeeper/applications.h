@@ -4,11 +4,9 @@
 
 #include "proxy/store/zookeeper/state.h"
 
-/* Reads the submission and the tokens. With neither, the result is STORE_NOT_FOUND. */
+/* Reads the submission, and the tokens that an earlier release has stored. With neither, the result
+ * is STORE_NOT_FOUND. */
 job_step applications_read;
-
-/* Stores the job's `sealed` for its `subcluster`. */
-job_step applications_share;
 
 /* Deletes the tokens. Hadoop's record is the Router's to delete. */
 job_step applications_forget;

@@ -30,6 +30,8 @@ libproxy_a_SOURCES += \
 	proxy/store/zookeeper/session.c \
 	proxy/store/zookeeper/session.h \
 	proxy/store/zookeeper/state.h \
+	proxy/store/zookeeper/unregistered.c \
+	proxy/store/zookeeper/unregistered.h \
 	proxy/store/zookeeper/versions.c \
 	proxy/store/zookeeper/versions.h \
 	proxy/store/zookeeper/zookeeper.c

@@ -34,7 +34,9 @@ static bool read_member(json_t *json, struct store_member *member, struct error 
                     "client_address", &client) != 0) {
         return error_set(error, "the sub-cluster \"%s\" is incomplete", member->id);
     }
-    member->active = strcmp(member->state, "SC_RUNNING") == 0;
+    /* An RM is new from the moment that it takes over until its first heartbeat. */
+    member->active =
+        strcmp(member->state, "SC_RUNNING") == 0 || strcmp(member->state, "SC_NEW") == 0;
     return address_parse(&member->address.scheduler, scheduler, error) &&
            address_parse(&member->address.client, client, error);
 }
@@ -61,13 +63,23 @@ static bool offer(struct zookeeper *store, json_t *contents, struct error *error
         members[snapshot.member_count].id = id;
         taken = taken && read_member(member, &members[snapshot.member_count++], error);
     }
+    if (taken) {
+        unregistered_follow(store->unregistered, members, snapshot.member_count);
+    }
     taken = taken && store->options.apply(store->options.context, &snapshot, error);
     if (taken) {
+        json_incref(contents);
         json_decref(store->contents);
-        store->contents = json_incref(contents);
+        store->contents = contents;
     }
     arena_free(&arena);
     return taken;
+}
+
+void reading_offer_again(void *context)
+{
+    struct zookeeper *store = context;
+    offer(store, store->contents, &(struct error){0});
 }
 
 void reading_resume(struct zookeeper *store)

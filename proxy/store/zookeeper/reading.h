@@ -7,6 +7,9 @@
 /* Gives the owner the contents that the last run left in the cache, if any. */
 void reading_resume(struct zookeeper *store);
 
+/* Gives the owner the same contents, for the sake of members that take asks now, or no longer. */
+void reading_offer_again(void *context);
+
 /* Steps. The first reads what the watches have reported, and the second all that has been written
  * anywhere in the ensemble. Unless they fail, they go on with the job's `after_reading`, if any. */
 job_step reading_follow;

@@ -10,6 +10,7 @@
 #include "proxy/store/zookeeper/cache.h"
 #include "proxy/store/zookeeper/mirror.h"
 #include "proxy/store/zookeeper/session.h"
+#include "proxy/store/zookeeper/unregistered.h"
 
 #define SECRET_NODE "/secret" /* below our own node */
 
@@ -36,9 +37,7 @@ struct job {
     size_t size; /* of both, as text */
     const char *comment;
     const char *drain_key;
-    const char *subcluster;
     struct application_id application;
-    struct bytes sealed;
 
     int conflicts;
 };
@@ -76,6 +75,7 @@ struct zookeeper {
     /* reading.c */
     struct mirror mirror;
     struct state_file *cache;
+    struct unregistered *unregistered;
     json_t *contents; /* the last that the owner took, or NULL */
     bool healthy;
     struct error health;

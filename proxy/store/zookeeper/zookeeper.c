@@ -13,7 +13,9 @@
 
 static void hold(struct store *base, bool held)
 {
-    jobs_hold((struct zookeeper *)base, held);
+    struct zookeeper *store = (struct zookeeper *)base;
+    jobs_hold(store, held);
+    unregistered_hold(store->unregistered, held);
 }
 
 static void refresh(struct store *base, struct store_done done)
@@ -61,18 +63,6 @@ static void read_application(struct store *base, struct application_id id, struc
     }
 }
 
-static void share_token(struct store *base, struct application_id id,
-                        const struct store_token *token)
-{
-    struct zookeeper *store = (struct zookeeper *)base;
-    struct job *job = store->has_key ? jobs_add_chore(store, applications_share) : NULL;
-    if (job != NULL) {
-        job->application = id;
-        job->subcluster = arena_string(&job->arena, token->subcluster);
-        job->sealed = seal_close(&job->arena, &store->key, id, token->subcluster, token->value);
-    }
-}
-
 static void forget_application(struct store *base, struct application_id id)
 {
     struct zookeeper *store = (struct zookeeper *)base;
@@ -110,6 +100,7 @@ static void close_store(struct store *base)
     jobs_stop(store, on_stopped);
     state_file_destroy(store->cache);
     worker_destroy(store->worker);
+    unregistered_destroy(store->unregistered);
 }
 
 static const struct store_operations operations = {
@@ -123,7 +114,6 @@ static const struct store_operations operations = {
     .restore_files = restore_files,
     .close = close_store,
     .read_application = read_application,
-    .share_token = share_token,
     .forget_application = forget_application,
 };
 
@@ -225,6 +215,7 @@ struct store *zookeeper_store_open(const struct store_options *options, struct e
     store->cache = state_file_create(options->loop, options->log, "store_cache_failed",
                                      options->settings->state_dir, "zookeeper.json");
     store->worker = worker_create(options->loop);
+    store->unregistered = unregistered_create(options->loop, reading_offer_again, store);
     plan_secret(store, settings);
     reading_resume(store);
     refresh(&store->base, (struct store_done){0});

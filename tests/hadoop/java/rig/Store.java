@@ -1,6 +1,7 @@
 package rig;
 
 import java.io.IOException;
+import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,6 +22,7 @@ import org.apache.hadoop.yarn.server.federation.store.records.ApplicationHomeSub
 import org.apache.hadoop.yarn.server.federation.store.records.GetSubClusterPolicyConfigurationRequest;
 import org.apache.hadoop.yarn.server.federation.store.records.GetSubClustersInfoRequest;
 import org.apache.hadoop.yarn.server.federation.store.records.SetSubClusterPolicyConfigurationRequest;
+import org.apache.hadoop.yarn.server.federation.store.records.SubClusterDeregisterRequest;
 import org.apache.hadoop.yarn.server.federation.store.records.SubClusterId;
 import org.apache.hadoop.yarn.server.federation.store.records.SubClusterIdInfo;
 import org.apache.hadoop.yarn.server.federation.store.records.SubClusterInfo;
@@ -60,6 +62,12 @@ public final class Store implements Actor {
 
   public void addMember(String id, String scheduler, String client) throws YarnException {
     store.registerSubCluster(registration(id, scheduler, client));
+  }
+
+  public void deregister(String id, String state) throws YarnException {
+    store.deregisterSubCluster(
+        SubClusterDeregisterRequest.newInstance(
+            SubClusterId.newInstance(id), SubClusterState.valueOf(state)));
   }
 
   /** The client address stands in for the two that a proxy has no use for. */
@@ -117,6 +125,11 @@ public final class Store implements Actor {
         AddApplicationHomeSubClusterRequest.newInstance(
             ApplicationHomeSubCluster.newInstance(
                 context.getApplicationId(), SubClusterId.newInstance(home), context)));
+  }
+
+  public void create(String path, String base64) throws Exception {
+    byte[] data = Base64.getDecoder().decode(base64);
+    znodes.getCurator().create().creatingParentsIfNeeded().forPath(path, data);
   }
 
   public List<String> paths() throws Exception {
