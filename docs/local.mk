@@ -1,6 +1,6 @@
 # The manual keeps its layout when it is installed, so that its links hold.
 manual_files = $(wildcard $(addprefix $(srcdir)/docs/*.,md json png svg))
-nobase_dist_doc_DATA = README.md $(manual_files:$(srcdir)/%=%) examples/am.sh
+nobase_dist_doc_DATA = README.md CHANGELOG.md $(manual_files:$(srcdir)/%=%) examples/am.sh
 
 man_MANS = man/amrmproxy.8 man/amrmproxy.conf.5 man/amrmproxyctl.1 man/amrmsim.1
 EXTRA_DIST += docs/man-page

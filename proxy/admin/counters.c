@@ -35,5 +35,6 @@ void counters_note_step(struct counters *counters, const struct event *event,
         counters->rm_calls[call->subcluster][call->method]++;
     }
     counters->surplus += update->tally.surplus;
+    counters->refused += update->tally.refused;
     counters->moved += update->tally.moved;
 }

@@ -24,6 +24,7 @@ struct counters {
     int64_t granted[MAX_SUBCLUSTERS];
     int64_t surplus;
     int64_t moved;
+    int64_t refused;
 
     size_t memory_used;   /* by the applications now, in bytes */
     size_t memory_budget; /* when they were last listed */

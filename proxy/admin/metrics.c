@@ -16,6 +16,7 @@ enum total {
     MEMORY_BUDGET,
     SURPLUS,
     MOVED,
+    REFUSED,
     POLICY_VERSION,
     STORE_HEALTHY,
     JOURNAL_HEALTHY,
@@ -121,6 +122,8 @@ static const struct metric metrics[] = {
      "Containers that RMs granted, surplus included."},
     {"amrmproxy_surplus_containers_total", "counter", write_total, SURPLUS,
      "Granted containers that were released as the AM no longer asked for them."},
+    {"amrmproxy_refused_asks_total", "counter", write_total, REFUSED,
+     "Asks that no RM takes, rejected SchedulingRequests, and refused allocate calls."},
     {"amrmproxy_moved_containers_total", "counter", write_total, MOVED,
      "Pending containers that left a sub-cluster that granted none in time."},
     {"amrmproxy_applications", "gauge", write_total, APPLICATIONS, "Applications on this node."},
@@ -179,6 +182,7 @@ static void gather(struct scrape *scrape, const struct node *node, struct arena 
     scrape->totals[MEMORY_USED] = (int64_t)node->counters->memory_used;
     scrape->totals[MEMORY_BUDGET] = (int64_t)node->counters->memory_budget;
     scrape->totals[SURPLUS] = node->counters->surplus;
+    scrape->totals[REFUSED] = node->counters->refused;
     scrape->totals[MOVED] = node->counters->moved;
     scrape->totals[POLICY_VERSION] = facts.policy_version;
     scrape->totals[STORE_HEALTHY] = facts.store->operations->health(facts.store).healthy;

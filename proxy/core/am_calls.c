@@ -9,6 +9,7 @@
 #include "proxy/core/delivery.h"
 #include "proxy/core/heartbeat.h"
 #include "proxy/core/limits.h"
+#include "proxy/core/refusals.h"
 #include "proxy/core/repeats.h"
 #include "proxy/core/succession.h"
 
@@ -146,11 +147,12 @@ static void take_allocate(struct application *application, const struct turn *tu
         refuse(turn, attempt_not_found(turn, attempt->number));
     } else if (!is_next(application, turn, request.response_id) || is_held(application, event)) {
         return;
-    } else if (attempt->exception != NULL) {
+    } else if (attempt->raised.exception != NULL) {
         start_waiting(application, METHOD_ALLOCATE, turn->now);
-        state_answer(application, turn,
-                     turn_exception(turn, attempt->exception, "%s", attempt->exception_message));
-        alloc_set_string(&attempt->exception, NULL);
+        state_answer(
+            application, turn,
+            turn_exception(turn, attempt->raised.exception, "%s", attempt->raised.message));
+        kept_exception_set(&attempt->raised, NULL);
         changes_touch(&application->changes, &attempt->stored);
     } else if (attempt->phase == PHASE_ENDING) {
         start_waiting(application, METHOD_ALLOCATE, turn->now);
@@ -292,7 +294,12 @@ void am_calls_answer(struct application *application, const struct turn *turn)
             FOR_EACH_SUBCLUSTER (s, waiting->awaited) {
                 application->links[s]->slow = true;
             }
-            delivery_answer_allocate(application, turn);
+            struct outcome refusal = refusals_for_am(application, turn);
+            if (refusal.exception != NULL) {
+                state_answer(application, turn, refusal);
+            } else {
+                delivery_answer_allocate(application, turn);
+            }
         } else if (waiting->held.size > 0 && !waiting->slicing.awaits_maxima) {
             turn_wake_at(turn, turn->now + 1);
         } else {

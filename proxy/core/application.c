@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "common/base/alloc.h"
-#include "proxy/core/admission.h"
 #include "proxy/core/am_calls.h"
 #include "proxy/core/attempt.h"
 #include "proxy/core/bearings.h"
@@ -16,6 +15,7 @@
 #include "proxy/core/heartbeat.h"
 #include "proxy/core/home.h"
 #include "proxy/core/records.h"
+#include "proxy/core/refusals.h"
 #include "proxy/core/steering.h"
 #include "proxy/core/succession.h"
 #include "proxy/core/uam.h"
@@ -95,8 +95,8 @@ void application_destroy(struct application *application)
     state_drop_held(application);
     bytes_free(&application->collector_info);
     free(application->tagged_choice);
-    free(application->refusal);
-    free(application->refusal_message);
+    kept_exception_set(&application->refusals.of_rm, NULL);
+    kept_exception_set(&application->refusals.for_am, NULL);
     free(application);
 }
 
@@ -228,6 +228,9 @@ static void settle(struct application *application, const struct turn *turn)
         return;
     }
     struct wishes *wishes = &application->wishes;
+    if (wishes->plan_due) {
+        refusals_retry(application, turn);
+    }
     bool planned_late = plan(application, turn);
     wishes_settle(application);
     ledger_expect_rows(ledger, state_is_half_applied(application));
@@ -235,21 +238,9 @@ static void settle(struct application *application, const struct turn *turn)
     FOR_EACH_SUBCLUSTER (s, planned_late ? application->linked : 0) {
         application->links[s]->due |= backlog_is_behind(&ledger->backlogs[s]);
     }
-    const struct key *key = ledger->impossible;
-    if (key != NULL) {
-        struct outcome refusal = {.exception = application->refusal,
-                                  .message = application->refusal_message};
-        if (refusal.exception == NULL || !ledger->impossible_by_refusal) {
-            refusal = admission_too_large(application, turn, key->any->shape->size);
-        }
-        turn_notice(turn, LOG_LEVEL_WARNING, "ask_refused",
-                    "no RM takes the ask at priority %d: %s", key->id.priority,
-                    turn_describe(turn, &refusal));
-        state_raise(application, refusal.exception, refusal.message);
-        struct key *wished = demand_find_key(&wishes->demand, key->id);
-        if (wished != NULL) {
-            demand_cancel(&wishes->demand, wished->any);
-        }
+    if (refusals_judge(application, turn)) {
+        wishes_settle(application);
+        ledger_settle(ledger, turn);
     }
 }
 

@@ -20,8 +20,7 @@ void attempt_free(struct attempt *attempt)
     free(attempt->tracking_url);
     free(attempt->user);
     free(attempt->queue);
-    free(attempt->exception);
-    free(attempt->exception_message);
+    kept_exception_set(&attempt->raised, NULL);
 }
 
 static void enter_phase(struct application *application, enum phase phase)
@@ -130,7 +129,7 @@ bool attempt_begin(struct application *application, const struct turn *turn, int
     alloc_set_string(&attempt->tracking_url, NULL);
     bytes_free(&attempt->register_response);
     bytes_free(&attempt->finish_request);
-    alloc_set_string(&attempt->exception, NULL);
+    kept_exception_set(&attempt->raised, NULL);
     enter_phase(application, PHASE_UNREGISTERED);
     return true;
 }

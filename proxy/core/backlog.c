@@ -254,6 +254,9 @@ void backlog_acknowledge(struct backlog *backlog, struct demand *demand,
         row->sent = shape ? row->sent | bit : row->sent & ~bit;
         if (row_is_any(row)) {
             acknowledge_any(share_of(backlog, row), shape, now);
+            if (shape != NULL && shape_validates_alike(shape, row->shape)) {
+                demand_set_impossible(row->key, false);
+            }
         }
         if (shape == NULL) {
             restate_twin(backlog, demand, outlook, row);

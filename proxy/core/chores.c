@@ -34,6 +34,15 @@ static void split(struct demand *demand, const struct outlook *outlook, struct r
     review(demand, outlook, row);
 }
 
+static void retry(struct demand *demand, const struct outlook *outlook, struct row *row)
+{
+    (void)outlook;
+    if (row_is_any(row) && (row->key->refused != 0 || row->key->impossible)) {
+        row->key->refused = 0;
+        demand_unsettle(demand, row->key);
+    }
+}
+
 static void cancel(struct demand *demand, const struct outlook *outlook, struct row *row)
 {
     (void)outlook;
@@ -44,10 +53,8 @@ static void do_stretch(struct demand *demand, const struct outlook *outlook, enu
 {
     static void (*const visits[CHORE_COUNT])(struct demand *, const struct outlook *,
                                              struct row *) = {
-        [CHORE_RELOCATE] = relocate,
-        [CHORE_SPLIT] = split,
-        [CHORE_REVIEW] = review,
-        [CHORE_CANCEL] = cancel,
+        [CHORE_RELOCATE] = relocate, [CHORE_SPLIT] = split, [CHORE_REVIEW] = review,
+        [CHORE_CANCEL] = cancel,     [CHORE_RETRY] = retry,
     };
     int spent = 0;
     struct row *row;

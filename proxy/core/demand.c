@@ -239,6 +239,12 @@ void demand_set_request(struct key *key, struct bytes request, int64_t request_i
     }
 }
 
+void demand_set_impossible(struct key *key, bool impossible)
+{
+    key->demand->impossible_keys += (size_t)impossible - (size_t)key->impossible;
+    key->impossible = impossible;
+}
+
 void demand_unsettle(struct demand *demand, struct key *key)
 {
     if (key->prev != NULL) {
@@ -317,7 +323,10 @@ void demand_apply(struct demand *demand, const struct ask *ask)
     struct shape *shape = shape_for(demand, ask, row->shape);
     if (shape != row->shape || ask->relax_locality != row->relax_locality) {
         changes_touch(demand->changes, &row->stored);
-        key->refused = 0;
+        if (row_is_any(row) && !shape_validates_alike(shape, row->shape)) {
+            key->refused = 0;
+            demand_set_impossible(key, false);
+        }
         key->reworded |= row_is_any(row);
         if (key->course != NULL && row_is_any(row)) {
             key->course->reach = SCOPE_HOST;

@@ -12,6 +12,7 @@ enum chore {
     CHORE_SPLIT,    /* the policy or the usable RMs have */
     CHORE_REVIEW,   /* an RM has forgotten its rows */
     CHORE_CANCEL,   /* the attempt is over */
+    CHORE_RETRY,    /* the RMs may take what they have refused */
     CHORE_COUNT,
 };
 
@@ -31,6 +32,8 @@ struct demand {
     int64_t located; /* the sums over all keys */
     int64_t unlocated;
     int64_t placeless; /* the part of `unlocated` whose names only stand for "anywhere" */
+
+    size_t impossible_keys;
 
     struct pointers unsettled_keys;
     struct pointers changed_rows;
@@ -76,6 +79,7 @@ void demand_cancel(struct demand *demand, struct row *row);
 void demand_cancel_key(struct demand *demand, struct key *key);
 void demand_cancel_requests(struct demand *demand, int64_t request_id);
 
+void demand_set_impossible(struct key *key, bool impossible);
 void demand_unsettle(struct demand *demand, struct key *key);
 void demand_mark_changed(struct demand *demand, struct row *row);
 

@@ -260,11 +260,11 @@ static void take_refusal(struct application *application, const struct turn *tur
                     turn_describe(turn, outcome));
         if (link->carries_errands) {
             errands_drop(&application->errands, link->subcluster, true);
-            state_raise(application, outcome->exception, outcome->message);
+            state_raise(application, outcome);
         } else {
             backlog_blame(backlog, &application->ledger.demand);
-            alloc_set_string(&application->refusal, outcome->exception);
-            alloc_set_string(&application->refusal_message, outcome->message);
+            kept_exception_set(&application->refusals.of_rm, outcome);
+            application->refusals.is_new = true;
         }
         link->silent_since = NEVER;
     }

@@ -121,14 +121,21 @@ static void beat(struct application *application, const struct turn *turn)
     }
 }
 
-static void reject(struct application *application, const struct turn *turn, struct outcome refusal)
+/* The call fails, but the AM lives, and its attempt must not expire. An exception delivers no
+ * completions, though, so an AM that earns nothing else is let go at last. */
+static void beat_for_failing_am(struct application *application, const struct turn *turn)
 {
-    turn_notice(turn, LOG_LEVEL_INFO, "allocate_refused", "%s", turn_describe(turn, &refusal));
-    /* The call's content is refused, but the AM lives, and its attempt must not expire. A refusal
-     * delivers no news, though, so an AM that earns nothing else is let go at last. */
     if (application->mailbox.bytes <= MAX_MAIL_BYTES) {
         beat(application, turn);
     }
+}
+
+static void reject(struct application *application, const struct turn *turn, struct outcome refusal)
+{
+    turn_notice(turn, LOG_LEVEL_INFO, "allocate_refused", "%s", turn_describe(turn, &refusal));
+    wishes_note_refusal(application, turn,
+                        arena_format(turn->arena, "A call: %s", turn_describe(turn, &refusal)));
+    beat_for_failing_am(application, turn);
     state_answer(application, turn, refusal);
 }
 
@@ -157,7 +164,8 @@ static void conclude(struct application *application, const struct turn *turn,
                      const struct allocate_request *request)
 {
     apply(application, turn, request);
-    beat(application, turn);
+    (application->ledger.demand.impossible_keys > 0 ? beat_for_failing_am : beat)(application,
+                                                                                  turn);
     state_drop_held(application);
 }
 

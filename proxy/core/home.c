@@ -114,7 +114,7 @@ static void pass_on(struct application *application, const struct turn *turn, st
         state_answer(application, turn,
                      turn_exception(turn, outcome->exception, "%s", outcome->message));
     } else {
-        state_raise(application, outcome->exception, outcome->message);
+        state_raise(application, outcome);
     }
     if (attempt->phase == PHASE_REGISTERING) {
         attempt->phase = PHASE_UNREGISTERED;

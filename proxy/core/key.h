@@ -99,10 +99,11 @@ struct key {
 
     int64_t probe_at; /* stands for that of the stalled shares that have been dropped */
 
-    bool unsettled; /* its shares may not add up to its need */
-    bool held_back; /* it has no shares until the first node listings are in */
-    bool reworded;  /* its ANY has another shape or strictness than the RMs know */
-    bool moved;     /* pending demand has left the place that the policy gave it */
+    bool unsettled;  /* its shares may not add up to its need */
+    bool held_back;  /* it has no shares until the first node listings are in */
+    bool reworded;   /* its ANY has another shape or strictness than the RMs know */
+    bool impossible; /* no RM has taken it since all refused it, so the AM's calls fail */
+    bool moved;      /* pending demand has left the place that the policy gave it */
 };
 
 /* A grant's claim on the rows that it meets, from its arrival to its delivery. */

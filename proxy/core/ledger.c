@@ -35,6 +35,7 @@ void ledger_free(struct ledger *ledger)
         free(ledger->outlook.prospects[s].headroom);
     }
     free(ledger->outlook.label);
+    pointers_free(&ledger->impossible);
     free(ledger->backlogs);
     free(ledger->outlook.prospects);
     demand_free(&ledger->demand);
@@ -143,12 +144,23 @@ static struct rebalancing rebalancing_of(struct ledger *ledger, const struct tur
     return (struct rebalancing){&ledger->outlook, turn->now, turn->view->timing.rebalance_after};
 }
 
-/* True if every RM that could serve the key refuses it or is too small for it. One that is merely
- * away for now may still take it. */
-static bool is_impossible(const struct outlook *outlook, const struct key *key)
+/* An RM that is merely away for now may still take the key. */
+static subcluster_set possible_servers(const struct outlook *outlook, const struct key *key)
 {
     subcluster_set servers = outlook->usable | outlook_known(outlook, outlook->allowed);
-    servers = outlook_with_partition(outlook, servers, key);
+    return outlook_with_partition(outlook, servers, key);
+}
+
+bool ledger_has_other_rms(const struct ledger *ledger, const struct key *key)
+{
+    subcluster_set willing = possible_servers(&ledger->outlook, key) & ~key->refused;
+    return outlook_worth_asking(&ledger->outlook, willing, key->any->shape->size) != 0;
+}
+
+/* True if every RM that could serve the key refuses it or is too small for it. */
+static bool is_impossible(const struct outlook *outlook, const struct key *key)
+{
+    subcluster_set servers = possible_servers(outlook, key);
     if (!key->any->relax_locality) {
         subcluster_set owners = 0;
         FOR_EACH_SUBCLUSTER (s, servers) {
@@ -252,12 +264,11 @@ static void settle_key(struct ledger *ledger, const struct rebalancing *how, str
     if (impossible && ledger->expects_rows) {
         ledger->withheld_verdict = true;
     } else if (impossible) {
-        ledger->impossible = key;
-        ledger->impossible_by_refusal = key->refused != 0;
-        demand_cancel(demand, key->any);
+        pointers_push(&ledger->impossible, key);
     }
     if (row_need(key->any) == 0) {
         key->refused = 0;
+        demand_set_impossible(key, false);
     }
     follow_shares(ledger, key);
     if (has_many_keys(ledger)) {
@@ -272,7 +283,7 @@ void ledger_settle(struct ledger *ledger, const struct turn *turn)
 {
     struct demand *demand = &ledger->demand;
     struct rebalancing how = rebalancing_of(ledger, turn);
-    ledger->impossible = NULL;
+    pointers_free(&ledger->impossible);
     demand_trim(demand);
     for (size_t i = 0; i < demand->unsettled_keys.count; i++) {
         settle_key(ledger, &how, demand->unsettled_keys.items[i]);

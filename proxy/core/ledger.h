@@ -18,9 +18,8 @@ struct ledger {
     bool expects_rows;
     bool withheld_verdict; /* on a key that looked impossible meanwhile */
 
-    /* Set by ledger_settle for a key that it had to drop, as no RM will take it. */
-    struct key *impossible;
-    bool impossible_by_refusal; /* and not by its size alone */
+    /* Of struct key: those for which the last ledger_settle has found no RM. */
+    struct pointers impossible;
 };
 
 void ledger_init(struct ledger *ledger, const struct view *view, struct changes *changes,
@@ -42,12 +41,15 @@ uint64_t ledger_followed_hash(const struct ledger *ledger);
 void ledger_preview(const struct ledger *ledger, const struct policy *policy, subcluster_set lost,
                     subcluster_set down, int64_t *pending);
 
-/* While more rows of a call are to come, no key is dropped as impossible: they may name the hosts
+/* While more rows of a call are to come, no key counts as impossible: they may name the hosts
  * of an RM that takes it. */
 void ledger_expect_rows(struct ledger *ledger, bool expected);
 
 /* Brings the shares and the backlogs up to date with all that has changed. */
 void ledger_settle(struct ledger *ledger, const struct turn *turn);
+
+/* True if an RM that has none of the key's hosts and racks might take its size and label. */
+bool ledger_has_other_rms(const struct ledger *ledger, const struct key *key);
 
 /* When it is next worth looking for stalled shares, or NEVER. */
 int64_t ledger_next_rebalance(const struct ledger *ledger);

@@ -75,6 +75,8 @@ libproxy_a_SOURCES += \
 	proxy/core/records.h \
 	proxy/core/records_load.c \
 	proxy/core/records_save.c \
+	proxy/core/refusals.c \
+	proxy/core/refusals.h \
 	proxy/core/repeats.c \
 	proxy/core/repeats.h \
 	proxy/core/rewrite.c \

@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+#define AM_LIMIT_HINT                                                                              \
+    "The queue is probably at its limit for AMs (maximum-am-resource-percent), "                   \
+    "which counts unmanaged AMs, or at this user's limit."
+
 /* NULL if the sub-cluster may be asked for the key. */
 static const char *obstacle(const struct application *application, const struct key *key,
                             int subcluster, struct arena *arena)
@@ -9,13 +13,18 @@ static const char *obstacle(const struct application *application, const struct 
     const struct outlook *outlook = &application->ledger.outlook;
     const struct link *link = application->links[subcluster];
     if (link != NULL && link_is_lost(link)) {
-        return "The application's unmanaged AM there has ended.";
+        return link->last_error
+                   ? arena_format(arena, "It is closed to the application: %s", link->last_error)
+                   : "The application's unmanaged AM there has ended.";
     }
     if (!subcluster_in(subcluster, outlook->allowed)) {
         return "The queue's policy gives it no share.";
     }
     if (!subcluster_in(subcluster, outlook->usable)) {
         return "It is drained or not running.";
+    }
+    if (link != NULL && link->down && link->queue.stopped) {
+        return "The queue is stopped there.";
     }
     if (!subcluster_in(subcluster, outlook->up)) {
         return link != NULL && link->last_error != NULL
@@ -44,6 +53,10 @@ const char *reasons_for_share(const struct application *application, const struc
     bool pending = share_pending(share) > 0;
     if (reason != NULL) {
         return reason;
+    }
+    const struct link *link = application->links[subcluster];
+    if (link != NULL && link->queue.inactive) {
+        return "It grants nothing although the queue has room. " AM_LIMIT_HINT;
     }
     if (key->held_back) {
         return "It is not yet known whether it has the hosts, racks or label that were asked for.";
@@ -92,14 +105,20 @@ const char *reasons_for_key(const struct application *application, const struct 
     subcluster_set asked = 0;
     subcluster_set starting = 0;
     subcluster_set full = 0;
+    subcluster_set inactive = 0;
     FOR_EACH_SUBCLUSTER (s, application->linked) {
         if (share_pending(key_share(key, s)) > 0) {
             bool no_room =
                 subcluster_in(s, outlook->heard) && outlook_promise(outlook, s, key) == 0;
             asked |= subcluster_bit(s);
+            inactive |= application->links[s]->queue.inactive ? subcluster_bit(s) : 0;
             starting |= application->links[s]->state != LINK_READY ? subcluster_bit(s) : 0;
             full |= no_room || subcluster_in(s, key->stalled) ? subcluster_bit(s) : 0;
         }
+    }
+    if (key->impossible) {
+        return "Nothing: every RM refuses this ask, so the AM's calls fail until it withdraws or "
+               "changes it.";
     }
     if (outlook_eligible(outlook, key) == 0) {
         return "A usable sub-cluster: none can take this ask now.";
@@ -112,6 +131,10 @@ const char *reasons_for_key(const struct application *application, const struct 
     }
     if (starting == asked) {
         return arena_format(arena, "The unmanaged AM to start at %s.",
+                            names_of(view, asked, arena));
+    }
+    if (inactive == asked) {
+        return arena_format(arena, "The unmanaged AM to be activated at %s. " AM_LIMIT_HINT,
                             names_of(view, asked, arena));
     }
     if (full == asked) {

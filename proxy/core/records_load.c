@@ -63,8 +63,8 @@ static struct stored *load_attempt(struct loader *loader, const void *value)
     bytes_assign(&attempt->report, bytes_of(in->report));
     alloc_set_string(&attempt->user, in->user);
     alloc_set_string(&attempt->queue, in->queue);
-    alloc_set_string(&attempt->exception, in->exception);
-    alloc_set_string(&attempt->exception_message, in->exception_message);
+    alloc_set_string(&attempt->raised.exception, in->exception);
+    alloc_set_string(&attempt->raised.message, in->exception_message);
     attempt->priority = in->priority;
     attempt->adopted = in->adopted;
     attempt->undecided = in->undecided;

@@ -65,8 +65,8 @@ static struct bytes save_attempt(const struct saver *saver, const void *object)
     out.resumed = attempt->resumed;
     out.tracking_url = attempt->tracking_url;
     out.has_handed_over = out.handed_over = attempt->handed_over;
-    out.exception = attempt->exception;
-    out.exception_message = attempt->exception ? attempt->exception_message : NULL;
+    out.exception = attempt->raised.exception;
+    out.exception_message = attempt->raised.message;
     out.policy_hash = ledger_followed_hash(&saver->application->ledger);
     out.am_finished = saver->application->am_finished;
     return pack(saver, &out.base);

@@ -4,6 +4,12 @@
 
 #include "common/base/alloc.h"
 
+void kept_exception_set(struct kept_exception *kept, const struct outcome *outcome)
+{
+    alloc_set_string(&kept->exception, outcome ? outcome->exception : NULL);
+    alloc_set_string(&kept->message, outcome ? outcome->message : NULL);
+}
+
 struct link *state_link(struct application *application, int subcluster)
 {
     if (application->links[subcluster] == NULL) {
@@ -61,12 +67,11 @@ void state_doubt(struct application *application, const struct turn *turn)
     }
 }
 
-void state_raise(struct application *application, const char *exception, const char *message)
+void state_raise(struct application *application, const struct outcome *outcome)
 {
     struct attempt *attempt = &application->attempt;
-    if (attempt->exception == NULL) {
-        alloc_set_string(&attempt->exception, exception);
-        alloc_set_string(&attempt->exception_message, message);
+    if (attempt->raised.exception == NULL) {
+        kept_exception_set(&attempt->raised, outcome);
         changes_touch(&application->changes, &attempt->stored);
     }
 }

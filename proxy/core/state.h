@@ -24,6 +24,21 @@ enum phase {
     PHASE_ENDING = 5,  /* the application is over, and its unmanaged AMs are being ended */
 };
 
+/* An exception that owns its strings. Both are NULL if there is none. */
+struct kept_exception {
+    char *exception;
+    char *message;
+};
+
+/* See refusals.h. */
+struct refusals {
+    struct kept_exception of_rm;  /* the last with which an RM refused an ask */
+    struct kept_exception for_am; /* while a key is impossible */
+    bool is_new;                  /* an RM has refused an ask in this step */
+    int64_t retry_at;             /* or 0 */
+    int64_t retry_interval;
+};
+
 struct attempt {
     struct stored stored;
     int32_t number;
@@ -53,8 +68,7 @@ struct attempt {
      * They hear nothing from here until the application ends, or an attempt returns. */
     bool handed_over;
 
-    char *exception; /* for the AM's next allocate, or NULL */
-    char *exception_message;
+    struct kept_exception raised; /* for the AM's next allocate */
 };
 
 /* The last answer to allocate, for an AM that did not get it. */
@@ -154,10 +168,12 @@ struct application {
     struct mailbox mailbox;
     struct blacklist blacklist;
     struct errands errands;
-    char *refusal; /* the last exception with which an RM refused an ask, or NULL */
-    char *refusal_message;
+    struct refusals refusals;
     bool clash_reported;
 };
+
+/* Replaces it with a copy of `outcome`'s, or with none if that is NULL. */
+void kept_exception_set(struct kept_exception *kept, const struct outcome *outcome);
 
 /* The link to a sub-cluster, made idle if it is new. */
 struct link *state_link(struct application *application, int subcluster);
@@ -181,7 +197,7 @@ void state_outdate_uams(struct application *application, unsigned what);
 void state_doubt(struct application *application, const struct turn *turn);
 
 /* Keeps an exception for the AM's next allocate. An earlier one that waits there comes first. */
-void state_raise(struct application *application, const char *exception, const char *message);
+void state_raise(struct application *application, const struct outcome *outcome);
 
 /* Frees what is kept of the waiting call's content. */
 void state_drop_held(struct application *application);

@@ -321,6 +321,28 @@ static struct picker_answer pick(struct plan *plan, struct key *key,
     return consult(plan, key, has_picks ? asked : NULL, &question);
 }
 
+/* True for a key that no host can be picked for because of its size or its label. The RMs get it as
+ * the AM stated it, so that the AM hears their refusal. */
+static bool is_for_rms_to_judge(const struct plan *plan, const struct key *key)
+{
+    const struct ledger *ledger = &plan->application->ledger;
+    const struct outlook *outlook = &ledger->outlook;
+    const struct inventory *inventory = plan->turn->view->inventory;
+    const struct key *asked =
+        ledger->demand.impossible_keys ? demand_find_key(&ledger->demand, key->id) : NULL;
+    const char *label = outlook_label(outlook, key);
+    if (*label != '\0' && inventory_with_label(inventory, label) == 0) {
+        plan->application->wishes.listings_wanted |= outlook->up;
+        if ((outlook->up & ~inventory_current(inventory)) == 0 ||
+            plan->turn->now - key->course->asked_at >= LISTING_PATIENCE_MS) {
+            return true;
+        }
+    }
+    return (asked != NULL && asked->impossible) ||
+           (outlook->allowed != 0 &&
+            !outlook_worth_asking(outlook, outlook->allowed, key->any->shape->size));
+}
+
 static void plan_key(struct plan *plan, struct key *key)
 {
     const struct turn *turn = plan->turn;
@@ -349,6 +371,7 @@ static void plan_key(struct plan *plan, struct key *key)
     bool picking = placement->rule_count > 0 || placement->packing != PACKING_NONE ||
                    placement->tier_count > 0 ||
                    (reach != SCOPE_ANYWHERE && (reach != SCOPE_HOST || key_is_request(key)));
+    picking = picking && !is_for_rms_to_judge(plan, key);
     if (reach != course->reach) {
         changes_touch(asked->changes, &key->any->stored);
     }

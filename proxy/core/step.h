@@ -102,6 +102,7 @@ struct bearings {
 struct tally {
     int64_t granted; /* by the RM that replied */
     int64_t surplus; /* released because the AM's rows do not ask for them */
+    int64_t refused; /* not containers: asks, requests and calls that the AM is refused */
     int64_t moved;   /* pending, away from a stalled sub-cluster */
 };
 

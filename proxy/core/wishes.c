@@ -148,19 +148,28 @@ bool wishes_statement(struct application *application, const struct key *key, st
     return read_request(application, arena, is_request ? request : NULL, statement, error);
 }
 
-static void reject(struct application *application, const struct turn *turn,
-                   const struct scheduling_request *request, const char *reason)
+void wishes_note_refusal(struct application *application, const struct turn *turn, const char *text)
 {
     struct pointers *rejections = &application->wishes.rejections;
-    const char *text =
-        arena_format(turn->arena, "Request %lld at priority %d: %s",
-                     (long long)request->allocation_request_id, request->priority, reason);
-    turn_notice(turn, LOG_LEVEL_WARNING, "request_rejected", "%s", text);
+    turn->update->tally.refused++;
+    if (rejections->count > 0 && strcmp(rejections->items[rejections->count - 1], text) == 0) {
+        return;
+    }
     if (rejections->count == REJECTIONS_KEPT) {
         free(rejections->items[0]);
         pointers_remove(rejections, 0);
     }
     pointers_push(rejections, alloc_string(text));
+}
+
+static void reject(struct application *application, const struct turn *turn,
+                   const struct scheduling_request *request, const char *reason)
+{
+    const char *text =
+        arena_format(turn->arena, "Request %lld at priority %d: %s",
+                     (long long)request->allocation_request_id, request->priority, reason);
+    turn_notice(turn, LOG_LEVEL_WARNING, "request_rejected", "%s", text);
+    wishes_note_refusal(application, turn, text);
     /* A request that asks for nothing is taken without a look at the budget, and nobody waits for
      * its answer. */
     if (application->mailbox.bytes > MAIL_PER_ANSWER &&
@@ -171,6 +180,18 @@ static void reject(struct application *application, const struct turn *turn,
     *ARRAY_PUSH(turn->arena, news.rejected_scheduling_requests) =
         codec_encode_rejection(turn->arena, request, reason);
     mailbox_post(&application->mailbox, turn->arena, &news);
+}
+
+void wishes_reject_key(struct application *application, const struct turn *turn, struct key *key,
+                       const char *reason)
+{
+    struct scheduling_request request;
+    if (row_need(key->any) > 0 &&
+        codec_decode_scheduling_request(turn->arena, key->course->request, &request)) {
+        request.containers = row_need(key->any);
+        reject(application, turn, &request, reason);
+    }
+    demand_cancel_key(&application->wishes.demand, key);
 }
 
 /* Requests may share a priority and an id, and yet differ. Each then gets an id of our own at the

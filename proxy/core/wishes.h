@@ -29,6 +29,14 @@ bool wishes_would_grow(const struct application *application, const struct turn 
 void wishes_take_request(struct application *application, const struct turn *turn,
                          const struct scheduling_request *request);
 
+/* Gives up what a SchedulingRequest's key still needs, and posts its rejection. */
+void wishes_reject_key(struct application *application, const struct turn *turn, struct key *key,
+                       const char *reason);
+
+/* Counts a refusal of any ask, and keeps its sentence for operators. */
+void wishes_note_refusal(struct application *application, const struct turn *turn,
+                         const char *text);
+
 /* The request's ANY row, without what its tags and constraint say. It borrows. */
 struct ask wishes_ask_of_request(const struct scheduling_request *request);
 

@@ -87,3 +87,19 @@ def test_frozen_rm_loses_its_asks_and_is_taken_back(federation, cluster, start_d
     assert job.is_running(tasks["sc1"])
     assert "sc1" in job.spread(job.obtain(6, Ask(priority=2)))
     job.finish()
+
+
+def test_updated_tracking_url_outlasts_a_restart_of_home(federation, cluster, daemon, job):
+    def shown():
+        return job.reports()["sc0"].tracking_url
+
+    job.am.set_tracking_url("http://localhost/new")
+    job.am.heartbeat_until(shown, "http://localhost/new")
+
+    federation.home.crash_rm()
+    federation.start(cluster, "sc0")
+
+    job.run_in("sc0")
+    assert "rm_restarted" in daemon.log()
+    assert shown() == "http://localhost/new"
+    job.finish()

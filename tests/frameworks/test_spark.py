@@ -1,5 +1,7 @@
 """Spark on YARN, unmodified, with the job settings of docs/jobs.md."""
 
+import time
+
 from rig.frameworks import launched, proxy_settings
 from rig.java import write_site
 from rig.spark import Shuffle
@@ -67,3 +69,23 @@ def test_am_inside_the_client_is_refused(daemon, gateway):
 
     gateway.wait_until(lambda: "InvalidToken: amrmproxy" in gateway.process.log(), "the refusal")
     assert "the attempt has no container under nmPrivate" in daemon.log()
+
+
+def test_unknown_executor_label_fails_the_job_with_the_reason(cluster, daemon, gateway, capsys):
+    write_site(gateway.conf_dir / "yarn-site.xml", gateway.one_rm())
+    label = {"spark.yarn.executor.nodeLabelExpression": "absent"}
+    home = cluster.clients[cluster.home]
+
+    job = Shuffle(gateway, maps=1, reduces=1)
+
+    job.start("cluster", {**spark_options(proxy_settings(daemon.ipc)), **label})
+
+    application_id = gateway.application_id()
+    gateway.wait_until(lambda: "am_registered" in daemon.log(), "the AM to register")
+    start = time.monotonic()
+    wait_for_value(lambda: home.report(application_id).final_status, "FAILED")
+    seconds = time.monotonic() - start
+    assert "node label not enabled" in home.report(application_id).diagnostics
+    assert "ask_refused" in daemon.log()
+    with capsys.disabled():
+        print(f" [failed {seconds:.1f} s after it registered] ", end="")

@@ -41,6 +41,7 @@ class Report:
     tags: list[str]
     priority: int
     unmanaged: bool
+    tracking_url: str
 
     @property
     def has_ended(self) -> bool:
@@ -84,6 +85,12 @@ class Client:
 
     def kill(self, application_id: str) -> None:
         self._driver.call(self._name, "kill", application_id)
+
+    def move(self, application_id: str, queue: str) -> None:
+        self._driver.call(self._name, "move", application_id, queue)
+
+    def prioritize(self, application_id: str, priority: int) -> None:
+        self._driver.call(self._name, "prioritize", application_id, priority)
 
     def crash(self, container_id: str) -> None:
         self._driver.call(self._name, "crash", container_id)

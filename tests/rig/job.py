@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
 
+from rig.client import Report
 from rig.cluster import Application, Cluster
 from rig.master import Ask, Container
 from rig.wait import wait_for_value, wait_until
@@ -110,6 +111,8 @@ class Job:
         wait_for_value(cluster.pending, dict.fromkeys(cluster.clients, 0))
         wait_for_value(self.alive_at, set[str]())
 
+    def reports(self) -> dict[str, Report]:
+        return self._cluster.reports(self.application.id)
+
     def alive_at(self) -> set[str]:
-        reports = self._cluster.reports(self.application.id)
-        return {subcluster for subcluster, report in reports.items() if not report.has_ended}
+        return {name for name, report in self.reports().items() if not report.has_ended}

@@ -25,6 +25,7 @@ class Ask:
     resources: tuple[tuple[str, int], ...] = ()
     opportunistic: bool = False
     label: str | None = None
+    vcores: int = 1
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Container:
     priority: int
     request_id: int
     memory_mb: int
+    vcores: int
     opportunistic: bool
     tags: list[str] = field(compare=False)
     resources: dict[str, int] = field(compare=False)
@@ -100,6 +102,7 @@ class Master:
         self.updated: list[Container] = []
         self.rejected_ids: list[int] = []
         self.headroom_mb: int | None = None
+        self.headroom_vcores: int | None = None
         self.node_count = 0
         self._wanted: Counter[Ask] = Counter()
         self._driver = driver
@@ -139,10 +142,14 @@ class Master:
     def blacklist(self, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
         self._call("blacklist", add, remove)
 
+    def set_tracking_url(self, url: str) -> None:
+        self._call("setTrackingUrl", url)
+
     def heartbeat(self) -> None:
         """One call of allocate."""
         reply = self._call("allocate")
         self.headroom_mb = reply["headroom_mb"]
+        self.headroom_vcores = reply["headroom_vcores"]
         self.node_count = reply["node_count"]
         self.rejected_ids += reply["rejected_ids"]
         self.completions += [Completion(**fields) for fields in reply["completed"]]

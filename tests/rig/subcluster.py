@@ -98,6 +98,7 @@ class Subcluster:
         self.local_dirs = [self.folder / machine.host / "local" for machine in self.machines]
         self.stand_in = self.folder / "stand-in.sh"
         self.active = 0
+        self.rm_command: Sequence[object] = [_RESOURCE_MANAGER]
         self._rms = [Process(self.folder, f"resourcemanager{n or ''}") for n in range(rms)]
         self._store = self.folder / "store"
         self.node_managers = Process(self.folder, "nodemanagers")
@@ -141,7 +142,7 @@ class Subcluster:
         if self.resource_manager.pid is None:
             name = f"-Dyarn.resourcemanager.ha.id=rm{self.active}"
             arguments = [name] if len(self._rms) > 1 else []
-            self.resource_manager.start(self._command(_RESOURCE_MANAGER, *arguments))
+            self.resource_manager.start(self._command(*self.rm_command, *arguments))
         if self.node_managers.pid is None:
             files = (self._node_site(machine.host) for machine in self.machines)
             self.node_managers.start(self._command("rig.NodeManagers", *files))
@@ -195,6 +196,9 @@ class Subcluster:
     def label(self, driver: Driver, host: str, label: str) -> None:
         driver.call("driver", "label", self._wait_for_port("admin.address"), host, label)
 
+    def refresh_queues(self, driver: Driver) -> None:
+        driver.call("driver", "refreshQueues", self._wait_for_port("admin.address"))
+
     def _rm_addresses(self, kind: str) -> list[str]:
         site = read_site(self.conf_dir / "yarn-site.xml")
         return [v for name, v in site.items() if name.startswith(f"yarn.resourcemanager.{kind}")]
@@ -204,8 +208,8 @@ class Subcluster:
         self.resource_manager.wait_ready(lambda: is_listening(address), _START_TIMEOUT)
         return address
 
-    def _command(self, main_class: str, *arguments: object) -> list[str]:
-        return self._java.command(self.conf_dir, main_class, *arguments, index=self._index)
+    def _command(self, main_class: object, *arguments: object) -> list[str]:
+        return self._java.command(self.conf_dir, str(main_class), *arguments, index=self._index)
 
     def _node_site(self, host: str) -> Path:
         return self.conf_dir / f"{host}.xml"

@@ -143,9 +143,7 @@ TEST(a_larger_node_is_remembered_across_a_restart_and_its_rm_has_the_last_word)
     CHECK_INT(count_of(rm_hears(talk, EAST), "*"), 3);
     rm_throws(talk, EAST, EXCEPTION_INVALID_RESOURCE, "the queue allows less");
     rms_have_no_news(talk);
-    am_hears(talk);
 
-    am_allocates(talk, REQUEST(0));
     CHECK_STRING(am_catches(talk, EXCEPTION_INVALID_RESOURCE), "the queue allows less");
     talk_end(talk);
 }
@@ -202,26 +200,69 @@ TEST(a_key_that_one_rm_refuses_moves_and_that_calls_releases_go_again)
     talk_end(talk);
 }
 
-TEST(a_key_that_every_rm_refuses_raises_their_exception_once)
+/* Returns true if the call fails. */
+static bool beat_among_refusing_rms(struct talk *talk, struct allocate_request request)
 {
-    struct talk *talk = talk_begin_joined(talk_policy());
-    struct allocate_request request = {.asks = ASKS(row("*", 10))};
-    int raised_at = -1;
-
-    for (int heartbeat = 0; heartbeat < 5; heartbeat++) {
-        am_allocates(talk, heartbeat == 0 ? request : REQUEST(0));
+    am_allocates(talk, request);
+    for (int round = 0; round < 2 * TALK_RMS; round++) {
         rms_refuse_every_ask(talk);
-        rms_have_no_news(talk);
-        if (talk->answer.exception == NULL) {
-            am_hears(talk);
-        } else {
-            CHECK_CONTAINS(am_catches(talk, EXCEPTION_INVALID_LABEL), "no such label");
-            CHECK_INT(raised_at, -1);
-            raised_at = heartbeat;
+        for (int s = 0; s < TALK_RMS; s++) {
+            if (talk->calling[s] && count_of(rm_hears(talk, s), "*") <= 0) {
+                rm_replies(talk, s, RESPONSE(0));
+            }
         }
     }
+    time_passes(talk, TALK_BUDGET);
+    if (talk->answer.exception == NULL) {
+        am_hears(talk);
+        return false;
+    }
+    CHECK_CONTAINS(am_catches(talk, EXCEPTION_INVALID_LABEL), "no such label");
+    return true;
+}
 
-    CHECK(raised_at == 0 || raised_at == 1);
+TEST(a_key_that_every_rm_refuses_fails_each_call_until_it_is_withdrawn_or_changed)
+{
+    const struct ask ways_out[] = {row("*", 0), sized_row("*", 1, 2048)};
+    for (size_t i = 0; i < COUNT_OF(ways_out); i++) {
+        struct talk *talk = talk_begin_joined(talk_policy());
+        beat_among_refusing_rms(talk, REQUEST(.asks = ASKS(row("*", 1))));
+
+        for (int heartbeat = 0; heartbeat < 100; heartbeat++) {
+            CHECK(beat_among_refusing_rms(talk, REQUEST(0)));
+        }
+
+        quiet_heartbeat(talk, REQUEST(.asks = ASKS(ways_out[i])));
+        talk_end(talk);
+    }
+}
+
+TEST(calls_succeed_again_once_an_rm_takes_what_all_had_refused)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    CHECK(beat_among_refusing_rms(talk, REQUEST(.asks = ASKS(row("*", 10)))));
+
+    time_passes(talk, 5 * TALK_HEARTBEAT);
+    am_allocates(talk, REQUEST(0));
+
+    CHECK_INT(count_of(rm_hears(talk, HOME), "*"), 5);
+    rms_have_no_news(talk);
+    am_hears(talk);
+    talk_end(talk);
+}
+
+TEST(a_passing_yarn_exception_of_the_only_rm_costs_no_ask)
+{
+    struct talk *talk = talk_begin_registered((struct policy){.kind = POLICY_HOME});
+    am_allocates(talk, REQUEST(.asks = ASKS(row("*", 10))));
+
+    rm_throws(talk, HOME, EXCEPTION_YARN, "the scheduler is busy");
+    am_hears(talk);
+
+    am_allocates(talk, REQUEST(0));
+    CHECK_INT(count_of(rm_hears(talk, HOME), "*"), 10);
+    rms_have_no_news(talk);
+    am_hears(talk);
     talk_end(talk);
 }
 

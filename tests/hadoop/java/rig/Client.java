@@ -55,6 +55,7 @@ public final class Client implements Actor {
     final Set<String> tags;
     final int priority;
     final boolean unmanaged;
+    final String trackingUrl;
 
     Report(ApplicationReport report) {
       state = report.getYarnApplicationState().name();
@@ -67,6 +68,7 @@ public final class Client implements Actor {
       tags = report.getApplicationTags();
       priority = report.getPriority() == null ? 0 : report.getPriority().getPriority();
       unmanaged = report.isUnmanagedApp();
+      trackingUrl = report.getOriginalTrackingUrl();
     }
   }
 
@@ -147,6 +149,14 @@ public final class Client implements Actor {
 
   public void kill(String id) throws IOException, YarnException {
     yarn.killApplication(ApplicationId.fromString(id));
+  }
+
+  public void move(String id, String queue) throws IOException, YarnException {
+    yarn.moveApplicationAcrossQueues(ApplicationId.fromString(id), queue);
+  }
+
+  public void prioritize(String id, int priority) throws IOException, YarnException {
+    yarn.updateApplicationPriority(ApplicationId.fromString(id), Priority.newInstance(priority));
   }
 
   /** Sends SIGKILL to a container's processes. */

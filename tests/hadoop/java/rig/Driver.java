@@ -30,6 +30,7 @@ import org.apache.hadoop.yarn.client.ClientRMProxy;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocol;
 import org.apache.hadoop.yarn.server.api.protocolrecords.AddToClusterNodeLabelsRequest;
+import org.apache.hadoop.yarn.server.api.protocolrecords.RefreshQueuesRequest;
 import org.apache.hadoop.yarn.server.api.protocolrecords.ReplaceLabelsOnNodeRequest;
 
 /**
@@ -96,14 +97,16 @@ public final class Driver implements Actor {
 
   /** Makes a node label known to a ResourceManager and gives it to a host. */
   public void label(String adminAddress, String host, String label) throws Exception {
-    ResourceManagerAdministrationProtocol admin =
-        ClientRMProxy.createRMProxy(
-            configuration(Map.of(YarnConfiguration.RM_ADMIN_ADDRESS, adminAddress)),
-            ResourceManagerAdministrationProtocol.class);
+    ResourceManagerAdministrationProtocol admin = administration(adminAddress);
     admin.addToClusterNodeLabels(
         AddToClusterNodeLabelsRequest.newInstance(List.of(NodeLabel.newInstance(label))));
     admin.replaceLabelsOnNode(
         ReplaceLabelsOnNodeRequest.newInstance(Map.of(NodeId.newInstance(host, 0), Set.of(label))));
+  }
+
+  /** Has a ResourceManager read its scheduler's file again. */
+  public void refreshQueues(String adminAddress) throws Exception {
+    administration(adminAddress).refreshQueues(RefreshQueuesRequest.newInstance());
   }
 
   public void discard(String name) {
@@ -116,6 +119,13 @@ public final class Driver implements Actor {
 
   public void copyForUnknownApplication(String from, String to) throws IOException {
     TokensFiles.copyForUnknownApplication(from, to);
+  }
+
+  private static ResourceManagerAdministrationProtocol administration(String address)
+      throws IOException {
+    return ClientRMProxy.createRMProxy(
+        configuration(Map.of(YarnConfiguration.RM_ADMIN_ADDRESS, address)),
+        ResourceManagerAdministrationProtocol.class);
   }
 
   private static YarnConfiguration configuration(Map<String, String> settings) {

@@ -46,9 +46,10 @@ public final class Master implements Actor {
     Map<String, Long> resources;
     boolean opportunistic;
     String label;
+    int vcores;
 
     ContainerRequest request() {
-      Resource size = Resource.newInstance(memoryMb, 1);
+      Resource size = Resource.newInstance(memoryMb, vcores);
       resources.forEach(size::setResourceValue);
       ExecutionTypeRequest type =
           ExecutionTypeRequest.newInstance(
@@ -94,6 +95,7 @@ public final class Master implements Actor {
     final int priority;
     final long requestId;
     final long memoryMb;
+    final int vcores;
     final boolean opportunistic;
     final Set<String> tags;
     final Map<String, Long> resources;
@@ -104,6 +106,7 @@ public final class Master implements Actor {
       priority = container.getPriority().getPriority();
       requestId = container.getAllocationRequestId();
       memoryMb = container.getResource().getMemorySize();
+      vcores = container.getResource().getVirtualCores();
       opportunistic = container.getExecutionType() == ExecutionType.OPPORTUNISTIC;
       tags = container.getAllocationTags();
       resources =
@@ -135,6 +138,7 @@ public final class Master implements Actor {
     final List<Completion> completed;
     final long[] rejectedIds;
     final Long headroomMb;
+    final Integer headroomVcores;
     final int nodeCount;
 
     Reply(AllocateResponse response) {
@@ -154,6 +158,7 @@ public final class Master implements Actor {
               .toArray();
       Resource headroom = response.getAvailableResources();
       headroomMb = headroom == null ? null : headroom.getMemorySize();
+      headroomVcores = headroom == null ? null : headroom.getVirtualCores();
       nodeCount = response.getNumClusterNodes();
     }
   }
@@ -225,6 +230,10 @@ public final class Master implements Actor {
 
   public void blacklist(List<String> additions, List<String> removals) {
     scheduler.updateBlacklist(additions, removals);
+  }
+
+  public void setTrackingUrl(String url) {
+    scheduler.updateTrackingUrl(url);
   }
 
   public Reply allocate() throws IOException, YarnException {
