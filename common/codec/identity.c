@@ -89,6 +89,7 @@ static struct amrm_identifier decode_amrm_identifier(struct decoder *decoder, st
         .attempt = decode_attempt_id(decoder, GET(message, attempt)),
         .key_id = message->key_id,
         .launch_identifier = GET(message, launch_identifier),
+        .sealed_client_key = GET(message, sealed_client_key),
         .sealed_home_token = GET(message, sealed_home_token),
     };
 }
@@ -101,6 +102,9 @@ struct bytes codec_encode_amrm_identifier(struct arena *arena, const struct amrm
     if (in->launch_identifier.size > 0) {
         PUT_BYTES(message, launch_identifier, in->launch_identifier);
         PUT_BYTES(message, sealed_home_token, in->sealed_home_token);
+    }
+    if (in->sealed_client_key.size > 0) {
+        PUT_BYTES(message, sealed_client_key, in->sealed_client_key);
     }
     return encoder_pack(arena, &message.base);
 }

@@ -25,12 +25,19 @@ struct bytes codec_encode_register_request(struct arena *arena, const struct reg
     return encoder_pack(arena, &message.base);
 }
 
-static bool ignores_cores(struct decoder *decoder, struct bytes unknown)
+static void decode_rest(struct decoder *decoder, struct register_response *out)
 {
     enum { SCHEDULER_RESOURCE_MEMORY = 0 };
-    const Yarn__SchedulerResourceTypes *message =
-        UNPACK(decoder, scheduler_resource_types, unknown);
-    return message->n_types == 1 && message->types[0] == SCHEDULER_RESOURCE_MEMORY;
+    const Yarn__RegisterResponseRest *message = UNPACK(decoder, register_response_rest, out->unknown);
+    out->client_key = GET(message, client_key);
+    out->ignores_cores = message->n_resource_types == 1 && message->resource_types[0] == SCHEDULER_RESOURCE_MEMORY;
+}
+
+struct bytes codec_encode_client_key(struct arena *arena, struct bytes key)
+{
+    Yarn__RegisterResponseRest message = YARN__REGISTER_RESPONSE_REST__INIT;
+    PUT_BYTES(message, client_key, key);
+    return encoder_pack(arena, &message.base);
 }
 
 static struct register_response decode_register_response(struct decoder *decoder,
@@ -42,7 +49,7 @@ static struct register_response decode_register_response(struct decoder *decoder
         .queue = decode_name(decoder, GET(message, queue)),
         .unknown = decoder_unknown(decoder, &message->base),
     };
-    out.ignores_cores = ignores_cores(decoder, out.unknown);
+    decode_rest(decoder, &out);
     GET_EACH(decoder, message, previous_containers, decode_container, out.previous_containers);
     GET_EACH(decoder, message, previous_nm_tokens, decode_nm_token, out.previous_nm_tokens);
     return out;

@@ -153,8 +153,11 @@ struct register_response {
     const char *queue;
     container_array previous_containers;
     nm_token_array previous_nm_tokens;
-    bool ignores_cores;   /* the RM schedules by memory alone; read from `unknown` */
-    struct bytes unknown; /* also the client-to-AM key, ACLs, resource types and profiles */
+    struct bytes unknown; /* also ACLs, resource types and profiles, and the two below */
+
+    /* These are only decoded. */
+    struct bytes client_key; /* the client-to-AM key, which there is only with Kerberos */
+    bool ignores_cores;      /* the RM schedules by memory alone */
 };
 
 struct allocate_request {

@@ -23,6 +23,7 @@ struct amrm_identifier {
     /* Empty unless the daemon has made the token; see proxy/core/am_tokens.h. */
     struct bytes launch_identifier;
     struct bytes sealed_home_token;
+    struct bytes sealed_client_key;
 };
 
 #endif

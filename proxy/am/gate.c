@@ -10,7 +10,7 @@
 #include "proxy/core/am_tokens.h"
 
 enum {
-    MAX_IDENTIFIER_BYTES = 256,
+    MAX_IDENTIFIER_BYTES = 1024,
     MAX_SEARCHES = 4096,
     MAX_RUNNING = 2, /* of libuv's four workers, so that a hung disk stops no name look-up */
 };

@@ -5,7 +5,8 @@
 
 #include "common/codec/codec.h"
 
-#define SEALED_FOR "home"
+#define HOME_TOKEN "home"
+#define CLIENT_KEY "client"
 
 /* Only the AM, its RM and the NodeManager's user know this password. */
 static struct seal_key key_of(const struct token *launch)
@@ -29,6 +30,7 @@ struct bytes am_tokens_launch_identifier(struct arena *arena, struct bytes ident
 
 void am_tokens_begin(struct am_tokens *tokens, struct arena *arena, const struct token *token)
 {
+    bytes_free(&tokens->client_key);
     if (token == NULL) {
         kept_token_set(&tokens->launch, NULL);
         kept_token_set(&tokens->home, NULL);
@@ -36,16 +38,22 @@ void am_tokens_begin(struct am_tokens *tokens, struct arena *arena, const struct
     }
     struct token launch = *token;
     launch.identifier = am_tokens_launch_identifier(arena, token->identifier);
-    struct seal_key key = key_of(&launch);
-    struct amrm_identifier identifier;
-    struct bytes opened;
-    struct token rolled;
-    bool has_rolled = codec_decode_amrm_identifier(arena, token->identifier, &identifier) &&
-                      seal_open(arena, &key, identifier.attempt.application, SEALED_FOR,
-                                identifier.sealed_home_token, &opened) &&
-                      codec_decode_token(arena, opened, &rolled);
     kept_token_set(&tokens->launch, &launch);
-    kept_token_set(&tokens->home, has_rolled ? &rolled : &launch);
+    kept_token_set(&tokens->home, &launch);
+
+    struct seal_key key = key_of(&launch);
+    struct amrm_identifier identifier = {0};
+    codec_decode_amrm_identifier(arena, token->identifier, &identifier);
+    struct application_id id = identifier.attempt.application;
+    struct bytes opened;
+    struct token home;
+    if (seal_open(arena, &key, id, HOME_TOKEN, identifier.sealed_home_token, &opened) &&
+        codec_decode_token(arena, opened, &home)) {
+        kept_token_set(&tokens->home, &home);
+    }
+    if (seal_open(arena, &key, id, CLIENT_KEY, identifier.sealed_client_key, &opened)) {
+        bytes_assign(&tokens->client_key, opened);
+    }
 }
 
 const struct token *am_tokens_find(const struct am_tokens *tokens, struct bytes identifier)
@@ -77,24 +85,29 @@ bool am_tokens_accept(struct am_tokens *tokens, struct arena *arena, const struc
     return accepted;
 }
 
-bool am_tokens_roll(struct am_tokens *tokens, struct arena *arena, const struct token *token,
-                    struct token *for_am)
+bool am_tokens_roll(struct am_tokens *tokens, const struct token *token)
 {
-    if (token->identifier.size == 0 ||
-        bytes_equal(tokens->home.token.identifier, token->identifier)) {
-        return false;
+    bool is_new = token->identifier.size > 0 && !bytes_equal(tokens->home.token.identifier, token->identifier);
+    if (is_new) {
+        kept_token_set(&tokens->home, token);
     }
-    kept_token_set(&tokens->home, token);
-    const struct token *launch = &tokens->launch.token;
-    struct seal_key key = key_of(launch);
+    return is_new;
+}
+
+struct token am_tokens_for_am(const struct am_tokens *tokens, struct arena *arena)
+{
+    struct token token = tokens->launch.token;
+    struct token home = {.identifier = tokens->home.token.identifier, .password = tokens->home.token.password};
+    struct seal_key key = key_of(&token);
     struct amrm_identifier identifier = {0};
-    codec_decode_amrm_identifier(arena, token->identifier, &identifier);
-    struct token bare = {.identifier = token->identifier, .password = token->password};
-    identifier.launch_identifier = launch->identifier;
-    identifier.sealed_home_token = seal_close(arena, &key, identifier.attempt.application,
-                                              SEALED_FOR, codec_encode_token(arena, &bare));
-    *for_am = *token;
-    for_am->identifier = codec_encode_amrm_identifier(arena, &identifier);
-    for_am->password = arena_bytes(arena, launch->password);
-    return true;
+    codec_decode_amrm_identifier(arena, home.identifier, &identifier);
+    struct application_id id = identifier.attempt.application;
+    identifier.launch_identifier = token.identifier;
+    identifier.sealed_home_token = seal_close(arena, &key, id, HOME_TOKEN, codec_encode_token(arena, &home));
+    if (tokens->client_key.size > 0) {
+        identifier.sealed_client_key = seal_close(arena, &key, id, CLIENT_KEY, tokens->client_key);
+    }
+    token.identifier = codec_encode_amrm_identifier(arena, &identifier);
+    token.password = arena_bytes(arena, token.password);
+    return token;
 }

@@ -103,6 +103,9 @@ static void complete_registration(struct application *application, const struct 
     mailbox_deliver(&application->mailbox, SIZE_MAX, turn->arena, &news);
     response.previous_containers = news.previous_containers;
     news.previous_containers.count = 0;
+    if (attempt->tokens.client_key.size > 0) {
+        news.amrm_token = am_tokens_for_am(&attempt->tokens, turn->arena);
+    }
     mailbox_post(&application->mailbox, turn->arena, &news);
     if (response.previous_containers.count > 0) {
         nm_tokens_deliver(&application->nm_tokens, turn->arena, &response.previous_nm_tokens);

@@ -291,7 +291,8 @@ static void take_home_fields(struct application *application, const struct turn 
     struct attempt *attempt = &application->attempt;
     news->command = reply->command;
     news->unknown = reply->unknown;
-    if (am_tokens_roll(&attempt->tokens, turn->arena, &reply->amrm_token, &news->amrm_token)) {
+    if (am_tokens_roll(&attempt->tokens, &reply->amrm_token)) {
+        news->amrm_token = am_tokens_for_am(&attempt->tokens, turn->arena);
         changes_touch(&application->changes, &attempt->stored);
         turn_notice(turn, LOG_LEVEL_INFO, "token_rolled", "home has replaced the AM's token");
     }

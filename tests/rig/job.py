@@ -34,7 +34,7 @@ class Job:
         self._task.write_text(
             f'echo $$ >{shlex.quote(str(self._folder))}/"$CONTAINER_ID".pid\nexec sleep 3600\n'
         )
-        self.am.register()
+        self.registration = self.am.register()
 
     def spread(self, containers: Iterable[Container]) -> dict[str, int]:
         return dict(Counter(self._owners[container.host] for container in containers))

@@ -43,6 +43,7 @@ class Request:
 class Registration:
     queue: str
     max_memory_mb: int
+    client_key: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)

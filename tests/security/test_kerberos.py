@@ -2,6 +2,7 @@
 
 import base64
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -168,6 +169,24 @@ def test_running_job_outlasts_the_kdc_and_a_restart_without_it(secured, secured_
         job.finish()
 
         run_job(secured, daemon)
+
+
+@at("privacy")
+def test_lost_journal_costs_a_job_neither_a_container_nor_its_client_key(secured, secured_node):
+    with secured_node() as daemon:
+        job = Job(secured, daemon, secured.new_application())
+        tasks = job.run_everywhere()
+
+        daemon.kill()
+        shutil.rmtree(daemon.state_dir)
+        daemon.start()
+
+        job.run_everywhere()
+        assert "attempt_adopted" in daemon.log()
+        assert all(map(job.is_running, tasks.values()))
+        # The daemon repeats its answer to the client's own second register, which MapReduce reads.
+        assert job.am.register().client_key == job.registration.client_key != "[]"
+        job.finish()
 
 
 @at("privacy")

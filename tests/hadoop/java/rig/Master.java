@@ -80,10 +80,12 @@ public final class Master implements Actor {
   static final class Registration {
     final String queue;
     final long maxMemoryMb;
+    final String clientKey;
     final List<Grant> inherited;
 
     Registration(RegisterApplicationMasterResponse response) {
       queue = response.getQueue();
+      clientKey = Arrays.toString(response.getClientToAMTokenMasterKey().array());
       maxMemoryMb = response.getMaximumResourceCapability().getMemorySize();
       inherited = Grant.all(response.getContainersFromPreviousAttempts());
     }
