@@ -28,9 +28,11 @@ struct bytes codec_encode_register_request(struct arena *arena, const struct reg
 static void decode_rest(struct decoder *decoder, struct register_response *out)
 {
     enum { SCHEDULER_RESOURCE_MEMORY = 0 };
-    const Yarn__RegisterResponseRest *message = UNPACK(decoder, register_response_rest, out->unknown);
+    const Yarn__RegisterResponseRest *message =
+        UNPACK(decoder, register_response_rest, out->unknown);
     out->client_key = GET(message, client_key);
-    out->ignores_cores = message->n_resource_types == 1 && message->resource_types[0] == SCHEDULER_RESOURCE_MEMORY;
+    out->ignores_cores =
+        message->n_resource_types == 1 && message->resource_types[0] == SCHEDULER_RESOURCE_MEMORY;
 }
 
 struct bytes codec_encode_client_key(struct arena *arena, struct bytes key)

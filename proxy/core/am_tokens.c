@@ -87,7 +87,8 @@ bool am_tokens_accept(struct am_tokens *tokens, struct arena *arena, const struc
 
 bool am_tokens_roll(struct am_tokens *tokens, const struct token *token)
 {
-    bool is_new = token->identifier.size > 0 && !bytes_equal(tokens->home.token.identifier, token->identifier);
+    bool is_new = token->identifier.size > 0 &&
+                  !bytes_equal(tokens->home.token.identifier, token->identifier);
     if (is_new) {
         kept_token_set(&tokens->home, token);
     }
@@ -97,13 +98,15 @@ bool am_tokens_roll(struct am_tokens *tokens, const struct token *token)
 struct token am_tokens_for_am(const struct am_tokens *tokens, struct arena *arena)
 {
     struct token token = tokens->launch.token;
-    struct token home = {.identifier = tokens->home.token.identifier, .password = tokens->home.token.password};
+    struct token home = {.identifier = tokens->home.token.identifier,
+                         .password = tokens->home.token.password};
     struct seal_key key = key_of(&token);
     struct amrm_identifier identifier = {0};
     codec_decode_amrm_identifier(arena, home.identifier, &identifier);
     struct application_id id = identifier.attempt.application;
     identifier.launch_identifier = token.identifier;
-    identifier.sealed_home_token = seal_close(arena, &key, id, HOME_TOKEN, codec_encode_token(arena, &home));
+    identifier.sealed_home_token =
+        seal_close(arena, &key, id, HOME_TOKEN, codec_encode_token(arena, &home));
     if (tokens->client_key.size > 0) {
         identifier.sealed_client_key = seal_close(arena, &key, id, CLIENT_KEY, tokens->client_key);
     }

@@ -195,12 +195,16 @@ static bool take_maximum(struct application *application, const struct turn *tur
         return false;
     }
     ledger_note_maximum(&application->ledger, link->subcluster, &answer.maximum);
-    /* MapReduce fails on an answer without a key. With a wrong one, only its clients are shut out. */
+    /* MapReduce fails on an answer without a key. With a wrong one, only its clients are shut out.
+     */
     uint64_t made_up = state_random(application);
     struct bytes key = application->attempt.tokens.client_key;
     key = key.size > 0 ? key : (struct bytes){(const uint8_t *)&made_up, sizeof(made_up)};
-    accept_attempt(application, turn, link,
-                   (struct register_response){.maximum = answer.maximum, .queue = "", .unknown = codec_encode_client_key(turn->arena, key)});
+    accept_attempt(
+        application, turn, link,
+        (struct register_response){.maximum = answer.maximum,
+                                   .queue = "",
+                                   .unknown = codec_encode_client_key(turn->arena, key)});
     return true;
 }
 

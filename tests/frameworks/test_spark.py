@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from rig.frameworks import launched, proxy_settings
 from rig.java import write_site
 from rig.spark import Shuffle
@@ -71,21 +73,23 @@ def test_am_inside_the_client_is_refused(daemon, gateway):
     assert "the attempt has no container under nmPrivate" in daemon.log()
 
 
-def test_unknown_executor_label_fails_the_job_with_the_reason(cluster, daemon, gateway, capsys):
+@pytest.mark.parametrize("way", ["one RM", "the daemon"])
+def test_unknown_executor_label_fails_the_job_with_the_reason(request, cluster, gateway, way):
+    federation, daemon, capsys = map(request.getfixturevalue, ("federation", "daemon", "capsys"))
     write_site(gateway.conf_dir / "yarn-site.xml", gateway.one_rm())
+    settings = spark_options(proxy_settings(daemon.ipc)) if way == "the daemon" else {}
     label = {"spark.yarn.executor.nodeLabelExpression": "absent"}
     home = cluster.clients[cluster.home]
 
-    job = Shuffle(gateway, maps=1, reduces=1)
-
-    job.start("cluster", {**spark_options(proxy_settings(daemon.ipc)), **label})
+    Shuffle(gateway, maps=1, reduces=1).start("cluster", settings | label)
 
     application_id = gateway.application_id()
-    gateway.wait_until(lambda: "am_registered" in daemon.log(), "the AM to register")
+    gateway.wait_until(lambda: home.report(application_id).state == "RUNNING", "the AM to register")
     start = time.monotonic()
     wait_for_value(lambda: home.report(application_id).final_status, "FAILED")
     seconds = time.monotonic() - start
-    assert "node label not enabled" in home.report(application_id).diagnostics
-    assert "ask_refused" in daemon.log()
+    assert "5 time(s) from Reporter thread" in home.report(application_id).diagnostics
+    assert launched(federation, application_id, "node label not enabled") == {"sc0": 1}
+    assert ("ask_refused" in daemon.log()) == (way == "the daemon")
     with capsys.disabled():
-        print(f" [failed {seconds:.1f} s after it registered] ", end="")
+        print(f" [through {way}: failed {seconds:.1f} s after register] ", end="")
