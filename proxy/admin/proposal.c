@@ -31,8 +31,6 @@ static bool read_edit(struct proposal *proposal)
         .queues = checked->queues_json,
         .tiers = tiers != NULL ? checked->tiers_json : NULL,
         .comment = json_string_value(json_object_get(proposal->body, "comment")),
-        .size = json_dumpb(checked->queues_json, NULL, 0, JSON_COMPACT) +
-                json_dumpb(checked->tiers_json, NULL, 0, JSON_COMPACT),
     };
     return true;
 }

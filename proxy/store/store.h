@@ -88,7 +88,6 @@ struct store_edit {
     json_t *queues;
     json_t *tiers;       /* NULL keeps those of that version */
     const char *comment; /* or NULL */
-    size_t size;         /* of the queues and the tiers, as compact JSON */
 };
 
 struct store_health {

@@ -26,21 +26,16 @@ bool batch_is_node_name(const char *name)
     return *name != '\0' && strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
 }
 
-size_t batch_request_size(const struct batch_request *request)
-{
-    size_t size = REQUEST_OVERHEAD + strlen(request->path) + request->data.size;
-    for (int entry = 0; entry < request->acl.count; entry++) {
-        const struct Id *id = &request->acl.data[entry].id;
-        size += ACL_ENTRY_OVERHEAD + strlen(id->scheme) + strlen(id->id);
-    }
-    return size;
-}
-
 size_t batch_size(const struct batch *batch)
 {
     size_t size = 0;
     for (size_t i = 0; i < batch->requests.count; i++) {
-        size += batch_request_size(&batch->requests.items[i]);
+        const struct batch_request *request = &batch->requests.items[i];
+        size += REQUEST_OVERHEAD + strlen(request->path) + request->data.size;
+        for (int entry = 0; entry < request->acl.count; entry++) {
+            const struct Id *id = &request->acl.data[entry].id;
+            size += ACL_ENTRY_OVERHEAD + strlen(id->scheme) + strlen(id->id);
+        }
     }
     return size;
 }

@@ -49,7 +49,6 @@ struct batch_request *batch_add(struct batch *batch, enum batch_verb verb, const
 bool batch_is_node_name(const char *name);
 
 /* At least the size of the requests on the wire. */
-size_t batch_request_size(const struct batch_request *request);
 size_t batch_size(const struct batch *batch);
 
 /* The answers come in as the client runs. The batch must not move until none is `unanswered`. */

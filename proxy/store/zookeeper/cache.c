@@ -26,9 +26,7 @@ json_t *cache_load(const struct state_file *cache, const struct log *log)
     return contents;
 }
 
-void cache_save(struct state_file *cache, json_t *contents)
+struct bytes cache_text(struct arena *arena, json_t *contents)
 {
-    struct arena arena = {0};
-    state_file_save(cache, formats_write_own(&arena, json_pack("{sO}", "view", contents)));
-    arena_free(&arena);
+    return formats_write_own(arena, json_pack("{sO}", "view", contents));
 }

@@ -4,11 +4,13 @@
 
 #include <jansson.h>
 
+#include "common/base/arena.h"
 #include "proxy/store/state_file.h"
 
 /* For json_decref, or NULL if there are none. It blocks, so it is for start-up. */
 json_t *cache_load(const struct state_file *cache, const struct log *log);
 
-void cache_save(struct state_file *cache, json_t *contents);
+/* What the file holds for these contents. */
+struct bytes cache_text(struct arena *arena, json_t *contents);
 
 #endif

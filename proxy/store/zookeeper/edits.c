@@ -52,22 +52,16 @@ static void committed(struct zookeeper *store, struct job *job)
     }
 }
 
-static bool fits(struct job *job, size_t size)
-{
-    if (size > MAX_EDIT_SIZE) {
-        job_fail(job, STORE_INVALID,
-                 "the edit takes at least %zu bytes in ZooKeeper; the limit is %d", size,
-                 MAX_EDIT_SIZE);
-    }
-    return size <= MAX_EDIT_SIZE;
-}
-
 static void commit(struct job *job)
 {
-    if (fits(job, batch_size(&job->batch))) {
-        job->batch.atomic = true;
-        job->next = committed;
+    size_t size = batch_size(&job->batch);
+    if (size > MAX_EDIT_SIZE) {
+        job_fail(job, STORE_INVALID, "the edit takes %zu bytes in ZooKeeper; the limit is %d", size,
+                 MAX_EDIT_SIZE);
+        return;
     }
+    job->batch.atomic = true;
+    job->next = committed;
 }
 
 /* The record that the queue has been following, if that can be read. */
@@ -175,16 +169,9 @@ static bool write_queues(const struct zookeeper *store, struct job *job, json_t 
                 node->stat.version;
         }
     }
-    size_t size = job->size;
     json_object_foreach (job->json, queue, policy) {
-        if (json_equal(policy, json_object_get(before, queue))) {
-            continue;
-        }
-        if (!write_queue(store, job, queue, policy, own)) {
-            return false;
-        }
-        size += batch_request_size(&job->batch.requests.items[job->batch.requests.count - 1]);
-        if (!fits(job, size)) {
+        if (!json_equal(policy, json_object_get(before, queue)) &&
+            !write_queue(store, job, queue, policy, own)) {
             return false;
         }
     }
@@ -198,7 +185,7 @@ static json_t *tiers_after(const struct zookeeper *store, const struct job *job)
     return json_array_size(tiers) > 0 ? tiers : NULL;
 }
 
-static void write_policies(struct zookeeper *store, struct job *job)
+static void compose_policies(struct zookeeper *store, struct job *job)
 {
     int64_t version = contents_version(&store->mirror);
     if (job->version != version) {
@@ -220,6 +207,12 @@ static void write_policies(struct zookeeper *store, struct job *job)
     json_decref(own);
 }
 
+static void write_policies(struct zookeeper *store, struct job *job)
+{
+    (void)store;
+    job_go_aside(job, compose_policies, NULL);
+}
+
 static void prepare_policies(struct zookeeper *store, struct job *job)
 {
     job_ask(job, BATCH_GET_ACL, "%s/policies", store->root);
@@ -230,11 +223,8 @@ static void prepare_policies(struct zookeeper *store, struct job *job)
 
 void edits_put_policies(struct zookeeper *store, struct job *job)
 {
-    /* The entry in the history holds all the policies. */
-    if (fits(job, job->size)) {
-        job->after_reading = prepare_policies;
-        reading_refresh(store, job);
-    }
+    job->after_reading = prepare_policies;
+    reading_refresh(store, job);
 }
 
 static void write_drains(struct zookeeper *store, struct job *job)

@@ -41,6 +41,8 @@ static void finish(struct job *job)
     store_finish(job->done, &job->result);
     json_decref(job->json);
     json_decref(job->tiers);
+    json_decref(job->last);
+    json_decref(job->contents);
     arena_free(&job->arena);
     free(job);
 }
@@ -62,6 +64,10 @@ static bool is_chore(const struct zookeeper *store, const struct job *job)
     return store->chores.count > 0 && store->chores.items[0] == job;
 }
 
+static void end_step(struct zookeeper *store);
+static void on_lost(void *context, const char *why);
+static void stop(struct zookeeper *store);
+
 static void take_step(struct zookeeper *store)
 {
     struct job *job = store->current;
@@ -70,6 +76,53 @@ static void take_step(struct zookeeper *store)
     job->answers = job->batch;
     job->batch = (struct batch){.arena = &job->arena};
     step(store, job);
+    end_step(store);
+}
+
+static bool is_aside(const struct zookeeper *store)
+{
+    return store->current != NULL && store->current->aside != NULL;
+}
+
+static void run_aside(void *context)
+{
+    struct zookeeper *store = context;
+    store->current->aside(store, store->current);
+}
+
+/* What would have freed the job or the mirror meanwhile happens now. */
+static void on_back(void *context)
+{
+    struct zookeeper *store = context;
+    struct job *job = store->current;
+    struct error lost = store->lost_aside;
+    job->aside = NULL;
+    store->lost_aside.message[0] = '\0';
+    if (store->closed) {
+        stop(store);
+    } else if (lost.message[0] != '\0') {
+        on_lost(store, lost.message);
+    } else {
+        if (job->after_aside != NULL) {
+            job->after_aside(store, job);
+        }
+        end_step(store);
+    }
+}
+
+void job_go_aside(struct job *job, job_step *aside, job_step *after)
+{
+    job->aside = aside;
+    job->after_aside = after;
+}
+
+static void end_step(struct zookeeper *store)
+{
+    struct job *job = store->current;
+    if (job->aside != NULL) {
+        worker_add(store->worker, run_aside, on_back, store);
+        return;
+    }
     if (job->next != NULL) {
         session_send(store->session, &job->batch);
         return;
@@ -189,6 +242,10 @@ static void abandon_calls(struct zookeeper *store, const char *why)
 static void on_lost(void *context, const char *why)
 {
     struct zookeeper *store = context;
+    if (is_aside(store)) {
+        error_set(&store->lost_aside, "%s", why);
+        return;
+    }
     struct error error;
     error_set(&error, "cannot reach ZooKeeper: %s", why);
     store->unreachable = true;
@@ -208,6 +265,7 @@ bool jobs_start(struct zookeeper *store, const char *servers, const char *digest
     }
     uv_timer_init(store->options.loop, &store->timer);
     store->timer.data = store;
+    store->worker = worker_create(store->options.loop);
     return true;
 }
 
@@ -220,13 +278,22 @@ void jobs_hold(struct zookeeper *store, bool held)
     wake(store, 0);
 }
 
+static void stop(struct zookeeper *store)
+{
+    worker_destroy(store->worker);
+    uv_close((uv_handle_t *)&store->timer, store->stopped);
+    abandon_calls(store, "the daemon is stopping");
+    fail_all(&store->chores, "the daemon is stopping");
+}
+
 void jobs_stop(struct zookeeper *store, uv_close_cb stopped)
 {
     store->closed = true;
+    store->stopped = stopped;
     session_destroy(store->session);
-    uv_close((uv_handle_t *)&store->timer, stopped);
-    abandon_calls(store, "the daemon is stopping");
-    fail_all(&store->chores, "the daemon is stopping");
+    if (!is_aside(store)) {
+        stop(store);
+    }
 }
 
 static struct job *enqueue(struct zookeeper *store, struct pointers *queue, job_step *first,

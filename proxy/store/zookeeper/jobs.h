@@ -20,6 +20,11 @@ struct job *jobs_add_chore(struct zookeeper *store, job_step *first);
 /* Has the next attempt to read wait, longer each time. */
 void jobs_back_off(struct zookeeper *store);
 
+/* Has the worker do the rest of a step whose cost grows with the policies. `aside` may change the
+ * job, and only read the mirror. `after`, which may be NULL, then goes on with the step on the
+ * loop. */
+void job_go_aside(struct job *job, job_step *aside, job_step *after);
+
 /* Adds a request to the job's batch, as batch_add does. */
 struct batch_request *job_ask(struct job *job, enum batch_verb verb, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

@@ -67,10 +67,9 @@ static bool offer(struct zookeeper *store, json_t *contents, struct error *error
         unregistered_follow(store->unregistered, members, snapshot.member_count);
     }
     taken = taken && store->options.apply(store->options.context, &snapshot, error);
-    if (taken) {
-        json_incref(contents);
+    if (taken && contents != store->contents) {
         json_decref(store->contents);
-        store->contents = contents;
+        store->contents = json_incref(contents);
     }
     arena_free(&arena);
     return taken;
@@ -95,33 +94,37 @@ void reading_resume(struct zookeeper *store)
               store->contents != NULL ? "; the last good view is in use" : "");
 }
 
-/* Most changes are the RMs' heartbeats, which leave the contents as they were. */
-static bool publish(struct zookeeper *store, struct error *error)
-{
-    const struct mirror_folder *members = &store->mirror.folders[MIRROR_MEMBERS];
-    if (members->nodes == NULL) {
-        return error_set(error, "no ResourceManager has registered under %s", members->path);
-    }
-    struct error faults;
-    json_t *contents = contents_read(&store->mirror, store->contents, &faults);
-    bool changed = !json_equal(contents, store->contents);
-    bool taken = !changed || offer(store, contents, error);
-    if (taken) {
-        if (changed) {
-            cache_save(store->cache, contents);
-        }
-        store->failures = 0;
-        store->retry_at = 0;
-        set_health(store, faults.message);
-    }
-    json_decref(contents);
-    return taken;
-}
-
 static void fail(struct zookeeper *store, struct job *job, const char *why)
 {
     reading_failed(store, why);
     job_fail(job, STORE_FAILED, "%s", why);
+}
+
+/* Most changes are the RMs' heartbeats, which leave the contents as they were. */
+static void read_contents(struct zookeeper *store, struct job *job)
+{
+    json_decref(job->contents);
+    job->contents = contents_read(&store->mirror, job->last, &job->faults);
+    job->cache_text = json_equal(job->contents, job->last) ? (struct bytes){0}
+                                                           : cache_text(&job->arena, job->contents);
+}
+
+static void publish(struct zookeeper *store, struct job *job)
+{
+    struct error error;
+    if (job->cache_text.size > 0) {
+        if (!offer(store, job->contents, &error)) {
+            fail(store, job, error.message);
+            return;
+        }
+        state_file_save(store->cache, job->cache_text);
+    }
+    store->failures = 0;
+    store->retry_at = 0;
+    set_health(store, job->faults.message);
+    if (job->after_reading != NULL) {
+        job->after_reading(store, job);
+    }
 }
 
 static void take_answers(struct zookeeper *store, struct job *job)
@@ -137,15 +140,19 @@ static void take_answers(struct zookeeper *store, struct job *job)
 
 void reading_follow(struct zookeeper *store, struct job *job)
 {
-    struct error error;
+    const struct mirror_folder *members = &store->mirror.folders[MIRROR_MEMBERS];
     store->outdated = false;
     mirror_ask(&store->mirror, &job->batch);
     if (job->batch.requests.count > 0) {
         job->next = take_answers;
-    } else if (!publish(store, &error)) {
-        fail(store, job, error.message);
-    } else if (job->after_reading != NULL) {
-        job->after_reading(store, job);
+    } else if (members->nodes == NULL) {
+        fail(
+            store, job,
+            arena_format(&job->arena, "no ResourceManager has registered under %s", members->path));
+    } else {
+        json_decref(job->last);
+        job->last = json_incref(store->contents);
+        job_go_aside(job, read_contents, publish);
     }
 }
 

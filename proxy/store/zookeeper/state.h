@@ -17,7 +17,8 @@
 struct zookeeper;
 struct job;
 
-/* A step either fills the job's batch and sets `next`, or else ends the job with its `result`. */
+/* A step either fills the job's batch and sets `next`, or goes on aside, or else ends the job
+ * with its `result`. */
 typedef void job_step(struct zookeeper *store, struct job *job);
 
 struct job {
@@ -25,6 +26,8 @@ struct job {
     job_step *first;
     job_step *next;
     job_step *after_reading;
+    job_step *aside; /* see job_go_aside */
+    job_step *after_aside;
     struct batch batch;
     struct batch answers; /* to the step before */
     struct store_done done;
@@ -34,12 +37,17 @@ struct job {
     json_t *json;  /* owned */
     json_t *tiers; /* owned */
     int64_t version;
-    size_t size; /* of both, as text */
     const char *comment;
     const char *drain_key;
     struct application_id application;
 
     int conflicts;
+
+    /* What the mirror shows, while it is being read. */
+    json_t *last;
+    json_t *contents;
+    struct error faults;
+    struct bytes cache_text; /* empty if the contents are as they were */
 };
 
 struct zookeeper {
@@ -49,7 +57,7 @@ struct zookeeper {
     const char *root;
     const char *own_root;
     struct ACL_vector own_acl;
-    struct worker *worker;
+    struct worker *history_worker;
     bool has_key;
     struct seal_key key;
 
@@ -57,6 +65,9 @@ struct zookeeper {
     struct session *session;
     uv_timer_t timer;
     struct job *current;
+    struct worker *worker;
+    struct error lost_aside; /* why the session ended while the worker had the job, or empty */
+    uv_close_cb stopped;
     struct pointers calls;  /* jobs that somebody waits for; they fail with the session */
     struct pointers chores; /* jobs that start over until ZooKeeper answers */
     bool held;

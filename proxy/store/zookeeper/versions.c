@@ -129,13 +129,13 @@ static void gather_history(struct zookeeper *store, struct job *job)
         .arena = job->arena,
         .nodes = job->answers,
         .done = job->done,
-        .worker = store->worker,
+        .worker = store->history_worker,
         .log = store->options.log,
         .history = json_pack("[o*]", overtaken ? NULL : foreign_entry(store)),
     };
     job->arena = (struct arena){0};
     job->done = (struct store_done){0};
-    worker_add(store->worker, parse_entries, tell_history, gathering);
+    worker_add(store->history_worker, parse_entries, tell_history, gathering);
 }
 
 static void read_history(struct zookeeper *store, struct job *job)

@@ -28,7 +28,6 @@ static void put_policies(struct store *base, const struct store_edit *edit, stru
     struct job *job = jobs_add_call((struct zookeeper *)base, edits_put_policies, done);
     if (job != NULL) {
         job->version = edit->version;
-        job->size = edit->size;
         job->json = json_incref(edit->queues);
         job->tiers = json_incref(edit->tiers);
         job->comment = arena_string(&job->arena, edit->comment != NULL ? edit->comment : "");
@@ -76,7 +75,9 @@ static void restore_files(struct store *base)
 {
     struct zookeeper *store = (struct zookeeper *)base;
     if (store->contents != NULL && state_file_is_gone(store->cache)) {
-        cache_save(store->cache, store->contents);
+        struct arena arena = {0};
+        state_file_save(store->cache, cache_text(&arena, store->contents));
+        arena_free(&arena);
     }
 }
 
@@ -99,7 +100,7 @@ static void close_store(struct store *base)
     struct zookeeper *store = (struct zookeeper *)base;
     jobs_stop(store, on_stopped);
     state_file_destroy(store->cache);
-    worker_destroy(store->worker);
+    worker_destroy(store->history_worker);
     unregistered_destroy(store->unregistered);
 }
 
@@ -214,7 +215,7 @@ struct store *zookeeper_store_open(const struct store_options *options, struct e
     folders[MIRROR_OWN].path = arena_format(arena, "%s/state", store->own_root);
     store->cache = state_file_create(options->loop, options->log, "store_cache_failed",
                                      options->settings->state_dir, "zookeeper.json");
-    store->worker = worker_create(options->loop);
+    store->history_worker = worker_create(options->loop);
     store->unregistered = unregistered_create(options->loop, reading_offer_again, store);
     plan_secret(store, settings);
     reading_resume(store);
