@@ -210,9 +210,8 @@ static bool plan(struct application *application, const struct turn *turn)
     if (!wishes->plan_due || state_is_half_applied(application)) {
         return false;
     }
-    if (wishes->demand.need > 0 && turn->now < wishes->no_plans_before) {
+    if (wishes->demand.need > 0 && !turn_take_bulk(turn)) {
         wishes->plan_is_late = true;
-        turn_wake_at(turn, wishes->no_plans_before);
         return false;
     }
     bool is_late = wishes->plan_is_late;
@@ -268,7 +267,8 @@ static void resume(struct application *application, const struct turn *turn)
 static bool has_chores(const struct application *application)
 {
     return (chores_remain(&application->ledger.demand) ||
-            chores_remain(&application->wishes.demand)) &&
+            chores_remain(&application->wishes.demand) ||
+            resync_awaited_by(&application->ledger.resync) != 0) &&
            application->attempt.phase != PHASE_ENDING;
 }
 
@@ -278,6 +278,7 @@ static void continue_chores(struct application *application)
     uint64_t hash_before = ledger_followed_hash(ledger);
     chores_continue(&ledger->demand, &ledger->outlook);
     chores_continue(&application->wishes.demand, &ledger->outlook);
+    resync_continue(&ledger->resync, &ledger->demand, &ledger->outlook, ledger->backlogs);
     application->must_store = true;
     if (ledger_followed_hash(ledger) != hash_before) {
         changes_touch(&application->changes, &application->attempt.stored);
@@ -297,7 +298,7 @@ static void rebalance(struct application *application, const struct turn *turn, 
         return;
     }
     int64_t due = ledger_next_rebalance(&application->ledger);
-    if (may_look && turn->now >= due) {
+    if (may_look && turn->now >= due && turn_take_bulk(turn)) {
         application->fresh_polls = !ledger_rebalance(&application->ledger, turn);
         settle(application, turn);
         if (application->fresh_polls) {
@@ -360,13 +361,13 @@ void application_step(struct application *application, const struct event *event
                       struct arena *arena, struct update *out)
 {
     *out = (struct update){.wake_at = NEVER};
-    const struct turn *turn = &(struct turn){application->view, application->id, now, arena, out};
+    const struct turn *turn =
+        &(struct turn){application->view, application->id, now, arena, out, event->no_bulk_before};
     if (application->am_heard_at == NEVER) {
         application->am_heard_at = now;
         application->ending_since = now;
     }
     application->budget = event->budget;
-    application->wishes.no_plans_before = event->no_plans_before;
     application->ledger.outlook.lacks_memory = budget_is_spent(application);
     /* Many RMs may reply in one turn of the loop, but the timer comes once. */
     bool chores_are_due = event->kind == EVENT_TIMER && has_chores(application);
@@ -385,10 +386,11 @@ void application_step(struct application *application, const struct event *event
     if (event->kind != EVENT_AM_CALL) {
         heartbeat_resume(application, turn, event);
     }
-    if (chores_are_due) {
+    if (chores_are_due && turn_take_bulk(turn)) {
         continue_chores(application);
     }
-    if (event->kind == EVENT_TIMER) {
+    if (event->kind == EVENT_TIMER && blacklist_is_under_review(&application->blacklist) &&
+        turn_take_bulk(turn)) {
         application->must_store |= application->blacklist.removes_all;
         blacklist_continue_review(&application->blacklist);
     }

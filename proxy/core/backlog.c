@@ -137,9 +137,15 @@ static struct pointers next_rows(struct backlog *backlog)
     return rows;
 }
 
+size_t backlog_length(const struct backlog *backlog)
+{
+    return backlog->places.rows.count - backlog->places.taken + backlog->anys.rows.count -
+           backlog->anys.taken;
+}
+
 bool backlog_is_behind(const struct backlog *backlog)
 {
-    return backlog->places.rows.count + backlog->anys.rows.count > 0;
+    return backlog_length(backlog) > 0;
 }
 
 void backlog_compose(struct backlog *backlog, struct demand *demand, const struct outlook *outlook,

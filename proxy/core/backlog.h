@@ -37,6 +37,8 @@ void backlog_follow(struct backlog *backlog, const struct outlook *outlook, stru
 /* Queues the row whatever the RM is believed to hold. */
 void backlog_restate(struct backlog *backlog, const struct outlook *outlook, struct row *row);
 
+/* The number of queued rows. */
+size_t backlog_length(const struct backlog *backlog);
 bool backlog_is_behind(const struct backlog *backlog);
 
 /* Moves queued rows into a call, up to MAX_ROWS_PER_CALL. Hosts and racks go first, since an RM

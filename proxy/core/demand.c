@@ -132,6 +132,7 @@ static void free_row(struct demand *demand, struct row *row)
     for (int chore = 0; chore < CHORE_COUNT; chore++) {
         sweep_pass_over(&demand->sweeps[chore], row);
     }
+    sweep_pass_over(&demand->resync_sweep, row);
     if (!row_is_any(row)) {
         HASH_DELETE(hh, row->key->rows, row);
     }

@@ -25,7 +25,8 @@ struct demand {
     struct key *bookmark;     /* where a walk over several steps goes on, or NULL */
     struct shape *last_shape; /* the latest that a row needed, which the next may share */
     struct sweep sweeps[CHORE_COUNT];
-    struct course *requests; /* those that have not been cancelled by their id */
+    struct sweep resync_sweep; /* see resync.h */
+    struct course *requests;   /* those that have not been cancelled by their id */
     size_t row_count;
     size_t bytes;    /* of what the AM chose in its rows and requests, shared or not */
     int64_t need;    /* of all keys together */

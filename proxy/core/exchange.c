@@ -6,6 +6,7 @@
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
 #include "proxy/core/intake.h"
+#include "proxy/core/limits.h"
 #include "proxy/core/uam_token.h"
 
 /* An RM answers a call that is one behind with its last reply, and ignores what the call says. One
@@ -87,11 +88,23 @@ static void compose(struct application *application, const struct turn *turn, st
     }
 }
 
+static bool may_compose(struct application *application, const struct turn *turn,
+                        const struct link *link)
+{
+    if (state_is_half_applied(application) ||
+        subcluster_in(link->subcluster, resync_awaited_by(&application->ledger.resync))) {
+        return false;
+    }
+    bool is_long =
+        link->names_overflow || backlog_length(backlog_of(application, link)) > ROWS_IN_A_LONG_CALL;
+    return !is_long || turn_take_bulk(turn);
+}
+
 void exchange_call(struct application *application, const struct turn *turn, struct link *link,
                    const struct token *token)
 {
     if (link->request.size == 0) {
-        if (!link->due || state_is_half_applied(application)) {
+        if (!link->due || !may_compose(application, turn, link)) {
             return;
         }
         struct allocate_request request = {

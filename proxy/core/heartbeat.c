@@ -244,7 +244,9 @@ void heartbeat_resume(struct application *application, const struct turn *turn,
     if (application->attempt.phase != PHASE_RUNNING) {
         state_drop_held(application);
     } else if (is_sliced(waiting->held) && slicing->cursor.at < waiting->held.size) {
-        take_slice(application, turn);
+        if (turn_take_bulk(turn)) {
+            take_slice(application, turn);
+        }
     } else if (heartbeat_read(turn, waiting->held, &request, &error) &&
                (slicing->admitted || admit(application, turn, &request))) {
         conclude(application, turn, &request);

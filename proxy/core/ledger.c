@@ -416,33 +416,22 @@ void ledger_drop_hold(struct ledger *ledger, int subcluster, struct hold *hold)
     hold_drop(&ledger->demand, hold);
 }
 
+static void resync(struct ledger *ledger, int subcluster, enum resync_cause cause)
+{
+    resync_start(&ledger->resync, &ledger->demand, &ledger->outlook, ledger->backlogs, subcluster,
+                 cause);
+}
+
 void ledger_note_maximum(struct ledger *ledger, int subcluster, const struct resource *maximum)
 {
-    const struct resource *known = ledger->outlook.prospects[subcluster].maximum;
-    bool is_news = known == NULL || !resource_equal(known, maximum) ||
-                   subcluster_in(subcluster, ledger->outlook.outgrown);
     outlook_note_maximum(&ledger->outlook, subcluster, maximum);
-    for (struct key *key = is_news ? ledger->demand.keys : NULL; key != NULL; key = key->hh.next) {
-        if (subcluster_in(subcluster, key->open) &&
-            !outlook_holding(&ledger->outlook, subcluster_bit(subcluster), key->any->shape->size)) {
-            demand_unsettle(&ledger->demand, key);
-        }
-    }
+    resync(ledger, subcluster, RESYNC_MAXIMUM);
 }
 
 void ledger_restate(struct ledger *ledger, int subcluster)
 {
-    struct backlog *backlog = &ledger->backlogs[subcluster];
-    backlog_take_back(backlog, true);
-    for (struct key *key = ledger->demand.keys; key != NULL; key = key->hh.next) {
-        if (subcluster_in(subcluster, key->reached)) {
-            key_own_share(key, subcluster)->waiting_since = NEVER;
-            for (struct row *row = key->rows; row != NULL; row = row->hh.next) {
-                backlog_restate(backlog, &ledger->outlook, row);
-            }
-            backlog_restate(backlog, &ledger->outlook, key->any);
-        }
-    }
+    backlog_take_back(&ledger->backlogs[subcluster], true);
+    resync(ledger, subcluster, RESYNC_COUNTS);
 }
 
 void ledger_forget(struct ledger *ledger, int subcluster)
@@ -453,10 +442,5 @@ void ledger_forget(struct ledger *ledger, int subcluster)
 
 void ledger_doubt_zeros(struct ledger *ledger, int subcluster)
 {
-    for (struct key *key = ledger->demand.keys; key != NULL; key = key->hh.next) {
-        if (subcluster_in(subcluster, key->reached)) {
-            key->any->sent |= subcluster_bit(subcluster);
-            demand_unsettle(&ledger->demand, key);
-        }
-    }
+    resync(ledger, subcluster, RESYNC_ZEROS);
 }

@@ -4,7 +4,7 @@
 #ifndef PROXY_CORE_LEDGER_H
 #define PROXY_CORE_LEDGER_H
 
-#include "proxy/core/backlog.h"
+#include "proxy/core/resync.h"
 #include "proxy/core/turn.h"
 
 struct ledger {
@@ -12,8 +12,9 @@ struct ledger {
     struct outlook outlook;
     struct backlog *backlogs; /* by sub-cluster */
     int width;                /* the number of backlogs and prospects */
-    subcluster_set asked;     /* those that have ever had a share */
-    uint64_t policy_hash;     /* of the policy that the shares follow; 0 before the first */
+    struct resync resync;
+    subcluster_set asked; /* those that have ever had a share */
+    uint64_t policy_hash; /* of the policy that the shares follow; 0 before the first */
     int64_t rebalanced_at;
     bool expects_rows;
     bool withheld_verdict; /* on a key that looked impossible meanwhile */

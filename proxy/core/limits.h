@@ -18,6 +18,8 @@ enum {
 
 /* What one step takes on, so that other applications get their turn. */
 enum {
+    BULK_PER_STEP = 5,               /* pieces of bulk work */
+    ROWS_IN_A_LONG_CALL = 200,       /* to an RM, which is such a piece */
     MAX_UNSLICED_BYTES = 128 * 1024, /* an AM's call */
     SLICE_BYTES = 32 * 1024,         /* of the rows of a larger one */
     MAX_ROWS_PER_CALL = 1000,        /* to an RM */

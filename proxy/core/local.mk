@@ -79,6 +79,8 @@ libproxy_a_SOURCES += \
 	proxy/core/refusals.h \
 	proxy/core/repeats.c \
 	proxy/core/repeats.h \
+	proxy/core/resync.c \
+	proxy/core/resync.h \
 	proxy/core/rewrite.c \
 	proxy/core/rewrite.h \
 	proxy/core/shape.c \

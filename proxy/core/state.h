@@ -110,7 +110,6 @@ struct wishes {
     subcluster_set listings_wanted; /* by the last plan */
     subcluster_set listings_urgent; /* in this step */
     uint64_t urgent_since;          /* the inventory's edition then, until the next plan; else 0 */
-    int64_t no_plans_before;        /* as of this step */
     bool plan_is_late;              /* its heartbeat has gone out without it */
     bool plan_due;                  /* a heartbeat is about to go out */
     size_t resume_at;      /* the key, by its place, that the last plan put off first; else 0 */

@@ -396,7 +396,6 @@ static void plan_key(struct plan *plan, struct key *key)
 void steering_plan(struct application *application, const struct turn *turn)
 {
     struct wishes *wishes = &application->wishes;
-    turn->update->planned = wishes->demand.need > 0;
     /* A listing that was sent for since the last heartbeat will do, or a slow AM would never see
      * one that is new enough. */
     struct plan plan = {.application = application,

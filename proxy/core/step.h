@@ -40,7 +40,7 @@ struct memory_budget {
 struct event {
     enum event_kind kind;
     struct memory_budget budget;
-    int64_t no_plans_before; /* the loop has spent enough on steering for now */
+    int64_t no_bulk_before; /* see turn_take_bulk */
 
     /* EVENT_AM_CALL. The caller has proved that it holds `token`, which is one of `attempt`. */
     enum method method;
@@ -128,7 +128,7 @@ struct update {
     subcluster_set inventory_wanted; /* the listings to keep current for the next seconds */
     subcluster_set inventory_urgent; /* those of them to renew as soon as may be */
     struct tally tally;
-    bool planned;    /* it has made a plan for steered keys, which can take milliseconds */
+    int bulk;        /* how many pieces of bulk work it has done */
     int64_t wake_at; /* replaces the last one; NEVER for no timer */
     bool ended;      /* delete all its records, drop its calls in flight, and destroy it */
 };

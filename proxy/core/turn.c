@@ -1,5 +1,7 @@
 #include "proxy/core/turn.h"
 
+#include "proxy/core/limits.h"
+
 void turn_notice(const struct turn *turn, enum log_level level, const char *event,
                  const char *format, ...)
 {
@@ -15,6 +17,16 @@ void turn_wake_at(const struct turn *turn, int64_t time)
     if (time < turn->update->wake_at) {
         turn->update->wake_at = time > turn->now ? time : turn->now;
     }
+}
+
+bool turn_take_bulk(const struct turn *turn)
+{
+    if (turn->now < turn->no_bulk_before || turn->update->bulk == BULK_PER_STEP) {
+        turn_wake_at(turn, turn->now + 1);
+        return false;
+    }
+    turn->update->bulk++;
+    return true;
 }
 
 struct outcome turn_exception(const struct turn *turn, const char *exception, const char *format,

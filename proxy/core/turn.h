@@ -11,6 +11,7 @@ struct turn {
     int64_t now;
     struct arena *arena;
     struct update *update;
+    int64_t no_bulk_before;
 };
 
 /* Adds a line for the log. The daemon puts the application's id before it. */
@@ -19,6 +20,10 @@ void turn_notice(const struct turn *turn, enum log_level level, const char *even
 
 /* Asks for a step no later than `time`. */
 void turn_wake_at(const struct turn *turn, int64_t time);
+
+/* Bulk work takes milliseconds and can wait: a plan, a slice, a stretch, a long call to an RM. True
+ * if the loop has time for one more piece. If not, this asks for a step when it may have. */
+bool turn_take_bulk(const struct turn *turn);
 
 /* An exception whose message lives until the step's arena is reset. */
 struct outcome turn_exception(const struct turn *turn, const char *exception, const char *format,

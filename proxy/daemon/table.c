@@ -15,7 +15,7 @@
 #include "proxy/journal/journal.h"
 
 enum { MAX_APPLICATIONS = JOURNAL_SLOTS, EXTRA_NOTICES = 480 };
-enum { NS_IN_MS = 1000000, PLAN_BURST_MS = 10 };
+enum { NS_IN_MS = 1000000, MAX_HEAD_START_MS = 4, WAIT_MS_FOR_A_HEAD_START_MS = 200 };
 
 /* An application id without padding, for hashing. */
 struct entry_key {
@@ -33,6 +33,7 @@ struct entry {
     enum method waiting_in;
     uint64_t waiting_since; /* in nanoseconds */
     uint64_t generation;    /* of the view at its last step */
+    int64_t bulk_at;        /* when it last did bulk work */
     size_t memory;          /* its part of `counters.memory_used` */
     struct channel *channels[MAX_SUBCLUSTERS];
     struct throttle notices; /* an AM can cause them at will */
@@ -53,8 +54,8 @@ struct table {
     struct throttle last_warnings; /* a token that home refuses makes a new entry at each try */
     struct counters counters;
     struct table_watcher watcher;
-    uint64_t plans_paid_at; /* see pace_plans; in nanoseconds */
-    uint64_t called_at;     /* when the latest call of an AM came, in nanoseconds */
+    uint64_t bulk_rests_until; /* in nanoseconds */
+    uint64_t called_at;        /* when the latest call of an AM came, in nanoseconds */
 };
 
 static struct entry_key key_of(struct application_id id)
@@ -242,12 +243,22 @@ static void set_timer(struct entry *entry, int64_t wake_at, int64_t now)
     }
 }
 
-/* Many steered applications may heartbeat at one moment. Each plan is followed by as much time
- * without one, though a short burst may go ahead of that. */
-static void pace_plans(struct table *table, uint64_t began_at)
+/* Many applications may have bulk work at one moment. A piece of it is followed by a quarter of its
+ * time without any, in which the calls of the others get through. */
+static void note_bulk(struct entry *entry, uint64_t began_at, int64_t now)
 {
-    uint64_t from = table->plans_paid_at > began_at ? table->plans_paid_at : began_at;
-    table->plans_paid_at = from + 2 * (uv_hrtime() - began_at);
+    struct table *table = entry->table;
+    uint64_t from = table->bulk_rests_until > began_at ? table->bulk_rests_until : began_at;
+    table->bulk_rests_until = from + (uv_hrtime() - began_at) * 5 / 4;
+    entry->bulk_at = now;
+}
+
+/* One that has gone longer without its turn may begin a little earlier, and so comes first. */
+static int64_t no_bulk_before(const struct entry *entry, int64_t now)
+{
+    int64_t head_start = 1 + (now - entry->bulk_at) / WAIT_MS_FOR_A_HEAD_START_MS;
+    head_start = head_start < MAX_HEAD_START_MS ? head_start : MAX_HEAD_START_MS;
+    return (int64_t)(entry->table->bulk_rests_until / NS_IN_MS) - head_start;
 }
 
 /* `caller` goes with an EVENT_AM_CALL. */
@@ -259,7 +270,7 @@ static void step(struct entry *entry, const struct event *event, const struct am
     struct update update;
     struct event paced = *event;
     paced.budget = budget_for(entry);
-    paced.no_plans_before = (int64_t)(table->plans_paid_at / NS_IN_MS) - PLAN_BURST_MS;
+    paced.no_bulk_before = no_bulk_before(entry, now);
     uint64_t began_at = uv_hrtime();
     application_step(entry->application, &paced, now, &table->arena, &update);
     count_memory(entry, application_memory(entry->application));
@@ -279,8 +290,8 @@ static void step(struct entry *entry, const struct event *event, const struct am
     log_notices(entry, &update, now);
     survey_note(table->survey, &update);
     set_timer(entry, update.wake_at, now);
-    if (update.planned) {
-        pace_plans(table, began_at);
+    if (update.bulk > 0) {
+        note_bulk(entry, began_at, now);
     }
     if (update.ended) {
         remove_entry(table, entry);

@@ -48,15 +48,19 @@ class Node:
             yield
 
     def heartbeat(self, *ams: Am) -> None:
-        """All call at the same moment. Fails unless the RMs end up with asks."""
-        for _ in range(HEARTBEATS):
+        """All call at the same moment, and go on for a while after asks have reached an RM."""
+
+        def beat() -> bool:
             for am in ams:
                 am.connection.send(sizes.frame_of(am, b""))
             for am in ams:
                 am.response_id = decode("allocate_response", am.connection.receive())["response_id"]
             time.sleep(INTERVAL_SECONDS)
-        if not any(self.sim.figure("pending").values()):
-            raise RuntimeError("no ask has reached an RM")
+            return any(self.sim.figure("pending").values())
+
+        wait_until(beat, "asks to reach an RM")
+        for _ in range(HEARTBEATS):
+            beat()
 
 
 @contextmanager
@@ -187,6 +191,15 @@ def life_of_a_large_application(node: Node) -> None:
         retry(node, am)
 
 
+def tenants_that_outrun_the_journal(node: Node) -> None:
+    """Three ask for 200,000 keys at once, and twice change them all."""
+    ams = [node.start_am() for _ in range(3)]
+    calls = [numbered("asks", ask(n), "request_id", 200_000 // node.scale) for n in (1, 0, 1)]
+    with node.watched(), ThreadPoolExecutor(len(ams)) as pool:
+        for call in calls:
+            list(pool.map(sizes.allocate, ams, [call] * len(ams)))
+
+
 def refused_updates(node: Node) -> None:
     am = node.start_am()
     assert am.token
@@ -256,6 +269,7 @@ CASES: dict[Callable[[Node], None], tuple[int, int]] = {
     steered_keys: (10_000, 1),
     steered_rows_and_counts: (10_000, 1),
     life_of_a_large_application: (0, 1),
+    tenants_that_outrun_the_journal: (0, 3),
     refused_updates: (0, 1),
     admin_json: (0, 0),
     locked_policy_file: (0, 0),

@@ -189,6 +189,50 @@ TEST(new_weights_reach_every_key_over_several_steps_even_across_a_crash)
     }
 }
 
+TEST(an_rm_that_restarts_with_a_lower_maximum_hears_of_no_key_that_it_cannot_hold)
+{
+    struct rms *rms = new_rms();
+    struct talk *talk = talk_begin_with_keys(rms);
+    struct register_response smaller = talk->registration;
+    smaller.maximum.memory_mb = 512;
+    memset(rms->counts[EAST], 0, sizeof(rms->counts[EAST]));
+
+    am_allocates(talk, REQUEST(0));
+    rm_throws(talk, EAST, EXCEPTION_NOT_REGISTERED, "It has restarted.");
+    rm_serves(talk, rms, HOME, RESPONSE(0));
+    rm_reports(talk, HOME, talk->report);
+    rm_is_called(talk, EAST, METHOD_REGISTER);
+    rm_returns(talk, EAST, codec_encode_register_response(check_arena(), &smaller));
+    CHECK(!is_allocating(talk, EAST));
+    rms_listen(talk, rms);
+    am_hears(talk);
+
+    beat_until_quiet(talk, rms, REQUEST(0));
+    check_counts(rms, 0, 7, 0, 3);
+    talk_end(talk);
+}
+
+TEST(a_large_call_and_its_rows_for_the_rms_wait_while_the_loop_has_no_time_for_them)
+{
+    struct rms *rms = new_rms();
+    struct talk *talk = talk_begin_joined(talk_policy());
+    talk->no_bulk_before = NEVER;
+    am_allocates(talk, rows_of_keys("*"));
+    time_passes(talk, LONG_ENOUGH_MS);
+    CHECK_INT(status_of(talk).wanted, 0);
+
+    talk->no_bulk_before = 0;
+    rm_is_called(talk, HOME, METHOD_ALLOCATE);
+    talk->no_bulk_before = NEVER;
+    rms_listen(talk, rms);
+    CHECK_INT(rms->counts[HOME][KEYS - 1], 0);
+
+    talk->no_bulk_before = 0;
+    rms_listen(talk, rms);
+    check_counts(rms, 0, 5, 3, 2);
+    talk_end(talk);
+}
+
 TEST(keys_that_were_split_already_follow_a_second_change_too)
 {
     struct rms *rms = new_rms();

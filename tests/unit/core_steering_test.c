@@ -211,7 +211,7 @@ TEST(a_steered_key_has_picks_for_only_so_many_containers_at_once)
 TEST(a_plan_that_the_loop_has_no_time_for_reaches_the_rms_before_the_next_heartbeat)
 {
     struct talk *talk = talk_begin_steered(&packed);
-    talk->no_plans_before = talk->now + TALK_HEARTBEAT + 20;
+    talk->no_bulk_before = talk->now + TALK_HEARTBEAT + 20;
 
     quiet_heartbeat(talk, REQUEST(.asks = ASKS(row("*", 1))));
     CHECK_INT(pending_of(talk), 0);

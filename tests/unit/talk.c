@@ -110,7 +110,7 @@ static void step(struct talk *talk, struct event event)
 {
     CHECK(!talk->ended);
     event.budget = talk->budget;
-    event.no_plans_before = talk->no_plans_before;
+    event.no_bulk_before = talk->no_bulk_before;
     struct update update;
     application_step(talk->application, &event, talk->now, check_arena(), &update);
     for (size_t i = 0; i < update.records.count; i++) {

@@ -35,7 +35,7 @@ struct talk {
     struct attempt_id attempt;
     int64_t now;
     int64_t wake_at;
-    int64_t no_plans_before;
+    int64_t no_bulk_before;
     struct memory_budget budget; /* none, unless a test sets it */
     bool ended;
     ARRAY(struct record) journal; /* every record that was returned, in order */
