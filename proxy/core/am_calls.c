@@ -132,8 +132,9 @@ static void take_allocate(struct application *application, const struct turn *tu
         refuse(turn, admission_bad_argument(turn, event->method, error.message));
     } else if (attempt->phase < PHASE_RUNNING) {
         if (attempt->phase == PHASE_UNREGISTERED && attempt->user == NULL &&
-            request.response_id > 0) {
-            /* It has been answered before, by a daemon whose journal is lost. */
+            (request.response_id > 0 || attempt->number > 1)) {
+            /* It has been answered before, by a daemon whose journal is lost. A first attempt
+             * that has only registered has nothing to lose. */
             state_link(application, turn->view->home);
             attempt->adopted = attempt->resumed = true;
             changes_touch(&application->changes, &attempt->stored);

@@ -90,6 +90,7 @@ void attempt_retire(struct application *application, const struct turn *turn)
         application->links[s]->due = application->links[s] != home;
     }
     application->attempt.undecided = false;
+    application->attempt.resumed = false;
     enter_phase(application, PHASE_RETIRED);
 }
 

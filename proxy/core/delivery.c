@@ -44,16 +44,29 @@ static void add_grants(struct application *application, const struct turn *turn,
     }
 }
 
+/* The AM's own container is not booked, and an adopted attempt may have others. */
+static bool may_hold(const struct application *application, struct container_id id)
+{
+    bool is_booked = false;
+    FOR_EACH_SUBCLUSTER (s, application->linked) {
+        const struct grant *grant = grants_find(&application->grants, s, id);
+        if (grant != NULL && grant->state == GRANT_DELIVERED) {
+            return true;
+        }
+        is_booked |= grant != NULL;
+    }
+    return !is_booked &&
+           (application->attempt.adopted || !id_ranges_have(&application->granted_ids, id.number));
+}
+
 /* Leaves out the containers that were on their way to the AM when the RM warned of them, and have
  * not reached it; and those that have ended since. */
 static void keep_held(const struct application *application, container_id_array *ids)
 {
     size_t kept = 0;
     for (size_t i = 0; i < ids->count; i++) {
-        struct container_id id = ids->items[i];
-        if (grants_find_delivered(&application->grants, application->linked, id) != NULL ||
-            !id_ranges_have(&application->granted_ids, id.number)) {
-            ids->items[kept++] = id;
+        if (may_hold(application, ids->items[i])) {
+            ids->items[kept++] = ids->items[i];
         }
     }
     ids->count = kept;

@@ -184,11 +184,34 @@ void exchange_forget(struct application *application, struct link *link)
     link->answered = false;
 }
 
+/* After a registration, an RM's last reply comes again with the id 0. A grant or a completion is
+ * then known by its container, but nothing else shows whether these three have been booked. */
+static void leave_out_booked(const struct turn *turn, struct link *link,
+                             struct allocate_response *reply)
+{
+    struct allocate_response part = {.preemption = reply->preemption,
+                                     .update_errors = reply->update_errors,
+                                     .updated_containers = reply->updated_containers};
+    uint64_t hash = 0;
+    if (part.preemption.strict.count + part.preemption.negotiable.count + part.update_errors.count +
+            part.updated_containers.count >
+        0) {
+        struct bytes encoded = codec_encode_allocate_response(turn->arena, &part);
+        hash = hash_of(&turn->view->hash_key, encoded.data, encoded.size);
+    }
+    if (reply->response_id == 0 && hash == link->booked_hash) {
+        reply->preemption = (struct preemption){0};
+        reply->update_errors.count = reply->updated_containers.count = 0;
+    }
+    link->booked_hash = hash;
+}
+
 static void take_result(struct application *application, const struct turn *turn, struct link *link,
-                        const struct allocate_response *reply)
+                        struct allocate_response *reply)
 {
     struct ledger *ledger = &application->ledger;
     uint64_t changes_before = application->changes.count;
+    leave_out_booked(turn, link, reply);
     intake_reply(application, turn, link, reply);
     if (link->carries_question) {
         intake_decide(application, turn, true);
@@ -201,6 +224,8 @@ static void take_result(struct application *application, const struct turn *turn
         ledger_doubt_zeros(ledger, link->subcluster);
         restate(application, link);
     }
+    /* Only with an id above 0 can a restarted daemon notice a stray registration. */
+    bool leaves_zero = link->response_id == 0 && !state_is_home(application, link);
     link->response_id = reply->response_id;
     link->empty_calls -= link->empty_calls > 0;
     link->answered = true;
@@ -208,7 +233,7 @@ static void take_result(struct application *application, const struct turn *turn
                  subcluster_in(link->subcluster, application->errands.overflowing);
     link_succeed(link, turn);
     application->fresh_polls = true;
-    if (application->changes.count != changes_before) {
+    if (application->changes.count != changes_before || leaves_zero) {
         /* The stored id tells a restarted daemon that this reply has been booked. */
         changes_touch(&application->changes, &link->stored);
     }

@@ -61,7 +61,9 @@ static bool watch(struct application *application, const struct turn *turn, stru
     }
     bool watching = silent || application->attempt.phase == PHASE_RETIRED;
     /* A report may need a KDC that is away, and must not keep the AM's heartbeats from home. */
-    bool yields = !watching && link->method == METHOD_REPORT && link->failures > 0;
+    bool has_no_heartbeats = state_is_waiting(application, METHOD_REGISTER) && link->answered;
+    bool yields =
+        !watching && !has_no_heartbeats && link->method == METHOD_REPORT && link->failures > 0;
     if ((application->suspect && !yields) || (watching && turn->now >= application->watch_at)) {
         call_for_report(application, turn, link);
         return true;

@@ -41,13 +41,14 @@ static void take_grant(struct application *application, const struct turn *turn,
     } else if (known != NULL) {
         /* A repeated reply, or a container that a registration has listed. */
         ledger_spurn_grant(&application->ledger, s, container);
+    } else if (link->taking_over && is_replay && application->attempt.phase != PHASE_RETIRED) {
+        /* The reply is from before the adoption, so the AM may be running it. */
+        claim_id(application, container->id);
+        grants_add(&application->grants, s, container->id, GRANT_DELIVERED);
     } else if (!claim_id(application, container->id)) {
         report_clash(application, turn, link, container->id);
         ledger_spurn_grant(&application->ledger, s, container);
         grants_add(&application->grants, s, container->id, GRANT_SURPLUS);
-    } else if (link->taking_over && is_replay) {
-        /* The reply is from before the adoption, so the AM may be running it. */
-        grants_add(&application->grants, s, container->id, GRANT_DELIVERED);
     } else if (!claims_take(application, turn, s, container)) {
         turn->update->tally.surplus++;
         turn_notice(turn, LOG_LEVEL_DEBUG, "surplus_released", "%s from %s",

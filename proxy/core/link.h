@@ -68,6 +68,7 @@ struct link {
 
     /* The exchange of allocate calls. */
     int32_t response_id;
+    uint64_t booked_hash;  /* of the last reply's warnings and answers to updates */
     int empty_calls;       /* to make before the RM's response id can be trusted */
     bool due;              /* a heartbeat has come since the last one was sent */
     struct bytes request;  /* the unanswered one, which is retried unchanged */

@@ -38,19 +38,22 @@ void succession_receive(struct application *application, const struct turn *turn
     }
 }
 
-/* Starts afresh with a link whose RM has been hearing from another node. */
+/* Starts afresh with a link whose RM may have been hearing from another node. */
 static void leave_exchange(struct application *application, struct link *link,
                            enum link_state state)
 {
-    exchange_forget(application, link);
+    link->response_id = 0;
+    link->answered = false;
     link->disregard = link->in_flight;
     link->rejoin = false;
     link_enter(link, &application->changes, state);
 }
 
-/* Its RM's report tells whether there is an unmanaged AM, and has the token. */
+/* Its RM's report tells whether there is an unmanaged AM, and has the token. What an attempt on
+ * this node has asked or blacklisted there is still to be withdrawn. */
 static void take_over(struct application *application, struct link *link)
 {
+    exchange_resynchronise(application, link);
     leave_exchange(application, link, LINK_INQUIRING);
     if (link->offered.token.identifier.size > 0) {
         kept_token_set(&link->token, &link->offered.token);
@@ -153,6 +156,7 @@ static void let_go(struct application *application, const struct turn *turn)
                 "application ends");
     FOR_EACH_SUBCLUSTER (s, state_secondaries(application)) {
         struct link *link = application->links[s];
+        exchange_forget(application, link);
         leave_exchange(application, link, link_is_gone(link) ? link->state : LINK_INQUIRING);
     }
     while (application->grants.table != NULL) {

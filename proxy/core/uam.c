@@ -21,6 +21,7 @@ enum {
        end with the job. They ask for one that never runs out first, or they would get their queue's
        default. */
     LIFETIME_SECONDS = 50 * 365 * 24 * 3600,
+    SUCCESSOR_FIRST_MS = 120000,
     REOPEN_INTERVAL_MS = 30000,
     /* An RM that has lost its state is about to hear of the old containers from its nodes. If their
        application's id is submitted again at that moment, the Capacity Scheduler can deadlock. This
@@ -172,6 +173,16 @@ static bool is_about_to_speak(const struct link *link)
                : link->state == LINK_REGISTERING || link->state == LINK_KILLING;
 }
 
+/* A registration takes NM tokens and replies from the next attempt's node, which may be at work
+ * already. So between attempts it waits, for as long as the unmanaged AM cannot expire. */
+static bool leaves_it_to_successor(const struct application *application, const struct turn *turn,
+                                   const struct link *link)
+{
+    return application->attempt.phase == PHASE_RETIRED &&
+           (link->state == LINK_REGISTERING || link->state == LINK_KILLING) &&
+           turn->now < link->sent_at + SUCCESSOR_FIRST_MS;
+}
+
 void uam_advance(struct application *application, const struct turn *turn, struct link *link)
 {
     if (link->in_flight || succession_is_in_doubt(application, turn)) {
@@ -182,6 +193,7 @@ void uam_advance(struct application *application, const struct turn *turn, struc
     bool is_live =
         application->policy != NULL && (phase == PHASE_REGISTERING || phase == PHASE_RUNNING);
     if ((link_is_gone(link) && !is_live) || !link_may_call(link, turn) ||
+        leaves_it_to_successor(application, turn, link) ||
         (is_about_to_speak(link) && !succession_may_speak(application, turn))) {
         return;
     }

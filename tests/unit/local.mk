@@ -13,6 +13,7 @@ unit_tests_SOURCES += tests/unit/core_response_test.c tests/unit/talk.c tests/un
 unit_tests_SOURCES += tests/unit/core_sharing_test.c tests/unit/home_test.c
 unit_tests_SOURCES += tests/unit/inventory_test.c
 unit_tests_SOURCES += tests/unit/strict_racks_test.c tests/unit/updates_test.c
+unit_tests_SOURCES += tests/unit/take_over_test.c
 unit_tests_SOURCES += tests/unit/model_am_test.c
 unit_tests_SOURCES += tests/unit/picker_test.c
 unit_tests_SOURCES += tests/unit/placement_text.c tests/unit/placement_text.h
