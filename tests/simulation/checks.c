@@ -231,8 +231,10 @@ bool checks_may_be_orphaned(const struct job *job)
 static void check_rms_are_kept(struct job *job)
 {
     struct world *world = job->world;
+    bool is_unclaimed = false; /* a lost daemon's submission that came late */
     for (int s = 0; s < world->scenario.rm_count; s++) {
         struct rm_status status = status_at(job, s);
+        is_unclaimed |= status.live && !status.registered;
         if (status.known && !status.live && !world->scenario.subclusters[s].lacks_queue) {
             job_fail(job, "guarantee 5: sc%d is closed to the application for good", s);
         } else if (status.registered &&
@@ -248,6 +250,7 @@ static void check_rms_are_kept(struct job *job)
         world_count(world, CHECK_ROLLED_TOKENS,
                     status.registered && job->checks->rms[s].has_rolled);
     }
+    job->checks->may_be_orphaned &= is_unclaimed;
     if (!keys_am_is_current(job)) {
         job_fail(job, "guarantee 3: the AM never gets its rolled token");
     }
@@ -275,7 +278,6 @@ void checks_settled(struct job *job)
     weights_check(job);
     check_rms_are_kept(job);
     check_nothing_piles_up(job);
-    job->checks->may_be_orphaned = false;
 }
 
 /* Guarantee 8. */

@@ -179,8 +179,9 @@ static void draw_request(const struct scenario *scenario, struct job_traits *job
     job->am.request = request;
     job->am.late = false;
     /* Only the journal of the node that asked knows a container's tags. */
-    bool loses_tags = scenario->faults[FAULT_JOURNAL_LOSS] > 0 ||
-                      (scenario->daemon_count > 1 && job->keeps_containers);
+    bool loses_tags =
+        scenario->faults[FAULT_JOURNAL_LOSS] > 0 ||
+        ((scenario->daemon_count > 1 || scenario_attempts(scenario) > 2) && job->keeps_containers);
     if (may_bind && !loses_tags && dice_chance(dice, 60)) {
         struct rule rule = draw_rule(scenario, dice);
         rule = (struct rule){rule.kind, rule.scope, .others = rule.others, .required = true};

@@ -220,16 +220,16 @@ static struct outcome serve_finish(const struct call *call, struct rm_applicatio
     return finished(call, application->submission.unmanaged);
 }
 
-static struct outcome authenticate(const struct call *call)
+static struct outcome authenticate(const struct call *call, struct amrm_identifier *caller)
 {
     const struct token *token = &call->caller->token;
     if (call->caller->connected) {
-        return (struct outcome){0};
+        return codec_decode_amrm_identifier(call->arena, token->identifier, caller) ? (struct outcome){0} : rm_malformed(call);
     }
     if (token->identifier.size == 0) {
         return rm_exception(call->arena, EXCEPTION_ACCESS_CONTROL, "This port needs a token");
     }
-    struct outcome password = rm_password(call->rm, token->identifier, call->arena);
+    struct outcome password = tokens_password(call->rm, token->identifier, caller, call->arena);
     if (password.exception == NULL && !bytes_equal(password.result, token->password)) {
         return rm_exception(call->arena, EXCEPTION_SASL, "The token's password is wrong");
     }
@@ -238,13 +238,10 @@ static struct outcome authenticate(const struct call *call)
 
 struct outcome scheduler_port_serve(const struct call *call)
 {
-    struct outcome verdict = authenticate(call);
+    struct amrm_identifier caller = {0};
+    struct outcome verdict = authenticate(call, &caller);
     if (verdict.exception != NULL) {
         return verdict;
-    }
-    struct amrm_identifier caller;
-    if (!codec_decode_amrm_identifier(call->arena, call->caller->token.identifier, &caller)) {
-        return rm_malformed(call);
     }
     struct rm_application *application = lifecycle_find(call->rm, caller.attempt.application);
     if (application != NULL) {

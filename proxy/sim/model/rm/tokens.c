@@ -54,22 +54,28 @@ void tokens_for_node(struct rm_application *application, const char *host, struc
     }
 }
 
-struct outcome rm_password(const struct rm *rm, struct bytes identifier, struct arena *arena)
+struct outcome tokens_password(const struct rm *rm, struct bytes identifier,
+                               struct amrm_identifier *decoded, struct arena *arena)
 {
-    struct amrm_identifier decoded;
-    if (!codec_decode_amrm_identifier(arena, identifier, &decoded)) {
+    if (!codec_decode_amrm_identifier(arena, identifier, decoded)) {
         return rm_exception(arena, EXCEPTION_INVALID_TOKEN, "The token is not an AMRM token");
     }
-    if (lifecycle_find_attempt(rm, decoded.attempt) == NULL) {
+    if (lifecycle_find_attempt(rm, decoded->attempt) == NULL) {
         return rm_exception(arena, EXCEPTION_INVALID_TOKEN,
                             "%s not found in AMRMTokenSecretManager.",
-                            attempt_id_text(decoded.attempt).text);
+                            attempt_id_text(decoded->attempt).text);
     }
-    if (decoded.key_id != rm->key_id && decoded.key_id != rm->newest_key_id) {
+    if (decoded->key_id != rm->key_id && decoded->key_id != rm->newest_key_id) {
         return rm_exception(arena, EXCEPTION_INVALID_TOKEN, "Invalid AMRMToken from %s",
-                            attempt_id_text(decoded.attempt).text);
+                            attempt_id_text(decoded->attempt).text);
     }
     return (struct outcome){.result = password_of(rm, identifier, arena)};
+}
+
+struct outcome rm_password(const struct rm *rm, struct bytes identifier, struct arena *arena)
+{
+ struct amrm_identifier decoded;
+ return tokens_password(rm, identifier, &decoded, arena);
 }
 
 void rm_roll_key(struct rm *rm, int64_t now)
