@@ -106,8 +106,7 @@ static bool take_completion(struct application *application, const struct link *
     if (grant == NULL) {
         return is_new_number || guessed;
     }
-    bool delivered = grant->state == GRANT_DELIVERED ||
-                     (grant->state == GRANT_DISOWNED && grant->origin == NULL && maybe_unknown);
+    bool delivered = grant->state == GRANT_DELIVERED;
     claims_drop(application, grant);
     grants_remove(grants, grant);
     return delivered;
@@ -411,6 +410,19 @@ void intake_decide(struct application *application, const struct turn *turn, boo
     changes_touch(&application->changes, &application->attempt.stored);
 }
 
+/* The secondary has listed its containers, so those that were only guessed to be there are not. */
+static void drop_unlisted(struct application *application, const struct link *link)
+{
+    struct grant *grant;
+    struct grant *next;
+    HASH_ITER (hh, application->grants.table, grant, next) {
+        if (grant->id.subcluster == link->subcluster && grant->state == GRANT_DISOWNED &&
+            grant->origin == NULL) {
+            grants_remove(&application->grants, grant);
+        }
+    }
+}
+
 void intake_registration(struct application *application, const struct turn *turn,
                          struct link *link, const struct register_response *response)
 {
@@ -422,6 +434,9 @@ void intake_registration(struct application *application, const struct turn *tur
             take_all_running(application, turn, link, response->previous_containers),
     };
     mailbox_post(&application->mailbox, turn->arena, &news);
+    if (link->taking_over && !state_is_home(application, link)) {
+        drop_unlisted(application, link);
+    }
     if (state_is_home(application, link) && application->attempt.phase == PHASE_REGISTERING) {
         settle_home(application, false);
     } else if (link->rejoin && !link->taking_over) {

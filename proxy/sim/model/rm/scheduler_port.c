@@ -224,7 +224,9 @@ static struct outcome authenticate(const struct call *call, struct amrm_identifi
 {
     const struct token *token = &call->caller->token;
     if (call->caller->connected) {
-        return codec_decode_amrm_identifier(call->arena, token->identifier, caller) ? (struct outcome){0} : rm_malformed(call);
+        return codec_decode_amrm_identifier(call->arena, token->identifier, caller)
+                   ? (struct outcome){0}
+                   : rm_malformed(call);
     }
     if (token->identifier.size == 0) {
         return rm_exception(call->arena, EXCEPTION_ACCESS_CONTROL, "This port needs a token");

@@ -256,7 +256,7 @@ struct token tokens_for_am(const struct rm *rm, const struct rm_application *app
                            struct arena *arena);
 /* As rm_password, and gives the identifier decoded. */
 struct outcome tokens_password(const struct rm *rm, struct bytes identifier,
- struct amrm_identifier *decoded, struct arena *arena);
+                               struct amrm_identifier *decoded, struct arena *arena);
 /* A token that only a NodeManager would read. */
 struct token tokens_opaque(const char *kind, const char *subject, const char *host,
                            struct arena *arena);

@@ -74,8 +74,8 @@ struct outcome tokens_password(const struct rm *rm, struct bytes identifier,
 
 struct outcome rm_password(const struct rm *rm, struct bytes identifier, struct arena *arena)
 {
- struct amrm_identifier decoded;
- return tokens_password(rm, identifier, &decoded, arena);
+    struct amrm_identifier decoded;
+    return tokens_password(rm, identifier, &decoded, arena);
 }
 
 void rm_roll_key(struct rm *rm, int64_t now)
