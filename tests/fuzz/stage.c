@@ -9,6 +9,7 @@
 enum { SETTLING_ROUNDS = 6, MAX_TIMERS_IN_A_WAIT = 20 };
 
 static const struct attempt_id first_attempt = {{.cluster_timestamp = 5, .number = 7}, 1};
+static const struct seal_key seal_key = {"the same on every node"};
 static const struct resource host_size = {.memory_mb = 8192, .vcores = 8};
 
 static const char policies[] =
@@ -66,6 +67,7 @@ struct stage *stage_open(struct arena *arena)
         .queues = stage->queues,
         .topology = stage->topology,
         .inventory = stage->inventory,
+        .seal_key = &seal_key,
         .timing = {.allocate_budget = 50, .rm_timeout = 10000, .rebalance_after = 3000},
     };
     stage->am_call =

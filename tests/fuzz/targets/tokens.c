@@ -1,9 +1,12 @@
-/* A tokens file spelled as in wire.h, the identifiers in it, and the input itself as a bearer. */
+/* A tokens file spelled as in wire.h, the identifiers in it, and the input itself as a bearer and
+ * as an unmanaged AM's tracking URL. */
 #include <string.h>
 
 #include "common/codec/codec.h"
 #include "common/ipc/tokens_file.h"
 #include "proxy/am/json_token.h"
+#include "proxy/core/am_tokens.h"
+#include "proxy/core/uam_token.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/wire.h"
 
@@ -25,10 +28,42 @@ static void check_round_trip(struct arena *arena, const struct tokens_file *file
     }
 }
 
+/* Whatever the URL was, the token that is added to it is the one that is read back. */
+static void check_tracking_url(struct arena *arena, const char *url)
+{
+    static const struct seal_key key = {"fuzz"};
+    struct subcluster_names names = {.names = {"sc0"}, .count = 1};
+    struct view view = {.subclusters = &names, .seal_key = &key};
+    struct turn turn = {.view = &view, .arena = arena};
+    struct link link = {.token.token = {bytes_of_string("id"), bytes_of_string(url)}};
+    struct token token;
+    uam_token_of_url(&turn, &link, url, &token);
+    FUZZ_ASSERT(uam_token_of_url(&turn, &link, uam_token_add_to_url(&turn, &link, url), &token));
+    FUZZ_ASSERT(bytes_equal(token.password, link.token.token.password));
+}
+
+/* A daemon that knows only the AM's latest token learns home's from it. */
+static void check_roll_over(struct arena *arena, const struct token *first)
+{
+    struct am_tokens before = {0};
+    struct am_tokens after = {0};
+    struct token rolled = {first->identifier, bytes_of_string("rolled"), AMRM_TOKEN_KIND, ""};
+    am_tokens_begin(&before, arena, first);
+    kept_token_set(&before.home, &rolled);
+    struct token for_am = am_tokens_for_am(&before, arena);
+    am_tokens_begin(&after, arena, &for_am);
+    FUZZ_ASSERT(bytes_equal(after.home.token.password, rolled.password));
+    FUZZ_ASSERT(bytes_equal(after.launch.token.identifier, before.launch.token.identifier));
+    am_tokens_begin(&before, NULL, NULL);
+    am_tokens_begin(&after, NULL, NULL);
+}
+
 void fuzz_tokens(struct arena *arena, struct bytes input)
 {
     struct error error = {0};
     fuzz_verdict(json_token_of_bearer(arena, fuzz_text(arena, input), &error) != NULL, &error);
+
+    check_tracking_url(arena, fuzz_text(arena, input));
 
     struct tokens_file file;
     error = (struct error){0};
@@ -46,5 +81,6 @@ void fuzz_tokens(struct arena *arena, struct bytes input)
         const struct token *again = json_token_of_bearer(arena, json_string_value(bearer), &error);
         FUZZ_ASSERT(again != NULL && bytes_equal(again->identifier, token->identifier));
         json_decref(bearer);
+        check_roll_over(arena, token);
     }
 }
