@@ -32,11 +32,19 @@ static struct leaf_queue decode_leaf(struct decoder *decoder, const Yarn__TreeQu
                 UNPACK(decoder, tree_capacities, GET(partition, capacities));
             const Yarn__TreeMemory *maximum =
                 UNPACK(decoder, tree_memory, GET(capacities, maximum));
+            leaf.guaranteed_share = capacities->guaranteed_share;
             leaf.am_share = capacities->am_share;
             leaf.maximum_mb = maximum->mb;
         }
     }
     return leaf;
+}
+
+bool codec_decode_leaf_queue(struct arena *arena, struct bytes encoded, struct leaf_queue *out)
+{
+    struct decoder decoder = decoder_for(arena, encoded);
+    *out = decode_leaf(&decoder, UNPACK(&decoder, tree_queue, decode_envelope(&decoder, encoded)));
+    return !decoder.failed;
 }
 
 static void add_leaves(struct decoder *decoder, const Yarn__TreeQueue *queue, int depth,

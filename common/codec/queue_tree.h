@@ -10,8 +10,11 @@ struct leaf_queue {
     const char *path; /* the name, if the RM gives none */
     int64_t applications;
     int64_t max_running; /* 0 if the RM shows no such limit */
-    double am_share;     /* of the default partition; 0 if the scheduler has none */
-    int64_t maximum_mb;  /* of the same */
+
+    /* Of the default partition; 0 if the scheduler has none. */
+    float guaranteed_share; /* of the whole cluster */
+    double am_share;
+    int64_t maximum_mb;
 };
 
 struct queue_tree {
@@ -21,5 +24,8 @@ struct queue_tree {
 
 struct bytes codec_encode_queue_tree_request(struct arena *arena);
 bool codec_decode_queue_tree(struct arena *arena, struct bytes encoded, struct queue_tree *out);
+
+/* The limits in the answer for one queue. */
+bool codec_decode_leaf_queue(struct arena *arena, struct bytes encoded, struct leaf_queue *out);
 
 #endif

@@ -30,10 +30,11 @@ enum { OUTDATED_QUEUE = 1, OUTDATED_PRIORITY = 2 };
 
 /* What a secondary's client port has told of the application's queue. See queue_state.h. */
 struct queue_state {
-    int64_t read_at;   /* when the last reading ended, well or badly, or NEVER */
-    bool known;        /* it ended well */
-    bool counts_nodes; /* the call for the number of nodes is to follow */
-    bool stopped;
+    int64_t read_at;    /* when the last reading ended, well or badly, or NEVER */
+    bool known;         /* it ended well */
+    bool counts_nodes;  /* the call for the number of nodes is to follow */
+    const char *closed; /* why it would refuse a submission, such as "is stopped"; or NULL */
+    int64_t full_since; /* at its default limit of applications, or 0 */
     int64_t available_mb;
     int64_t available_vcores;
     int64_t unserved_since; /* asks have waited there without a sign of headroom, or NEVER */

@@ -1,7 +1,10 @@
 #include "proxy/core/queue_state.h"
 
+#include <math.h>
+
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
+#include "common/codec/queue_tree.h"
 
 enum {
     FRESH_MS = 2000,
@@ -9,6 +12,8 @@ enum {
     RENEW_MS = 5 * 60 * 1000,
     /* Two rounds of node heartbeats, in which an RM looks at every application that is active. */
     UNSERVED_MS = 2000,
+    DEFAULT_MAXIMUM_APPLICATIONS = 10000,
+    FULL_PATIENCE_MS = 15 * 60 * 1000,
 };
 
 static bool is_older_than(const struct turn *turn, const struct queue_state *queue, int64_t age)
@@ -53,7 +58,7 @@ void queue_state_call(struct application *application, const struct turn *turn, 
 bool queue_state_allows_submission(const struct turn *turn, const struct link *link)
 {
     const struct queue_state *queue = &link->queue;
-    return !queue->stopped && !queue->counts_nodes && queue->known &&
+    return queue->closed == NULL && !queue->counts_nodes && queue->known &&
            !is_older_than(turn, queue, FRESH_MS);
 }
 
@@ -71,7 +76,8 @@ static void take_nodes(const struct turn *turn, struct link *link, const struct 
 static void wait_for_queue(struct application *application, const struct turn *turn,
                            struct link *link)
 {
-    const char *text = arena_format(turn->arena, "queue %s is stopped", application->attempt.queue);
+    const char *text =
+        arena_format(turn->arena, "queue %s %s", application->attempt.queue, link->queue.closed);
     if (!link->down) {
         turn_notice(turn, LOG_LEVEL_WARNING, "subcluster_down",
                     "%s: %s; its asks move to the others",
@@ -80,6 +86,18 @@ static void wait_for_queue(struct application *application, const struct turn *t
     link->down = true;
     alloc_set_string(&link->last_error, text);
     link_back_off(link, turn, state_random(application));
+}
+
+/* No RM shows maximum-applications, but its default follows from the queue's share. A queue that
+ * stays at exactly that number may have another limit, so the wait has an end. */
+static bool is_full(const struct turn *turn, struct queue_state *queue, struct bytes answer)
+{
+    struct leaf_queue leaf;
+    bool at_limit =
+        codec_decode_leaf_queue(turn->arena, answer, &leaf) && leaf.applications > 0 &&
+        (float)leaf.applications == floorf(DEFAULT_MAXIMUM_APPLICATIONS * leaf.guaranteed_share);
+    queue->full_since = at_limit ? queue->full_since ?: turn->now : 0;
+    return at_limit && turn->now - queue->full_since < FULL_PATIENCE_MS;
 }
 
 /* No RM shows whether an unmanaged AM is active. One that is not gets no headroom. */
@@ -121,11 +139,14 @@ void queue_state_take_reply(struct application *application, const struct turn *
     /* An RM that will not tell, or makes the queue on demand, is left to judge the submission. */
     struct queue_info info = {0};
     bool told = !outcome->exception && codec_decode_queue_info(turn->arena, outcome->result, &info);
-    queue->stopped = told && info.stopped;
+    queue->closed = told && info.stopped ? "is stopped" : NULL;
+    if (told && is_full(turn, queue, outcome->result)) {
+        queue->closed = "has as many applications as it takes by default";
+    }
     queue->available_mb = told && !info.stopped ? info.available_mb : 0;
     queue->available_vcores = told && !info.stopped ? info.available_vcores : 0;
     queue->counts_nodes = told && is_stale && link->state == LINK_IDLE;
-    if (queue->stopped && before_submission) {
+    if (queue->closed != NULL && before_submission) {
         wait_for_queue(application, turn, link);
     }
     judge_activity(application, turn, link);

@@ -23,8 +23,8 @@ static const char *obstacle(const struct application *application, const struct 
     if (!subcluster_in(subcluster, outlook->usable)) {
         return "It is drained or not running.";
     }
-    if (link != NULL && link->down && link->queue.stopped) {
-        return "The queue is stopped there.";
+    if (link != NULL && link->down && link->state == LINK_IDLE && link->queue.closed != NULL) {
+        return arena_format(arena, "The queue there %s.", link->queue.closed);
     }
     if (!subcluster_in(subcluster, outlook->up)) {
         return link != NULL && link->last_error != NULL

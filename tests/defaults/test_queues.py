@@ -40,7 +40,7 @@ def test_queue_that_was_stopped_is_used_once_it_runs(federation, cluster, daemon
     job = Job(cluster, daemon, cluster.new_application())
     assert set(job.spread(job.obtain(6))) == {"sc0", "sc2"}
     job.ask(1, on_host("sc1-a"))
-    assert "The queue is stopped there." in explain(daemon, job)
+    assert "The queue there is stopped." in explain(daemon, job)
 
     federation.refresh_queues(cluster.driver, "sc1", {"root.default.state": "RUNNING"})
 
@@ -48,7 +48,25 @@ def test_queue_that_was_stopped_is_used_once_it_runs(federation, cluster, daemon
     job.finish()
 
 
-def test_queue_that_had_too_many_applications_is_used_once_its_rm_has_forgotten(
+def test_queue_at_its_default_limit_of_applications_is_used_once_one_has_ended(
+    federation, cluster, daemon
+):
+    # Its share of 10,000 applications is one.
+    tiny = {"root.default.capacity": 0.015, "root.other.capacity": 99.985}
+    federation.refresh_queues(cluster.driver, "sc1", tiny)
+    other = cluster.submit(Submission(), "sc1")
+    job = Job(cluster, daemon, cluster.new_application())
+    assert set(job.spread(job.obtain(6))) == {"sc0", "sc2"}
+    job.ask(1, on_host("sc1-a"))
+    assert "The queue there has as many applications as it takes" in explain(daemon, job)
+
+    cluster.clients["sc1"].kill(other)
+
+    job.collect()
+    job.finish()
+
+
+def test_queue_that_refused_at_a_limit_of_its_own_is_used_once_its_rm_has_forgotten(
     federation, cluster, daemon
 ):
     federation.refresh_queues(cluster.driver, "sc2", {"root.default.maximum-applications": 1})

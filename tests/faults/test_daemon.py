@@ -59,24 +59,6 @@ def test_lost_journal_costs_no_container_and_no_completion(daemon, job, lose):
     job.finish(completed=[ending, tasks["sc0"], tasks["sc2"]])
 
 
-def test_lost_journal_costs_no_container_if_the_rms_restart_too(federation, cluster, daemon, job):
-    tasks = job.run_everywhere()
-    job.am.heartbeat()
-
-    daemon.kill()
-    delete_folder(daemon)
-    for name in ("sc0", "sc1"):
-        federation.subclusters[name].crash_rm()
-    federation.start(cluster)
-    daemon.start()
-
-    job.run_everywhere()
-    assert all(map(job.is_running, tasks.values()))
-    job.release(tasks["sc0"])
-    job.release(tasks["sc1"])
-    job.finish(completed=[tasks["sc0"], tasks["sc1"]])
-
-
 @pytest.mark.parametrize(
     ("end", "holds_ports"), [(Daemon.kill, False), (Daemon.stop, True)], ids=["kill", "systemd"]
 )

@@ -1,5 +1,6 @@
 """ResourceManagers that restart, fail over or freeze. The AM sees no exception in any of it."""
 
+import shutil
 import signal
 
 from rig.job import Job
@@ -103,3 +104,21 @@ def test_updated_tracking_url_outlasts_a_restart_of_home(federation, cluster, da
     assert "rm_restarted" in daemon.log()
     assert shown() == "http://localhost/new"
     job.finish()
+
+
+def test_lost_journal_costs_no_container_if_the_rms_restart_too(federation, cluster, daemon, job):
+    tasks = job.run_everywhere()
+    job.am.heartbeat()
+
+    daemon.kill()
+    shutil.rmtree(daemon.state_dir)
+    for name in ("sc0", "sc1"):
+        federation.subclusters[name].crash_rm()
+    federation.start(cluster)
+    daemon.start()
+
+    job.run_everywhere()
+    assert all(map(job.is_running, tasks.values()))
+    job.release(tasks["sc0"])
+    job.release(tasks["sc1"])
+    job.finish(completed=[tasks["sc0"], tasks["sc1"]])
