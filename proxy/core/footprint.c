@@ -53,6 +53,11 @@ size_t footprint_of_key(bool is_steered)
            (is_steered ? sizeof(struct course) + TABLE_ITEM + OBSTACLE : 0);
 }
 
+size_t footprint_of_row_table(void)
+{
+    return ROW_TABLE;
+}
+
 static size_t size_of_shares(size_t count)
 {
     return count * (sizeof(struct share) + QUEUE_ITEM);

@@ -9,8 +9,10 @@
 size_t footprint_of_object(const struct outlook *outlook, const struct stored *object,
                            size_t record_size);
 
-/* These are for objects that are yet to be made. A key's shares come on top. */
+/* These are for objects that are yet to be made. A key's shares come on top, and so does its table
+ * of hosts and racks if it has any. */
 size_t footprint_of_key(bool is_steered);
+size_t footprint_of_row_table(void);
 size_t footprint_of_shares(const struct outlook *outlook, int32_t containers);
 size_t footprint_of_row(const struct outlook *outlook, const char *name);
 size_t footprint_of_blacklisted(const struct outlook *outlook, const char *name);

@@ -32,6 +32,15 @@ static void add_shape(struct growth *growth, const struct ask *ask, const struct
     }
 }
 
+/* The hosts and racks of a key mostly come together. True if the last one was of this ask's key. */
+static bool repeats_key(struct growth *growth, const struct ask *ask)
+{
+    struct key_id id = key_id_of(ask);
+    bool is_same = memcmp(&growth->last_located, &id, sizeof(id)) == 0;
+    growth->last_located = id;
+    return is_same;
+}
+
 void growth_add_ask(struct growth *growth, const struct demand *demand,
                     const struct outlook *outlook, const struct ask *ask)
 {
@@ -45,6 +54,8 @@ void growth_add_ask(struct growth *growth, const struct demand *demand,
                                      footprint_of_shares(outlook, row ? row->want : 0));
     } else if (row == NULL) {
         growth->rows++;
+        bool begins_table = (key == NULL || key->rows == NULL) && !repeats_key(growth, ask);
+        growth->memory += begins_table ? footprint_of_row_table() : 0;
         /* A steered row may pass through to the ledger. */
         growth->memory += (1 + demand->of_wishes) * footprint_of_row(outlook, ask->resource_name);
     }

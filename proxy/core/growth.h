@@ -12,8 +12,9 @@ struct growth {
     size_t memory; /* of the budget, for all of these but the containers */
     size_t blacklisted;
     size_t errand_bytes;
-    size_t containers;        /* that an adopted attempt names, and that are not known */
-    struct new_key *new_keys; /* those whose ANY is counted */
+    size_t containers;          /* that an adopted attempt names, and that are not known */
+    struct new_key *new_keys;   /* those whose ANY is counted */
+    struct key_id last_located; /* the key of the last new host or rack */
     struct shape *last_shape;
     size_t shape_bytes; /* of that one */
     struct arena arena;

@@ -21,7 +21,7 @@ enum {
 /* In tenths of a microsecond. A plan that has cost more leaves the other keys' rows as they are,
  * and the next begins with those. */
 enum {
-    MAX_PLAN_COST = 200000,
+    MAX_PLAN_COST = 150000,
     COST_OF_KEY = 15,
     COST_OF_PICK = 40,
     COST_OF_TAG = 15, /* of a pick */
