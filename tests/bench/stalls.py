@@ -178,7 +178,7 @@ def retry(node: Node, am: Am) -> None:
 def life_of_a_large_application(node: Node) -> None:
     """Its keys see a preview, a new placement, an RM's restart and the next attempt."""
     am, admin = node.start_am(), Admin.of(node.daemon)
-    names = [machine.host for machine in sizes.machines(200_000 // node.scale)]
+    names = [f"gone-{number:07}.example.org" for number in range(200_000 // node.scale)]
     with node.watched():
         sizes.allocate(am, keys(450_000 // node.scale))
         sizes.allocate(am, encode("allocate_request", {"blacklist": {"additions": names}}))
