@@ -186,15 +186,25 @@ struct bytes codec_encode_priority_request(struct arena *arena, const struct pri
     return encoder_pack(arena, &message.base);
 }
 
-/* Of a ContainerReport only the first field is read, so it passes for an Envelope. */
-static struct container_id decode_listed_container(struct decoder *decoder, struct bytes encoded)
+static struct container decode_listed_container(struct decoder *decoder, struct bytes encoded)
 {
-    return decode_container_id(decoder, decode_envelope(decoder, encoded));
+    const Yarn__ContainerReport *message = UNPACK(decoder, container_report, encoded);
+    struct node_id node = decode_node_id(decoder, GET(message, node));
+    return (struct container){
+        .id = decode_container_id(decoder, GET(message, id)),
+        .host = node.host,
+        .port = node.port,
+        .priority = decode_number(decoder, GET(message, priority)),
+    };
 }
 
-static struct bytes encode_listed_container(struct arena *arena, const struct container_id *id)
+static struct bytes encode_listed_container(struct arena *arena, const struct container *in)
 {
-    return encode_envelope(arena, encode_container_id(arena, id));
+    Yarn__ContainerReport message = YARN__CONTAINER_REPORT__INIT;
+    PUT_BYTES(message, id, encode_container_id(arena, &in->id));
+    PUT_BYTES(message, node, encode_node_id(arena, in->host, in->port));
+    PUT_BYTES(message, priority, encode_number(arena, in->priority));
+    return encoder_pack(arena, &message.base);
 }
 
 static struct container_listing decode_container_listing(struct decoder *decoder,
@@ -202,14 +212,14 @@ static struct container_listing decode_container_listing(struct decoder *decoder
 {
     const Yarn__List *message = UNPACK(decoder, list, encoded);
     struct container_listing out = {0};
-    GET_EACH(decoder, message, items, decode_listed_container, out.ids);
+    GET_EACH(decoder, message, items, decode_listed_container, out.containers);
     return out;
 }
 
 struct bytes codec_encode_container_listing(struct arena *arena, const struct container_listing *in)
 {
     Yarn__List message = YARN__LIST__INIT;
-    PUT_EACH(arena, message, items, encode_listed_container, in->ids);
+    PUT_EACH(arena, message, items, encode_listed_container, in->containers);
     return encoder_pack(arena, &message.base);
 }
 

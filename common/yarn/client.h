@@ -108,9 +108,9 @@ struct cluster_metrics {
     int32_t active_nodes;
 };
 
-/* The answer to getContainers. */
+/* The answer to getContainers. Each has only its id, its node and its priority. */
 struct container_listing {
-    container_id_array ids;
+    container_array containers;
 };
 
 /* The argument of moveApplicationAcrossQueues. */

@@ -242,6 +242,7 @@ static bool is_registered(const struct application *application, const struct tu
 {
     const struct link *home = application->links[application->view->home];
     if (application->policy == NULL || home->state != LINK_READY ||
+        succession_lacks_listing(application) ||
         !(home->answered || home->failures > 0 || home->down)) {
         return false;
     }

@@ -406,6 +406,7 @@ void application_step(struct application *application, const struct event *event
     application->wishes.census = NULL;
     steering_note_wants(application, turn);
     cluster_figures_note_wants(application, turn);
+    succession_clear_blacklists(application, turn);
     out->inventory_wanted |= application->racks_unknown;
     out->inventory_urgent |= application->racks_unknown;
 

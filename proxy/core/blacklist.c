@@ -140,6 +140,13 @@ struct stored *blacklist_restore(struct blacklist *blacklist, const char *name, 
     return &entry->stored;
 }
 
+void blacklist_doubt(struct blacklist *blacklist, const char *name, int subcluster)
+{
+    struct blacklist_entry *entry = entry_of(blacklist, name);
+    entry->unsure |= subcluster_bit(subcluster);
+    settle(blacklist, entry);
+}
+
 static void change(struct blacklist *blacklist, struct blacklist_entry *entry, bool listed)
 {
     if (entry != NULL) {

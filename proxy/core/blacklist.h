@@ -53,6 +53,9 @@ void blacklist_free(struct blacklist *blacklist);
 struct stored *blacklist_restore(struct blacklist *blacklist, const char *name, bool listed,
                                  subcluster_set linked);
 
+/* The RM may list this host or rack, though it was not told to. It is told what holds. */
+void blacklist_doubt(struct blacklist *blacklist, const char *name, int subcluster);
+
 /* True if the AM has listed this host or rack. */
 bool blacklist_has(const struct blacklist *blacklist, const char *name);
 

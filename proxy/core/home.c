@@ -90,6 +90,12 @@ void home_advance(struct application *application, const struct turn *turn, stru
         link_call(link, turn, (struct rm_call){.method = METHOD_NEW_APPLICATION});
     } else if (link->state == LINK_INQUIRING) {
         call_for_report(application, turn, link);
+    } else if (link->state == LINK_READY && succession_lacks_listing(application)) {
+        struct attempt_id id = {application->id, attempt->number};
+        link_call(link, turn,
+                  (struct rm_call){.method = METHOD_CONTAINERS,
+                                   .argument = codec_encode_attempt_request(turn->arena, id),
+                                   .user = attempt->user});
     } else if (link->state == LINK_READY) {
         /* Register waits for home's first reply, and an AM that waits sends no heartbeat. */
         link->due |= attempt->phase == PHASE_REGISTERING && !link->answered && link->failures == 0;
@@ -162,6 +168,8 @@ static void take_already_registered(struct application *application, const struc
     attempt->adopted = true;
     attempt->resumed |= attempt->number == 1;
     link->taking_over = true;
+    link->replay_taken = false;
+    link->blacklist_unknown = true;
     changes_touch(&application->changes, &attempt->stored);
     link_enter(link, &application->changes, LINK_INQUIRING);
 }
@@ -274,6 +282,22 @@ static bool take_report(struct application *application, const struct turn *turn
     return true;
 }
 
+static bool take_containers(struct application *application, const struct turn *turn,
+                            struct link *link, const struct outcome *outcome)
+{
+    struct container_listing listing;
+    if (outcome_is_transient(outcome)) {
+        return false;
+    }
+    if (!outcome->exception &&
+        codec_decode_container_listing(turn->arena, outcome->result, &listing)) {
+        intake_listing(application, turn, link, listing.containers);
+    }
+    link->containers_listed = true;
+    link->silent_since = NEVER;
+    return true;
+}
+
 static bool take_finish(struct application *application, const struct turn *turn, struct link *link,
                         const struct outcome *outcome)
 {
@@ -302,6 +326,8 @@ static bool take_reply(struct application *application, const struct turn *turn,
         return take_maximum(application, turn, link, outcome);
     case METHOD_REPORT:
         return take_report(application, turn, link, outcome);
+    case METHOD_CONTAINERS:
+        return take_containers(application, turn, link, outcome);
     case METHOD_FINISH:
         return take_finish(application, turn, link, outcome);
     default:

@@ -172,6 +172,21 @@ static bool take_running(struct application *application, const struct link *lin
     return is_news;
 }
 
+/* The RM has shown where a container that is booked runs. */
+static void note_place(struct application *application, const struct turn *turn,
+                       const struct link *link, const struct container *container)
+{
+    struct grant *grant = grants_find(&application->grants, link->subcluster, container->id);
+    if (drop_guesses(application, link, container->id) == GUESS_RELEASED) {
+        grants_release(&application->grants, grant);
+    }
+    if (grant->origin == NULL) {
+        struct origin origin = origin_of(turn->view, link->subcluster, container, NULL);
+        grant->origin = origin_clone(&origin);
+        changes_touch(&application->changes, &grant->stored);
+    }
+}
+
 static container_array take_all_running(struct application *application, const struct turn *turn,
                                         const struct link *link, container_array running)
 {
@@ -180,16 +195,7 @@ static container_array take_all_running(struct application *application, const s
         if (take_running(application, link, &running.items[i])) {
             *ARRAY_PUSH(turn->arena, given) = running.items[i];
         }
-        struct grant *grant =
-            grants_find(&application->grants, link->subcluster, running.items[i].id);
-        if (drop_guesses(application, link, running.items[i].id) == GUESS_RELEASED) {
-            grants_release(&application->grants, grant);
-        }
-        if (grant->origin == NULL) {
-            struct origin origin = origin_of(turn->view, link->subcluster, &running.items[i], NULL);
-            grant->origin = origin_clone(&origin);
-            changes_touch(&application->changes, &grant->stored);
-        }
+        note_place(application, turn, link, &running.items[i]);
     }
     return given;
 }
@@ -324,7 +330,7 @@ void intake_reply(struct application *application, const struct turn *turn, stru
 {
     struct allocate_response news = {.updated_nodes = reply->updated_nodes};
     bool is_home = state_is_home(application, link);
-    bool is_replay = is_home || reply->response_id == 0;
+    bool is_replay = is_home ? !link->replay_taken : reply->response_id == 0;
     take_figures(application, link, reply);
     bearings_note_reply(turn, link->subcluster, reply);
     take_nm_tokens(application, turn, link, reply->nm_tokens);
@@ -350,8 +356,8 @@ void intake_reply(struct application *application, const struct turn *turn, stru
     } else {
         take_uam_token(application, turn, link, &reply->amrm_token);
     }
-    if (link->taking_over && (is_home || !is_replay)) {
-        link->taking_over = false;
+    if (link->taking_over) {
+        link->taking_over = link->replay_taken = is_replay;
         changes_touch(&application->changes, &link->stored);
     }
     if (application->attempt.phase != PHASE_RETIRED) {
@@ -445,16 +451,34 @@ void intake_registration(struct application *application, const struct turn *tur
     }
 }
 
-void intake_listing(struct application *application, const struct link *link,
-                    container_id_array ids)
+void intake_listing(struct application *application, const struct turn *turn,
+                    const struct link *link, container_array running)
 {
-    for (size_t i = 0; i < ids.count; i++) {
-        struct grant *grant = grants_find(&application->grants, link->subcluster, ids.items[i]);
+    /* Home lists the AM's own container too, which is the attempt's first. */
+    const struct container *own = NULL;
+    for (size_t i = 0; i < running.count && state_is_home(application, link); i++) {
+        const struct container *container = &running.items[i];
+        if (container->id.attempt.number == application->attempt.number &&
+            (own == NULL || container->id.number < own->id.number)) {
+            own = container;
+        }
+    }
+    for (size_t i = 0; i < running.count; i++) {
+        const struct container *container = &running.items[i];
+        if (container == own) {
+            continue;
+        }
+        struct grant *grant = grants_find(&application->grants, link->subcluster, container->id);
         if (grant == NULL) {
-            grants_add(&application->grants, link->subcluster, ids.items[i], GRANT_DELIVERED);
-        } else {
+            grant =
+                grants_add(&application->grants, link->subcluster, container->id, GRANT_DELIVERED);
+        } else if (grant->state == GRANT_DISOWNED && grant->origin == NULL) {
             grants_set_state(&application->grants, grant, GRANT_DELIVERED);
         }
+        if (!is_from_earlier_attempt(application, link, container->id)) {
+            claim_id(application, container->id);
+        }
+        note_place(application, turn, link, container);
     }
 }
 

@@ -12,10 +12,10 @@ void intake_reply(struct application *application, const struct turn *turn, stru
 void intake_registration(struct application *application, const struct turn *turn,
                          struct link *link, const struct register_response *response);
 
-/* Books the containers of an unmanaged AM that cannot be taken over as the AM's, so that it hears
- * of their end. */
-void intake_listing(struct application *application, const struct link *link,
-                    container_id_array ids);
+/* Books what getContainers lists as a resumed AM's: at home, so that rules count them, and at an
+ * unmanaged AM that cannot be taken over, so that the AM hears of their end. */
+void intake_listing(struct application *application, const struct turn *turn,
+                    const struct link *link, container_array running);
 
 /* The RM has restarted, and so forgotten the containers that were never launched. */
 void intake_restart(struct application *application, struct link *link);

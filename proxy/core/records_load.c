@@ -112,6 +112,8 @@ static struct stored *load_link(struct loader *loader, const void *value)
     load_token(&link->offered, in->offered);
     link->taking_over = in->taking_over;
     link->outdated = in->outdated & (OUTDATED_QUEUE | OUTDATED_PRIORITY);
+    link->blacklist_unknown = in->blacklist_unknown;
+    link->replay_taken = in->replay_taken;
     link->ignores_cores = in->ignores_cores;
     link->response_id = in->response_id;
     link->nodes = in->nodes;

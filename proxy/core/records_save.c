@@ -104,6 +104,8 @@ static struct bytes save_link(const struct saver *saver, const void *object)
     out.has_taking_over = out.taking_over = link->taking_over;
     out.has_outdated = link->outdated != 0;
     out.outdated = link->outdated;
+    out.has_blacklist_unknown = out.blacklist_unknown = link->blacklist_unknown;
+    out.has_replay_taken = out.replay_taken = link->replay_taken;
     out.has_ignores_cores = out.ignores_cores = link->ignores_cores;
     out.response_id = link->response_id;
     out.nodes = link->nodes;

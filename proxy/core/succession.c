@@ -196,3 +196,34 @@ void succession_confirm(struct application *application, const struct turn *turn
     }
     application->suspect = application->doubted_at != NEVER;
 }
+
+bool succession_lacks_listing(const struct application *application)
+{
+    const struct link *home = application->links[application->view->home];
+    return application->attempt.resumed && application->attempt.phase == PHASE_REGISTERING &&
+           !home->containers_listed;
+}
+
+void succession_clear_blacklists(struct application *application, const struct turn *turn)
+{
+    const struct inventory *inventory = turn->view->inventory;
+    FOR_EACH_SUBCLUSTER (s, application->attempt.phase == PHASE_RUNNING ? application->linked : 0) {
+        struct link *link = application->links[s];
+        if (!link->blacklist_unknown || link->state != LINK_READY) {
+            continue;
+        }
+        if (!subcluster_in(s, inventory_current(inventory))) {
+            turn->update->inventory_wanted |= subcluster_bit(s);
+            continue;
+        }
+        size_t count;
+        const struct machine *machines = inventory_machines(inventory, s, &count);
+        for (size_t i = 0; i < count; i++) {
+            blacklist_doubt(&application->blacklist, machines[i].host, s);
+            blacklist_doubt(&application->blacklist, machines[i].rack, s);
+        }
+        link->blacklist_unknown = false;
+        changes_touch(&application->changes, &link->stored);
+        return; /* The next step takes the next sub-cluster. */
+    }
+}

@@ -31,6 +31,13 @@ bool succession_may_speak(struct application *application, const struct turn *tu
 void succession_follow_report(struct application *application, const struct turn *turn,
                               const struct report *report);
 
+/* True while a resumed AM's register waits for home to list where its containers run. */
+bool succession_lacks_listing(const struct application *application);
+
+/* An RM keeps the blacklist that another daemon gave it, and no call shows the names. So once its
+ * nodes are listed, it is told of each host and rack. It comes late in a step. */
+void succession_clear_blacklists(struct application *application, const struct turn *turn);
+
 /* Home's latest reply has shown that the attempt is still the present one. That ends a doubt which
  * arose before the call was made. */
 void succession_confirm(struct application *application, const struct turn *turn);

@@ -250,6 +250,7 @@ static void take_recorded_token(struct application *application, const struct tu
     }
     if ((link->taking_over || !has_token) && link->token_doubts == 0 && !is_ending(application) &&
         link->token.token.identifier.size > 0) {
+        link->blacklist_unknown = true;
         turn_notice(turn, LOG_LEVEL_INFO, "uam_shared", "the unmanaged AM at %s is taken over",
                     turn_subcluster_name(turn, link->subcluster));
         link->outdated |= report->priority != application->attempt.priority ? OUTDATED_PRIORITY : 0;
@@ -400,7 +401,7 @@ static bool take_containers(struct application *application, const struct turn *
     }
     if (!outcome->exception &&
         codec_decode_container_listing(turn->arena, outcome->result, &listing)) {
-        intake_listing(application, link, listing.ids);
+        intake_listing(application, turn, link, listing.containers);
     }
     link->taking_over = false;
     enter(application, link, LINK_KILLING);

@@ -21,6 +21,8 @@ static const uint64_t rare_seeds[] = {
     74517, /* a stray registration arrives while the daemon restarts */
     87006, /* home's report fails while register waits for a secondary */
     88767, /* an attempt is skipped while a secondary still has a blacklist */
+    6118,  /* the daemon crashes before it has booked what home had granted to its predecessor */
+    31909, /* home is back from an outage when an AM resumes after a lost journal */
 };
 
 struct options {

@@ -124,7 +124,7 @@ static struct rule draw_rule(const struct scenario *scenario, struct dice *dice)
     rule.kind = dice_chance(dice, 65) ? RULE_SPREAD : RULE_GATHER;
     rule.scope = dice_roll(dice, SCOPE_HOST, SCOPE_SUBCLUSTER);
     rule.others = rule.kind == RULE_SPREAD && dice_chance(dice, 50) ? dice_roll(dice, 1, 4) : 0;
-    rule.required = dice_chance(dice, 70) && scenario->faults[FAULT_JOURNAL_LOSS] == 0;
+    rule.required = dice_chance(dice, 70);
     rule.delay_ms = dice_roll(dice, 0, LONGEST_DELAY);
     if (scenario->jobs[0].am.style == AM_MAPREDUCE && dice_chance(dice, 60)) {
         rule.role.has_priority = true;
@@ -290,8 +290,6 @@ void scenario_draw(struct scenario *scenario, uint64_t seed, struct dice *dice, 
     for (int j = 0; j < scenario->job_count; j++) {
         struct job_traits *job = &scenario->jobs[j];
         job->placement = scenario->placement;
-        /* No call shows an RM's blacklist, so a daemon that takes over cannot clear it. */
-        job->am.blacklists &= scenario->daemon_count == 1 && !scenario->faults[FAULT_JOURNAL_LOSS];
         if (job->am.style <= AM_REQUEST_IDS && dice_chance(dice, 30)) {
             draw_request(scenario, job, !for_weights && !scenario->stays_unlisted, dice, arena);
         }

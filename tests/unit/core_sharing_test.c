@@ -258,7 +258,7 @@ TEST(the_am_hears_of_the_containers_of_an_unmanaged_am_that_cannot_be_taken_over
     struct report report = unmanaged_report(talk);
     struct seal_key other_key = {"another"};
     talk->view.seal_key = &other_key;
-    struct container_listing listing = {LIST(struct container_id, old_container(talk, 1).id)};
+    struct container_listing listing = {LIST(struct container, old_container(talk, 1))};
 
     rm_reports(talk, EAST, report);
     rm_is_called(talk, EAST, METHOD_CONTAINERS);

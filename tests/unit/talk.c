@@ -137,15 +137,16 @@ static void step(struct talk *talk, struct event event)
     }
 }
 
-/* Most tests are not about these calls: a secondary's figures, and the report that home is asked
- * for now and then after it has answered a heartbeat. */
+/* Most tests are not about these calls: a secondary's figures, home's containers, and the report
+ * that home is asked for now and then after it has answered a heartbeat. */
 static void answer_routine_call(struct talk *talk, int subcluster, const struct event *cause)
 {
     enum method method = talk->calls[subcluster].method;
     if (!talk->calling[subcluster] || talk->answers_all_calls) {
         return;
     }
-    if (method == METHOD_QUEUE_INFO || method == METHOD_CLUSTER_METRICS) {
+    if (method == METHOD_QUEUE_INFO || method == METHOD_CLUSTER_METRICS ||
+        (method == METHOD_CONTAINERS && subcluster == HOME)) {
         rm_returns(talk, subcluster, (struct bytes){0});
     } else if (method == METHOD_REPORT && subcluster == HOME && cause->kind == EVENT_RM_REPLY &&
                cause->subcluster == HOME && talk->home_took_allocate) {

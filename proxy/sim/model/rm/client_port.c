@@ -155,7 +155,8 @@ static struct outcome serve_containers(const struct call *call)
     struct container_listing listing = {0};
     for (const struct held_container *container = application->containers; container != NULL;
          container = container->hh.next) {
-        *ARRAY_PUSH(call->arena, listing.ids) = containers_id(application, container);
+        *ARRAY_PUSH(call->arena, listing.containers) =
+            containers_record(application, container, call->arena);
     }
     return (struct outcome){.result = codec_encode_container_listing(call->arena, &listing)};
 }
