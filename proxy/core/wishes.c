@@ -33,10 +33,18 @@ static bool is_plain(const struct application *application, const struct key *ke
            demand_find_key(&application->wishes.demand, key->id) == NULL;
 }
 
+/* The ledger's first key, or NULL if none wants anything. An earlier attempt may have left many. */
+static struct key *keys_in_use(const struct application *application)
+{
+    const struct demand *asked = &application->ledger.demand;
+    bool wants = asked->need > 0 || asked->located > 0 || application->grants.undelivered != NULL;
+    return wants ? asked->keys : NULL;
+}
+
 static bool has_too_many_plain_rows(const struct application *application)
 {
     size_t rows = 0;
-    for (const struct key *key = application->ledger.demand.keys;
+    for (const struct key *key = keys_in_use(application);
          key != NULL && rows <= MAX_ROWS_TAKEN_OVER; key = key->hh.next) {
         rows += is_plain(application, key) ? ROWS_IN_A_KEY + HASH_COUNT(key->rows) : 0;
     }
@@ -81,7 +89,7 @@ bool wishes_follow_policy(struct application *application, const struct turn *tu
 void wishes_take_over(struct application *application)
 {
     struct demand *wished = &application->wishes.demand;
-    for (struct key *key = application->ledger.demand.keys; key != NULL; key = key->hh.next) {
+    for (struct key *key = keys_in_use(application); key != NULL; key = key->hh.next) {
         if (!is_plain(application, key)) {
             continue;
         }
