@@ -29,7 +29,10 @@ static void split(struct demand *demand, const struct outlook *outlook, struct r
     if (row_is_any(row)) {
         key->moved |= shares_sum(key, key->open & outlook->down) > 0;
         key->stalled = 0;
-        shares_reset(key);
+        /* A key that moves holds its old shares too, until their RMs have heard. */
+        if (!outlook->lacks_memory) {
+            shares_reset(key);
+        }
     }
     review(demand, outlook, row);
 }

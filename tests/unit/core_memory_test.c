@@ -146,6 +146,37 @@ TEST(a_change_to_broadcast_widens_no_key_of_an_application_that_is_past_its_part
     talk_end(talk);
 }
 
+TEST(past_its_part_an_application_moves_only_the_keys_whose_sub_cluster_is_gone)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    is_taken(talk, keys(0, KEYS, 1));
+    int64_t at_west = status_of(talk).links.items[WEST].pending;
+    others_take_all(talk);
+
+    talk->view.active &= ~subcluster_bit(WEST);
+    talk->view.generation++;
+    am_allocates(talk, REQUEST(0));
+    int64_t zeros = 0;
+    for (int ms = 0; ms < LONG_ENOUGH_MS; ms++) {
+        for (int s = 0; s < TALK_RMS; s++) {
+            if (talk->calling[s] && talk->calls[s].method == METHOD_ALLOCATE) {
+                struct allocate_request call = rm_hears(talk, s);
+                for (size_t i = 0; i < call.asks.count; i++) {
+                    zeros += call.asks.items[i].containers == 0 && s != WEST;
+                }
+                rm_replies(talk, s, RESPONSE(0));
+            }
+        }
+        time_passes(talk, 1);
+    }
+
+    CHECK(at_west > 0);
+    CHECK_INT(zeros, 0);
+    CHECK_INT(status_of(talk).links.items[WEST].pending, 0);
+    CHECK_INT(status_of(talk).pending, KEYS);
+    talk_end(talk);
+}
+
 TEST(a_flood_of_news_reaches_the_am_whole_over_several_answers)
 {
     enum { UPDATES = 30000 };
