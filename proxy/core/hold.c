@@ -90,6 +90,14 @@ bool hold_take(struct demand *demand, struct key *key, const struct container *c
     return true;
 }
 
+bool hold_bars_host(const struct row *row)
+{
+    const struct key *key = row->key;
+    const struct machine *listed =
+        needs_rack(key, row) ? as_listed(key->demand->view, row->name) : NULL;
+    return listed != NULL && if_needed(demand_find_row(key->demand, key, listed->rack)) == NULL;
+}
+
 bool hold_lacks_rack(const struct hold *hold)
 {
     return hold->rack == NULL && needs_rack(hold->key, hold->host);

@@ -12,6 +12,9 @@ struct key *hold_find_key(const struct demand *demand, const struct container *c
 bool hold_take(struct demand *demand, struct key *key, const struct container *container,
                struct hold *hold);
 
+/* True for a host's row that no grant can meet, as the row of its rack is spent. */
+bool hold_bars_host(const struct row *row);
+
 /* A grant does not name its rack. True if the key is strict, and the hold has no rack's row. */
 bool hold_lacks_rack(const struct hold *hold);
 

@@ -3,6 +3,7 @@
 #include "common/base/alloc.h"
 #include "policies/patterns.h"
 #include "policies/picker.h"
+#include "proxy/core/hold.h"
 #include "proxy/core/limits.h"
 #include "proxy/core/rewrite.h"
 #include "proxy/core/wishes.h"
@@ -313,7 +314,7 @@ static struct picker_answer pick(struct plan *plan, struct key *key,
     };
     for (const struct row *row = key->rows; row && question.wishes.count < STEERED_ROWS_AT_ONCE;
          row = row->hh.next) {
-        if (row_need(row) > 0) {
+        if (row_need(row) > 0 && !hold_bars_host(row)) {
             *ARRAY_PUSH(turn->arena, question.wishes) = demand_ask_of(row, row_need(row));
         }
     }

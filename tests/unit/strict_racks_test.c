@@ -149,3 +149,33 @@ TEST(a_strict_host_is_not_delivered_once_its_racks_count_is_spent)
     check_east_gets_back(talk, 2);
     talk_end_unlisted(talk);
 }
+
+TEST(steering_does_not_pick_a_strict_host_whose_racks_count_is_spent)
+{
+    struct policy policy = talk_policy();
+    policy.placement = &(struct placement){.packing = PACKING_PACK};
+    struct talk *talk = talk_begin_joined(policy);
+    struct inventory *inventory = inventory_create(&talk->view.hash_key);
+    talk->view.inventory = inventory;
+    topology_learn_host(talk->topology, "a", "/r1", EAST);
+    topology_learn_host(talk->topology, "b", "/r1", EAST);
+    node_report_array nodes =
+        LIST(struct node_report,
+             {.host = "a", .rack = "/r1", .capability = {8192, 8}, .state = NODE_RUNNING},
+             {.host = "b", .rack = "/r1", .capability = {8192, 8}, .state = NODE_RUNNING});
+    for (int s = 0; s < TALK_RMS; s++) {
+        inventory_put(inventory, s, s == EAST ? nodes : (node_report_array){0});
+    }
+    quiet_heartbeat(
+        talk, REQUEST(.asks = ASKS(row("a", 1), row("b", 1), strict(row("/r1", 1)), row("gone", 1),
+                                   strict(row("/striped", 1)), strict(row("*", 2)))));
+    CHECK_INT(east_grants(talk, "a", 1), 1);
+
+    for (int beat = 0; beat < 5; beat++) {
+        am_allocates(talk, REQUEST(0));
+        CHECK(count_of(rm_hears(talk, EAST), "*") <= 0);
+        rms_have_no_news(talk);
+        am_hears(talk);
+    }
+    talk_end_unlisted(talk);
+}
