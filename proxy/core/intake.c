@@ -41,7 +41,8 @@ static void take_grant(struct application *application, const struct turn *turn,
     } else if (known != NULL) {
         /* A repeated reply, or a container that a registration has listed. */
         ledger_spurn_grant(&application->ledger, s, container);
-    } else if (link->taking_over && is_replay && application->attempt.phase != PHASE_RETIRED) {
+    } else if (link->taking_over && is_replay &&
+               (application->attempt.resumed || state_is_home(application, link))) {
         /* The reply is from before the adoption, so the AM may be running it. */
         claim_id(application, container->id);
         grants_add(&application->grants, s, container->id, GRANT_DELIVERED);

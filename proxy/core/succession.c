@@ -53,8 +53,11 @@ static void leave_exchange(struct application *application, struct link *link,
  * this node has asked or blacklisted there is still to be withdrawn. */
 static void take_over(struct application *application, struct link *link)
 {
+    bool misses_reply = link->request.size > 0;
     exchange_resynchronise(application, link);
     leave_exchange(application, link, LINK_INQUIRING);
+    /* A link that registers with a response id fetches the RM's last reply. */
+    link->response_id = misses_reply;
     if (link->offered.token.identifier.size > 0) {
         kept_token_set(&link->token, &link->offered.token);
     }

@@ -180,6 +180,10 @@ void containers_note_reply(const struct message *reply, const struct allocate_re
     bool is_for_lost_daemon = reply->sent_at <= checks->journal_lost_at;
     if (reply->method == METHOD_REGISTER) {
         rm->tokens_repeat |= ++rm->registrations > 1;
+        if (reply->sent_at < rm->registered_at && (checks->has_moved || checks->lost_journal)) {
+            /* What a predecessor has asked for is granted even to the call with the id 0. */
+            note_stray_call(job, reply->subcluster);
+        }
         checks->registration_lost |= outcome_is(&reply->outcome, EXCEPTION_INVALID_MASTER_REQUEST);
         rm->registered_at = reply->outcome.exception ? rm->registered_at : job->world->now;
     } else if (reply->sent_at < rm->registered_at || is_for_lost_daemon) {
