@@ -471,8 +471,7 @@ void intake_listing(struct application *application, const struct turn *turn,
         }
         struct grant *grant = grants_find(&application->grants, link->subcluster, container->id);
         if (grant == NULL) {
-            grant =
-                grants_add(&application->grants, link->subcluster, container->id, GRANT_DELIVERED);
+            grants_add(&application->grants, link->subcluster, container->id, GRANT_DELIVERED);
         } else if (grant->state == GRANT_DISOWNED && grant->origin == NULL) {
             grants_set_state(&application->grants, grant, GRANT_DELIVERED);
         }
