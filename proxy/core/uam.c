@@ -143,6 +143,10 @@ static void reconsider(struct application *application, const struct turn *turn,
     if (is_ending(application)) {
         if (link->state == LINK_READY || link->state == LINK_REGISTERING) {
             enter(application, link, link->state == LINK_READY ? LINK_FINISHING : LINK_INQUIRING);
+        } else if (link->state == LINK_IDLE && link->submitted) {
+            /* A submission that was given up on may have arrived since the RM was last asked. */
+            link->submitted = false;
+            enter(application, link, LINK_INQUIRING);
         }
     } else if (needs_submission(application, link) && turn->now >= link->next_call_at &&
                queue_state_allows_submission(turn, link)) {

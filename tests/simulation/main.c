@@ -19,6 +19,7 @@ static const uint64_t rare_seeds[] = {
     53165, /* a journal is lost between a later attempt's register and its first allocate */
     53920, /* after a lost journal, the RM's last reply has a container that has ended since */
     74517, /* a stray registration arrives while the daemon restarts */
+    83539, /* a submission reaches its RM after the RM has said that it knows of none */
     87006, /* home's report fails while register waits for a secondary */
     88767, /* an attempt is skipped while a secondary still has a blacklist */
     6118,  /* the daemon crashes before it has booked what home had granted to its predecessor */
