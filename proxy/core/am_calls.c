@@ -131,10 +131,8 @@ static void take_allocate(struct application *application, const struct turn *tu
     if (!heartbeat_read(turn, event->argument, &request, &error)) {
         refuse(turn, admission_bad_argument(turn, event->method, error.message));
     } else if (attempt->phase < PHASE_RUNNING) {
-        if (attempt->phase == PHASE_UNREGISTERED && attempt->user == NULL &&
-            (request.response_id > 0 || attempt->number > 1)) {
-            /* It has been answered before, by a daemon whose journal is lost. A first attempt
-             * that has only registered has nothing to lose. */
+        if (attempt->phase == PHASE_UNREGISTERED && attempt->user == NULL) {
+            /* It has registered before, with a daemon whose journal is lost. */
             state_link(application, turn->view->home);
             attempt->adopted = attempt->resumed = true;
             changes_touch(&application->changes, &attempt->stored);

@@ -357,6 +357,7 @@ void ledger_spurn_grant(struct ledger *ledger, int subcluster, const struct cont
     key->reached |= bit;
     key->any->sent |= bit;
     backlog_note_grant(&ledger->backlogs[subcluster], key);
+    ledger->outlook.prospects[subcluster].first_miss_at = 0;
     key_own_share(key, subcluster)->told = TOLD_UNKNOWN;
     demand_unsettle(demand, key);
 

@@ -24,6 +24,18 @@ static const uint64_t rare_seeds[] = {
     88767, /* an attempt is skipped while a secondary still has a blacklist */
     6118,  /* the daemon crashes before it has booked what home had granted to its predecessor */
     31909, /* home is back from an outage when an AM resumes after a lost journal */
+    36609,  /* the node of an earlier attempt is still starting an unmanaged AM */
+    38656,  /* a stray registration brings an update's answer again */
+    40114,  /* an attempt fails while it takes over after a lost journal */
+    53165,  /* a journal is lost between a later attempt's register and its first allocate */
+    53920,  /* after a lost journal, the RM's last reply has a container that has ended since */
+    74517,  /* a stray registration arrives while the daemon restarts */
+    87006,  /* home's report fails while register waits for a secondary */
+    88767,  /* an attempt is skipped while a secondary still has a blacklist */
+    6118,   /* the daemon crashes before it has booked what home had granted to its predecessor */
+    31909,  /* home is back from an outage when an AM resumes after a lost journal */
+    420969, /* a journal is lost again before the AM's first allocate */
+    431618, /* the only RM with room grants ids that clash to a steered job */
 };
 
 struct options {

@@ -248,6 +248,20 @@ bool checks_demand_is_met(struct job *job)
     return !wants_from(job, usable_now(job));
 }
 
+/* A required gather does not begin where only a part of it can follow. */
+static bool gather_awaits_more(struct job *job, subcluster_set roomy)
+{
+    struct am_status am = model_am_status(job->am);
+    for (size_t i = 0; i < am.row_count; i++) {
+        const struct ask *any = &am.rows[i];
+        if (is_any(any) &&
+            servable(job, any, roomy).least < servable(job, any, usable_now(job)).least) {
+            return placement_gather_is_to_begin(job);
+        }
+    }
+    return false;
+}
+
 /* With rebalancing switched off, asks may wait on a full sub-cluster, but not on a dead one. */
 static void check_nothing_waits_in_vain(struct job *job)
 {
@@ -264,7 +278,7 @@ static void check_nothing_waits_in_vain(struct job *job)
         /* A line that loses some calls is neither dead nor sure to bring the grants. */
         may_wait |= job->world->now < job->world->sites[s].lossy_until;
     }
-    bool is_due = !may_wait && wants_from(job, roomy);
+    bool is_due = !may_wait && wants_from(job, roomy) && !gather_awaits_more(job, roomy);
     world_count(job->world, CHECK_NO_VAIN_WAIT, is_due && roomy != usable_now(job));
     if (!is_due) {
         checks->served_at = job->world->now;

@@ -60,9 +60,11 @@ void containers_add_unreported(struct job *job, resident_array *residents)
     const struct checks *checks = job->checks;
     for (size_t i = 0; i < checks->stories.count; i++) {
         const struct story *story = &checks->stories.items[i];
-        if (story->delivered && !story->completion_delivered &&
-            job->world->now < checks->rms[story->subcluster].sound_at &&
-            !containers_lives(job, story)) {
+        bool is_late = story->delivered && !story->completion_delivered &&
+                       job->world->now < checks->rms[story->subcluster].sound_at;
+        /* An RM that restarts forgets a container that was never launched, and tells nobody. */
+        bool is_never_told = story->unaccounted && !story->end_reported;
+        if ((is_late || is_never_told) && !containers_lives(job, story)) {
             *ARRAY_PUSH(&job->world->scratch, *residents) = story->place;
         }
     }
@@ -311,6 +313,22 @@ static void check_completion(struct job *job, struct container_id id)
     }
 }
 
+/* True if the AM has a container at an RM that has been away since the journal was lost. */
+static bool holds_out_of_reach(struct job *job)
+{
+    const struct checks *checks = job->checks;
+    for (size_t i = 0; i < checks->stories.count && checks->lost_journal; i++) {
+        const struct story *story = &checks->stories.items[i];
+        const struct standing *rm = &checks->rms[story->subcluster];
+        if (story->subcluster != job->world->scenario.home && job->world->now < rm->sound_at &&
+            rm->registered_at <= checks->journal_lost_at &&
+            containers_am_holds(job, story->subcluster, story->id)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void containers_check_answer(struct job *job, const struct allocate_response *news)
 {
     for (size_t i = 0; i < news->nm_tokens.count; i++) {
@@ -343,6 +361,7 @@ void containers_check_answer(struct job *job, const struct allocate_response *ne
         check_completion(job, news->completed.items[i].id);
     }
     if (news->allocated.count + news->previous_containers.count > 0) {
+        job->checks->rules_are_off |= holds_out_of_reach(job);
         placement_check_rules(job);
     }
 }

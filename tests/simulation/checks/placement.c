@@ -188,6 +188,16 @@ bool placement_could_serve(struct job *job, subcluster_set among)
     return false;
 }
 
+bool placement_gather_is_to_begin(struct job *job)
+{
+    const struct placement *placement = &job->traits->placement;
+    bool gathers = false;
+    for (size_t r = 0; r < placement->rule_count; r++) {
+        gathers |= placement->rules[r].required && placement->rules[r].kind == RULE_GATHER;
+    }
+    return gathers && counted_residents(job).count == 0;
+}
+
 /* Adds the containers that a key's strict host rows ask for, each at the host's own RM. */
 static void add_picks(struct job *job, const struct ask *any, resident_array *all)
 {

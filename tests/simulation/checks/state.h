@@ -163,6 +163,7 @@ void news_check_settled(struct job *job);
 void placement_check_grant(struct job *job, const struct container *container);
 void placement_check_rules(struct job *job);
 void placement_check_settled(struct job *job);
+bool placement_gather_is_to_begin(struct job *job);
 bool placement_could_serve(struct job *job, subcluster_set among);
 bool placement_is_blocked(struct job *job, subcluster_set usable);
 
