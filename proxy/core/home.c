@@ -285,14 +285,10 @@ static bool take_report(struct application *application, const struct turn *turn
 static bool take_containers(struct application *application, const struct turn *turn,
                             struct link *link, const struct outcome *outcome)
 {
-    struct container_listing listing;
     if (outcome_is_transient(outcome)) {
         return false;
     }
-    if (!outcome->exception &&
-        codec_decode_container_listing(turn->arena, outcome->result, &listing)) {
-        intake_listing(application, turn, link, listing.containers);
-    }
+    intake_listing(application, turn, link, outcome);
     link->containers_listed = true;
     link->silent_since = NEVER;
     return true;

@@ -453,8 +453,14 @@ void intake_registration(struct application *application, const struct turn *tur
 }
 
 void intake_listing(struct application *application, const struct turn *turn,
-                    const struct link *link, container_array running)
+                    const struct link *link, const struct outcome *outcome)
 {
+    struct container_listing listing;
+    if (outcome->exception ||
+        !codec_decode_container_listing(turn->arena, outcome->result, &listing)) {
+        return;
+    }
+    container_array running = listing.containers;
     /* Home lists the AM's own container too, which is the attempt's first. */
     const struct container *own = NULL;
     for (size_t i = 0; i < running.count && state_is_home(application, link); i++) {

@@ -13,9 +13,10 @@ void intake_registration(struct application *application, const struct turn *tur
                          struct link *link, const struct register_response *response);
 
 /* Books what getContainers lists as a resumed AM's: at home, so that rules count them, and at an
- * unmanaged AM that cannot be taken over, so that the AM hears of their end. */
+ * unmanaged AM that cannot be taken over, so that the AM hears of their end. A refusal lists
+ * nothing. */
 void intake_listing(struct application *application, const struct turn *turn,
-                    const struct link *link, container_array running);
+                    const struct link *link, const struct outcome *outcome);
 
 /* The RM has restarted, and so forgotten the containers that were never launched. */
 void intake_restart(struct application *application, struct link *link);

@@ -399,14 +399,10 @@ static bool take_kill(struct application *application, const struct turn *turn, 
 static bool take_containers(struct application *application, const struct turn *turn,
                             struct link *link, const struct outcome *outcome)
 {
-    struct container_listing listing;
     if (outcome_is_transient(outcome)) {
         return false;
     }
-    if (!outcome->exception &&
-        codec_decode_container_listing(turn->arena, outcome->result, &listing)) {
-        intake_listing(application, turn, link, listing.containers);
-    }
+    intake_listing(application, turn, link, outcome);
     link->taking_over = false;
     enter(application, link, LINK_KILLING);
     return true;

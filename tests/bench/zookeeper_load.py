@@ -1,6 +1,5 @@
 """What one node's proxy asks of a real ZooKeeper, by the server's own counts."""
 
-import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
@@ -31,22 +30,12 @@ StoreFront = Callable[[Path, Sim, ZooKeeper], AbstractContextManager[Door]]
 
 
 @contextmanager
-def ours(folder: Path, sim: Sim, zookeeper: ZooKeeper, shares_tokens: bool) -> Iterator[Door]:
-    daemon = configured_daemon(folder, sim, zookeeper)
-    if shares_tokens:
-        secret_file = folder / "federation.secret"
-        secret_file.touch(mode=0o600)
-        secret_file.write_text(secrets.token_hex())
-        daemon.write_settings(zookeeper={"secret_file": secret_file})
-    with daemon:
+def ours(folder: Path, sim: Sim, zookeeper: ZooKeeper) -> Iterator[Door]:
+    with configured_daemon(folder, sim, zookeeper) as daemon:
         yield plain_door(daemon.ipc)
 
 
-FRONTS: dict[str, StoreFront] = {
-    "ours": partial(ours, shares_tokens=False),
-    "ours_sharing_tokens": partial(ours, shares_tokens=True),
-    "hadoop": hadoop,
-}
+FRONTS: dict[str, StoreFront] = {"ours": ours, "hadoop": hadoop}
 
 
 class Meter:
