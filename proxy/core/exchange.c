@@ -197,7 +197,7 @@ static void leave_out_booked(const struct turn *turn, struct link *link,
             part.updated_containers.count >
         0) {
         struct bytes encoded = codec_encode_allocate_response(turn->arena, &part);
-        hash = hash_of(&turn->view->hash_key, encoded.data, encoded.size);
+        hash = hash_of(&(struct hash_key){0}, encoded.data, encoded.size);
     }
     if (reply->response_id == 0 && hash == link->booked_hash) {
         reply->preemption = (struct preemption){0};
@@ -206,13 +206,13 @@ static void leave_out_booked(const struct turn *turn, struct link *link,
     link->booked_hash = hash;
 }
 
-static void take_result(struct application *application, const struct turn *turn, struct link *link,
-                        struct allocate_response *reply)
+static enum exchange_fault take_result(struct application *application, const struct turn *turn,
+                                       struct link *link, struct allocate_response *reply)
 {
     struct ledger *ledger = &application->ledger;
     uint64_t changes_before = application->changes.count;
     leave_out_booked(turn, link, reply);
-    intake_reply(application, turn, link, reply);
+    bool has_tokens = intake_reply(application, turn, link, reply);
     if (link->carries_question) {
         intake_decide(application, turn, true);
     }
@@ -237,6 +237,7 @@ static void take_result(struct application *application, const struct turn *turn
         /* The stored id tells a restarted daemon that this reply has been booked. */
         changes_touch(&application->changes, &link->stored);
     }
+    return has_tokens ? EXCHANGE_FINE : EXCHANGE_RESET;
 }
 
 /* The response id that the RM expects, if that is why it has refused the call; else negative. */
@@ -326,7 +327,7 @@ enum exchange_fault exchange_take_reply(struct application *application, const s
     struct allocate_response reply;
     if (outcome->exception == NULL) {
         if (codec_decode_allocate_response(turn->arena, outcome->result, &reply)) {
-            take_result(application, turn, link, &reply);
+            fault = take_result(application, turn, link, &reply);
         } else {
             link_fail(link, turn, outcome, state_random(application));
         }

@@ -326,7 +326,24 @@ static void take_uam_token(struct application *application, const struct turn *t
     }
 }
 
-void intake_reply(struct application *application, const struct turn *turn, struct link *link,
+/* A stray registration that arrives while the response id is 0 shows only in this: the RM has put
+ * the NM token for a new grant into the answer that nobody read. Such a grant cannot be launched.
+ */
+static bool spurn_without_nm_token(struct application *application, const struct turn *turn,
+                                   const struct link *link, const struct container *container)
+{
+    int s = link->subcluster;
+    if (link->response_id != 0 || state_is_home(application, link) ||
+        grants_find(&application->grants, s, container->id) != NULL ||
+        nm_tokens_have(&application->nm_tokens, turn->arena, container->host, container->port)) {
+        return false;
+    }
+    ledger_spurn_grant(&application->ledger, s, container);
+    grants_add(&application->grants, s, container->id, GRANT_SURPLUS);
+    return true;
+}
+
+bool intake_reply(struct application *application, const struct turn *turn, struct link *link,
                   const struct allocate_response *reply)
 {
     struct allocate_response news = {.updated_nodes = reply->updated_nodes};
@@ -335,8 +352,13 @@ void intake_reply(struct application *application, const struct turn *turn, stru
     take_figures(application, link, reply);
     bearings_note_reply(turn, link->subcluster, reply);
     take_nm_tokens(application, turn, link, reply->nm_tokens);
+    bool has_tokens = true;
     for (size_t i = 0; i < reply->allocated.count; i++) {
-        take_grant(application, turn, link, &reply->allocated.items[i], is_replay);
+        if (spurn_without_nm_token(application, turn, link, &reply->allocated.items[i])) {
+            has_tokens = false;
+        } else {
+            take_grant(application, turn, link, &reply->allocated.items[i], is_replay);
+        }
     }
     news.previous_containers =
         take_all_running(application, turn, link, reply->previous_containers);
@@ -364,6 +386,7 @@ void intake_reply(struct application *application, const struct turn *turn, stru
     if (application->attempt.phase != PHASE_RETIRED) {
         mailbox_post(&application->mailbox, turn->arena, &news);
     }
+    return has_tokens;
 }
 
 /* Releases what is left of an earlier attempt at the sub-cluster. */

@@ -4,7 +4,8 @@
 
 #include "proxy/core/state.h"
 
-void intake_reply(struct application *application, const struct turn *turn, struct link *link,
+/* Returns false if the reply shows that NM tokens are lost, which a registration brings again. */
+bool intake_reply(struct application *application, const struct turn *turn, struct link *link,
                   const struct allocate_response *reply);
 
 /* Books the running containers and NM tokens that an RM lists when it is registered with. Those

@@ -33,10 +33,24 @@ void nm_tokens_free(struct nm_tokens *tokens)
     }
 }
 
+static const char *node_name(struct arena *arena, const char *host, int32_t port)
+{
+    return arena_format(arena, "%s:%d", host, port);
+}
+
+bool nm_tokens_have(const struct nm_tokens *tokens, struct arena *arena, const char *host,
+                    int32_t port)
+{
+    const char *node = node_name(arena, host, port);
+    struct kept_nm_token *entry;
+    HASH_FIND(hh, tokens->table, node, strlen(node), entry);
+    return entry != NULL;
+}
+
 struct kept_nm_token *nm_tokens_put(struct nm_tokens *tokens, struct arena *arena,
                                     const struct nm_token *token, bool lasting)
 {
-    const char *node = arena_format(arena, "%s:%d", token->host, token->port);
+    const char *node = node_name(arena, token->host, token->port);
     size_t length = strlen(node);
     struct kept_nm_token *entry;
     HASH_FIND(hh, tokens->table, node, length, entry);

@@ -111,6 +111,7 @@ static struct stored *load_link(struct loader *loader, const void *value)
     link->rejoin = in->rejoin;
     load_token(&link->offered, in->offered);
     link->taking_over = in->taking_over;
+    link->booked_hash = in->booked_hash;
     link->outdated = in->outdated & (OUTDATED_QUEUE | OUTDATED_PRIORITY);
     link->blacklist_unknown = in->blacklist_unknown;
     link->replay_taken = in->replay_taken;

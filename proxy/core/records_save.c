@@ -101,6 +101,8 @@ static struct bytes save_link(const struct saver *saver, const void *object)
     if (link->offered.token.identifier.size > 0) {
         out.offered = save_token(saver, &link->offered);
     }
+    out.has_booked_hash = link->booked_hash != 0;
+    out.booked_hash = link->booked_hash;
     out.has_taking_over = out.taking_over = link->taking_over;
     out.has_outdated = link->outdated != 0;
     out.outdated = link->outdated;

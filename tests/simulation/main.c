@@ -13,23 +13,13 @@ enum { DEFAULT_SEEDS = 2000, EXIT_USAGE = 2 };
 static const uint64_t rare_seeds[] = {
     SEEDS_TO_A_MONTH,
     2 * SEEDS_TO_A_MONTH,
-    36609, /* the node of an earlier attempt is still starting an unmanaged AM */
-    38656, /* a stray registration brings an update's answer again */
-    40114, /* an attempt fails while it takes over after a lost journal */
-    53165, /* a journal is lost between a later attempt's register and its first allocate */
-    53920, /* after a lost journal, the RM's last reply has a container that has ended since */
-    74517, /* a stray registration arrives while the daemon restarts */
-    83539, /* a submission reaches its RM after the RM has said that it knows of none */
-    87006, /* home's report fails while register waits for a secondary */
-    88767, /* an attempt is skipped while a secondary still has a blacklist */
-    6118,  /* the daemon crashes before it has booked what home had granted to its predecessor */
-    31909, /* home is back from an outage when an AM resumes after a lost journal */
     36609,  /* the node of an earlier attempt is still starting an unmanaged AM */
     38656,  /* a stray registration brings an update's answer again */
     40114,  /* an attempt fails while it takes over after a lost journal */
     53165,  /* a journal is lost between a later attempt's register and its first allocate */
     53920,  /* after a lost journal, the RM's last reply has a container that has ended since */
     74517,  /* a stray registration arrives while the daemon restarts */
+    83539,  /* a submission reaches its RM after the RM has said that it knows of none */
     87006,  /* home's report fails while register waits for a secondary */
     88767,  /* an attempt is skipped while a secondary still has a blacklist */
     6118,   /* the daemon crashes before it has booked what home had granted to its predecessor */

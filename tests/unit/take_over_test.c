@@ -122,3 +122,20 @@ TEST(a_daemon_that_crashes_before_the_am_has_registered_again_still_takes_over)
     rm_is_called(talk, EAST, METHOD_REPORT);
     talk_end(talk);
 }
+
+TEST(a_grant_whose_nm_token_went_to_a_stray_registration_is_not_passed_on)
+{
+    struct talk *talk = begin_without_journal(1, subcluster_bit(HOME) | subcluster_bit(EAST));
+    struct container tokenless = grant(talk, EAST, 1);
+    am_registers_again(talk);
+    east_is_taken_over(talk, (container_array){0});
+
+    am_allocates(talk, REQUEST(.asks = LIST(struct ask, row(tokenless.host, 1), row("*", 1))));
+    rm_replies(talk, EAST, RESPONSE(.allocated = LIST(struct container, tokenless)));
+    rms_have_no_news(talk);
+    time_passes(talk, TALK_BUDGET);
+
+    CHECK_INT(am_hears(talk).allocated.count, 0);
+    rm_is_called(talk, EAST, METHOD_REGISTER);
+    talk_end(talk);
+}

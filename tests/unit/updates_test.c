@@ -105,3 +105,33 @@ TEST(the_am_hears_of_no_update_of_a_container_that_it_never_got)
     CHECK_INT(am_hears(talk).updated_containers.count, 0);
     talk_end(talk);
 }
+
+TEST(a_reply_that_comes_again_after_a_crash_and_a_stray_registration_answers_no_update_twice)
+{
+    struct talk *talk = talk_begin_joined(talk_policy());
+    struct container container = am_obtains(talk, EAST, 1);
+    struct allocate_response answer = {.updated_containers =
+                                           LIST(struct updated_container, grown(container))};
+    am_allocates(talk, REQUEST(.updates = LIST(struct container_update, growth_of(container))));
+    rm_replies(talk, EAST, answer);
+    rms_have_no_news(talk);
+    CHECK_INT(am_hears(talk).updated_containers.count, 1);
+    daemon_crashes(talk);
+
+    am_allocates(talk, REQUEST(0));
+    rm_replies(talk, HOME, RESPONSE(0));
+    int32_t sent = rm_hears(talk, EAST).response_id;
+    rm_throws(
+        talk, EAST, EXCEPTION_INVALID_MASTER_REQUEST,
+        arena_format(check_arena(), RESPONSE_ID_MESSAGE, "appattempt_1_0007_000001", 0, sent));
+    rms_have_no_news(talk);
+    am_hears(talk);
+    rm_reports(talk, HOME, talk->report);
+    rm_is_called(talk, EAST, METHOD_REGISTER);
+    rm_returns(talk, EAST, codec_encode_register_response(check_arena(), &talk->registration));
+    rm_replies(talk, EAST, answer);
+    rms_have_no_news(talk);
+
+    CHECK_INT(quiet_heartbeat(talk, REQUEST(0)).updated_containers.count, 0);
+    talk_end(talk);
+}
