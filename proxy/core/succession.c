@@ -62,6 +62,7 @@ static void take_over(struct application *application, struct link *link)
         kept_token_set(&link->token, &link->offered.token);
     }
     link->taking_over = true;
+    link->blacklist_unknown = true;
     /* A last call of the other daemon may be on its way, like one that we gave up on. */
     link->has_failed = true;
     link->token_doubts = 0;

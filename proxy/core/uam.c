@@ -234,6 +234,7 @@ static bool lose(struct application *application, const struct turn *turn, struc
     kept_token_set(&link->token, NULL);
     link->rejoin = false;
     link->taking_over = false;
+    link->blacklist_unknown = false;
     link->nodes = state == LINK_IDLE ? link->nodes : 0;
     link->queue = (struct queue_state){.read_at = NEVER, .unserved_since = NEVER};
     alloc_set_string(&link->last_error,

@@ -26,6 +26,7 @@ static const uint64_t rare_seeds[] = {
     31909,  /* home is back from an outage when an AM resumes after a lost journal */
     420969, /* a journal is lost again before the AM's first allocate */
     431618, /* the only RM with room grants ids that clash to a steered job */
+    478396, /* an attempt that keeps no containers takes a secondary over late, with a blacklist */
 };
 
 struct options {
