@@ -144,8 +144,9 @@ static void reconsider(struct application *application, const struct turn *turn,
         if (link->state == LINK_READY || link->state == LINK_REGISTERING) {
             enter(application, link, link->state == LINK_READY ? LINK_FINISHING : LINK_INQUIRING);
         } else if (link->state == LINK_IDLE && link->submitted) {
-            /* A submission that was given up on may have arrived since the RM was last asked. */
-            link->submitted = false;
+            /* A submission that was given up on may yet arrive, or have since the RM was asked. */
+            link->submitted =
+                link->sent_at < application->ending_since + turn->view->timing.rm_timeout;
             enter(application, link, LINK_INQUIRING);
         }
     } else if (needs_submission(application, link) && turn->now >= link->next_call_at &&
