@@ -65,6 +65,7 @@ void checks_rm_answered(struct message *reply, const struct allocate_response *r
         rm->shows_room = response->headroom.memory_mb > 0;
         containers_note_reply(reply, response);
         news_note_reply(reply, response);
+        asks_note_reply(reply->job);
     }
     reply->shows_room =
         reply->method == METHOD_ALLOCATE && !reply->outcome.exception && rm->shows_room;

@@ -190,6 +190,15 @@ static const char *inexact_asks(struct job *job)
     return NULL;
 }
 
+/* Asks that move at every heartbeat are on their way to a slow RM whenever the AM is answered. */
+void asks_note_reply(struct job *job)
+{
+    if (job->checks->inexact_beats > 0 && inexact_asks(job) == NULL) {
+        job->checks->excused_at = job->world->now;
+        job->checks->inexact_beats = 0;
+    }
+}
+
 /* No proxy can correct the counts of an RM that it cannot reach. */
 static void check_exact_asks(struct job *job)
 {
