@@ -140,14 +140,14 @@ static void restate(struct application *application, struct link *link)
     ledger_restate(&application->ledger, link->subcluster);
     grants_restate(&application->grants, link->subcluster);
     blacklist_restate(&application->blacklist, link->subcluster);
+    /* An RM ignores the URL of a repeated registration too. */
+    link->token.recorded = false;
 }
 
 void exchange_begin(struct application *application, struct link *link)
 {
     restate(application, link);
     errands_restate(&application->errands, link->subcluster);
-    /* An RM ignores the URL of a repeated registration. */
-    link->token.recorded = false;
     link->response_id = 0;
     link->empty_calls = 0;
     if (link->has_failed) {

@@ -28,6 +28,7 @@ static const uint64_t rare_seeds[] = {
     431618, /* the only RM with room grants ids that clash to a steered job */
     478396, /* an attempt that keeps no containers takes a secondary over late, with a blacklist */
     505971, /* a submission reaches its RM seconds after the application has ended */
+    575568, /* a stray allocate takes the place of the one that carries a rolled token */
 };
 
 struct options {

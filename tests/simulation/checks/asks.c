@@ -257,6 +257,16 @@ bool checks_demand_is_met(struct job *job)
     return !wants_from(job, usable_now(job));
 }
 
+/* The other jobs that wait at this RM are moving up its line. */
+void asks_note_grant(struct job *job, int subcluster)
+{
+    FOR_EACH_JOB (other, job->world) {
+        if (other != job && status_at(other, subcluster).pending > 0) {
+            other->checks->served_at = job->world->now;
+        }
+    }
+}
+
 /* A required gather does not begin where only a part of it can follow. */
 static bool gather_awaits_more(struct job *job, subcluster_set roomy)
 {

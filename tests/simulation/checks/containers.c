@@ -187,11 +187,16 @@ void containers_note_reply(const struct message *reply, const struct allocate_re
             note_stray_call(job, reply->subcluster);
         }
         checks->registration_lost |= outcome_is(&reply->outcome, EXCEPTION_INVALID_MASTER_REQUEST);
+        /* The containers that such an attempt never hears of come back to the next one. */
+        checks->rules_are_off |= checks->registration_lost && checks->has_moved;
         rm->registered_at = reply->outcome.exception ? rm->registered_at : job->world->now;
     } else if (reply->sent_at < rm->registered_at || is_for_lost_daemon) {
         note_stray_call(job, reply->subcluster);
     }
     rm->replies += reply->method == METHOD_ALLOCATE;
+    if (news->allocated.count > 0) {
+        asks_note_grant(job, reply->subcluster);
+    }
     for (size_t i = 0; i < news->allocated.count; i++) {
         /* An RM whose ids clash must count past them, and no proxy can pass those on. Its asks
          * are being served, so guarantee 5 counts that as progress. */

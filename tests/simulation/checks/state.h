@@ -128,6 +128,7 @@ int32_t asks_count_at(struct job *job, const struct ask *any, int subcluster, co
 int64_t asks_pending_at(struct job *job, int subcluster);
 void asks_stir(struct job *job);
 void asks_check_sent(struct job *job, int daemon, const struct rm_call *call);
+void asks_note_grant(struct job *job, int subcluster);
 void asks_note_reply(struct job *job);
 void asks_check(struct job *job);
 void asks_check_settled(struct job *job);
