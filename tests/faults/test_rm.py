@@ -74,6 +74,7 @@ def test_frozen_rm_loses_its_asks_and_is_taken_back(federation, cluster, start_d
     with federation.subclusters["sc1"].granting_nothing():
         job.ask(6)
     wait_for_value(lambda: cluster.live()["sc1"], 3)
+    assert "sc1" not in job.spread(job.am.containers[3:]), "granted before the RM was frozen"
 
     rm.send_signal(signal.SIGSTOP)
     try:

@@ -23,6 +23,15 @@ def _birth(pid: int) -> str | None:
     return None if state == "Z" and threads == "1" else start_time
 
 
+def _is_frozen(pid: int) -> bool:
+    """SIGSTOP takes hold thread by thread. On a busy machine, one can still answer a call."""
+    for stat in Path(f"/proc/{pid}/task").glob("*/stat"):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            if stat.read_text().rpartition(")")[2].split()[0] not in "TtZX":
+                return False
+    return True
+
+
 class Process:
     """The server whose files are <name>.pid and <name>.log in `folder`."""
 
@@ -72,10 +81,14 @@ class Process:
         wait_until(ready, f"{self.name} to be ready; see {self.log_file}", timeout)
 
     def send_signal(self, number: int) -> None:
-        """Does nothing if the process has ended."""
-        if (pid := self.pid) is not None:
-            with suppress(ProcessLookupError):
-                os.kill(pid, number)
+        """Does nothing if the process has ended. After SIGSTOP, waits until it has stopped."""
+        pid = self.pid
+        if pid is None:
+            return
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
+        if number == signal.SIGSTOP:
+            wait_until(lambda: _is_frozen(pid), f"{self.name} to stop")
 
     def stop(self, number: int = signal.SIGTERM) -> int | None:
         """Ends the process, even a frozen one. Gives its exit status if this object started it."""
