@@ -96,6 +96,14 @@ void errands_add_update(struct errands *errands, struct arena *arena, int subclu
     }
 }
 
+void errands_drop_update(struct errands *errands, int subcluster, struct container_id container)
+{
+    struct errand *errand = find(errands, id_of_update(subcluster, container));
+    if (errand != NULL) {
+        drop(errands, errand);
+    }
+}
+
 bool errands_has_update(const struct errands *errands, int subcluster,
                         struct container_id container)
 {

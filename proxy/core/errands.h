@@ -55,6 +55,8 @@ size_t errands_growth_by_update(const struct errands *errands, int subcluster,
 void errands_add_update(struct errands *errands, struct arena *arena, int subcluster,
                         const struct container_update *update);
 
+void errands_drop_update(struct errands *errands, int subcluster, struct container_id container);
+
 bool errands_has_update(const struct errands *errands, int subcluster,
                         struct container_id container);
 

@@ -80,6 +80,10 @@ static void apply_updates(struct application *application, const struct turn *tu
         if (grant != NULL) {
             errands_add_update(&application->errands, turn->arena, grant->id.subcluster, update);
         } else {
+            /* The first try of this call may have queued it while the container still ran. */
+            FOR_EACH_SUBCLUSTER (s, application->linked) {
+                errands_drop_update(&application->errands, s, update->id);
+            }
             *ARRAY_PUSH(turn->arena, news.update_errors) = (struct update_error){
                 .reason = "INVALID_CONTAINER_ID", .update = *update, .current_version = -1};
         }

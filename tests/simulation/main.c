@@ -29,6 +29,7 @@ static const uint64_t rare_seeds[] = {
     478396, /* an attempt that keeps no containers takes a secondary over late, with a blacklist */
     505971, /* a submission reaches its RM seconds after the application has ended */
     575568, /* a stray allocate takes the place of the one that carries a rolled token */
+    695916, /* an update is retried after its container has ended, and its first try is queued */
 };
 
 struct options {
