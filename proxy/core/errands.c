@@ -104,12 +104,6 @@ void errands_drop_update(struct errands *errands, int subcluster, struct contain
     }
 }
 
-bool errands_has_update(const struct errands *errands, int subcluster,
-                        struct container_id container)
-{
-    return find(errands, id_of_update(subcluster, container)) != NULL;
-}
-
 void errands_add_for_home(struct errands *errands, struct arena *arena, int home,
                           const struct allocate_request *request)
 {
@@ -158,10 +152,11 @@ bool errands_take_error(struct errands *errands, struct arena *arena, int subclu
                         const struct update_error *error)
 {
     const struct container_update *update = &error->update;
-    struct errand *errand = find_update(errands, arena, id_of_update(subcluster, update->id),
-                                        update->version, update->type);
+    struct errand_id id = id_of_update(subcluster, update->id);
+    struct errand *errand = find_update(errands, arena, id, update->version, update->type);
     if (errand == NULL) {
-        return true;
+        /* The AM may have replaced the update with another. */
+        return find(errands, id) != NULL;
     }
     if (!errand->is_new && strcmp(error->reason, "UPDATE_OUTSTANDING_ERROR") == 0) {
         return false;

@@ -57,15 +57,12 @@ void errands_add_update(struct errands *errands, struct arena *arena, int subclu
 
 void errands_drop_update(struct errands *errands, int subcluster, struct container_id container);
 
-bool errands_has_update(const struct errands *errands, int subcluster,
-                        struct container_id container);
-
 /* Queues what `request` has for home alone. */
 void errands_add_for_home(struct errands *errands, struct arena *arena, int home,
                           const struct allocate_request *request);
 
 /* Each takes an RM's word that a container has ended, has been updated, or cannot be. The last
- * returns false for an error that comes only of the daemon sending the update again. */
+ * returns false for an error that comes only of the RM getting an update again. */
 void errands_take_completion(struct errands *errands, int subcluster,
                              struct container_id container);
 void errands_take_updated(struct errands *errands, struct arena *arena, int subcluster,

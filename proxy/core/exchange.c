@@ -197,6 +197,7 @@ static void leave_out_booked(const struct turn *turn, struct link *link,
             part.updated_containers.count >
         0) {
         struct bytes encoded = codec_encode_allocate_response(turn->arena, &part);
+        /* The hash is stored, so it cannot have this process's key. */
         hash = hash_of(&(struct hash_key){0}, encoded.data, encoded.size);
     }
     if (reply->response_id == 0 && hash == link->booked_hash) {

@@ -12,6 +12,9 @@ enum grant_state {
     GRANT_INHERITED = 4, /* an earlier attempt's, which the present one may yet be given */
     GRANT_DISOWNED = 5,  /* released unseen, but it may be running */
     GRANT_ENDED = 6,     /* an earlier attempt's, kept so that its completion is told only once */
+
+    /* A resumed AM has released it, and no RM has shown it yet. It is booked at home until then. */
+    GRANT_UNLISTED = 7,
 };
 
 enum release_state { RELEASE_NONE, RELEASE_QUEUED, RELEASE_FLYING, RELEASE_SENT };

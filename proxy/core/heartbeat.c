@@ -45,27 +45,25 @@ static struct grant *grant_meant_by(struct application *application, struct cont
     return grant;
 }
 
-/* A resumed AM may release a container of a secondary that has yet to list it. */
-static void release_where_unlisted(struct application *application, struct container_id id)
+/* A resumed AM may release a container of a secondary that has yet to list it, or to be a member.
+ */
+static bool may_be_unlisted(const struct application *application, struct container_id id)
 {
-    FOR_EACH_SUBCLUSTER (s, application->attempt.resumed ? state_secondaries(application) : 0) {
-        const struct link *link = application->links[s];
-        if (link->taking_over && link->state != LINK_READY &&
-            grants_find(&application->grants, s, id) == NULL) {
-            grants_add(&application->grants, s, id, GRANT_DISOWNED);
-        }
-    }
+    return application->attempt.resumed &&
+           application_id_equal(id.attempt.application, application->id) &&
+           !id_ranges_have(&application->granted_ids, id.number) &&
+           grants_find(&application->grants, application->view->home, id) == NULL;
 }
 
 static void apply_releases(struct application *application, const struct allocate_request *request)
 {
     for (size_t i = 0; i < request->releases.count; i++) {
-        struct grant *grant = grant_meant_by(application, request->releases.items[i]);
+        struct container_id id = request->releases.items[i];
+        struct grant *grant = grant_meant_by(application, id);
         if (grant != NULL) {
             grants_release(&application->grants, grant);
-        }
-        if (grant == NULL || grant->origin == NULL) {
-            release_where_unlisted(application, request->releases.items[i]);
+        } else if (may_be_unlisted(application, id)) {
+            grants_add(&application->grants, application->view->home, id, GRANT_UNLISTED);
         }
     }
 }

@@ -169,6 +169,7 @@ static void take_already_registered(struct application *application, const struc
     attempt->resumed |= attempt->number == 1;
     link->taking_over = true;
     link->replay_taken = false;
+    link->containers_listed = false;
     link->blacklist_unknown = true;
     changes_touch(&application->changes, &attempt->stored);
     link_enter(link, &application->changes, LINK_INQUIRING);
@@ -289,7 +290,9 @@ static bool take_containers(struct application *application, const struct turn *
         return false;
     }
     intake_listing(application, turn, link, outcome);
+    /* A later listing could have grants that the AM has yet to get. */
     link->containers_listed = true;
+    changes_touch(&application->changes, &link->stored);
     link->silent_since = NEVER;
     return true;
 }

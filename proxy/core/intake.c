@@ -26,8 +26,18 @@ static bool claim_id(struct application *application, struct container_id id)
     return !inherited && id_ranges_add(&application->granted_ids, id.number);
 }
 
-/* While a link is taking over, `is_replay` marks the RM's last reply to our predecessor. */
-static void take_grant(struct application *application, const struct turn *turn,
+/* A stray registration may show only in this: the RM has put the NM token for a new grant into the
+ * answer that nobody read. Such a grant cannot be launched. */
+static bool lacks_nm_token(const struct application *application, const struct turn *turn,
+                           const struct link *link, const struct container *container)
+{
+    return !state_is_home(application, link) &&
+           !nm_tokens_have(&application->nm_tokens, turn->arena, container->host, container->port);
+}
+
+/* While a link is taking over, `is_replay` marks the RM's last reply to our predecessor. Returns
+ * false if the grant lacks its NM token. */
+static bool take_grant(struct application *application, const struct turn *turn,
                        const struct link *link, const struct container *container, bool is_replay)
 {
     int s = link->subcluster;
@@ -46,6 +56,10 @@ static void take_grant(struct application *application, const struct turn *turn,
         /* The reply is from before the adoption, so the AM may be running it. */
         claim_id(application, container->id);
         grants_add(&application->grants, s, container->id, GRANT_DELIVERED);
+    } else if (lacks_nm_token(application, turn, link, container)) {
+        ledger_spurn_grant(&application->ledger, s, container);
+        grants_add(&application->grants, s, container->id, GRANT_SURPLUS);
+        return false;
     } else if (!claim_id(application, container->id)) {
         report_clash(application, turn, link, container->id);
         ledger_spurn_grant(&application->ledger, s, container);
@@ -56,6 +70,7 @@ static void take_grant(struct application *application, const struct turn *turn,
                     container_id_text(container->id).text, turn_subcluster_name(turn, s));
         grants_add(&application->grants, s, container->id, GRANT_SURPLUS);
     }
+    return true;
 }
 
 static bool is_from_earlier_attempt(const struct application *application, const struct link *link,
@@ -66,22 +81,20 @@ static bool is_from_earlier_attempt(const struct application *application, const
 
 enum guess { GUESS_NONE, GUESS_HELD, GUESS_RELEASED };
 
-/* A container that a resumed AM names before any RM has is booked wherever it may be. Now that this
- * RM has named it, drops the other bookings, and returns what they said. */
-static enum guess drop_guesses(struct application *application, const struct link *link,
-                               struct container_id id)
+/* A container that a resumed AM names before any RM has is booked at home. Now that this RM has
+ * named it, drops that booking if the RM is another, and returns what it said. */
+static enum guess drop_guess(struct application *application, const struct link *link,
+                             struct container_id id)
 {
-    subcluster_set others = application->linked & ~subcluster_bit(link->subcluster);
-    enum guess guess = GUESS_NONE;
-    FOR_EACH_SUBCLUSTER (s, application->attempt.resumed ? others : 0) {
-        struct grant *grant = grants_find(&application->grants, s, id);
-        if (grant != NULL && grant->origin == NULL &&
-            (grant->state == GRANT_DELIVERED || grant->state == GRANT_DISOWNED)) {
-            guess = guess == GUESS_RELEASED || grant->release ? GUESS_RELEASED : GUESS_HELD;
-            grants_remove(&application->grants, grant);
-        }
+    struct grant *grant = grants_find(&application->grants, application->view->home, id);
+    if (!application->attempt.resumed || state_is_home(application, link) || grant == NULL ||
+        grant->origin != NULL ||
+        (grant->state != GRANT_DELIVERED && grant->state != GRANT_UNLISTED)) {
+        return GUESS_NONE;
     }
-    return guess;
+    bool released = grant->state == GRANT_UNLISTED || grant->release != RELEASE_NONE;
+    grants_remove(&application->grants, grant);
+    return released ? GUESS_RELEASED : GUESS_HELD;
 }
 
 /* Returns true if the AM is to hear of it. An RM repeats completions after a restart. */
@@ -93,9 +106,10 @@ static bool take_completion(struct application *application, const struct link *
     errands_take_completion(&application->errands, link->subcluster, id);
     if (is_from_earlier_attempt(application, link, id)) {
         /* Where epochs clash, the AM may know a secondary's container by an id that we do not. */
-        bool is_news = grant != NULL && grant->state != GRANT_INHERITED
-                           ? grant->state == GRANT_DELIVERED
-                           : grants_find_delivered(grants, application->linked, id) == NULL;
+        bool is_news =
+            grant != NULL && grant->state != GRANT_INHERITED && grant->state != GRANT_UNLISTED
+                ? grant->state == GRANT_DELIVERED
+                : grants_find_delivered(grants, application->linked, id) == NULL;
         grant = grant ? grant : grants_add(grants, link->subcluster, id, GRANT_ENDED);
         grants_set_state(grants, grant, GRANT_ENDED);
         return is_news;
@@ -103,7 +117,7 @@ static bool take_completion(struct application *application, const struct link *
     bool maybe_unknown = state_is_home(application, link) ? application->attempt.adopted
                                                           : application->attempt.resumed;
     bool is_new_number = maybe_unknown && id_ranges_add(&application->granted_ids, id.number);
-    bool guessed = drop_guesses(application, link, id) != GUESS_NONE;
+    bool guessed = drop_guess(application, link, id) != GUESS_NONE;
     if (grant == NULL) {
         return is_new_number || guessed;
     }
@@ -131,10 +145,9 @@ static bool take_running(struct application *application, const struct link *lin
 {
     struct grants *grants = &application->grants;
     struct grant *grant = grants_find(grants, link->subcluster, container->id);
-    if (grant != NULL && grant->state == GRANT_DISOWNED && grant->origin == NULL &&
-        link->taking_over && application->attempt.resumed) {
-        /* The AM has released it before this listing, and is to hear of its end. */
+    if (grant != NULL && grant->state == GRANT_UNLISTED) {
         grants_set_state(grants, grant, GRANT_DELIVERED);
+        grants_release(grants, grant);
         return false;
     }
     if (grant != NULL && grant->state == GRANT_INHERITED && state_is_home(application, link)) {
@@ -178,7 +191,7 @@ static void note_place(struct application *application, const struct turn *turn,
                        const struct link *link, const struct container *container)
 {
     struct grant *grant = grants_find(&application->grants, link->subcluster, container->id);
-    if (drop_guesses(application, link, container->id) == GUESS_RELEASED) {
+    if (drop_guess(application, link, container->id) == GUESS_RELEASED) {
         grants_release(&application->grants, grant);
     }
     if (grant->origin == NULL) {
@@ -230,7 +243,6 @@ static container_id_array visible(const struct application *application, const s
     return kept;
 }
 
-/* An error about a container that the AM does not have may yet be the answer that it waits for. */
 static void take_update_answers(struct application *application, const struct turn *turn,
                                 const struct link *link, const struct allocate_response *reply,
                                 struct allocate_response *news)
@@ -238,9 +250,7 @@ static void take_update_answers(struct application *application, const struct tu
     struct errands *errands = &application->errands;
     for (size_t i = 0; i < reply->update_errors.count; i++) {
         const struct update_error *error = &reply->update_errors.items[i];
-        bool is_wanted = is_visible(application, link, error->update.id) ||
-                         errands_has_update(errands, link->subcluster, error->update.id);
-        if (errands_take_error(errands, turn->arena, link->subcluster, error) && is_wanted) {
+        if (errands_take_error(errands, turn->arena, link->subcluster, error)) {
             *ARRAY_PUSH(turn->arena, news->update_errors) = *error;
         }
     }
@@ -326,23 +336,6 @@ static void take_uam_token(struct application *application, const struct turn *t
     }
 }
 
-/* A stray registration that arrives while the response id is 0 shows only in this: the RM has put
- * the NM token for a new grant into the answer that nobody read. Such a grant cannot be launched.
- */
-static bool spurn_without_nm_token(struct application *application, const struct turn *turn,
-                                   const struct link *link, const struct container *container)
-{
-    int s = link->subcluster;
-    if (link->response_id != 0 || state_is_home(application, link) ||
-        grants_find(&application->grants, s, container->id) != NULL ||
-        nm_tokens_have(&application->nm_tokens, turn->arena, container->host, container->port)) {
-        return false;
-    }
-    ledger_spurn_grant(&application->ledger, s, container);
-    grants_add(&application->grants, s, container->id, GRANT_SURPLUS);
-    return true;
-}
-
 bool intake_reply(struct application *application, const struct turn *turn, struct link *link,
                   const struct allocate_response *reply)
 {
@@ -354,11 +347,7 @@ bool intake_reply(struct application *application, const struct turn *turn, stru
     take_nm_tokens(application, turn, link, reply->nm_tokens);
     bool has_tokens = true;
     for (size_t i = 0; i < reply->allocated.count; i++) {
-        if (spurn_without_nm_token(application, turn, link, &reply->allocated.items[i])) {
-            has_tokens = false;
-        } else {
-            take_grant(application, turn, link, &reply->allocated.items[i], is_replay);
-        }
+        has_tokens &= take_grant(application, turn, link, &reply->allocated.items[i], is_replay);
     }
     news.previous_containers =
         take_all_running(application, turn, link, reply->previous_containers);
@@ -440,19 +429,6 @@ void intake_decide(struct application *application, const struct turn *turn, boo
     changes_touch(&application->changes, &application->attempt.stored);
 }
 
-/* The secondary has listed its containers, so those that were only guessed to be there are not. */
-static void drop_unlisted(struct application *application, const struct link *link)
-{
-    struct grant *grant;
-    struct grant *next;
-    HASH_ITER (hh, application->grants.table, grant, next) {
-        if (grant->id.subcluster == link->subcluster && grant->state == GRANT_DISOWNED &&
-            grant->origin == NULL) {
-            grants_remove(&application->grants, grant);
-        }
-    }
-}
-
 void intake_registration(struct application *application, const struct turn *turn,
                          struct link *link, const struct register_response *response)
 {
@@ -464,9 +440,6 @@ void intake_registration(struct application *application, const struct turn *tur
             take_all_running(application, turn, link, response->previous_containers),
     };
     mailbox_post(&application->mailbox, turn->arena, &news);
-    if (link->taking_over && !state_is_home(application, link)) {
-        drop_unlisted(application, link);
-    }
     if (state_is_home(application, link) && application->attempt.phase == PHASE_REGISTERING) {
         settle_home(application, false);
     } else if (link->rejoin && !link->taking_over) {
@@ -499,10 +472,16 @@ void intake_listing(struct application *application, const struct turn *turn,
             continue;
         }
         struct grant *grant = grants_find(&application->grants, link->subcluster, container->id);
+        if (!application->attempt.resumed) {
+            /* The AM was never told of what it inherits, but the rules have to count it. */
+            if (grant == NULL && is_from_earlier_attempt(application, link, container->id)) {
+                grants_add(&application->grants, link->subcluster, container->id, GRANT_INHERITED);
+                note_place(application, turn, link, container);
+            }
+            continue;
+        }
         if (grant == NULL) {
             grants_add(&application->grants, link->subcluster, container->id, GRANT_DELIVERED);
-        } else if (grant->state == GRANT_DISOWNED && grant->origin == NULL) {
-            grants_set_state(&application->grants, grant, GRANT_DELIVERED);
         }
         if (!is_from_earlier_attempt(application, link, container->id)) {
             claim_id(application, container->id);

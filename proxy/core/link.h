@@ -66,7 +66,7 @@ struct link {
     /* From another node, or from before the journal was lost. */
     struct kept_token offered; /* from the store, until home has accepted the attempt */
     bool replay_taken;         /* home's last reply to our predecessor */
-    bool containers_listed;    /* by home, for a resumed AM */
+    bool containers_listed;    /* by home, for an adopted attempt */
     bool blacklist_unknown;    /* the RM may list names that we have not told it */
     bool taking_over;          /* the RM may have containers that we have not seen granted */
 

@@ -38,23 +38,26 @@ static const char *node_name(struct arena *arena, const char *host, int32_t port
     return arena_format(arena, "%s:%d", host, port);
 }
 
+static struct kept_nm_token *find(const struct nm_tokens *tokens, const char *node)
+{
+    struct kept_nm_token *entry;
+    HASH_FIND(hh, tokens->table, node, strlen(node), entry);
+    return entry;
+}
+
 bool nm_tokens_have(const struct nm_tokens *tokens, struct arena *arena, const char *host,
                     int32_t port)
 {
-    const char *node = node_name(arena, host, port);
-    struct kept_nm_token *entry;
-    HASH_FIND(hh, tokens->table, node, strlen(node), entry);
-    return entry != NULL;
+    return find(tokens, node_name(arena, host, port)) != NULL;
 }
 
 struct kept_nm_token *nm_tokens_put(struct nm_tokens *tokens, struct arena *arena,
                                     const struct nm_token *token, bool lasting)
 {
     const char *node = node_name(arena, token->host, token->port);
-    size_t length = strlen(node);
-    struct kept_nm_token *entry;
-    HASH_FIND(hh, tokens->table, node, length, entry);
+    struct kept_nm_token *entry = find(tokens, node);
     if (entry == NULL) {
+        size_t length = strlen(node);
         entry = alloc_zeroed(1, sizeof(*entry) + length + 1);
         memcpy(entry->node, node, length + 1);
         HASH_ADD_KEYPTR(hh, tokens->table, entry->node, length, entry);

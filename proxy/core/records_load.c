@@ -115,6 +115,7 @@ static struct stored *load_link(struct loader *loader, const void *value)
     link->outdated = in->outdated & (OUTDATED_QUEUE | OUTDATED_PRIORITY);
     link->blacklist_unknown = in->blacklist_unknown;
     link->replay_taken = in->replay_taken;
+    link->containers_listed = in->containers_listed;
     link->ignores_cores = in->ignores_cores;
     link->response_id = in->response_id;
     link->nodes = in->nodes;
@@ -241,7 +242,7 @@ static struct stored *load_grant(struct loader *loader, const void *value)
     struct grants *grants = &application->grants;
     struct container_id id = {{application->id, in->attempt}, in->number};
     int s = linked_subcluster(loader, in->subcluster);
-    if (s == NO_SUBCLUSTER || in->state < GRANT_UNDELIVERED || in->state > GRANT_ENDED ||
+    if (s == NO_SUBCLUSTER || in->state < GRANT_UNDELIVERED || in->state > GRANT_UNLISTED ||
         grants_find(grants, s, id) != NULL) {
         return NULL;
     }

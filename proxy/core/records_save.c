@@ -108,6 +108,7 @@ static struct bytes save_link(const struct saver *saver, const void *object)
     out.outdated = link->outdated;
     out.has_blacklist_unknown = out.blacklist_unknown = link->blacklist_unknown;
     out.has_replay_taken = out.replay_taken = link->replay_taken;
+    out.has_containers_listed = out.containers_listed = link->containers_listed;
     out.has_ignores_cores = out.ignores_cores = link->ignores_cores;
     out.response_id = link->response_id;
     out.nodes = link->nodes;

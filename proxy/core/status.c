@@ -105,7 +105,7 @@ void status_of_application(const struct application *application, struct arena *
     int64_t containers[MAX_SUBCLUSTERS] = {0};
     for (const struct grant *grant = application->grants.table; grant; grant = grant->hh.next) {
         containers[grant->id.subcluster] +=
-            grant->state != GRANT_ENDED && grant->release == RELEASE_NONE;
+            grant->state < GRANT_ENDED && grant->release == RELEASE_NONE;
     }
     out->wanted = live ? count_wanted(application) : 0;
     FOR_EACH_SUBCLUSTER (s, application->linked) {

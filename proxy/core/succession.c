@@ -204,7 +204,7 @@ void succession_confirm(struct application *application, const struct turn *turn
 bool succession_lacks_listing(const struct application *application)
 {
     const struct link *home = application->links[application->view->home];
-    return application->attempt.resumed && application->attempt.phase == PHASE_REGISTERING &&
+    return application->attempt.adopted && application->attempt.phase == PHASE_REGISTERING &&
            !home->containers_listed;
 }
 

@@ -31,7 +31,7 @@ bool succession_may_speak(struct application *application, const struct turn *tu
 void succession_follow_report(struct application *application, const struct turn *turn,
                               const struct report *report);
 
-/* True while a resumed AM's register waits for home to list where its containers run. */
+/* True while an adopted attempt's register waits for home to list where its containers run. */
 bool succession_lacks_listing(const struct application *application);
 
 /* An RM keeps the blacklist that another daemon gave it, and no call shows the names. So once its

@@ -61,6 +61,9 @@ void checks_rm_answered(struct message *reply, const struct allocate_response *r
     if (reply->method == METHOD_REGISTER) {
         struct allocate_response news = news_of_registration(reply->job, &reply->outcome);
         containers_note_reply(reply, &news);
+    } else if (reply->method == METHOD_SUBMIT && reply->outcome.exception == NULL) {
+        /* Three more calls pass before a new unmanaged AM can ask. */
+        reply->job->checks->excused_at = reply->job->world->now;
     } else if (response != NULL) {
         rm->shows_room = response->headroom.memory_mb > 0;
         containers_note_reply(reply, response);
@@ -145,10 +148,11 @@ void checks_connections_lost(struct job *job, int daemon)
     }
 }
 
-void checks_rm_restarted(struct job *job, int subcluster, bool recovered)
+void checks_rm_restarts(struct job *job, int subcluster, bool recovered)
 {
     struct checks *checks = job->checks;
     checks->rms[subcluster].tokens_repeat = true;
+    containers_note_unreported(job, subcluster);
     for (size_t i = 0; i < checks->stories.count; i++) {
         struct story *story = &checks->stories.items[i];
         if (story->subcluster == subcluster) {

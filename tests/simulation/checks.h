@@ -19,7 +19,7 @@ void checks_am_answered(struct job *job, const struct message *answer,
                         const struct allocate_response *response);
 void checks_launch_failed(struct job *job, struct container_id id);
 void checks_connections_lost(struct job *job, int daemon);
-void checks_rm_restarted(struct job *job, int subcluster, bool recovered);
+void checks_rm_restarts(struct job *job, int subcluster, bool recovered);
 void checks_key_rolled(struct job *job, int subcluster);
 void checks_attempt_failed(struct job *job, bool moves);
 void checks_journal_lost(struct job *job, int daemon);

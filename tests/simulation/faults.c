@@ -57,11 +57,11 @@ static void refuse_launches(struct world *world, const struct message *message)
 static void restart(struct world *world, const struct message *message, bool recover)
 {
     struct site *site = site_of(world, message);
+    FOR_EACH_JOB (job, world) {
+        checks_rm_restarts(job, message->subcluster, recover);
+    }
     rm_restart(world->rms[message->subcluster], recover, world->now);
     site->life++;
-    FOR_EACH_JOB (job, world) {
-        checks_rm_restarted(job, message->subcluster, recover);
-    }
     outage(world, message, &site->down_until);
 }
 

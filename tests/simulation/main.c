@@ -30,6 +30,12 @@ static const uint64_t rare_seeds[] = {
     505971, /* a submission reaches its RM seconds after the application has ended */
     575568, /* a stray allocate takes the place of the one that carries a rolled token */
     695916, /* an update is retried after its container has ended, and its first try is queued */
+    258271, /* after a lost journal, the RM's last reply has an error that the AM has heard */
+    294222, /* a stray registration and a stray allocate take an NM token, and leave no trace */
+    396992, /* the daemon restarts after home has listed a resumed AM's containers */
+    749356, /* a resumed AM releases a container of a sub-cluster that is no member just then */
+    899299, /* home's answer to register is lost, and so is the journal with what it inherits */
+    957750, /* a call from before a failover brings an update to its RM again */
 };
 
 struct options {

@@ -52,7 +52,7 @@ TEST(a_surplus_grant_is_released_unheard_but_its_nm_token_goes_through)
                        .nm_tokens = LIST(struct nm_token, nm_token_for("h1"))));
 
     CHECK_INT(heard.allocated.count, 1);
-    CHECK_INT(heard.nm_tokens.count, 1);
+    CHECK_INT(heard.nm_tokens.count, 2);
     am_allocates(talk, REQUEST(0));
     CHECK_INT(count_of(rm_hears(talk, WEST), "*"), 0);
     CHECK_INT(rm_hears(talk, EAST).releases.count, 1);
@@ -184,6 +184,7 @@ TEST(updated_containers_and_update_errors_are_joined)
                                  .update.id = am_obtains(talk, HOME, 2).id};
     struct updated_container updated = {.container = am_obtains(talk, EAST, 1)};
     updated.container.version = 1;
+    quiet_heartbeat(talk, REQUEST(.updates = LIST(struct container_update, error.update)));
 
     struct allocate_response heard =
         merge(talk, RESPONSE(.update_errors = LIST(struct update_error, error)),

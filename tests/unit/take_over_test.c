@@ -131,7 +131,9 @@ TEST(a_grant_whose_nm_token_went_to_a_stray_registration_is_not_passed_on)
     east_is_taken_over(talk, (container_array){0});
 
     am_allocates(talk, REQUEST(.asks = LIST(struct ask, row(tokenless.host, 1), row("*", 1))));
-    rm_replies(talk, EAST, RESPONSE(.allocated = LIST(struct container, tokenless)));
+    struct allocate_response reply = {.response_id = rm_hears(talk, EAST).response_id + 1,
+                                      .allocated = LIST(struct container, tokenless)};
+    rm_returns(talk, EAST, codec_encode_allocate_response(check_arena(), &reply));
     rms_have_no_news(talk);
     time_passes(talk, TALK_BUDGET);
 

@@ -377,6 +377,14 @@ void rm_throws(struct talk *talk, int subcluster, const char *exception, const c
 
 void rm_replies(struct talk *talk, int subcluster, struct allocate_response response)
 {
+    bool names_tokens = response.nm_tokens.count > 0;
+    for (size_t i = 0; i < response.allocated.count && !names_tokens; i++) {
+        const struct container *container = &response.allocated.items[i];
+        *ARRAY_PUSH(check_arena(), response.nm_tokens) =
+            (struct nm_token){.host = container->host,
+                              .port = container->port,
+                              .token = token_named(container->host)};
+    }
     response.response_id = response_id_next(rm_hears(talk, subcluster).response_id);
     rm_returns(talk, subcluster, codec_encode_allocate_response(check_arena(), &response));
 }

@@ -109,7 +109,7 @@ struct allocate_request rm_hears(struct talk *talk, int subcluster);
 void rm_returns(struct talk *talk, int subcluster, struct bytes result);
 void rm_throws(struct talk *talk, int subcluster, const char *exception, const char *message);
 
-/* With the right response id. */
+/* With the right response id, and with NM tokens for its grants unless it has some. */
 void rm_replies(struct talk *talk, int subcluster, struct allocate_response response);
 void rm_reports(struct talk *talk, int subcluster, struct report report);
 

@@ -182,13 +182,12 @@ void containers_note_reply(const struct message *reply, const struct allocate_re
     bool is_for_lost_daemon = reply->sent_at <= checks->journal_lost_at;
     if (reply->method == METHOD_REGISTER) {
         rm->tokens_repeat |= ++rm->registrations > 1;
-        if (reply->sent_at < rm->registered_at && (checks->has_moved || checks->lost_journal)) {
+        if (reply->sent_at < rm->registered_at &&
+            (checks->has_moved || checks->lost_journal || checks->skipped_attempt)) {
             /* What a predecessor has asked for is granted even to the call with the id 0. */
             note_stray_call(job, reply->subcluster);
         }
         checks->registration_lost |= outcome_is(&reply->outcome, EXCEPTION_INVALID_MASTER_REQUEST);
-        /* The containers that such an attempt never hears of come back to the next one. */
-        checks->rules_are_off |= checks->registration_lost && checks->has_moved;
         rm->registered_at = reply->outcome.exception ? rm->registered_at : job->world->now;
     } else if (reply->sent_at < rm->registered_at || is_for_lost_daemon) {
         note_stray_call(job, reply->subcluster);
@@ -257,6 +256,26 @@ void containers_note_lost_journal(struct job *job)
     }
 }
 
+/* A daemon that takes over books all that an RM lists, also what no reply has had yet. */
+void containers_note_unreported(struct job *job, int subcluster)
+{
+    struct checks *checks = job->checks;
+    rm_container_array live =
+        rm_containers(job->world->rms[subcluster], job->attempt.application, &job->world->scratch);
+    for (size_t i = 0;
+         i < live.count && (checks->lost_journal || checks->has_moved || checks->skipped_attempt);
+         i++) {
+        if (containers_story_at(checks, subcluster, live.items[i].id) == NULL) {
+            *ARRAY_PUSH(&job->world->arena, checks->stories) = (struct story){
+                .id = live.items[i].id,
+                .subcluster = subcluster,
+                .place = {scenario_find_node(&job->world->scenario, live.items[i].host),
+                          live.items[i].priority},
+                .unaccounted = true};
+        }
+    }
+}
+
 /* Home lists the containers that an attempt inherits, and issues their nodes' tokens, only in its
  * one answer to the registration. If that is lost, no proxy can fetch them again. */
 bool containers_inheritance_is_lost(const struct job *job, int subcluster)
@@ -298,10 +317,12 @@ static void check_completion(struct job *job, struct container_id id)
     struct story *story = containers_known_story(job->checks, id);
     const char *name = trace_container(job->world, id);
     check_is_own(job, id);
-    if (story == NULL) {
-        /* Home tells any attempt that keeps containers of the ends of earlier ones'. */
-        story = containers_story_at(job->checks, job->world->scenario.home, id);
-        story = story && story->inherited && job->traits->keeps_containers ? story : NULL;
+    /* Home tells any attempt that keeps containers of the ends of earlier ones'. Where epochs
+     * clash, a secondary's container may have had the same id. */
+    struct story *at_home = containers_story_at(job->checks, job->world->scenario.home, id);
+    if ((story == NULL || story->completion_delivered) && at_home != NULL && at_home->inherited &&
+        job->traits->keeps_containers) {
+        story = at_home;
     }
     if (story == NULL && containers_are_unaccounted(job, id)) {
         return;
@@ -341,14 +362,17 @@ void containers_check_answer(struct job *job, const struct allocate_response *ne
     }
     for (size_t i = 0; i < news->previous_containers.count; i++) {
         const struct story *story = deliver(job, &news->previous_containers.items[i]);
-        if (story != NULL &&
-            !((story->inherited || story->unaccounted) && job->traits->keeps_containers)) {
+        if (story != NULL && !((story->inherited || story->unaccounted || story->overwritten) &&
+                               job->traits->keeps_containers)) {
             job_fail(job, "guarantee 2: the AM inherits %s, which is not to be kept",
                      trace_container(job->world, story->id));
         }
         world_count(job->world, CHECK_INHERITANCE, true);
-        /* No rule can have counted what runs at an RM that the attempt's node could not reach. */
-        job->checks->rules_are_off |= job->checks->has_moved && job->checks->registered_at != NEVER;
+        /* No rule can have counted what runs at an RM that the attempt's node could not reach. And
+         * no RM shows whether the last node was about to release a container unseen. */
+        job->checks->rules_are_off |=
+            job->checks->has_moved &&
+            (job->checks->registered_at != NEVER || (story != NULL && !story->launched));
     }
     for (size_t i = 0; i < news->allocated.count; i++) {
         const struct container *container = &news->allocated.items[i];

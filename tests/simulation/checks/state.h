@@ -138,6 +138,7 @@ void containers_note_request(struct job *job, const struct allocate_request *req
 void containers_note_reply(const struct message *reply, const struct allocate_response *news);
 void containers_check_answer(struct job *job, const struct allocate_response *news);
 void containers_note_lost_journal(struct job *job);
+void containers_note_unreported(struct job *job, int subcluster);
 void containers_check_settled(struct job *job);
 bool containers_am_holds(struct job *job, int subcluster, struct container_id id);
 bool containers_are_unaccounted(struct job *job, struct container_id id);
