@@ -356,6 +356,9 @@ static void take_policy(struct import *import)
         refuse_class(import, &manager, manager.text);
         return;
     }
+    import->settings->policy_manager = arena_string(&import->settings->arena, manager.text);
+    import->settings->policy_manager_params =
+        arena_string(&import->settings->arena, params.text ?: "");
     if (kind == POLICY_LOCALITY_MULTICAST && params.text == NULL) {
         return; /* our own default is that policy, with equal weights */
     }

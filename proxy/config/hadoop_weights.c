@@ -13,23 +13,26 @@
 #define ROUTER_WEIGHTS "routerPolicyWeights"
 #define ALPHA "headroomAlpha"
 
-enum { MAX_PARAMS_SIZE = MIB, NUMBER_SIZE = 64 };
+enum { MAX_PARAMS_SIZE = MIB, NUMBER_SIZE = 64, FLOAT_DIGITS = 9 };
+
+/* How a Router picks a new application's home. Each stock class fixes that and a proxy's policy. */
+enum routing { BY_LOCALITY, BY_WEIGHT, BY_PRIORITY, BY_HASH, AT_RANDOM, NOWHERE };
 
 struct manager {
     const char *name;
     enum policy_kind kind;
-    bool routes_by_share; /* the Router spreads jobs in proportion to the router weights */
+    enum routing routing;
 };
 
-/* Of those that suit a new record equally, the first is written. */
+/* The first is Hadoop's default. The only two that route alike are in every supported version. */
 static const struct manager managers[] = {
-    {PACKAGE_OF_MANAGERS "WeightedLocalityPolicyManager", POLICY_LOCALITY_MULTICAST, true},
-    {PACKAGE_OF_MANAGERS "UniformBroadcastPolicyManager", POLICY_BROADCAST, false},
-    {PACKAGE_OF_MANAGERS "HashBroadcastPolicyManager", POLICY_BROADCAST, false},
-    {PACKAGE_OF_MANAGERS "PriorityBroadcastPolicyManager", POLICY_BROADCAST, false},
-    {PACKAGE_OF_MANAGERS "HomePolicyManager", POLICY_HOME, false},
-    {PACKAGE_OF_MANAGERS "WeightedHomePolicyManager", POLICY_HOME, true},
-    {PACKAGE_OF_MANAGERS "RejectAllPolicyManager", POLICY_REJECT, false},
+    {PACKAGE_OF_MANAGERS "UniformBroadcastPolicyManager", POLICY_BROADCAST, AT_RANDOM},
+    {PACKAGE_OF_MANAGERS "HomePolicyManager", POLICY_HOME, AT_RANDOM},
+    {PACKAGE_OF_MANAGERS "WeightedLocalityPolicyManager", POLICY_LOCALITY_MULTICAST, BY_LOCALITY},
+    {PACKAGE_OF_MANAGERS "WeightedHomePolicyManager", POLICY_HOME, BY_WEIGHT},
+    {PACKAGE_OF_MANAGERS "PriorityBroadcastPolicyManager", POLICY_BROADCAST, BY_PRIORITY},
+    {PACKAGE_OF_MANAGERS "HashBroadcastPolicyManager", POLICY_BROADCAST, BY_HASH},
+    {PACKAGE_OF_MANAGERS "RejectAllPolicyManager", POLICY_REJECT, NOWHERE},
 };
 
 static const struct manager *find_manager(const char *name)
@@ -163,6 +166,11 @@ static bool read_entry(const struct document *params, json_t *entry, json_t *wei
            document_locate_error(params, entry, find_key(entry, "value"));
 }
 
+static bool holds_entries(const char *key, const json_t *value)
+{
+    return strcasecmp(key, "entry") == 0 && !json_is_number(value);
+}
+
 /* Adds the map `name` to `weights`. Hadoop 3.4 has it as entries, or as one without an array. */
 static bool read_map(const struct document *params, const char *name, json_t *weights)
 {
@@ -174,7 +182,7 @@ static bool read_map(const struct document *params, const char *name, json_t *we
     json_t *value;
     json_object_foreach (map, key, value) {
         char buffer[NUMBER_SIZE];
-        bool entries = strcasecmp(key, "entry") == 0 && !json_is_number(value);
+        bool entries = holds_entries(key, value);
         if (!entries &&
             !hadoop_weights_add(weights, key, number_text(value, buffer), params->error)) {
             return document_locate_error(params, map, key);
@@ -250,34 +258,6 @@ json_t *hadoop_weights_to_policy(const struct hadoop_record *record, const char 
     return policy;
 }
 
-/* Hadoop's Router and proxy must be able to load every record, so a policy that they lack is
- * written as the nearest one that they have. */
-static enum policy_kind kind_for_hadoop(enum policy_kind kind)
-{
-    for (size_t i = 0; i < COUNT_OF(managers); i++) {
-        if (managers[i].kind == kind) {
-            return kind;
-        }
-    }
-    return POLICY_LOCALITY_MULTICAST;
-}
-
-/* The class that changes least in how the Router treats the queue. */
-static const char *choose_manager(enum policy_kind kind, const struct hadoop_record *old)
-{
-    const struct manager *before = old ? find_manager(old->manager) : NULL;
-    const struct manager *best = before && before->kind == kind ? before : NULL;
-    bool by_share = before && before->routes_by_share;
-    for (size_t i = 0; i < COUNT_OF(managers); i++) {
-        const struct manager *next = &managers[i];
-        if (next->kind == kind && (best == NULL || (best->routes_by_share != by_share &&
-                                                    next->routes_by_share == by_share))) {
-            best = next;
-        }
-    }
-    return best ? best->name : NULL;
-}
-
 static json_t *entries_of(json_t *weights)
 {
     json_t *entries = json_array();
@@ -323,52 +303,105 @@ static json_t *amrm_weights_of(json_t *policy, enum policy_kind kind,
     return weights;
 }
 
-static bool read_router_weights(struct arena *arena, const struct hadoop_record *old,
-                                json_t *weights, struct error *error)
+/* The record's router weights, for json_decref, or NULL if it has none that can be read. Then
+ * `params` has no root either. */
+static json_t *router_weights_of(struct arena *arena, const struct hadoop_record *record,
+                                 struct document *params)
 {
-    struct document params = {.origin = "the record in the store", .error = error};
-    bool read = old == NULL || (parse_params(arena, old->params, &params) &&
-                                read_map(&params, ROUTER_WEIGHTS, weights));
+    json_t *weights = json_object();
+    if (parse_params(arena, record->params, params) && read_map(params, ROUTER_WEIGHTS, weights) &&
+        json_object_size(weights) > 0) {
+        return weights;
+    }
+    json_decref(weights);
+    json_decref(params->root);
+    params->root = NULL;
+    return NULL;
+}
+
+bool hadoop_weights_route_alike(struct arena *arena, const struct hadoop_record *a,
+                                const struct hadoop_record *b)
+{
+    const struct manager *manager = find_manager(a->manager);
+    const struct manager *other = find_manager(b->manager);
+    if (manager == NULL || other == NULL) {
+        return strcmp(a->manager, b->manager) == 0 && bytes_equal(a->params, b->params);
+    }
+    if (manager->routing != other->routing || manager->routing > BY_PRIORITY) {
+        return manager->routing == other->routing;
+    }
+    struct error ignored;
+    struct document params[2] = {{.origin = "", .error = &ignored},
+                                 {.origin = "", .error = &ignored}};
+    json_t *weights[] = {router_weights_of(arena, a, &params[0]),
+                         router_weights_of(arena, b, &params[1])};
+    bool alike = json_equal(weights[0], weights[1]);
+    for (size_t i = 0; i < COUNT_OF(weights); i++) {
+        json_decref(weights[i]);
+        json_decref(params[i].root);
+    }
+    return alike;
+}
+
+static void set_member(json_t *object, const char *name, json_t *value)
+{
+    json_object_set_new(object, find_key(object, name) ?: name, value);
+}
+
+/* Hadoop 3.4 and 3.5 cannot read each other's form, so the router weights show which to write. */
+static struct bytes with_amrm_weights(struct arena *arena, const struct hadoop_record *old,
+                                      json_t *weights, double alpha)
+{
+    struct error ignored;
+    struct document params = {.origin = "", .error = &ignored};
+    json_t *router = router_weights_of(arena, old, &params);
+    if (router == NULL) {
+        return old->params;
+    }
+    void *first = json_object_iter(member(params.root, ROUTER_WEIGHTS));
+    bool as_entries = holds_entries(json_object_iter_key(first), json_object_iter_value(first));
+    set_member(params.root, AMRM_WEIGHTS, as_entries ? entries_of(weights) : json_incref(weights));
+    set_member(params.root, ALPHA,
+               as_entries ? json_sprintf("%.*g", FLOAT_DIGITS, alpha) : json_real(alpha));
+    char *text = json_dumps(params.root, JSON_COMPACT | JSON_REAL_PRECISION(FLOAT_DIGITS));
+    struct bytes written = bytes_of_string(arena_string(arena, text));
+    free(text);
+    json_decref(router);
     json_decref(params.root);
-    return read;
+    return written;
 }
 
-static struct bytes write_params(struct arena *arena, json_t *router, json_t *amrm, json_t *alpha)
+struct hadoop_record hadoop_weights_default_record(void)
 {
-    char buffer[NUMBER_SIZE];
-    json_t *params = json_pack("{so so ss}", ROUTER_WEIGHTS, entries_of(router), AMRM_WEIGHTS,
-                               entries_of(amrm), ALPHA, alpha ? number_text(alpha, buffer) : "0");
-    size_t size = json_dumpb(params, NULL, 0, JSON_COMPACT);
-    char *text = arena_alloc(arena, size + 1, 1);
-    json_dumpb(params, text, size, JSON_COMPACT);
-    json_decref(params);
-    return bytes_of_string(text);
+    return (struct hadoop_record){.manager = managers[0].name};
 }
 
-bool hadoop_weights_from_policy(struct arena *arena, const json_t *policy,
-                                const struct subcluster_names *members,
-                                const struct hadoop_record *old, struct hadoop_record *out,
-                                struct error *error)
+struct hadoop_record hadoop_weights_with_policy(struct arena *arena,
+                                                const struct hadoop_record *old,
+                                                const json_t *policy,
+                                                const struct subcluster_names *members)
 {
     json_t *fields = (json_t *)policy; /* jansson iterates only over what is not const */
     const char *name = json_string_value(member(fields, "policy"));
     enum policy_kind kind = POLICY_LOCALITY_MULTICAST;
-    if (name != NULL && !policy_kind_of_name(name, &kind, error)) {
-        return false;
+    const struct manager *manager = find_manager(old->manager);
+    struct hadoop_record record = *old;
+    struct error ignored;
+    if (manager == NULL || (name != NULL && !policy_kind_of_name(name, &kind, &ignored))) {
+        return record;
     }
-    json_t *router = json_object();
-    json_t *amrm = amrm_weights_of(fields, kind, members);
-    kind = kind_for_hadoop(kind);
-    bool valid = (kind != POLICY_LOCALITY_MULTICAST || hadoop_weights_check(amrm, error)) &&
-                 read_router_weights(arena, old, router, error);
-    if (valid) {
-        *out = (struct hadoop_record){
-            .manager = choose_manager(kind, old),
-            .params = write_params(arena, json_object_size(router) > 0 ? router : amrm, amrm,
-                                   member(fields, "alpha")),
-        };
+    for (size_t i = 0; i < COUNT_OF(managers); i++) {
+        if (managers[i].routing == manager->routing && managers[i].kind == kind) {
+            record.manager = managers[i].name;
+        }
     }
-    json_decref(amrm);
-    json_decref(router);
-    return valid;
+    json_t *weights = amrm_weights_of(fields, kind, members);
+    if (manager->kind == POLICY_LOCALITY_MULTICAST &&
+        (kind == POLICY_LOCALITY_MULTICAST || kind == POLICY_FILL) &&
+        hadoop_weights_check(weights, &ignored)) {
+        record.params =
+            with_amrm_weights(arena, old, weights, json_number_value(member(fields, "alpha")));
+    }
+    json_decref(weights);
+    return record;
 }

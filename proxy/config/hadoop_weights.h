@@ -27,15 +27,21 @@ json_t *hadoop_weights_to_policy(const struct hadoop_record *record, const char 
 /* The same for parsed params, as locality-multicast. */
 json_t *hadoop_weights_read(const struct document *params);
 
-/* Fills `out`, in `arena` and in the spelling of Hadoop 3.4. A policy without weights gives each of
- * `members` an equal one. `old` is the record that the queue has been following, or NULL. Its
- * router weights are kept, and so is its class if that stands for the same policy; where it has no
- * router weights they are the policy's own, since the Router needs some. A policy that Hadoop lacks
- * becomes locality-multicast, and fill's order equal weights. Fails if either is malformed. */
-bool hadoop_weights_from_policy(struct arena *arena, const json_t *policy,
-                                const struct subcluster_names *members,
-                                const struct hadoop_record *old, struct hadoop_record *out,
-                                struct error *error);
+/* What a Router follows if neither the store nor its yarn-site.xml names a class. */
+struct hadoop_record hadoop_weights_default_record(void);
+
+/* `old` with as much of a valid policy as it can hold while a Router treats it as before. That may
+ * be nothing. Weights keep the form that `old` has, and a policy without any gives each of
+ * `members` an equal one. Fill's order becomes equal weights. The result borrows from `old` and
+ * `arena`. */
+struct hadoop_record hadoop_weights_with_policy(struct arena *arena,
+                                                const struct hadoop_record *old,
+                                                const json_t *policy,
+                                                const struct subcluster_names *members);
+
+/* True if a Router would give new applications the same homes by either. */
+bool hadoop_weights_route_alike(struct arena *arena, const struct hadoop_record *a,
+                                const struct hadoop_record *b);
 
 /* For the formats that hold numbers as text. A message names the cause, but no place. */
 

@@ -52,8 +52,10 @@ struct settings {
     const char *hadoop_conf_dir; /* or NULL */
     bool stock_proxy_enabled;    /* Hadoop's files turn the NodeManager's own AMRMProxy on */
     const char *default_policy;  /* a queue's JSON object, for a store that has no "*"; or NULL */
-    const char *policy_file;     /* or NULL */
-    const char *machine_list;    /* or NULL */
+    const char *policy_manager;  /* the class and the params that it comes from, or NULL */
+    const char *policy_manager_params;
+    const char *policy_file;  /* or NULL */
+    const char *machine_list; /* or NULL */
     int64_t allocate_budget_ms;
     int64_t rm_timeout_ms;
     int64_t rebalance_after_ms; /* 0 for "off" */

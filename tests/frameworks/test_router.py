@@ -15,7 +15,7 @@ from rig.daemon import PATIENT, Daemon
 from rig.federation import Federation
 from rig.frameworks import Gateway, install_shuffle, node_settings, proxy_settings
 from rig.java import Settings, write_site
-from rig.ports import free_address, is_listening
+from rig.router import running_router
 from rig.shell import Shell
 from rig.stored_federation import StoredFederation
 from rig.wait import wait_for_value
@@ -49,22 +49,7 @@ def cluster(federation: StoredFederation) -> Iterator[Cluster]:
 @pytest.fixture(scope="module")
 def router(federation: StoredFederation, cluster: Cluster) -> Iterator[str]:
     """The address at which the Router takes clients."""
-    addresses = {
-        f"yarn.router.{k}.address": free_address() for k in ("clientrm", "rmadmin", "webapp")
-    }
-    site = {
-        **federation.zookeeper.hadoop_settings(),
-        **addresses,
-        "yarn.router.clientrm.interceptor-class.pipeline": (
-            "org.apache.hadoop.yarn.server.router.clientrm.FederationClientInterceptor"
-        ),
-        "yarn.federation.cache-ttl.secs": 0,
-    }
-    address = addresses["yarn.router.clientrm.address"]
-    with closing(Gateway(federation, federation.folder / "router")) as host:
-        write_site(host.conf_dir / "yarn-site.xml", site)
-        host.start("router", ["org.apache.hadoop.yarn.server.router.Router"])
-        host.wait_until(lambda: is_listening(address), "the Router to listen")
+    with running_router(federation) as address:
         yield address
 
 

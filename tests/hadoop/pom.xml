@@ -32,6 +32,19 @@
       <artifactId>hadoop-yarn-server-nodemanager</artifactId>
       <version>${hadoop.version}</version>
     </dependency>
+    <!-- The other versions of this jar could not be had. It runs on the chosen version's libraries,
+         which hold the Router's policies and their parser. -->
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-yarn-server-router</artifactId>
+      <version>3.4.2</version>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <!-- The ResourceManager needs this one, but does not bring it. -->
     <dependency>
       <groupId>org.apache.hadoop</groupId>

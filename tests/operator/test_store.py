@@ -43,7 +43,7 @@ def test_hadoop_reads_our_policy_and_overwrites_it_for_a_running_job(cluster, st
 
     assert store.policy("*") == HadoopPolicy({"sc1": 0.25, "sc2": 0.75}, router)
     adhoc = store.policy("root.adhoc")
-    assert (adhoc.manager, adhoc.router_weights) == ("WeightedHomePolicyManager", router)
+    assert (adhoc.manager, adhoc.router_weights) == ("WeightedLocalityPolicyManager", router)
     assert job.spread(job.obtain(4)) == {"sc1": 1, "sc2": 3}
 
     version = admin.get("/v1/policies")["version"]

@@ -134,6 +134,21 @@ static json_t *usable_policy(struct reader *reader, const char *queue, json_t *p
     return usable;
 }
 
+static bool is_as_we_left_it(struct arena *arena, const struct mirror_node *node, json_t *entry)
+{
+    const char *left = json_string_value(json_object_get(entry, "record"));
+    return left != NULL && strcmp(left, formats_fingerprint(arena, node->data)) == 0;
+}
+
+bool contents_is_removed(struct arena *arena, const struct mirror *mirror, json_t *own,
+                         const char *queue)
+{
+    const struct mirror_node *node = mirror_find(mirror, MIRROR_POLICIES, queue);
+    json_t *entry = json_object_get(own, queue);
+    return node != NULL && json_is_true(json_object_get(entry, "removed")) &&
+           is_as_we_left_it(arena, node, entry);
+}
+
 /* Our own entry holds whole while the record is as we wrote it. After that, the record wins for
  * what it can say. */
 static json_t *stored_policy(struct reader *reader, const struct mirror_node *node, json_t *own,
@@ -146,9 +161,7 @@ static json_t *stored_policy(struct reader *reader, const struct mirror_node *no
         return NULL;
     }
     json_t *ours = json_object_get(own, "policy");
-    const char *written = json_string_value(json_object_get(own, "record"));
-    if (ours != NULL && written != NULL &&
-        strcmp(written, formats_fingerprint(&reader->arena, node->data)) == 0) {
+    if (ours != NULL && is_as_we_left_it(&reader->arena, node, own)) {
         return json_incref(ours);
     }
     json_t *policy = hadoop_weights_to_policy(&record, node->path, error);
@@ -180,6 +193,12 @@ static json_t *read_queue(struct reader *reader, const struct mirror_node *node,
                          &error);
 }
 
+static bool has_policy(struct reader *reader, json_t *own, const char *queue)
+{
+    return mirror_find(reader->mirror, MIRROR_POLICIES, queue) != NULL &&
+           !contents_is_removed(&reader->arena, reader->mirror, own, queue);
+}
+
 static json_t *read_queues(struct reader *reader, json_t *last)
 {
     struct error error;
@@ -192,7 +211,7 @@ static json_t *read_queues(struct reader *reader, json_t *last)
          node != NULL; node = node->hh.next) {
         /* To Hadoop "etl" and "root.etl" are two queues, and to us one. */
         const char *full_name = arena_format(&reader->arena, "root.%s", node->name);
-        if (mirror_find(reader->mirror, MIRROR_POLICIES, full_name) != NULL) {
+        if (!has_policy(reader, own, node->name) || has_policy(reader, own, full_name)) {
             continue;
         }
         json_t *before = json_object_get(last, node->name);

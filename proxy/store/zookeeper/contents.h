@@ -19,6 +19,11 @@ json_t *contents_read(const struct mirror *mirror, json_t *last, struct error *f
 /* The object in one of our nodes, for json_decref; empty if there is no node. Fails with NULL. */
 json_t *contents_own(const struct mirror *mirror, const char *name, struct error *error);
 
+/* True if an edit has removed the queue, and left its record for the Router alone. `own` is the
+ * object of OWN_QUEUES. */
+bool contents_is_removed(struct arena *arena, const struct mirror *mirror, json_t *own,
+                         const char *queue);
+
 /* The number of ZooKeeper's last transaction on a policy. Every daemon finds the same, whoever made
  * the change, without anybody writing it down. */
 int64_t contents_version(const struct mirror *mirror);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/base/alloc.h"
 #include "proxy/config/drains.h"
 #include "proxy/store/zookeeper/contents.h"
 #include "proxy/store/zookeeper/formats.h"
@@ -64,39 +65,44 @@ static void commit(struct job *job)
     job->next = committed;
 }
 
-/* The record that the queue has been following, if that can be read. */
-static bool old_record(const struct zookeeper *store, struct job *job, const char *queue,
-                       struct hadoop_record *record)
+/* What the Router follows for a queue: its own record, else that of "*", else yarn-site.xml's.
+ * `without_own` tells what it would follow if the queue had none. */
+static bool routers_record(const struct zookeeper *store, struct job *job, const char *queue,
+                           bool without_own, struct hadoop_record *record)
 {
-    const struct mirror_node *node = mirror_find(&store->mirror, MIRROR_POLICIES, queue);
-    if (node == NULL) {
-        node = mirror_find(&store->mirror, MIRROR_POLICIES, "*");
+    const char *names[] = {queue, "*"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const struct mirror_node *node = mirror_find(&store->mirror, MIRROR_POLICIES, names[i]);
+        struct error ignored;
+        if (node == NULL || (without_own && strcmp(names[i], queue) == 0)) {
+            continue;
+        }
+        if (node->code != ZOK) {
+            job_fail(job, STORE_FAILED, "cannot read %s, which the Router follows: %s", node->path,
+                     zerror(node->code));
+            return false;
+        }
+        if (formats_read_policy(&job->arena, node->data, record, &ignored)) {
+            return true;
+        }
     }
-    struct error ignored;
-    return node != NULL && formats_read_policy(&job->arena, node->data, record, &ignored);
+    *record = store->default_record;
+    return true;
 }
 
-/* A record that cannot be built upon is replaced whole, which is how an operator mends one. */
-static bool encode_record(const struct zookeeper *store, struct job *job, const char *queue,
-                          json_t *policy, struct bytes *data, struct error *error)
+static struct bytes encode_record(const struct zookeeper *store, struct job *job, const char *queue,
+                                  const struct hadoop_record *old, json_t *policy)
 {
     struct subcluster_names members = {0};
+    struct error ignored;
     const char *id;
     json_t *member;
     json_object_foreach (json_object_get(store->contents, "members"), id, member) {
-        subcluster_number(&members, id, error);
+        subcluster_number(&members, id, &ignored);
     }
-    struct hadoop_record old;
-    struct hadoop_record record;
-    bool encoded =
-        (old_record(store, job, queue, &old) &&
-         hadoop_weights_from_policy(&job->arena, policy, &members, &old, &record, error)) ||
-        hadoop_weights_from_policy(&job->arena, policy, &members, NULL, &record, error);
-    if (encoded) {
-        *data = formats_write_policy(&job->arena, queue, &record);
-    }
+    struct hadoop_record record = hadoop_weights_with_policy(&job->arena, old, policy, &members);
     subcluster_names_free(&members);
-    return encoded;
+    return formats_write_policy(&job->arena, queue, &record);
 }
 
 /* A new record gets the ACL of its folder, so that Hadoop's own tools can use it. ZooKeeper hides
@@ -122,15 +128,15 @@ static bool write_queue(const struct zookeeper *store, struct job *job, const ch
                         json_t *policy, json_t *own)
 {
     struct error error;
-    struct bytes data;
+    struct hadoop_record old;
     if (!batch_is_node_name(queue)) {
         job_fail(job, STORE_INVALID, "ZooKeeper cannot hold a queue named \"%s\"", queue);
         return false;
     }
-    if (!encode_record(store, job, queue, policy, &data, &error)) {
-        job_fail(job, STORE_INVALID, "queue \"%s\": %s", queue, error.message);
+    if (!routers_record(store, job, queue, false, &old)) {
         return false;
     }
+    struct bytes data = encode_record(store, job, queue, &old, policy);
     const struct mirror_node *node = mirror_find(&store->mirror, MIRROR_POLICIES, queue);
     struct batch_request *request =
         job_ask(job, node != NULL ? BATCH_SET : BATCH_CREATE, "%s/policies/%s", store->root, queue);
@@ -147,6 +153,27 @@ static bool write_queue(const struct zookeeper *store, struct job *job, const ch
     return true;
 }
 
+/* A record stays if the Router needs it. Our entry then says that it is no policy of ours. */
+static bool remove_queue(const struct zookeeper *store, struct job *job,
+                         const struct mirror_node *node, json_t *own)
+{
+    struct hadoop_record with;
+    struct hadoop_record without;
+    if (!routers_record(store, job, node->name, false, &with) ||
+        !routers_record(store, job, node->name, true, &without)) {
+        return false;
+    }
+    bool stays = !hadoop_weights_route_alike(&job->arena, &with, &without);
+    job_ask(job, stays ? BATCH_CHECK : BATCH_DELETE, "%s", node->path)->version =
+        node->stat.version;
+    if (stays) {
+        json_object_set_new(own, node->name,
+                            json_pack("{sb ss}", "removed", true, "record",
+                                      formats_fingerprint(&job->arena, node->data)));
+    }
+    return true;
+}
+
 /* Only the queues that the edit changes are written. The records of the others are checked. */
 static bool write_queues(const struct zookeeper *store, struct job *job, json_t *own)
 {
@@ -156,7 +183,8 @@ static bool write_queues(const struct zookeeper *store, struct job *job, json_t 
     void *rest;
     json_object_foreach_safe(own, rest, queue, policy)
     {
-        if (json_object_get(job->json, queue) == NULL) {
+        if (json_object_get(job->json, queue) == NULL &&
+            !contents_is_removed(&job->arena, &store->mirror, own, queue)) {
             json_object_del(own, queue);
         }
     }
@@ -164,9 +192,11 @@ static bool write_queues(const struct zookeeper *store, struct job *job, json_t 
          node != NULL; node = node->hh.next) {
         json_t *old = json_object_get(before, node->name);
         policy = json_object_get(job->json, node->name);
-        if (old != NULL && (policy == NULL || (node->code == ZOK && json_equal(old, policy)))) {
-            job_ask(job, policy == NULL ? BATCH_DELETE : BATCH_CHECK, "%s", node->path)->version =
-                node->stat.version;
+        if (old != NULL && policy == NULL && !remove_queue(store, job, node, own)) {
+            return false;
+        }
+        if (node->code == ZOK && json_equal(old, policy)) {
+            job_ask(job, BATCH_CHECK, "%s", node->path)->version = node->stat.version;
         }
     }
     json_object_foreach (job->json, queue, policy) {

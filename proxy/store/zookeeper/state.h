@@ -6,6 +6,7 @@
 #include "common/base/pointers.h"
 #include "common/net/worker.h"
 #include "common/yarn/seal.h"
+#include "proxy/config/hadoop_weights.h"
 #include "proxy/store/store.h"
 #include "proxy/store/zookeeper/cache.h"
 #include "proxy/store/zookeeper/mirror.h"
@@ -57,6 +58,7 @@ struct zookeeper {
     const char *root;
     const char *own_root;
     struct ACL_vector own_acl;
+    struct hadoop_record default_record; /* what a Router follows where the store has none */
     struct worker *history_worker;
     bool has_key;
     struct seal_key key;

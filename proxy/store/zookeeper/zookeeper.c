@@ -210,6 +210,12 @@ struct store *zookeeper_store_open(const struct store_options *options, struct e
     struct mirror_folder *folders = store->mirror.folders;
     store->root = arena_string(arena, settings->root);
     store->own_root = arena_format(arena, "%s/amrmproxy", store->root);
+    store->default_record = hadoop_weights_default_record();
+    if (options->settings->policy_manager != NULL) {
+        store->default_record = (struct hadoop_record){
+            arena_string(arena, options->settings->policy_manager),
+            bytes_of_string(arena_string(arena, options->settings->policy_manager_params))};
+    }
     folders[MIRROR_MEMBERS].path = arena_format(arena, "%s/memberships", store->root);
     folders[MIRROR_POLICIES].path = arena_format(arena, "%s/policies", store->root);
     folders[MIRROR_OWN].path = arena_format(arena, "%s/state", store->own_root);

@@ -35,9 +35,8 @@ static void rewrite_policy(struct arena *arena, struct bytes data)
     struct subcluster_names members = {0};
     subcluster_number(&members, "sc0", &error);
     json_t *policy = json_pack("{ss}", "policy", "locality-multicast");
-    struct hadoop_record written;
-    fuzz_verdict(hadoop_weights_from_policy(arena, policy, &members, &old, &written, &error),
-                 &error);
+    struct hadoop_record written = hadoop_weights_with_policy(arena, &old, policy, &members);
+    hadoop_weights_route_alike(arena, &old, &written);
     json_decref(policy);
     subcluster_names_free(&members);
 }
