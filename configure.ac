@@ -14,7 +14,7 @@ AC_PATH_PROG([LOWDOWN], [lowdown])
 AS_IF([test -z "$LOWDOWN"], [AC_MSG_ERROR([lowdown is missing; scripts/setup installs it])])
 
 PKG_CHECK_MODULES([DEPS],
-    [expat libuv libprotobuf-c libmicrohttpd jansson libconfig libcrypto libsodium sqlite3])
+    [libxml-2.0 libuv libprotobuf-c libmicrohttpd jansson libconfig libcrypto libsodium sqlite3])
 PKG_CHECK_MODULES([CURL], [libcurl >= 7.85])
 
 AC_SEARCH_LIBS([csv_init], [csv], [], [AC_MSG_ERROR([libcsv is missing; scripts/setup installs it])])

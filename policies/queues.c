@@ -106,8 +106,7 @@ static bool has_empty_part(const char *queue)
            strstr(queue, "..");
 }
 
-bool queues_add(struct queues *queues, const char *queue, const struct policy *policy,
-                struct error *error)
+bool queues_check_name(const char *queue, struct error *error)
 {
     const char *path = below_root(queue);
     if (has_empty_part(queue)) {
@@ -118,6 +117,16 @@ bool queues_add(struct queues *queues, const char *queue, const struct policy *p
                          "queue \"%s\": * must stand alone; a parent's policy covers its children",
                          queue);
     }
+    return true;
+}
+
+bool queues_add(struct queues *queues, const char *queue, const struct policy *policy,
+                struct error *error)
+{
+    if (!queues_check_name(queue, error)) {
+        return false;
+    }
+    const char *path = below_root(queue);
     size_t size = strlen(path);
     if (find_entry(queues, path, size)) {
         return error_set(error, "queue \"%s\" has a policy already, with or without \"root.\"",

@@ -16,6 +16,9 @@ bool queues_add_tier(struct queues *queues, const struct tier *tier, struct erro
 /* Never NULL. They live as long as `queues`. */
 const struct tiers *queues_tiers(const struct queues *queues);
 
+/* Fails if no queue can have that name. */
+bool queues_check_name(const char *queue, struct error *error);
+
 /* Copies both. Fails if the queue, with or without "root.", has a policy already, or if no
  * queue can have that name. */
 bool queues_add(struct queues *queues, const char *queue, const struct policy *policy,

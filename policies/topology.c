@@ -22,7 +22,7 @@ struct place {
     struct stake *stakes; /* of a rack */
     uint32_t hash;
     int16_t owner; /* of a host, or else NO_SUBCLUSTER */
-    bool listed;   /* and not learned */
+    bool listed;   /* the machine list has it */
     char name[];
 };
 
@@ -175,11 +175,17 @@ bool topology_learn_host(struct topology *topology, const char *host, const char
 {
     struct place *place = find_or_add_place(topology, host);
     rack = rack && rack[0] != '\0' ? rack : rack_of(place);
-    if (place->listed || is_at(place, rack, subcluster)) {
+    if (is_at(place, rack, subcluster)) {
         return false;
     }
     move_host(topology, place, rack, subcluster);
     return true;
+}
+
+bool topology_is_listed(const struct topology *topology, const char *host)
+{
+    const struct place *place = find_place(topology, host);
+    return place != NULL && place->listed;
 }
 
 static bool has_hosts_of(const struct topology *topology, const struct topology *other)
@@ -198,7 +204,8 @@ bool topology_succeed(struct topology *topology, const struct topology *old)
 {
     for (size_t i = 0; i < old->capacity; i++) {
         const struct place *place = old->slots[i];
-        if (place != NULL && place->owner != NO_SUBCLUSTER && !place->listed) {
+        if (place != NULL && place->owner != NO_SUBCLUSTER && !place->listed &&
+            !topology_is_listed(topology, place->name)) {
             topology_learn_host(topology, place->name, rack_of(place), place->owner);
         }
     }

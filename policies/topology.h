@@ -23,13 +23,15 @@ void topology_destroy(struct topology *topology);
 void topology_put_host(struct topology *topology, const char *host, const char *rack,
                        int subcluster);
 
-/* The same for a host that an RM has shown, unless the list has it. Without a rack, a host keeps
- * the one that it has. Returns true if anything has changed. */
+/* The same for a host that an RM has shown, whatever the list says of it. Without a rack, a host
+ * keeps the one that it has. Returns true if anything has changed. */
 bool topology_learn_host(struct topology *topology, const char *host, const char *rack,
                          int subcluster);
 
-/* Adds what `old` has learned to a topology that is to replace it. Returns true if the two then
- * differ. */
+bool topology_is_listed(const struct topology *topology, const char *host);
+
+/* Adds what `old` has learned to a topology that is to replace it, but for the hosts of either's
+ * list. Returns true if the two then differ. */
 bool topology_succeed(struct topology *topology, const struct topology *old);
 
 size_t topology_host_count(const struct topology *topology);

@@ -35,18 +35,16 @@ static struct bearer digest_of(const char *token, size_t length)
 bool bearer_load(struct bearer *bearer, const char *path, struct error *error)
 {
     struct arena arena = {0};
-    const char *token = ensure_file(path, error) ? secret_file_read(&arena, path, error) : NULL;
+    const char *token =
+        ensure_file(path, error) ? secret_file_read_token(&arena, path, error) : NULL;
     if (token == NULL) {
         return false;
     }
-    bool one_word = token[0] != '\0' && strpbrk(token, " \t\n") == NULL;
     *bearer = digest_of(token, strlen(token));
     bearer->path = path;
     bearer->text = alloc_string(arena_format(&arena, "%s\n", token));
     arena_free(&arena);
-    return one_word ||
-           error_set(error, "%s must hold one token, without spaces; remove it to have one made",
-                     path);
+    return true;
 }
 
 void bearer_restore(const struct bearer *bearer)

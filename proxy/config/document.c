@@ -22,6 +22,7 @@ static size_t token_size(const char *text)
 
 void document_blank_comments(char *text)
 {
+    char first = '\0'; /* of the value */
     for (char *c = text; *c != '\0';) {
         char *end = NULL;
         if (c[0] == '#' || (c[0] == '/' && c[1] == '/')) {
@@ -35,7 +36,12 @@ void document_blank_comments(char *text)
                 return;
             }
             end += 2;
+        } else if (text_file_blank_size(c) > 1 && (first == '\0' || first == '{')) {
+            end = c + text_file_blank_size(c);
         } else {
+            if (first == '\0' && text_file_blank_size(c) == 0) {
+                first = *c;
+            }
             c += token_size(c);
         }
         for (; end != NULL && c < end; c++) {

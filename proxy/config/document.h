@@ -17,7 +17,8 @@ struct document {
 };
 
 /* Overwrites with blanks each comment outside a string: from # or // to the end of the line, and
- * C's block comments. One that is never closed stays, for the parser to refuse. */
+ * C's block comments. One that is never closed stays, for the parser to refuse. In an object,
+ * blanks that JSON does not know, such as the no-break space, are overwritten too. */
 void document_blank_comments(char *text);
 
 /* Sets `root`, for json_decref, from the first `size` bytes of `text`. Duplicate keys are refused.

@@ -1,25 +1,20 @@
 #include "proxy/config/hadoop_xml.h"
 
 #include <errno.h>
-#include <expat.h>
 #include <libgen.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "common/base/alloc.h"
 #include "proxy/config/text_file.h"
+#include "proxy/config/xml_file.h"
 
 enum {
     MAX_SIZE = 4 * MIB, /* of a file and all that it includes */
     MAX_FILES = 256,
     MAX_PROPERTIES = 20000,
     MAX_INCLUDE_DEPTH = 16,
-    MAX_ELEMENT_DEPTH = 32,
 };
-
-/* What an open element is. */
-enum role { DOCUMENT, LIST, PROPERTY, FIELD, INCLUDE, IGNORED };
 
 /* What a file shares with those that it includes. */
 struct reading {
@@ -31,102 +26,69 @@ struct reading {
 };
 
 struct file {
+    struct xml_file xml;
     struct reading *reading;
     const struct file *includer;
-    const char *path;
+    const xmlNode *include; /* the element that is being followed */
     struct stat identity;
-    XML_Parser parser;
-    bool failed;
-
-    struct element {
-        enum role role;
-        const char *unmet; /* why an include needs a fallback, until it has one */
-    } open[MAX_ELEMENT_DEPTH + 1];
-    int depth;
-    struct hadoop_property property; /* the open one */
-    ARRAY(char) text;                /* of the open field */
 };
 
 static bool read_file(struct reading *reading, const struct file *includer, const char *path,
                       FILE *stream);
+static bool read_elements(struct file *file, xmlNode *parent);
 
-static int line_of(const struct file *file)
+/* Like Hadoop, it looks only at the part behind a prefix, declared or not. */
+static bool is_named(const xmlChar *element, const char *name)
 {
-    return (int)XML_GetCurrentLineNumber(file->parser);
+    const char *colon = strchr((const char *)element, ':');
+    return strcasecmp(colon ? colon + 1 : (const char *)element, name) == 0;
 }
 
-static enum role stop(struct file *file)
+/* `field` is an element or an attribute. Returns whether Hadoop knows it. */
+static bool set_field(struct arena *arena, struct hadoop_property *property, const xmlNode *field)
 {
-    file->failed = true;
-    XML_StopParser(file->parser, XML_FALSE);
-    return IGNORED;
-}
-
-#define REFUSE(file, ...)                                                                          \
-    (error_set((file)->reading->error, __VA_ARGS__),                                               \
-     error_prefix((file)->reading->error, "%s:%d", (file)->path, line_of(file)), stop(file))
-
-/* Like Hadoop, it looks only at the part behind a prefix. */
-static bool is_named(const char *element, const char *name)
-{
-    const char *colon = strchr(element, ':');
-    return strcasecmp(colon ? colon + 1 : element, name) == 0;
-}
-
-static char *trimmed(struct arena *arena, const char *text)
-{
-    char *copy = text_file_trim(arena_string(arena, text));
-    return copy[0] != '\0' ? copy : NULL;
-}
-
-static void set_field(struct file *file, const char *field, const char *text)
-{
-    struct arena *arena = file->reading->arena;
-    if (is_named(field, "name")) {
-        file->property.name = trimmed(arena, text);
-    } else if (is_named(field, "value")) {
-        file->property.value = trimmed(arena, text);
-    } else if (is_named(field, "final")) {
-        const char *flag = trimmed(arena, text);
-        file->property.final = flag != NULL && strcasecmp(flag, "true") == 0;
+    if (is_named(field->name, "name")) {
+        property->name = xml_file_text(arena, field);
+    } else if (is_named(field->name, "value")) {
+        const char *value = xml_file_text(arena, field);
+        property->value = value[0] != '\0' ? value : NULL;
+    } else if (is_named(field->name, "final")) {
+        property->final = strcasecmp(xml_file_text(arena, field), "true") == 0;
+    } else {
+        return is_named(field->name, "description") || is_named(field->name, "source") ||
+               is_named(field->name, "tag");
     }
+    return true;
 }
 
-static enum role begin_property(struct file *file, const char **attributes)
-{
-    file->property = (struct hadoop_property){.file = file->path, .line = line_of(file)};
-    for (; attributes[0] != NULL; attributes += 2) {
-        set_field(file, attributes[0], attributes[1]);
-    }
-    return PROPERTY;
-}
-
-static void end_property(struct file *file)
+static bool read_property(const struct file *file, xmlNode *element)
 {
     struct reading *reading = file->reading;
-    if (file->property.name == NULL && file->property.value != NULL) {
-        REFUSE(file, "the property has a value but no <name>");
-    } else if (reading->properties->count == MAX_PROPERTIES) {
-        REFUSE(file, "there are more than %d properties", MAX_PROPERTIES);
-    } else if (file->property.name != NULL) {
-        *ARRAY_PUSH(reading->arena, *reading->properties) = file->property;
+    struct hadoop_property property = {
+        .name = "", .file = file->xml.origin, .line = (int)xmlGetLineNo(element)};
+    for (const xmlAttr *field = element->properties; field != NULL; field = field->next) {
+        set_field(reading->arena, &property, (const xmlNode *)field);
     }
-}
-
-static enum role begin_field(struct file *file, const char *name)
-{
-    static const char *const fields[] = {"name", "value", "final", "description", "source", "tag"};
-    file->text.count = 0;
-    for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        if (is_named(name, fields[i])) {
-            return FIELD;
+    for (xmlNode *field = xmlFirstElementChild(element); field != NULL;
+         field = xmlNextElementSibling(field)) {
+        if (is_named(field->name, "property")) {
+            return XML_FILE_REFUSE(&file->xml, field, "the <property> of line %d is not closed",
+                                   property.line);
+        }
+        if (!set_field(reading->arena, &property, field)) {
+            property.stray = arena_string(reading->arena, (const char *)field->name);
         }
     }
-    if (is_named(name, "property")) {
-        return REFUSE(file, "the <property> of line %d is not closed", file->property.line);
+    if (property.name[0] == '\0') {
+        return property.value == NULL ||
+               XML_FILE_REFUSE(&file->xml, element, "the property has a value but no <name>");
     }
-    file->property.stray = arena_string(file->reading->arena, name);
-    return IGNORED;
+    if (reading->properties->count == MAX_PROPERTIES) {
+        return XML_FILE_REFUSE(&file->xml, element, "there are more than %d properties",
+                               MAX_PROPERTIES);
+    }
+    *ARRAY_PUSH(reading->arena, *reading->properties) = property;
+    return true;
 }
 
 /* Returns NULL for what is not a local file. */
@@ -140,137 +102,88 @@ static const char *path_of_link(const struct file *file, const char *link)
     }
     return link[0] == '/'
                ? arena_string(arena, link)
-               : arena_format(arena, "%s/%s", dirname(arena_string(arena, file->path)), link);
+               : arena_format(arena, "%s/%s", dirname(arena_string(arena, file->xml.origin)), link);
 }
 
-static enum role begin_include(struct file *file, const char **attributes, const char **unmet)
+static bool read_include(struct file *file, xmlNode *element)
 {
-    while (attributes[0] != NULL && !is_named(attributes[0], "href")) {
-        attributes += 2;
+    struct reading *reading = file->reading;
+    const xmlAttr *href = element->properties;
+    while (href != NULL && !is_named(href->name, "href")) {
+        href = href->next;
     }
-    const char *path = attributes[0] ? path_of_link(file, attributes[1]) : NULL;
+    const char *path =
+        href ? path_of_link(file, xml_file_text(reading->arena, (const xmlNode *)href)) : NULL;
     if (path == NULL) {
-        return REFUSE(file, "an include needs an href that names a local file");
+        return XML_FILE_REFUSE(&file->xml, element,
+                               "an include needs an href that names a local file");
     }
     FILE *stream = fopen(path, "re");
     if (stream == NULL) {
-        *unmet = arena_format(file->reading->arena, "cannot include %s: %s", path, strerror(errno));
-        return INCLUDE;
+        xmlNode *fallback = xmlFirstElementChild(element);
+        while (fallback != NULL && !is_named(fallback->name, "fallback")) {
+            fallback = xmlNextElementSibling(fallback);
+        }
+        return fallback != NULL ? read_elements(file, fallback)
+                                : XML_FILE_REFUSE(&file->xml, element, "cannot include %s: %s",
+                                                  path, strerror(errno));
     }
-    bool ok = read_file(file->reading, file, path, stream);
+    file->include = element;
+    bool ok = read_file(reading, file, path, stream);
     fclose(stream);
     if (!ok && file->includer == NULL) {
-        error_append(file->reading->error, " (included from %s:%d)", file->path, line_of(file));
+        error_append(reading->error, " (included from %s:%ld)", file->xml.origin,
+                     xmlGetLineNo(element));
     }
-    return ok ? IGNORED : stop(file);
+    return ok;
 }
 
-static enum role begin_element(struct file *file, const char *name, const char **attributes)
+static bool read_elements(struct file *file, xmlNode *parent)
 {
-    struct element *parent = &file->open[file->depth - 1];
-    switch (parent->role) {
-    case DOCUMENT:
-    case LIST:
-        if (is_named(name, "configuration")) {
-            return LIST;
+    bool ok = true;
+    for (xmlNode *element = xmlFirstElementChild(parent); ok && element != NULL;
+         element = xmlNextElementSibling(element)) {
+        if (is_named(element->name, "configuration")) {
+            ok = read_elements(file, element);
+        } else if (is_named(element->name, "property")) {
+            ok = read_property(file, element);
+        } else if (is_named(element->name, "include")) {
+            ok = read_include(file, element);
+        } else {
+            ok = XML_FILE_REFUSE(&file->xml, element,
+                                 "<%.100s> is none of <configuration>, <property> and <xi:include>",
+                                 (const char *)element->name);
         }
-        if (is_named(name, "property")) {
-            return begin_property(file, attributes);
-        }
-        if (is_named(name, "include")) {
-            return begin_include(file, attributes, &file->open[file->depth].unmet);
-        }
-        return REFUSE(file, "<%.100s> is none of <configuration>, <property> and <xi:include>",
-                      name);
-    case PROPERTY:
-        return begin_field(file, name);
-    case INCLUDE:
-        if (is_named(name, "fallback")) {
-            parent->unmet = NULL;
-            return LIST;
-        }
-        return IGNORED;
-    default:
-        return IGNORED;
     }
+    return ok;
 }
 
-static void on_start(void *context, const char *name, const char **attributes)
-{
-    struct file *file = context;
-    if (file->depth == MAX_ELEMENT_DEPTH) {
-        REFUSE(file, "elements are nested more than %d deep", MAX_ELEMENT_DEPTH);
-        return;
-    }
-    struct element *element = &file->open[++file->depth];
-    element->unmet = NULL;
-    element->role = begin_element(file, name, attributes);
-}
-
-static void on_end(void *context, const char *name)
-{
-    struct file *file = context;
-    if (file->failed) {
-        return;
-    }
-    const struct element *element = &file->open[file->depth--];
-    if (element->role == FIELD) {
-        *ARRAY_PUSH(file->reading->arena, file->text) = '\0';
-        set_field(file, name, file->text.items);
-    } else if (element->role == PROPERTY) {
-        end_property(file);
-    } else if (element->unmet != NULL) {
-        REFUSE(file, "%s", element->unmet);
-    }
-}
-
-static void on_text(void *context, const char *text, int size)
-{
-    struct file *file = context;
-    for (int i = 0; i < size && file->open[file->depth].role == FIELD; i++) {
-        *ARRAY_PUSH(file->reading->arena, file->text) = text[i];
-    }
-}
-
-/* Its entities could read other files, or grow without bound. */
-static void on_doctype(void *context, const char *name, const char *system, const char *public,
-                       int has_subset)
-{
-    (void)name, (void)system, (void)public, (void)has_subset;
-    REFUSE((struct file *)context, "a DOCTYPE is not allowed; use XInclude in place of entities");
-}
-
-/* The bytes go to expat as they are, since the file itself says how it is encoded. */
 static bool parse(struct file *file, FILE *stream)
 {
     struct reading *reading = file->reading;
+    const char *path = file->xml.origin;
     size_t size = (size_t)file->identity.st_size;
     if (size > MAX_SIZE - reading->size) {
-        return error_set(reading->error, "%s: passes the limit of %d MiB, includes counted",
-                         file->path, MAX_SIZE / MIB);
+        return error_set(reading->error, "%s: passes the limit of %d MiB, includes counted", path,
+                         MAX_SIZE / MIB);
     }
     reading->size += size;
-    char *bytes = arena_alloc(reading->arena, size + 1, 1);
+    uint8_t *bytes = arena_alloc(reading->arena, size + 1, 1);
     size = fread(bytes, 1, size, stream);
     if (ferror(stream)) {
-        return error_set(reading->error, "%s: cannot read it: %s", file->path, strerror(errno));
+        return error_set(reading->error, "%s: cannot read it: %s", path, strerror(errno));
     }
-    file->parser = XML_ParserCreate(NULL);
-    XML_SetUserData(file->parser, file);
-    XML_SetElementHandler(file->parser, on_start, on_end);
-    XML_SetCharacterDataHandler(file->parser, on_text);
-    XML_SetStartDoctypeDeclHandler(file->parser, on_doctype);
-    if (XML_Parse(file->parser, bytes, (int)size, XML_TRUE) != XML_STATUS_OK && !file->failed) {
-        REFUSE(file, "bad XML: %s", XML_ErrorString(XML_GetErrorCode(file->parser)));
-    }
-    XML_ParserFree(file->parser);
-    return !file->failed;
+    xmlDoc *document = xml_file_parse(&file->xml, (struct bytes){bytes, size});
+    bool ok = document != NULL && read_elements(file, (xmlNode *)document);
+    xmlFreeDoc(document);
+    return ok;
 }
 
 static bool read_file(struct reading *reading, const struct file *includer, const char *path,
                       FILE *stream)
 {
-    struct file file = {.reading = reading, .includer = includer, .path = path};
+    struct file file = {
+        .xml = {.origin = path, .error = reading->error}, .reading = reading, .includer = includer};
     if (fstat(fileno(stream), &file.identity) != 0 || !S_ISREG(file.identity.st_mode)) {
         return error_set(reading->error, "%s: is not a plain file", path);
     }
@@ -278,8 +191,8 @@ static bool read_file(struct reading *reading, const struct file *includer, cons
     for (const struct file *outer = includer; outer != NULL; outer = outer->includer, depth++) {
         if (outer->identity.st_dev == file.identity.st_dev &&
             outer->identity.st_ino == file.identity.st_ino) {
-            return error_set(reading->error, "%s:%d: the include of %s makes a cycle",
-                             includer->path, line_of(includer), path);
+            return XML_FILE_REFUSE(&includer->xml, includer->include,
+                                   "the include of %s makes a cycle", path);
         }
     }
     if (depth > MAX_INCLUDE_DEPTH || ++reading->files > MAX_FILES) {

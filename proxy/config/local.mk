@@ -27,6 +27,8 @@ libproxy_a_SOURCES += \
 	proxy/config/policy_placement.c \
 	proxy/config/policy_reader.c \
 	proxy/config/policy_reader.h \
+	proxy/config/queue_name.c \
+	proxy/config/queue_name.h \
 	proxy/config/secret_file.c \
 	proxy/config/secret_file.h \
 	proxy/config/settings.c \
@@ -36,4 +38,6 @@ libproxy_a_SOURCES += \
 	proxy/config/text_file.c \
 	proxy/config/text_file.h \
 	proxy/config/value.c \
-	proxy/config/value.h
+	proxy/config/value.h \
+	proxy/config/xml_file.c \
+	proxy/config/xml_file.h

@@ -15,64 +15,47 @@ enum column { HOST, SUBCLUSTER, RACK, COLUMNS };
 
 static const char *const column_names[COLUMNS] = {"host", "sub-cluster", "rack"};
 
-/* What a header may call a column, in lower case and with letters only. */
-static const struct {
-    const char *word;
-    enum column column;
-} headings[] = {
-    {"host", HOST},
-    {"hostname", HOST},
-    {"machine", HOST},
-    {"node", HOST},
-    {"nodename", HOST},
-    {"cluster", SUBCLUSTER},
-    {"subcluster", SUBCLUSTER},
-    {"subclusterid", SUBCLUSTER},
-    {"subclustername", SUBCLUSTER},
-    {"rack", RACK},
-    {"rackid", RACK},
-    {"rackname", RACK},
+/* What a header may call each, in lower case and without punctuation. */
+static const char *const headings[COLUMNS] = {
+    " host hostname machine node nodename ",
+    " cluster subcluster subclusterid subclustername ",
+    " rack rackid rackname ",
 };
 
 /* The fields of one line, trimmed. */
 struct row {
-    const char *fields[MAX_FIELDS];
+    char *fields[MAX_FIELDS];
     size_t count; /* up to the last one that is not empty; may pass MAX_FIELDS */
     size_t seen;
-    char text[MAX_LINE + MAX_FIELDS];
+    char text[MAX_LINE + 1]; /* a field's terminator takes the place of its separator */
     size_t used;
 };
 
 struct reader {
     struct topology *topology;
     struct subcluster_names *names;
+    int known_names; /* how many it had before */
+    const struct topology *listings;
     struct error *error;
-    struct csv_parser csv;
     size_t positions[COLUMNS];
     size_t width;  /* the most fields that a line may have */
     bool in_table; /* past the header or the first host */
-    int first_title_line;
+    int first_host_line;
+    subcluster_set named;
 };
 
 static void take_field(void *data, size_t size, void *context)
 {
     struct row *row = context;
-    const char *text = data;
-    for (; size > 0 && isblank((unsigned char)text[0]); size--) {
-        text++;
-    }
-    while (size > 0 && isblank((unsigned char)text[size - 1])) {
-        size--;
-    }
+    char *field = memcpy(row->text + row->used, size ? data : "", size);
+    field[size] = '\0';
+    row->used += size + 1;
+    field = text_file_trim(field);
     if (row->seen < MAX_FIELDS) {
-        char *field = row->text + row->used;
-        memcpy(field, size ? text : "", size);
-        field[size] = '\0';
         row->fields[row->seen] = field;
-        row->used += size + 1;
     }
     row->seen++;
-    row->count = size > 0 ? row->seen : row->count;
+    row->count = field[0] != '\0' ? row->seen : row->count;
 }
 
 /* Ends the line before its comment, and returns its separator. Where several occur outside quotes,
@@ -107,70 +90,74 @@ static bool parse_row(struct reader *reader, char *line, struct row *row)
     if (size > MAX_LINE) {
         return error_set(reader->error, "the line is longer than %d bytes", MAX_LINE);
     }
-    csv_set_delim(&reader->csv, (unsigned char)separator);
-    csv_set_space_func(&reader->csv, separator == '\t' ? is_space : NULL);
-    if (csv_parse(&reader->csv, line, size, take_field, NULL, row) != size ||
-        csv_fini(&reader->csv, take_field, NULL, row) != 0) {
+    struct csv_parser csv;
+    csv_init(&csv, CSV_STRICT | CSV_STRICT_FINI);
+    csv_set_delim(&csv, (unsigned char)separator);
+    csv_set_space_func(&csv, separator == '\t' ? is_space : NULL);
+    bool parsed = csv_parse(&csv, line, size, take_field, NULL, row) == size &&
+                  csv_fini(&csv, take_field, NULL, row) == 0;
+    csv_free(&csv);
+    if (!parsed) {
         return error_set(reader->error, "a quote is misplaced, or is not closed on its line");
     }
     return row->count <= MAX_FIELDS ||
            error_set(reader->error, "the line has more than %d fields", MAX_FIELDS);
 }
 
-static enum column column_of_heading(const char *field)
+static bool is_heading(const char *field, enum column column)
 {
-    char word[32] = "";
-    size_t size = 0;
-    for (const char *c = field; *c != '\0' && size + 1 < sizeof(word); c++) {
-        if (isdigit((unsigned char)*c)) {
-            return COLUMNS;
-        }
+    if (strpbrk(field, "0123456789") != NULL) {
+        return false;
+    }
+    char word[32] = " ";
+    size_t size = 1;
+    for (const char *c = field; *c != '\0' && size + 2 < sizeof(word); c++) {
         if (isalpha((unsigned char)*c)) {
             word[size++] = (char)tolower((unsigned char)*c);
         }
     }
-    for (size_t i = 0; i < COUNT_OF(headings); i++) {
-        if (strcmp(word, headings[i].word) == 0) {
-            return headings[i].column;
-        }
-    }
-    return COLUMNS;
+    word[size] = ' ';
+    return strstr(headings[column], word) != NULL;
 }
 
 /* If the row is a header, takes from it the order of the columns. */
 static bool take_header(struct reader *reader, const struct row *row)
 {
-    size_t positions[COLUMNS + 1] = {0};
-    unsigned found = 0;
-    for (size_t i = row->count; i-- > 0;) {
-        enum column column = column_of_heading(row->fields[i]);
-        positions[column] = i;
-        found |= column == COLUMNS ? 0 : 1U << column;
+    size_t positions[COLUMNS] = {0};
+    for (enum column column = HOST; column < COLUMNS; column++) {
+        size_t *at = &positions[column];
+        while (*at < row->count && !is_heading(row->fields[*at], column)) {
+            ++*at;
+        }
+        if (*at == row->count) {
+            return false;
+        }
     }
-    if (found != (1U << COLUMNS) - 1) {
-        return false;
-    }
-    memcpy(reader->positions, positions, sizeof(reader->positions));
+    memcpy(reader->positions, positions, sizeof(positions));
     reader->width = row->count;
     return true;
 }
 
-/* A title is prose. A line that names a sub-cluster, or starts with what may be a host, is a row
- * even if it is a faulty one. */
+static bool is_known(const struct reader *reader, const char *id)
+{
+    bool known = false;
+    for (int s = 0; s < reader->known_names && !known; s++) {
+        known = strcasecmp(reader->names->names[s], id) == 0;
+    }
+    return known;
+}
+
+/* A title is one field: several words, one with a capital, or a spreadsheet's "sep=". It names no
+ * sub-cluster or rack, as a host's line without separators would. This cuts the row into words. */
 static bool is_title(const struct reader *reader, const struct row *row)
 {
-    for (size_t i = 0; i < row->count; i++) {
-        char copy[MAX_LINE + 1];
-        snprintf(copy, sizeof(copy), "%s", row->fields[i]);
-        char *rest = copy;
-        for (const char *word; (word = strsep(&rest, " \t;|")) != NULL;) {
-            if (subcluster_find(reader->names, word) != NO_SUBCLUSTER) {
-                return false;
-            }
-        }
+    char *rest = row->fields[0];
+    bool is_prose = row->count == 1 && (strpbrk(rest, " =") || (!islower((unsigned char)rest[0]) &&
+                                                                !strpbrk(rest, "0123456789.")));
+    for (const char *word; is_prose && (word = strsep(&rest, " ")) != NULL;) {
+        is_prose = word[0] != '/' && !is_known(reader, word);
     }
-    const char *first = row->fields[0];
-    return strchr(first, ' ') || (row->count < COLUMNS && !strpbrk(first, "0123456789."));
+    return is_prose;
 }
 
 static bool check_name(enum column column, const char *name, struct error *error)
@@ -185,18 +172,38 @@ static bool check_name(enum column column, const char *name, struct error *error
     if (column != RACK && name[0] == '/') {
         return error_set(error, "the %s \"%s\" looks like a rack; check the order", what, name);
     }
-    for (const unsigned char *c = (const unsigned char *)name; *c != '\0'; c++) {
-        bool no_break_space = c[0] == 0xc2 && c[1] == 0xa0;
-        if (column == HOST ? !isgraph(*c) || *c == '*' : iscntrl(*c) || no_break_space) {
-            return error_set(error, "the %s \"%s\" holds the byte 0x%02x, which no name may", what,
+    for (const unsigned char *c = (const unsigned char *)name; column == HOST && *c != '\0'; c++) {
+        if (!isgraph(*c) || *c == '*') {
+            return error_set(error, "the host \"%s\" holds the byte 0x%02x, which no name may",
                              name, *c);
         }
     }
-    return true;
+    return column == HOST || text_file_is_visible(name) ||
+           error_set(error, "the %s \"%s\" holds an invisible character, or is not UTF-8", what,
+                     name);
+}
+
+/* An IPv6 address has more colons. */
+void machine_list_cut_port(char *host)
+{
+    char *colon = strrchr(host, ':');
+    if (colon != NULL && colon > host && (colon == strchr(host, ':') || colon[-1] == ']') &&
+        colon[1 + strspn(colon + 1, "0123456789")] == '\0') {
+        *colon = '\0';
+    }
 }
 
 static bool put_host(struct reader *reader, const char *host, const char *rack, int subcluster)
 {
+    if (reader->listings != NULL) {
+        struct location real = topology_locate(reader->listings, host);
+        if (real.kind == LOCATION_HOST && !subcluster_in(subcluster, real.owners)) {
+            return error_set(reader->error, "host \"%s\" is under %s, but the RM of %s lists it",
+                             host, reader->names->names[subcluster],
+                             reader->names->names[subcluster_next(real.owners, 0)]);
+        }
+    }
+    reader->named |= subcluster_bit(subcluster);
     struct location known = topology_locate(reader->topology, host);
     if (known.kind != LOCATION_HOST) {
         topology_put_host(reader->topology, host, rack, subcluster);
@@ -227,86 +234,101 @@ static bool take_host(struct reader *reader, const struct row *row)
             return false;
         }
     }
+    if (!is_known(reader, values[SUBCLUSTER]) &&
+        (is_known(reader, values[HOST]) || is_known(reader, values[RACK]))) {
+        return error_set(reader->error,
+                         "\"%s\" is no sub-cluster, but another field is one; check the order",
+                         values[SUBCLUSTER]);
+    }
+    machine_list_cut_port(row->fields[reader->positions[HOST]]);
     char rack[MAX_NAME + 2] = "/";
     strncat(rack, values[RACK] + (values[RACK][0] == '/'), MAX_NAME);
     int subcluster = subcluster_number(reader->names, values[SUBCLUSTER], reader->error);
     return subcluster != NO_SUBCLUSTER && put_host(reader, values[HOST], rack, subcluster);
 }
 
-static bool read_line(struct reader *reader, char *line, int number)
-{
-    struct row row;
-    if (!parse_row(reader, line, &row)) {
-        return false;
-    }
-    /* A spreadsheet puts quotes around a comment that holds its separator. */
-    if (row.count == 0 || row.fields[0][0] == '#') {
-        return true;
-    }
-    /* Lists that were joined repeat their header. */
-    size_t at = reader->positions[HOST];
-    bool may_be_header =
-        !reader->in_table || (at < row.count && column_of_heading(row.fields[at]) != COLUMNS);
-    if (may_be_header && take_header(reader, &row)) {
-        reader->in_table = true;
-        return true;
-    }
-    if (!reader->in_table && is_title(reader, &row)) {
-        reader->first_title_line = reader->first_title_line ? reader->first_title_line : number;
-        return true;
-    }
-    reader->in_table = true;
-    return take_host(reader, &row);
-}
-
+/* Any line above a header is a title, so a fault there counts only when a host comes first. */
 static bool read_lines(struct reader *reader, char *text, const char *path)
 {
+    struct error first_fault = {""};
+    int title_line = 0;
     int number = 1;
     for (char *line; (line = strsep(&text, "\n")) != NULL; number++) {
-        if (!read_line(reader, line, number)) {
-            return error_prefix(reader->error, "%s:%d", path, number);
+        struct row row;
+        bool ok = parse_row(reader, line, &row);
+        /* A spreadsheet puts quotes around a comment that holds its separator. */
+        if (ok && (row.count == 0 || row.fields[0][0] == '#')) {
+            continue;
+        }
+        /* Lists that were joined repeat their header. */
+        if (ok && take_header(reader, &row)) {
+            first_fault.message[0] = '\0';
+            reader->in_table = true;
+        } else if (ok && take_host(reader, &row)) {
+            reader->first_host_line = reader->first_host_line ?: number;
+            reader->in_table = true;
+        } else if (ok && !reader->in_table && is_title(reader, &row)) {
+            title_line = title_line ?: number;
+        } else if (first_fault.message[0] == '\0') {
+            error_set(&first_fault, "%s:%d: %s%s", path, number, reader->error->message,
+                      reader->in_table || row.count >= COLUMNS
+                          ? ""
+                          : "; if it is a title, put # before it");
+        }
+        if (reader->in_table && first_fault.message[0] != '\0') {
+            break;
         }
     }
-    if (!reader->in_table && reader->first_title_line > 0) {
-        return error_set(reader->error, "%s:%d: no line has the form \"host, sub-cluster, rack\"",
-                         path, reader->first_title_line);
+    if (first_fault.message[0] != '\0') {
+        return error_set(reader->error, "%s", first_fault.message);
     }
-    return true;
+    return reader->in_table || title_line == 0 ||
+           error_set(reader->error, "%s:%d: no line has the form \"host, sub-cluster, rack\"", path,
+                     title_line);
+}
+
+static bool check_members(const struct reader *reader, subcluster_set members, const char *path)
+{
+    if (members == 0 || reader->named == 0 || (reader->named & members) != 0) {
+        return true;
+    }
+    error_set(reader->error, "%s:%d: no line names a member of the federation, which has", path,
+              reader->first_host_line);
+    FOR_EACH_SUBCLUSTER (s, members) {
+        error_append(reader->error, " %s", reader->names->names[s]);
+    }
+    return false;
 }
 
 struct topology *machine_list_read(const char *original, const char *path,
-                                   struct subcluster_names *names, const struct hash_key *key,
-                                   struct error *error)
+                                   const struct machine_list_basis *basis, struct error *error)
 {
     char *text = alloc_string(original);
+    struct error fault;
     struct reader reader = {
-        .topology = topology_create(key),
-        .names = names,
-        .error = error,
+        .topology = topology_create(&basis->key),
+        .names = basis->names,
+        .known_names = basis->names->count,
+        .listings = basis->listings,
+        .error = &fault,
         .positions = {HOST, SUBCLUSTER, RACK},
         .width = COLUMNS,
     };
-    int known_names = names->count;
-    csv_init(&reader.csv, CSV_STRICT | CSV_STRICT_FINI);
-    if (!read_lines(&reader, text, path)) {
-        subcluster_names_truncate(names, known_names);
+    if (!read_lines(&reader, text, path) || !check_members(&reader, basis->members, path)) {
+        *error = fault;
+        subcluster_names_truncate(basis->names, reader.known_names);
         topology_destroy(reader.topology);
         reader.topology = NULL;
     }
-    csv_free(&reader.csv);
     free(text);
     return reader.topology;
 }
 
-struct topology *machine_list_load(const char *path, struct subcluster_names *names,
-                                   const struct hash_key *key, struct error *error)
+struct topology *machine_list_load(const char *path, const struct machine_list_basis *basis,
+                                   struct error *error)
 {
-    if (path == NULL) {
-        return topology_create(key);
-    }
     char *text = text_file_load(path, MACHINE_LIST_MAX_SIZE, error);
-    struct topology *topology =
-        text != NULL ? machine_list_read(text, path, names, key, error) : NULL;
+    struct topology *topology = text != NULL ? machine_list_read(text, path, basis, error) : NULL;
     free(text);
     return topology;
 }

@@ -7,6 +7,7 @@
 #include "common/base/alloc.h"
 #include "proxy/config/policy_order.h"
 #include "proxy/config/policy_reader.h"
+#include "proxy/config/queue_name.h"
 #include "proxy/config/text_file.h"
 
 static json_t *read_kind(struct reader *reader, json_t *object, const char *key)
@@ -121,14 +122,14 @@ static json_t *read_choices(struct reader *reader, const char *queue, json_t *ch
     return plain;
 }
 
-static json_t *read_queue(struct reader *reader, json_t *queues, const char *queue)
+static json_t *read_queue(struct reader *reader, json_t *queues, const char *key, const char *queue)
 {
     const struct document *document = &reader->document;
-    json_t *plain = read_policy(reader, queues, queue, COUNT_OF(policy_fields));
+    json_t *plain = read_policy(reader, queues, key, COUNT_OF(policy_fields));
     json_t *choices = json_object_get(plain, "choices");
     bool ok = plain != NULL &&
               (queues_add(reader->queues, queue, &reader->policy, document->error) ||
-               document_locate_error(document, queues, queue)) &&
+               document_locate_error(document, queues, key)) &&
               (choices == NULL ||
                json_object_set_new(plain, "choices", read_choices(reader, queue, choices)) == 0);
     if (!ok && document->text == NULL) {
@@ -137,17 +138,33 @@ static json_t *read_queue(struct reader *reader, json_t *queues, const char *que
     return reader_keep_if(ok, plain);
 }
 
+/* A name in a file stands for its plain spelling. It stays as it is where that is taken or is no
+ * name, because a daemon may have saved the file so. */
+static const char *queue_of_key(struct arena *arena, const json_t *queues, const json_t *read,
+                                const char *key)
+{
+    const char *name = queue_name_plain(arena, key);
+    bool is_free = strcmp(name, key) != 0 && queues_check_name(name, &(struct error){0}) &&
+                   !queue_name_find(arena, queues, name) && !queue_name_find(arena, read, name);
+    return is_free ? name : key;
+}
+
 static json_t *read_queues(struct reader *reader, json_t *queues)
 {
+    struct arena arena = {0};
     json_t *plain = json_object();
-    const char *queue;
+    bool ok = true;
+    const char *key;
     json_t *value;
-    json_object_foreach (queues, queue, value) {
-        if (json_object_set_new(plain, queue, read_queue(reader, queues, queue)) != 0) {
-            return reader_keep_if(false, plain);
+    json_object_foreach (queues, key, value) {
+        const char *queue = reader->document.text ? queue_of_key(&arena, queues, plain, key) : key;
+        ok = json_object_set_new(plain, queue, read_queue(reader, queues, key, queue)) == 0;
+        if (!ok) {
+            break;
         }
     }
-    return plain;
+    arena_free(&arena);
+    return reader_keep_if(ok, plain);
 }
 
 /* It means nothing here, but lets an answer of the admin API be saved as the file. */

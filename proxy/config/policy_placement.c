@@ -3,7 +3,9 @@
 
 #include "common/base/alloc.h"
 #include "common/base/duration.h"
+#include "proxy/config/machine_list.h"
 #include "proxy/config/policy_reader.h"
+#include "proxy/config/text_file.h"
 
 /* Gives a failure that is in the document's error the member's line. */
 static bool at_member(bool ok, const struct reader *reader, json_t *object, const char *key)
@@ -61,8 +63,11 @@ static json_t *read_tier_name(struct reader *reader, json_t *object, const char 
 
 static json_t *read_host(struct reader *reader, json_t *item)
 {
-    *ARRAY_PUSH(&reader->arena, reader->tier.hosts) = json_string_value(item);
-    return json_incref(item);
+    char *plain = text_file_trim(arena_string(&reader->arena, json_string_value(item)));
+    machine_list_cut_port(plain);
+    const char *host = plain[0] != '\0' ? plain : json_string_value(item);
+    *ARRAY_PUSH(&reader->arena, reader->tier.hosts) = host;
+    return json_string(host);
 }
 
 static json_t *read_hosts(struct reader *reader, json_t *object, const char *key)

@@ -55,6 +55,23 @@ const char *secret_file_read(struct arena *arena, const char *path, struct error
     return trimmed(arena, text_file_load(path, MAX_FILE_SIZE, error));
 }
 
+const char *secret_file_read_token(struct arena *arena, const char *path, struct error *error)
+{
+    char *text = text_file_load(path, MAX_FILE_SIZE, error);
+    if (text == NULL) {
+        return NULL;
+    }
+    const char *token = text_file_trim(text);
+    const char *end = token + strcspn(token, " \n");
+    if (token[0] == '\0' || *end != '\0' || !text_file_is_visible(token)) {
+        error_set(error, "%s:%d: must hold one token in UTF-8, without spaces, and nothing else",
+                  path, 1 + text_file_count_lines(text, end + strspn(end, " \n")));
+        free(text);
+        return NULL;
+    }
+    return trimmed(arena, text);
+}
+
 const char *secret_file_read_own(struct arena *arena, const char *path, struct error *error)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);

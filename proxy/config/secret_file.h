@@ -15,8 +15,11 @@ bool secret_file_ensure(const char *path, struct error *error);
 /* The file's text without the blanks around it. Fails with NULL. */
 const char *secret_file_read(struct arena *arena, const char *path, struct error *error);
 
-/* The same, but only from a plain file of this user's that is closed to all others, so that nobody
- * else can have written or read it. */
+/* The same for a bearer token, which is one word. */
+const char *secret_file_read_token(struct arena *arena, const char *path, struct error *error);
+
+/* As secret_file_read, but only from a plain file of this user's that is closed to all others, so
+ * that nobody else can have written or read it. */
 const char *secret_file_read_own(struct arena *arena, const char *path, struct error *error);
 
 /* Whether its mode lets every user read or write it. Takes NULL. */

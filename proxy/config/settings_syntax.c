@@ -26,6 +26,10 @@ static const char *scan_mark(struct scan *scan, char mark)
     } else if (strchr(")]}", mark) != NULL && scan->depth > 0) {
         scan->depth--;
     }
+    if (!isascii(mark) || mark == '\'') {
+        return "a curly or single quote, or a character that is not ASCII, stands outside a "
+               "string; write strings in plain double quotes";
+    }
     return mark == '@' ? "@include is not supported" : NULL;
 }
 
@@ -44,10 +48,10 @@ static const char *scan_string(struct scan *scan)
                                         : "a string stands where the name of a setting belongs";
 }
 
-bool settings_syntax_check(const char *text, const char *path, struct error *error)
+bool settings_syntax_check(char *text, const char *path, struct error *error)
 {
     struct scan scan = {.last = ';'};
-    for (const char *c = text; *c != '\0'; c++) {
+    for (char *c = text; *c != '\0'; c++) {
         const char *start = c;
         const char *fault = NULL;
         if (c[0] == '#' || (c[0] == '/' && c[1] == '/')) {
@@ -61,6 +65,8 @@ bool settings_syntax_check(const char *text, const char *path, struct error *err
                 c += c[0] == '\\' && c[1] != '\n' ? 2 : 1;
             } while (*c != '"' && *c != '\n');
             fault = *c == '"' ? scan_string(&scan) : "a string is not closed on its line";
+        } else if (text_file_blank_size(c) > 1) {
+            memset(c, ' ', text_file_blank_size(c));
         } else if (!isspace((unsigned char)c[0])) {
             fault = scan_mark(&scan, c[0]);
         }

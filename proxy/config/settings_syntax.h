@@ -6,7 +6,8 @@
 
 #include "common/base/error.h"
 
-/* `text` ends in a newline. Fails with a message that names `path`, the line and the cause. */
-bool settings_syntax_check(const char *text, const char *path, struct error *error);
+/* `text` ends in a newline. Its no-break spaces outside strings become plain ones. Fails with a
+ * message that names `path`, the line and the cause. */
+bool settings_syntax_check(char *text, const char *path, struct error *error);
 
 #endif

@@ -1,6 +1,8 @@
 #include "proxy/config/text_file.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <libxml/xmlstring.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -12,13 +14,48 @@
 enum { ROOM_AT_END = 2 }; /* for a last line end, and the terminator */
 enum { FIRST_READ = 16 * KIB };
 
+size_t text_file_blank_size(const char *text)
+{
+    static const char *const wide[] = {
+        "\u00a0", "\u2002", "\u2003", "\u2007", "\u2009", "\u200b",
+        "\u200e", "\u200f", "\u202f", "\u2060", "\u3000", BYTE_ORDER_MARK,
+    };
+    if (isascii(text[0])) {
+        return isspace(text[0]) != 0;
+    }
+    for (size_t i = 0; i < COUNT_OF(wide); i++) {
+        if (strncmp(text, wide[i], strlen(wide[i])) == 0) {
+            return strlen(wide[i]);
+        }
+    }
+    return 0;
+}
+
 char *text_file_trim(char *text)
 {
-    static const char space[] = " \t\r\n";
-    for (size_t size = strlen(text); size > 0 && strchr(space, text[size - 1]); size--) {
-        text[size - 1] = '\0';
+    for (size_t size; (size = text_file_blank_size(text)) > 0;) {
+        text += size;
     }
-    return text + strspn(text, space);
+    char *end = text;
+    for (char *c = text; *c != '\0';) {
+        size_t size = *c > ' ' && isascii(*c) ? 0 : text_file_blank_size(c);
+        c += MAX(size, 1);
+        end = size == 0 ? c : end;
+    }
+    *end = '\0';
+    return text;
+}
+
+bool text_file_is_visible(const char *text)
+{
+    bool ascii = true;
+    for (const char *c = text; *c != '\0'; c++) {
+        if (*c != ' ' && (iscntrl((unsigned char)*c) || text_file_blank_size(c) > 0)) {
+            return false;
+        }
+        ascii &= isascii(*c);
+    }
+    return ascii || xmlCheckUTF8((const xmlChar *)text);
 }
 
 int text_file_count_lines(const char *from, const char *to)

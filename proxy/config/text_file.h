@@ -15,8 +15,15 @@ char *text_file_load(const char *path, size_t max_size, struct error *error);
 char *text_file_read(FILE *stream, const char *origin, size_t max_size, struct error *error);
 char *text_file_copy(struct bytes text, const char *origin, size_t max_size, struct error *error);
 
-/* Cuts the white space off the end, in place. Returns the first character that is none. */
+/* The size of the blank that `text` starts with, or 0. The no-break and zero-width spaces that come
+ * along with text from a web page or a spreadsheet are blanks too. */
+size_t text_file_blank_size(const char *text);
+
+/* Cuts the blanks off the end, in place. Returns the first character that is none. */
 char *text_file_trim(char *text);
+
+/* Whether it is UTF-8 with no control character, and no blank but the plain space. */
+bool text_file_is_visible(const char *text);
 
 /* The number of line ends from `from` up to `to`. */
 int text_file_count_lines(const char *from, const char *to);

@@ -50,6 +50,7 @@ void bearings_note_wants(const struct demand *demand, const struct outlook *outl
     struct bearings *bearings = &turn->update->bearings;
     if (demand->need > 0 && places_matter(outlook)) {
         bearings->wants_places = demand->located > 0;
+        bearings->wants_strict = demand->located > 0 && demand->strict > 0;
         /* What the first listings do not show of the placeless names, no later one will. */
         int64_t given_up = turn->view->awaits_listings ? 0 : demand->placeless;
         bearings->wants_unknown = demand->unlocated > given_up;

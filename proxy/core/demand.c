@@ -54,6 +54,7 @@ static void count_row(struct demand *demand, const struct row *row, int sign)
     int64_t need = (int64_t)sign * row_need(row);
     if (row_is_any(row)) {
         demand->need += need;
+        demand->strict += row->relax_locality ? 0 : need;
         return;
     }
     key->located += need;

@@ -30,6 +30,7 @@ struct demand {
     size_t row_count;
     size_t bytes;    /* of what the AM chose in its rows and requests, shared or not */
     int64_t need;    /* of all keys together */
+    int64_t strict;  /* the part of `need` that only named hosts or racks can meet */
     int64_t located; /* the sums over all keys */
     int64_t unlocated;
     int64_t placeless; /* the part of `unlocated` whose names only stand for "anywhere" */

@@ -94,6 +94,7 @@ struct bearings {
     ARRAY(struct sighting) sightings;
     ARRAY(const char *) unknown_names; /* in the AM's call */
     bool wants_places;                 /* asks wait for hosts or racks */
+    bool wants_strict;                 /* some will take no other place */
     bool wants_unknown;                /* the view lacks some of those */
     bool wants_roster; /* asks wait, and labels or drains decide where they may go */
 };

@@ -48,9 +48,10 @@ static bool is_in_machine_list(struct invocation *run, const char *host)
 {
     const struct settings *settings = invocation_settings(run);
     struct subcluster_names names = {0};
-    struct hash_key key = {0};
-    struct topology *topology =
-        settings ? machine_list_load(settings->machine_list, &names, &key, &run->error) : NULL;
+    struct machine_list_basis basis = {.names = &names};
+    struct topology *topology = settings && settings->machine_list
+                                    ? machine_list_load(settings->machine_list, &basis, &run->error)
+                                    : NULL;
     bool listed = topology != NULL && topology_locate(topology, host).kind == LOCATION_HOST;
     if (topology != NULL) {
         topology_destroy(topology);

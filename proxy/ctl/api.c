@@ -5,10 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "proxy/config/secret_file.h"
 #include "proxy/config/text_file.h"
 #include "proxy/ctl/field.h"
 
-enum { MAX_TOKEN_FILE_SIZE = 4 * KIB, MAX_ANSWER_SIZE = 256 * MIB };
+enum { MAX_ANSWER_SIZE = 256 * MIB };
 enum { CONNECT_SECONDS = 5, CALL_SECONDS = 60 };
 enum { HTTP_OK = 200, HTTP_UNAUTHORIZED = 401, HTTP_FORBIDDEN = 403, HTTP_CONFLICT = 409 };
 
@@ -63,23 +64,6 @@ bool api_open(struct api *api, struct invocation *run)
     api->url = arena_format(&run->arena, "%s%.*s", strstr(api->url, "://") ? "" : "http://",
                             (int)size, api->url);
     return true;
-}
-
-static const char *read_token(const struct api *api)
-{
-    struct invocation *run = api->run;
-    char *text = text_file_load(api->token_file, MAX_TOKEN_FILE_SIZE, &run->error);
-    if (text == NULL) {
-        return NULL;
-    }
-    char *rest = arena_string(&run->arena, text + strspn(text, " \t\n"));
-    free(text);
-    const char *token = strsep(&rest, "\n");
-    if (token[0] == '\0' || (rest != NULL && rest[strspn(rest, " \t\n")] != '\0')) {
-        error_set(&run->error, "%s: must hold one line, the token", api->token_file);
-        return NULL;
-    }
-    return token;
 }
 
 static size_t collect(const char *data, size_t size, size_t count, void *stream)
@@ -170,7 +154,8 @@ static bool check_answer(const struct api *api, const json_t *answer)
 json_t *api_call(struct api *api, const char *method, const char *path, const json_t *body)
 {
     api->status = 0;
-    struct request request = {method, path, read_token(api), body};
+    const char *token = secret_file_read_token(&api->run->arena, api->token_file, &api->run->error);
+    struct request request = {method, path, token, body};
     if (request.token == NULL) {
         return NULL;
     }

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "proxy/am/nm_private.h"
+#include "proxy/config/machine_list.h"
 #include "proxy/ctl/api.h"
 #include "proxy/ctl/command.h"
 #include "proxy/ctl/field.h"
@@ -26,6 +27,7 @@ enum verdict { OK, UNKNOWN, WARNING, FAILURE };
 struct active_rm {
     const char *subcluster;
     struct address client_address;
+    node_report_array nodes;
 };
 
 struct doctor {
@@ -165,7 +167,7 @@ static void check_subcluster(struct doctor *doctor, const char *id, const struct
                  address_format(&ports[i].address).text, address_format(&ports[i + 1].address).text,
                  show_count(doctor->run, count_present(ports[i + 1].nodes), "node"));
             *ARRAY_PUSH(&doctor->run->arena, doctor->active) =
-                (struct active_rm){id, ports[i + 1].address};
+                (struct active_rm){id, ports[i + 1].address, ports[i + 1].nodes};
             return;
         }
     }
@@ -201,6 +203,35 @@ static void check_rms(struct doctor *doctor)
         check_subcluster(doctor, doctor->members.items[m].id, ports.items + first, count);
         first += count;
     }
+}
+
+static void check_machine_list(struct doctor *doctor)
+{
+    const char *path = doctor->settings->machine_list;
+    struct error error;
+    struct subcluster_names names = {0};
+    struct topology *listings = topology_create(&(struct hash_key){0});
+    struct machine_list_basis basis = {.names = &names, .listings = listings};
+    settings_number_subclusters(&(struct settings){.subclusters = doctor->members}, &names,
+                                &basis.members, &error);
+    for (size_t i = 0; i < doctor->active.count; i++) {
+        const struct active_rm *rm = &doctor->active.items[i];
+        for (size_t j = 0; j < rm->nodes.count; j++) {
+            if (node_is_present(&rm->nodes.items[j])) {
+                topology_learn_host(listings, rm->nodes.items[j].host, NULL,
+                                    subcluster_find(&names, rm->subcluster));
+            }
+        }
+    }
+    struct topology *list = machine_list_load(path, &basis, &error);
+    if (list == NULL) {
+        find(doctor, "hosts", FAILURE, "Correct the machine list.", "%s", error.message);
+    } else {
+        find(doctor, "hosts", OK, NULL, "no RM contradicts %s", path);
+    }
+    topology_destroy(list);
+    topology_destroy(listings);
+    subcluster_names_free(&names);
 }
 
 static void check_queues(struct doctor *doctor)
@@ -395,6 +426,9 @@ static bool run_doctor(struct invocation *run)
         }
         check_store(&doctor);
         check_rms(&doctor);
+        if (doctor.settings->machine_list != NULL && doctor.active.count > 0) {
+            check_machine_list(&doctor);
+        }
         check_queues(&doctor);
         if (doctor.settings->kerberos.principal != NULL) {
             check_login(&doctor);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "proxy/config/hadoop_weights.h"
+#include "proxy/config/text_file.h"
 #include "proxy/ctl/api.h"
 #include "proxy/ctl/command.h"
 #include "proxy/ctl/policy_edit.h"
@@ -33,7 +34,7 @@ static json_t *order_of(struct invocation *run, const char *list)
     json_t *order = json_array();
     char *rest = arena_string(&run->arena, list);
     for (char *id; (id = strtok_r(rest, ", ", &rest)) != NULL;) {
-        json_array_append_new(order, json_string(id));
+        json_array_append_new(order, json_string(text_file_trim(id)));
     }
     return order;
 }
@@ -62,7 +63,7 @@ static bool read_policy_flags(struct invocation *run, json_t *policy)
     }
     if (flags[FLAG_ALPHA]) {
         double alpha = 0;
-        if (!hadoop_weights_alpha(flags[FLAG_ALPHA], &alpha, error)) {
+        if (!routeradmin_alpha(run, flags[FLAG_ALPHA], &alpha)) {
             return false;
         }
         json_object_set_new(policy, "alpha", json_real(alpha));
@@ -96,7 +97,8 @@ static bool set_queue(struct invocation *run, const char *queue, json_t *changes
                                         followed ? json_deep_copy(followed) : json_object())) {
         return false;
     }
-    json_object_update(json_object_get(revision.after, own ? own : queue), changes);
+    own = policy_edit_find(run, revision.after, queue);
+    json_object_update(json_object_get(revision.after, own), changes);
     return revision_finish(run, &revision);
 }
 

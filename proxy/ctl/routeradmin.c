@@ -2,8 +2,10 @@
 
 #include <csv.h>
 #include <string.h>
+#include <strings.h>
 
 #include "proxy/config/hadoop_weights.h"
+#include "proxy/config/text_file.h"
 #include "proxy/ctl/policy_edit.h"
 #include "proxy/ctl/show.h"
 
@@ -26,20 +28,20 @@ struct row {
     size_t count; /* up to the last field that is not empty */
 };
 
-static char *trim(char *text, const char *unwanted)
+bool routeradmin_alpha(struct invocation *run, const char *text, double *alpha)
 {
-    text += strspn(text, unwanted);
-    size_t size = strlen(text);
-    while (size > 0 && strchr(unwanted, text[size - 1])) {
-        text[--size] = '\0';
+    char *number = text_file_trim(arena_string(&run->arena, text));
+    char *comma = strchr(number, ',');
+    if (comma != NULL) {
+        *comma = '.';
     }
-    return text;
+    return hadoop_weights_alpha(number, alpha, &run->error);
 }
 
 bool routeradmin_weights(struct invocation *run, const char *list, json_t *weights)
 {
     for (char *rest = arena_string(&run->arena, list); rest != NULL;) {
-        char *pair = trim(strsep(&rest, ",;"), " \t");
+        char *pair = text_file_trim(strsep(&rest, ",;"));
         char *mark = strpbrk(pair, ":=");
         if (pair[0] == '\0') {
             continue;
@@ -51,7 +53,8 @@ bool routeradmin_weights(struct invocation *run, const char *list, json_t *weigh
                              pair);
         }
         *mark = '\0';
-        if (!hadoop_weights_add(weights, trim(pair, " \t"), mark + 1, &run->error)) {
+        if (!hadoop_weights_add(weights, text_file_trim(pair), text_file_trim(mark + 1),
+                                &run->error)) {
             return false;
         }
     }
@@ -61,8 +64,13 @@ bool routeradmin_weights(struct invocation *run, const char *list, json_t *weigh
 static void add_field(void *text, size_t size, void *context)
 {
     struct row *row = context;
-    const char *field =
-        trim(arena_format(row->arena, "%.*s", (int)size, text ? (char *)text : ""), " \t'");
+    char *field = text_file_trim(arena_format(row->arena, "%.*s", (int)size, (char *)text ?: ""));
+    /* A shell's quotes may be around the line or the field. */
+    field += field[0] == '\'';
+    char *quote = strrchr(field, '\'');
+    if (quote != NULL && quote[1] == '\0') {
+        *quote = '\0';
+    }
     if (row->seen < MAX_COLUMNS) {
         row->fields[row->seen] = field;
     }
@@ -115,7 +123,7 @@ static bool read_row(struct invocation *run, const struct row *row, const struct
             error_prefix(&run->error, "router weights")) &&
            routeradmin_weights(run, row->fields[columns[FIELD_AMRM]], amrm) &&
            hadoop_weights_check(amrm, &run->error) &&
-           hadoop_weights_alpha(row->fields[columns[FIELD_ALPHA]], &alpha, &run->error) &&
+           routeradmin_alpha(run, row->fields[columns[FIELD_ALPHA]], &alpha) &&
            policy_edit_add(run, queues, row->fields[columns[FIELD_QUEUE]],
                            hadoop_weights_policy(amrm, alpha));
 }
@@ -126,7 +134,7 @@ bool routeradmin_read(struct invocation *run, const char *text, const char *orig
         {FIELD_QUEUE, FIELD_ROUTER, FIELD_AMRM, FIELD_ALPHA}, FIELD_COUNT, FIELD_COUNT};
     int number = 0;
     for (char *rest = arena_string(&run->arena, text); rest != NULL;) {
-        const char *line = trim(strsep(&rest, "\n"), " \t");
+        const char *line = text_file_trim(strsep(&rest, "\n"));
         number++;
         struct row row = split_line(&run->arena, line);
         if (row.count == 1) {
@@ -137,7 +145,8 @@ bool routeradmin_read(struct invocation *run, const char *text, const char *orig
         if (row.count == 0 || (heading && read_header(&row, &layout))) {
             continue;
         }
-        if (heading) {
+        if (heading && strncasecmp(row.fields[0], "root.", strlen("root.")) != 0 &&
+            (row.count == 1 || !strpbrk(line, "=:"))) {
             show_note(run, "%s:%d: taken for a title: %.100s", origin, number, line);
         } else if (!read_row(run, &row, &layout, queues)) {
             return error_prefix(&run->error, "%s:%d", origin, number);

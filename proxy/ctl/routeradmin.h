@@ -11,4 +11,7 @@ bool routeradmin_read(struct invocation *run, const char *text, const char *orig
 /* Adds a list such as "east:0.7,west:0.3" or "east=0.7,west=0.3" to the object `weights`. */
 bool routeradmin_weights(struct invocation *run, const char *list, json_t *weights);
 
+/* An alpha, with a decimal point or comma. It is at most 1, so a comma sets off no thousands. */
+bool routeradmin_alpha(struct invocation *run, const char *text, double *alpha);
+
 #endif

@@ -1,19 +1,17 @@
 #include "proxy/ctl/weights_xml.h"
 
-#include <expat.h>
 #include <string.h>
 #include <strings.h>
 
 #include "proxy/config/hadoop_weights.h"
 #include "proxy/config/text_file.h"
+#include "proxy/config/xml_file.h"
 #include "proxy/ctl/policy_edit.h"
+#include "proxy/ctl/routeradmin.h"
 
-#define BLANKS " \t\n"
 #define IN(element) (1U << (element))
 
 enum element { TOP, ROOT, ITEM, QUEUE, AMRM, ROUTER, INFO, NAME, ALPHA, ID, WEIGHT, ELEMENT_COUNT };
-
-enum { MAX_DEPTH = 7, MAX_TEXT_SIZE = 4 * KIB };
 
 /* Those from NAME on hold text, and the others hold elements. */
 static const struct {
@@ -34,32 +32,14 @@ static const struct {
     [WEIGHT] = {"weight", IN(INFO), false},
 };
 
-struct level {
-    enum element element;
-    unsigned children; /* those seen so far */
-};
-
 struct reader {
     struct invocation *run;
-    XML_Parser parser;
+    struct xml_file xml;
     json_t *queues;
-    struct level path[MAX_DEPTH]; /* `elements` allows no deeper nesting */
-    int depth;
-    char text[MAX_TEXT_SIZE];
-    size_t text_size;
     const char *values[ELEMENT_COUNT]; /* the text that each last held */
     json_t *amrm, *router;             /* of the queue in hand */
     double alpha;
-    int refused_at; /* the line, or 0 */
 };
-
-static void stop_unless(struct reader *reader, bool well)
-{
-    if (!well) {
-        reader->refused_at = (int)XML_GetCurrentLineNumber(reader->parser);
-        XML_StopParser(reader->parser, XML_FALSE);
-    }
-}
 
 static bool refuse_element(struct error *error, const char *name, enum element parent)
 {
@@ -72,23 +52,23 @@ static bool refuse_element(struct error *error, const char *name, enum element p
     return error_append(error, "%s", parent >= NAME ? " only text" : "");
 }
 
-static bool enter(struct reader *reader, const char *name)
+/* Finds out what the element is, and adds it to its parent's `children`. */
+static bool enter(struct reader *reader, const char *name, enum element parent, unsigned *children,
+                  enum element *out)
 {
-    struct level *parent = &reader->path[reader->depth];
     enum element e = ROOT;
-    while (e < ELEMENT_COUNT && !((elements[e].parents & IN(parent->element)) &&
-                                  strcasecmp(name, elements[e].name) == 0)) {
+    while (e < ELEMENT_COUNT &&
+           !((elements[e].parents & IN(parent)) && strcasecmp(name, elements[e].name) == 0)) {
         e++;
     }
     if (e == ELEMENT_COUNT) {
-        return refuse_element(&reader->run->error, name, parent->element);
+        return refuse_element(&reader->run->error, name, parent);
     }
-    if ((parent->children & IN(e)) && !elements[e].repeats) {
+    if ((*children & IN(e)) && !elements[e].repeats) {
         return error_set(&reader->run->error, "<%s> is there twice", name);
     }
-    parent->children |= IN(e);
-    reader->path[++reader->depth] = (struct level){.element = e};
-    reader->text_size = 0;
+    *children |= IN(e);
+    *out = e;
     if (e == QUEUE) {
         reader->amrm = invocation_keep(reader->run, json_object());
         reader->router = invocation_keep(reader->run, json_object());
@@ -97,108 +77,71 @@ static bool enter(struct reader *reader, const char *name)
     return true;
 }
 
-static bool require(const struct reader *reader, const struct level *level, enum element child)
+static bool require(struct error *error, enum element e, unsigned children, enum element child)
 {
-    return (level->children & IN(child)) ||
-           error_set(&reader->run->error, "<%s> has no <%s>", elements[level->element].name,
-                     elements[child].name);
+    return (children & IN(child)) ||
+           error_set(error, "<%s> has no <%s>", elements[e].name, elements[child].name);
 }
 
-static bool leave(struct reader *reader)
+static bool leave(struct reader *reader, enum element e, enum element parent, unsigned children)
 {
     struct invocation *run = reader->run;
-    const struct level *level = &reader->path[reader->depth--];
+    struct error *error = &run->error;
     const char **values = reader->values;
-    while (reader->text_size > 0 && strchr(BLANKS, reader->text[reader->text_size - 1])) {
-        reader->text_size--;
-    }
-    reader->text[reader->text_size] = '\0';
-    values[level->element] = arena_string(&run->arena, reader->text + strspn(reader->text, BLANKS));
-    switch (level->element) {
+    switch (e) {
     case ALPHA:
-        return hadoop_weights_alpha(values[ALPHA], &reader->alpha, &run->error);
+        return routeradmin_alpha(run, values[ALPHA], &reader->alpha);
     case INFO:
-        return require(reader, level, ID) && require(reader, level, WEIGHT) &&
-               hadoop_weights_add(reader->path[reader->depth].element == AMRM ? reader->amrm
-                                                                              : reader->router,
-                                  values[ID], values[WEIGHT], &run->error);
+        return require(error, e, children, ID) && require(error, e, children, WEIGHT) &&
+               hadoop_weights_add(parent == AMRM ? reader->amrm : reader->router, values[ID],
+                                  values[WEIGHT], error);
     case QUEUE:
-        return require(reader, level, NAME) && hadoop_weights_check(reader->amrm, &run->error) &&
+        return require(error, e, children, NAME) && hadoop_weights_check(reader->amrm, error) &&
                policy_edit_add(run, reader->queues, values[NAME],
                                hadoop_weights_policy(reader->amrm, reader->alpha));
     case ITEM:
-        return require(reader, level, QUEUE);
+        return require(error, e, children, QUEUE);
     case ROOT:
-        return require(reader, level, ITEM);
+        return require(error, e, children, ITEM);
     default:
         return true;
     }
 }
 
-static bool add_text(struct reader *reader, const char *text, size_t size)
+static bool read_element(struct reader *reader, const xmlNode *node, enum element parent,
+                         unsigned *siblings)
 {
-    enum element element = reader->path[reader->depth].element;
-    if (element < NAME) {
-        size_t blanks = 0;
-        while (blanks < size && strchr(BLANKS, text[blanks])) {
-            blanks++;
+    struct arena *arena = &reader->run->arena;
+    enum element e = TOP;
+    if (!enter(reader, (const char *)node->name, parent, siblings, &e)) {
+        return xml_file_locate_error(&reader->xml, node);
+    }
+    unsigned children = 0;
+    for (const xmlNode *child = node->children; child != NULL; child = child->next) {
+        if (child->type == XML_ELEMENT_NODE && !read_element(reader, child, e, &children)) {
+            return false;
         }
-        return blanks == size ||
-               error_set(&reader->run->error, "stray text in <%s>", elements[element].name);
+        if (child->type == XML_TEXT_NODE && e < NAME && *xml_file_text(arena, child) != '\0') {
+            return XML_FILE_REFUSE(&reader->xml, child, "stray text in <%s>", elements[e].name);
+        }
     }
-    if (reader->text_size + size >= MAX_TEXT_SIZE) {
-        return error_set(&reader->run->error, "<%s> is longer than the limit of %d bytes",
-                         elements[element].name, MAX_TEXT_SIZE);
-    }
-    memcpy(reader->text + reader->text_size, text, size);
-    reader->text_size += size;
-    return true;
-}
-
-/* expat may call a handler again after it is told to stop. */
-
-static void on_start(void *context, const char *name, const char **attributes)
-{
-    (void)attributes;
-    struct reader *reader = context;
-    stop_unless(reader, reader->refused_at != 0 || enter(reader, name));
-}
-
-static void on_end(void *context, const char *name)
-{
-    (void)name;
-    struct reader *reader = context;
-    stop_unless(reader, reader->refused_at != 0 || leave(reader));
-}
-
-static void on_text(void *context, const char *text, int size)
-{
-    struct reader *reader = context;
-    stop_unless(reader, reader->refused_at != 0 || add_text(reader, text, (size_t)size));
-}
-
-static void on_doctype(void *context, const char *name, const char *system_id,
-                       const char *public_id, int has_subset)
-{
-    (void)name, (void)system_id, (void)public_id, (void)has_subset;
-    struct reader *reader = context;
-    stop_unless(reader, error_set(&reader->run->error, "a DOCTYPE is not allowed; remove it"));
+    reader->values[e] = e >= NAME ? xml_file_text(arena, node) : NULL;
+    return leave(reader, e, parent, children) || xml_file_locate_error(&reader->xml, node);
 }
 
 bool weights_xml_read(struct invocation *run, const char *text, const char *origin, json_t *queues)
 {
-    const char *start = text + strspn(text, BLANKS); /* XML allows nothing before its declaration */
-    struct reader reader = {.run = run, .parser = XML_ParserCreate(NULL), .queues = queues};
-    XML_SetUserData(reader.parser, &reader);
-    XML_SetElementHandler(reader.parser, on_start, on_end);
-    XML_SetCharacterDataHandler(reader.parser, on_text);
-    XML_SetStartDoctypeDeclHandler(reader.parser, on_doctype);
-    bool read = XML_Parse(reader.parser, start, (int)strlen(start), XML_TRUE) == XML_STATUS_OK;
-    if (!read && reader.refused_at == 0) {
-        reader.refused_at = (int)XML_GetCurrentLineNumber(reader.parser);
-        error_set(&run->error, "bad XML: %s", XML_ErrorString(XML_GetErrorCode(reader.parser)));
-    }
-    XML_ParserFree(reader.parser);
-    return read || error_prefix(&run->error, "%s:%d", origin,
-                                reader.refused_at + text_file_count_lines(text, start));
+    const char *start = strchr(text, '<'); /* XML allows nothing before its declaration */
+    struct reader reader = {
+        .run = run,
+        .xml = {origin, text_file_count_lines(text, start), &run->error},
+        .queues = queues,
+    };
+    struct bytes bytes = bytes_of_string(start);
+    bytes.size--; /* so that a fault at the end is on the last line */
+    xmlDoc *document = xml_file_parse(&reader.xml, bytes);
+    bool read = document != NULL &&
+                read_element(&reader, xmlDocGetRootElement(document), TOP, &(unsigned){0});
+    xmlFreeDoc(document);
+    return read;
 }

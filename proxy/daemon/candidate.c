@@ -60,8 +60,10 @@ bool candidate_read_machine_list(struct candidate *candidate, const char *path, 
     free(candidate->machine_list);
     candidate->machine_list = text_file_load(path, MACHINE_LIST_MAX_SIZE, error);
     if (candidate->machine_list != NULL) {
-        candidate->topology = machine_list_read(
-            candidate->machine_list, path, &candidate->basis.names, &candidate->hash_key, error);
+        struct machine_list_basis basis = {.names = &candidate->basis.names,
+                                           .members = candidate->members,
+                                           .key = candidate->hash_key};
+        candidate->topology = machine_list_read(candidate->machine_list, path, &basis, error);
     }
     return candidate->topology != NULL;
 }

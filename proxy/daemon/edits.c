@@ -1,9 +1,12 @@
 /* The federation's operations for operators: each checks a request, and passes it to the store. */
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
+#include "common/base/alloc.h"
 #include "common/base/timestamp.h"
 #include "proxy/config/drains.h"
+#include "proxy/config/queue_name.h"
 #include "proxy/daemon/federation.h"
 
 enum { MAX_REMARK_SIZE = 4096, MAX_DRAIN_SECONDS = 10 * 366 * 24 * 3600 };
@@ -19,14 +22,74 @@ static bool check_remark(const char *name, const char *text, struct error *error
            error_set(error, "the %s is longer than %d bytes", name, MAX_REMARK_SIZE);
 }
 
+/* A name that is in force, or is in `history`, passes, so that an edit or a rollback can keep it.
+ */
+static bool check_queue_names(const struct federation *federation, json_t *queues,
+                              const json_t *history, struct error *error)
+{
+    const char *queue;
+    json_t *policy;
+    json_object_foreach (queues, queue, policy) {
+        bool ok = json_object_get(federation->queues_json, queue) || queue_name_check(queue, error);
+        for (size_t i = 0; !ok && i < json_array_size(history); i++) {
+            ok = json_object_get(json_object_get(json_array_get(history, i), "queues"), queue);
+        }
+        if (!ok) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* An edit that waits for the history. It owns its members. */
+struct waiting_edit {
+    struct federation *federation;
+    struct store_edit edit;
+    char *comment;
+    struct store_done done;
+};
+
+static void on_history(void *context, const struct store_result *result)
+{
+    struct waiting_edit *waiting = context;
+    struct store *store = waiting->federation->store;
+    struct error error;
+    if (result->status != STORE_OK) {
+        store_finish(waiting->done, result);
+    } else if (store == NULL) {
+        error_set(&error, "the daemon is stopping");
+        refuse(waiting->done, STORE_FAILED, &error);
+    } else if (check_queue_names(waiting->federation, waiting->edit.queues, result->history,
+                                 &error)) {
+        store->operations->put_policies(store, &waiting->edit, waiting->done);
+    } else {
+        refuse(waiting->done, STORE_INVALID, &error);
+    }
+    json_decref(waiting->edit.queues);
+    json_decref(waiting->edit.tiers);
+    free(waiting->comment);
+    free(waiting);
+}
+
 void federation_put_policies(struct federation *federation, const struct store_edit *edit,
                              struct store_done done)
 {
+    struct store *store = federation->store;
     struct error error;
-    if (check_remark("comment", edit->comment, &error)) {
-        federation->store->operations->put_policies(federation->store, edit, done);
-    } else {
+    if (!check_remark("comment", edit->comment, &error)) {
         refuse(done, STORE_INVALID, &error);
+    } else if (check_queue_names(federation, edit->queues, NULL, &error)) {
+        store->operations->put_policies(store, edit, done);
+    } else {
+        struct waiting_edit *waiting = alloc_zeroed(1, sizeof(*waiting));
+        char *comment = alloc_string(edit->comment ?: "");
+        *waiting = (struct waiting_edit){
+            federation,
+            {edit->version, json_incref(edit->queues), json_incref(edit->tiers), comment},
+            comment,
+            done,
+        };
+        store->operations->history(store, (struct store_done){on_history, waiting});
     }
 }
 

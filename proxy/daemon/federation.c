@@ -55,7 +55,11 @@ static bool replace_topology(struct federation *federation, struct candidate *ca
     struct topology *old = federation->topology;
     federation->view.topology = federation->topology = candidate->topology;
     candidate->topology = old;
-    return old == NULL || topology_succeed(federation->topology, old);
+    bool changed = old == NULL || topology_succeed(federation->topology, old);
+    if (changed && federation->expiry.loop != NULL) {
+        federation->machine_list_at = uv_now(federation->expiry.loop);
+    }
+    return changed;
 }
 
 static void on_machine_list(void *context);
@@ -118,7 +122,7 @@ static void refuse_machine_list(struct federation *federation, const struct erro
     federation->machine_list_fault = *fault;
     federation->machine_list_copied = false;
     log_event(federation->log, LOG_LEVEL_ERROR, "machine_list_refused",
-              "%s; the last good list holds", fault->message);
+              "%s; the last good list holds, if there is one", fault->message);
 }
 
 static void note_copy(struct federation *federation, bool copied, const struct error *fault)
@@ -244,26 +248,24 @@ struct federation *federation_load(const struct settings *settings, struct error
     return create(settings, read_files, error);
 }
 
-/* A bad list gives way to the copy of the last good one. */
-static bool read_first_machine_list(struct federation *federation, struct error *error)
+/* A bad list gives way to the copy of the last good one, or else to none. */
+static void read_first_machine_list(struct federation *federation)
 {
     const struct settings *settings = federation->settings;
     struct arena arena = {0};
-    struct error copy_fault;
+    struct error fault, copy_fault;
     struct candidate candidate = candidate_begin(federation);
-    if (candidate_read_machine_list(&candidate, settings->machine_list, error)) {
+    if (candidate_read_machine_list(&candidate, settings->machine_list, &fault)) {
         note_copy(federation, candidate_save_copy(&candidate, settings, &copy_fault), &copy_fault);
-    } else if (candidate_read_machine_list(&candidate, candidate_copy_path(&arena, settings),
-                                           &copy_fault)) {
-        refuse_machine_list(federation, error);
+    } else {
+        candidate_read_machine_list(&candidate, candidate_copy_path(&arena, settings), &copy_fault);
+        refuse_machine_list(federation, &fault);
     }
-    bool read = candidate.topology != NULL && candidate_claim_names(&candidate, federation);
-    if (read) {
+    if (candidate.topology != NULL && candidate_claim_names(&candidate, federation)) {
         replace_topology(federation, &candidate);
     }
     candidate_free(&candidate);
     arena_free(&arena);
-    return read;
 }
 
 void federation_restore_files(struct federation *federation)
@@ -287,9 +289,7 @@ bool federation_start(struct federation *federation, uv_loop_t *loop, const stru
     federation->expiry.data = federation;
     federation->worker = worker_create(loop);
     watch_machine_list(federation);
-    if (!read_first_machine_list(federation, error)) {
-        return false;
-    }
+    read_first_machine_list(federation);
     federation->sealing = sealing_create(loop, log, federation->settings, &federation->view, error);
     if (federation->sealing == NULL) {
         return false;

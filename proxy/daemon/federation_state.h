@@ -36,6 +36,7 @@ struct federation {
     struct file_watch *machine_list_watch;
     struct error machine_list_fault; /* why the last good list is in force, or empty */
     bool machine_list_copied;        /* the file, as it is, has been saved in state_dir */
+    uint64_t machine_list_at;        /* the loop's time when a list last moved a host */
     struct matching *matching;       /* of hosts and drains, while the worker is at it */
     uv_timer_t expiry;               /* of the next drain */
 

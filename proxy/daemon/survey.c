@@ -17,6 +17,8 @@ enum {
     LONGEST_PAUSE_MS = 5 * 60 * 1000,
     LISTING_LIFE_MS = 15 * 60 * 1000, /* a host may move to another sub-cluster */
     ROSTER_LIFE_MS = 60 * 1000,       /* for labels and drains, as VMs come and go */
+    STRICT_WAIT_MS = 3000,            /* after which the machine list may be at fault */
+    STRICT_GAP_MS = 60 * 1000,        /* between two heartbeats of one wait */
     SOUGHT_WORDS = 1024,
 };
 
@@ -26,8 +28,11 @@ struct survey {
     struct nodes *nodes;
     struct restock *restock;
     uv_timer_t batch;
-    bool changed; /* since the applications were last told */
-    bool learned; /* the topology rests on more than the machine list */
+    bool changed;          /* since the applications were last told */
+    bool learned;          /* the topology rests on more than the machine list */
+    uint64_t corrected_at; /* when a wrong line of that list was last logged */
+    uint64_t strict_since; /* strict asks have waited from then until `strict_at` */
+    uint64_t strict_at;
 
     /* A round asks all RMs at once. */
     subcluster_set in_round; /* those that have yet to answer */
@@ -63,9 +68,19 @@ static void note_change(struct survey *survey)
 
 static void learn(struct survey *survey, const char *host, const char *rack, int subcluster)
 {
-    if (topology_learn_host(survey->federation->topology, host, rack, subcluster)) {
-        survey->learned = true;
-        note_change(survey);
+    const struct federation *federation = survey->federation;
+    if (!topology_learn_host(federation->topology, host, rack, subcluster)) {
+        return;
+    }
+    survey->learned = true;
+    note_change(survey);
+    if (survey->corrected_at <= federation->machine_list_at &&
+        topology_is_listed(federation->topology, host)) {
+        survey->corrected_at = uv_now(survey->transport->loop);
+        log_event(survey->transport->log, LOG_LEVEL_WARNING, "machine_list_wrong",
+                  "%s is in %s, rack %s, as its RM says; other lines may be wrong too", host,
+                  federation->names.names[subcluster],
+                  topology_rack_of_host(federation->topology, host));
     }
 }
 
@@ -144,6 +159,19 @@ const struct settings *survey_settings(const struct survey *survey)
     return survey->federation->settings;
 }
 
+/* How old a listing may be, or 0 if none is needed. */
+static uint64_t listing_life(const struct survey *survey, const struct bearings *bearings,
+                             uint64_t now)
+{
+    uint64_t life = bearings->wants_roster ? ROSTER_LIFE_MS : LISTING_LIFE_MS;
+    if (bearings->wants_strict && now - survey->strict_since >= STRICT_WAIT_MS) {
+        /* A wrong line of the machine list would keep these asks at the wrong RM for ever. */
+        return MIN(life, now - survey->federation->machine_list_at + 1);
+    }
+    /* Sightings may have shown only some of a rack's owners, and listings grow old. */
+    return bearings->wants_roster || (bearings->wants_places && survey->learned) ? life : 0;
+}
+
 void survey_note(struct survey *survey, const struct update *update)
 {
     const struct bearings *bearings = &update->bearings;
@@ -157,6 +185,11 @@ void survey_note(struct survey *survey, const struct update *update)
         seek(survey, bearings->unknown_names.items[i]);
     }
     uint64_t now = uv_now(survey->transport->loop);
+    if (bearings->wants_strict) {
+        bool goes_on = survey->strict_at != 0 && now - survey->strict_at < STRICT_GAP_MS;
+        survey->strict_since = goes_on ? survey->strict_since : now;
+        survey->strict_at = now;
+    }
     if (now < survey->next_round_at) {
         return;
     }
@@ -164,13 +197,12 @@ void survey_note(struct survey *survey, const struct update *update)
     if (is_first ? bearings->wants_unknown || bearings->wants_roster
                  : bearings->wants_unknown && !survey->changed) {
         start_round(survey, survey->federation->view.members, now);
-    } else if (bearings->wants_roster || (bearings->wants_places && survey->learned)) {
-        /* Sightings may have shown only some of a rack's owners, and listings grow old. */
-        subcluster_set old = nodes_older_than(
-            survey->nodes, bearings->wants_roster ? ROSTER_LIFE_MS : LISTING_LIFE_MS);
-        if (old != 0) {
-            start_round(survey, old, now);
-        }
+        return;
+    }
+    uint64_t life = listing_life(survey, bearings, now);
+    subcluster_set old = life > 0 ? nodes_older_than(survey->nodes, life) : 0;
+    if (old != 0) {
+        start_round(survey, old, now);
     }
 }
 

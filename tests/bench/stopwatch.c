@@ -69,7 +69,8 @@ static bool time_machine_list(const char *path, struct error *error)
 {
     struct subcluster_names names = {0};
     double start = thread_ns();
-    struct topology *topology = machine_list_load(path, &names, &(struct hash_key){0}, error);
+    struct topology *topology =
+        machine_list_load(path, &(struct machine_list_basis){.names = &names}, error);
     double ms = (thread_ns() - start) / 1e6;
     bool loaded = topology != NULL;
     if (loaded) {

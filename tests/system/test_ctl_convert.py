@@ -59,6 +59,10 @@ def test_every_form_gives_the_same_policy(text):
         "root.a\teast:1\teast:0.7, west:0.3\t1.0",
         'root.a,east:1,"east:0.7,west:0.3",1',
         '"root.a" ; "" ; "east = 0.7,west:0.3" ; "1"',
+        "Root.a\u00a0;east:1;\u00a0east\u00a0:0.7\u00a0,west:0.3;1,0",
+        "\u200broot. a;east:1;east:0.7,west:0.3;1",
+        "<!DOCTYPE federationWeights>" + XML.replace("root.a", "root.a&#160;"),
+        OURS.replace('"root.a": ', '"root.a\u00a0":\u00a0'),
         f"'{LINE.strip()}'",
         f'"{LINE.strip()}"',
         "<?xml version='1.0'?><!-- c -->" + XML.replace("headroomAlpha", "HEADROOMALPHA"),
@@ -67,6 +71,23 @@ def test_every_form_gives_the_same_policy(text):
 )
 def test_a_file_reads_the_same_however_it_was_typed(text):
     assert convert(text) == {"root.a": POLICY}
+
+
+def test_a_tiers_hosts_may_be_pasted_from_a_node_listing():
+    tier = {"name": "fixed", "hosts": ["h1:45454", "vm-*\u00a0", "fd00::1"]}
+    output = ctl("policy", "convert", "-", text=json.dumps({"tiers": [tier], "queues": {}}))
+    assert output.json()["tiers"][0]["hosts"] == ["h1", "vm-*", "fd00::1"]
+
+
+def test_an_alpha_may_have_a_decimal_comma():
+    for text in (LINE.replace(";1\n", ";0,5"), XML.replace(">1<", ">0,5<")):
+        assert convert(text) == {"root.a": POLICY | {"alpha": 0.5}}
+
+
+def test_xml_is_read_in_the_encoding_that_it_declares(tmp_path):
+    text = '<?xml version="1.0" encoding="GBK"?>' + XML.replace("root.a", "root.\u961f")
+    (tmp_path / "w.xml").write_text(text, encoding="gbk")
+    assert ctl("policy", "convert", tmp_path / "w.xml").json()["queues"] == {"root.\u961f": POLICY}
 
 
 def test_a_policy_that_names_no_queue_is_for_all():
@@ -102,9 +123,13 @@ def test_a_bad_weight_is_refused_by_its_line(text):
         (OURS.replace("alpha", "alfa"), ':4: unknown key "alfa"'),
         (XML.replace("<id>west</id>", ""), ":3: <subClusterIdInfo> has no <id>"),
         (XML[:-10], ":4: bad XML"),
-        ('<!DOCTYPE a [<!ENTITY b "c">]>' + XML, ":1: a DOCTYPE is not allowed"),
+        ('<!DOCTYPE a [<!ENTITY b "c">]>' + XML, ":1: bad XML: a DOCTYPE may declare no entity"),
         (LINE + "root.b;east:1;1", ":2: has 3 fields"),
         (LINE + LINE.removeprefix("root."), ':2: queue "a" has a policy already'),
+        ("root.b;;;\n" + LINE, ":1: has 1 field"),
+        ("b;east:one;east:half;none\n" + LINE, ":1: router weights"),
+        (LINE.replace("root.a", "root..a"), ':1: queue "root..a" has an empty part'),
+        (LINE.replace("root.a", "root.a\u00a0b"), "holds a no-break space"),
         (LINE.replace("0.7", "0,7"), "decimal point"),
         ("", "holds no policy"),
         pytest.param(" " * (5 << 20), "larger than the limit", id="huge"),

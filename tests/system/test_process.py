@@ -108,7 +108,6 @@ def test_checking_good_files_touches_nothing(lone):
         ("amrmproxy.conf", 'home = "sc0";\nipc_listen = ;\n', 2, "syntax"),
         ("amrmproxy.conf", 'home = "sc0";\n\nrm_timeuot = "1s";\n', 3, "rm_timeuot"),
         ("policies.json", '{"queues": {\n"*": {"policy": "lottery"}}}', 2, "lottery"),
-        ("machines.csv", "a, sc0, /r\nb, sc0, /r\na, sc1, /r\n", 3, "sc1"),
     ],
 )
 def test_a_bad_file_is_refused_with_line_and_cause(lone, flags, name, text, line, cause):

@@ -1,6 +1,7 @@
 """Hosts and racks without a machine list, and with one that changes."""
 
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -68,6 +69,27 @@ def test_a_complete_machine_list_needs_no_listing(scene):
 
     job.settle(2)
     assert listings(scene) == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "fault", [{"subcluster": "sc1"}, {"subcluster": "typo"}, {"rack": "/wrong"}], ids=str
+)
+def test_a_wrong_line_of_the_machine_list_strands_no_strict_ask(scene, fault):
+    job = scene.open(EVERYWHERE).start_job()
+    machines = scene.sim.machines
+    rack = next(m.rack for m in machines if m.host == "sc2-b")
+
+    # The second time, the list undoes what fresh listings have shown.
+    for count in (1, 2):
+        scene.daemon.write_machines(
+            [replace(m, **fault) if m.subcluster == "sc2" else m for m in machines]
+        )
+        job.beat_until(lambda n=count: scene.daemon.log().count("list_reloaded") >= n, "the list")
+        job.allocate(asks=strict(1, "sc2-b", rack))
+        job.settle(count)
+
+    assert hosts(job) == ["sc2-b"] * 2
+    assert "warning machine_list_wrong sc2-" in scene.daemon.log()
 
 
 def test_a_frozen_rm_does_not_hold_asks_back_and_is_asked_once(unlisted):

@@ -56,7 +56,8 @@ static struct topology *load_machines(const char *text, struct error *error)
 {
     const char *path = save(text);
     struct subcluster_names names = two_names();
-    struct topology *topology = machine_list_load(path, &names, &(struct hash_key){0}, error);
+    struct topology *topology =
+        machine_list_load(path, &(struct machine_list_basis){.names = &names, .members = 3}, error);
     unlink(path);
     CHECK_INT(names.count, 2);
     subcluster_names_free(&names);
@@ -66,7 +67,8 @@ static struct topology *load_machines(const char *text, struct error *error)
 TEST(settings_have_defaults_and_take_units_lists_and_any_letter_case)
 {
     struct settings *settings = load_settings(
-        BOM "Home = \"SC1\";\r\nlocal_dirs = \"/d\"; state_dir = \"s\"; rm_timeout = \"1.5 M\";\r\n"
+        BOM "Home\u00a0= \"SC1\u00a0\";\r\nlocal_dirs = \"/d\"; state_dir = \"s\"; rm_timeout = "
+            "\"1.5 M\";\r\n"
             "rebalance_after = \"Off\"; subclusters = (" MEMBER ", {id = \"sc1\";\r\n"
             "scheduler_address = [\"a:1\", \"[::1]:2\"]; client_address = [\"a:3\", \"b:4\"]}) # x",
         &(struct error){0});
@@ -104,6 +106,7 @@ TEST(bad_settings_are_refused_with_line_and_cause)
         {LEAST "state_dir \"s\";", ":3: = is missing"},
         {LEAST "state_dir = \"s;", ":3: a string is not closed"},
         {LEAST "/* off\nlog_level = \"debug\";", ":3: a comment is never closed"},
+        {LEAST "state_dir = \u201cs\u201d;", ":3: a curly or single quote"},
         {LEAST "@include \"other\"", ":3: @include"},
         {HOME, ":1: subclusters is missing"},
         {HOME "subclusters=(" MEMBER ",\n" MEMBER ");", ":3: sub-cluster \"sc0\" is listed twice"},
@@ -128,6 +131,18 @@ TEST(a_policy_file_may_have_a_mark_comments_whole_numbers_and_any_letter_case)
     const struct policy *policy = queues_find(queues, "root.a#b");
     CHECK(policy->kind == POLICY_BROADCAST && policy->alpha == 1 && policy->start_at_register);
     CHECK(policy->weights[0] == 0 && policy->weights[1] == 2);
+    queues_destroy(queues);
+}
+
+TEST(a_queue_in_a_file_stands_for_its_plain_spelling_unless_that_is_taken)
+{
+    struct queues *queues = parse_policies(
+        "{\"queues\":\u00a0{\"Root. a\u00a0\": {\"alpha\": 1}, \"b\u00a0\": {\"alpha\": 1},"
+        "\"root.b\": {\"alpha\": 0.5}, \"\u00a0\": {}, \"c\\td\": {}}}",
+        &(struct error){0});
+    CHECK(queues != NULL);
+    CHECK(queues_find(queues, "root.a")->alpha == 1);
+    CHECK(queues_find(queues, "root.b")->alpha == 0.5);
     queues_destroy(queues);
 }
 
@@ -188,6 +203,9 @@ TEST(a_machine_list_reads_the_same_however_it_was_saved)
     static const char *const lists[] = {
         "h1, sc0, /r\nh2, sc1, /r",
         (BOM "H1;SC0;R\r\n\r\n;;\r\nh2;sc1;r;\r\n"),
+        "Our hosts\nh1:45454,sc0,/r\nh1:45455,sc0,/r\nh2:8041\u00a0,\u00a0sc1,/r\u200b\n",
+        "Hosts of sc0, \"new\nhost,cluster,rack\nh1,sc0,/r\nrack,node,cluster\n/r,h2,sc1\n",
+        "sep=;\nh1;sc0;/r\nh2;sc1;/r\n",
         "h1\tsc0\t/r\rh2\tsc1\t/r\r",
         "Machines\n\"h1\", \"sc0\" ,\" /r \" # first, of two\n\"# a, b\",,\nh2,sc1,/r\nh2,sc1,r\n",
         "Hosts of 2024, by rack\nRack,Note,Host name,Sub-cluster\n/r,\"a, b\",h1,sc0\n/r,,h2,sc1\n",
@@ -211,6 +229,14 @@ TEST(a_bad_machine_list_is_refused_with_line_and_cause)
         {"h1,sc0\nh2,sc0,/r", ":1: the rack is missing"},
         {"h1\nh2,sc0,/r", ":1: the sub-cluster is missing"},
         {"h1 sc0 /r\nh2,sc0,/r", ":1: the host \"h1 sc0 /r\" holds"},
+        {"alpha,\nh2,sc0,/r", ":1: the sub-cluster is missing"},
+        {"alpha,sc9\nh2,sc0,/r", ":1: the rack is missing"},
+        {"node 1,sc9,/r\nh2,sc0,/r", ":1: the host \"node 1\" holds"},
+        {"h1,r1,sc0", ":1: \"r1\" is no sub-cluster, but another field is one"},
+        {"h1,sc0,r1\nsc1,h2,r1", ":2: \"h2\" is no sub-cluster, but another field is one"},
+        {"#\nh1,east,/r\nh2,west,/r",
+         ":2: no line names a member of the federation, which has sc0"},
+        {"h1,sc0,/r\nh2,sc1\xa0,/r", ":2: the sub-cluster \"sc1\xa0\" holds an invisible"},
         {"h1,/r,sc0", ":1: the sub-cluster \"/r\" looks like a rack"},
         {"h1,sc0,/r,x", ":1: the line has 4 fields"},
         {"h1,sc0,/r\n\"h2,sc0,/r", ":2: a quote"},

@@ -331,12 +331,32 @@ TEST(xml_reads_alike_however_it_is_saved)
         "/a&b");
 }
 
+TEST(xml_is_read_in_the_encoding_that_it_declares_and_may_have_a_doctype)
+{
+    static const char *const sites[][2] = {
+        {"<?xml version='1.0' encoding='GBK'?>" XML(SET(DIRS, "/\xc5\xcc")), "/\u76d8"},
+        {"<?xml version='1.0' encoding='windows-1252'?>" XML(SET(DIRS, "/\x80")), "/\u20ac"},
+        {"<!DOCTYPE configuration>" XML(SET(DIRS, "/a")), "/a"},
+        {"<!DOCTYPE configuration SYSTEM 'other.xml'>" XML(SET(DIRS, "/a")), "/a"},
+        {XML(SET(DIRS "\u00a0", "\u00a0/a")), "/a"},
+    };
+    for (size_t i = 0; i < COUNT_OF(sites); i++) {
+        check_folder((struct site){.yarn = sites[i][0], .other = "not to be read"}, sites[i][1]);
+    }
+}
+
 TEST(faults_are_refused_with_file_line_and_cause)
 {
     static const char *const sites[][2] = {
         {NULL, "yarn-site.xml: cannot open it"},
-        {XML("<property>\n</propery>"), "yarn-site.xml:3: bad XML: mismatched tag"},
-        {"\n<!DOCTYPE c [<!ENTITY a 'b'>]>" XML(""), "yarn-site.xml:2: a DOCTYPE"},
+        {XML("<property>\n</propery>"),
+         "yarn-site.xml:3: bad XML: Opening and ending tag mismatch"},
+        {"\n<!DOCTYPE c [<!ENTITY a 'b'>]>" XML(""), "yarn-site.xml:2: bad XML: a DOCTYPE may"},
+        {"<!DOCTYPE c [<!ENTITY % a SYSTEM 'other.xml'> %a;]>" XML(""), ":1: bad XML: a DOCTYPE"},
+        {"<!DOCTYPE c SYSTEM 'c.dtd'>" XML(SET(DIRS, "/&a;")), ":2: bad XML: Entity 'a' not"},
+        {"<?xml version='1.0' encoding='none'?>" XML(""), ":1: bad XML: Unsupported encoding"},
+        {XML("<!-- \xe9 -->"), ":2: bad XML: Input is not proper UTF-8"},
+        {"", "yarn-site.xml:1: bad XML: "},
         {XML("<proprety/>"), ":2: <proprety> is none of"},
         {XML("<property><value>1</value></property>"), ":2: the property has a value but no"},
         {XML("<property><name>" DIRS "</name><vaule/></property>"), "has <vaule> but no <value>"},
@@ -371,7 +391,7 @@ TEST(xml_past_a_limit_is_refused)
 {
     struct arena *arena = check_arena();
     check_refused((struct site){.yarn = repeat(" ", (4 << 20) + 1)}, "limit of 4 MiB");
-    check_refused((struct site){.yarn = repeat("<configuration>", 33)}, "more than 32 deep");
+    check_refused((struct site){.yarn = repeat("<configuration>", 300)}, "Excessive depth");
     check_refused((struct site){.yarn = arena_format(arena, XML("%s"),
                                                      repeat("<xi:include href='other.xml'/>", 256)),
                                 .other = XML("")},

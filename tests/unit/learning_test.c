@@ -25,7 +25,6 @@ TEST(a_new_machine_list_wins_over_what_was_learned_and_keeps_the_rest)
     topology_learn_host(lists[0], "learned", "/r", WEST);
 
     CHECK(topology_succeed(lists[1], lists[0]));
-    CHECK(!topology_learn_host(lists[1], "listed", "/r", EAST));
     CHECK_INT(topology_locate(lists[1], "listed").owners, subcluster_bit(HOME));
     CHECK_INT(topology_locate(lists[1], "learned").owners, subcluster_bit(WEST));
     CHECK_INT(topology_locate(lists[1], "dropped").kind, LOCATION_UNKNOWN);
@@ -33,6 +32,18 @@ TEST(a_new_machine_list_wins_over_what_was_learned_and_keeps_the_rest)
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         topology_destroy(lists[i]);
     }
+}
+
+TEST(an_rm_corrects_the_machine_list)
+{
+    struct topology *topology = topology_create(&(struct hash_key){0});
+    topology_put_host(topology, "h", "/wrong", HOME);
+
+    CHECK(topology_learn_host(topology, "h", "/r", EAST));
+
+    CHECK_INT(topology_locate(topology, "h").owners, subcluster_bit(EAST));
+    CHECK_INT(topology_locate(topology, "/wrong").kind, LOCATION_UNKNOWN);
+    topology_destroy(topology);
 }
 
 TEST(grants_and_updates_of_present_nodes_are_sightings)

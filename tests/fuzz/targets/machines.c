@@ -9,8 +9,8 @@ void fuzz_machines(struct arena *arena, struct bytes input)
     struct subcluster_names names = {0};
     struct error error = {0};
     subcluster_number(&names, "sc0", &error);
-    struct topology *topology =
-        machine_list_load("machines.csv", &names, &(struct hash_key){0}, &error);
+    struct topology *topology = machine_list_load(
+        "machines.csv", &(struct machine_list_basis){.names = &names, .members = 1}, &error);
     fuzz_verdict(topology != NULL, &error);
     if (topology == NULL) {
         FUZZ_ASSERT(names.count == 1);
