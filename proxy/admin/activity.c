@@ -122,7 +122,8 @@ json_t *activity_json(struct activity *activity)
     for (const struct sample *sample = activity->samples; sample != NULL; sample = sample->next) {
         json_array_append_new(samples, sample_json(sample, activity->node->transport->view));
     }
-    return json_pack("{si so}", "interval_seconds", INTERVAL_MS / 1000, "samples", samples);
+    return json_pack("{si so so}", "interval_seconds", INTERVAL_MS / 1000, "now",
+                     json_text_of_time(time(NULL)), "samples", samples);
 }
 
 void activity_destroy(struct activity *activity)

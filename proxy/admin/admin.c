@@ -28,6 +28,7 @@ static const struct http_route routes[] = {
     {"GET", "/v1/subclusters", FRESH, NO_BODY, route_get_subclusters},
     {"PUT", "/v1/subclusters/{id}/drain", WRITES | FRESH, SMALL_BODY, route_put_drain},
     {"DELETE", "/v1/subclusters/{id}/drain", WRITES | FRESH, SMALL_BODY, route_delete_drain},
+    {"GET", "/v1/capacity", FRESH, NO_BODY, route_get_capacity},
     {"GET", "/v1/nodes", FRESH, NO_BODY, route_get_hosts},
     {"PUT", "/v1/nodes/{host}/drain", WRITES | FRESH, SMALL_BODY, route_put_host_drain},
     {"DELETE", "/v1/nodes/{host}/drain", WRITES | FRESH, SMALL_BODY, route_delete_host_drain},

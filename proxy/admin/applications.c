@@ -114,7 +114,7 @@ json_t *applications_preview(const struct application *application, const struct
     int64_t before[MAX_SUBCLUSTERS] = {0};
     int64_t after[MAX_SUBCLUSTERS];
     status_of_application(application, arena, &status);
-    status_preview(application, queues, after);
+    bool foretold = status_preview(application, queues, after);
     for (size_t i = 0; i < status.links.count; i++) {
         before[status.links.items[i].subcluster] = status.links.items[i].pending;
     }
@@ -124,6 +124,6 @@ json_t *applications_preview(const struct application *application, const struct
                                                      "pending", json_figure(before[s]),
                                                      "pending_after", json_figure(after[s])));
     }
-    return json_pack("{ss so so}", "id", application_id_text(status.id).text, "queue",
-                     json_text(status.queue), "subclusters", subclusters);
+    return json_pack("{ss so sb so}", "id", application_id_text(status.id).text, "queue",
+                     json_text(status.queue), "picked_anew", !foretold, "subclusters", subclusters);
 }

@@ -31,12 +31,23 @@ void figures_take(const struct node *node, struct figures *out)
             out->of[s][figure] = figure < FIGURE_UP ? 0 : -1;
         }
     }
+    subcluster_set gone = 0;
     for (size_t i = 0; i < applications.count; i++) {
         struct application_status status;
         status_of_application(applications.items[i], &arena, &status);
         for (size_t k = 0; k < status.links.count; k++) {
-            add_link(out->of[status.links.items[k].subcluster], &status.links.items[k]);
+            const struct link_status *link = &status.links.items[k];
+            const struct rm_group *group = &node->transport->directory->groups[link->subcluster];
+            add_link(out->of[link->subcluster], link);
+            if (group->unreachable || link->silent_since >= group->answered_at) {
+                gone |= subcluster_bit(link->subcluster);
+            }
         }
+    }
+    /* A quiet AM's link stays ready, whatever later calls have found. */
+    FOR_EACH_SUBCLUSTER (s, gone) {
+        out->of[s][FIGURE_UP] = 0;
+        out->of[s][FIGURE_HEADROOM_MB] = -1;
     }
     arena_free(&arena);
 }

@@ -10,7 +10,7 @@ enum figure {
     FIGURE_CONTAINERS,
 
     /* These are the highest that any application has seen, or -1. */
-    FIGURE_UP, /* 1 if the RM answers, 0 if it does not */
+    FIGURE_UP, /* 1 if the RM answers, 0 if it does not or the node's last call has failed */
     FIGURE_HEADROOM_MB,
     FIGURE_NODES,
     FIGURE_EPOCH,

@@ -41,8 +41,9 @@ struct node_operations {
                   int64_t duration_seconds /* 0 for no end */, struct store_done done);
     void (*undrain)(void *context, struct drain_target target, struct store_done done);
 
-    /* Renews the view's inventory. What is not current afterwards did not come in time. */
-    void (*list_hosts)(void *context, struct store_done done);
+    /* Renews the view's inventory. What is not current afterwards did not come in time. If
+     * `paced`, a listing will do whose RM may not be asked again yet. */
+    void (*list_hosts)(void *context, bool paced, struct store_done done);
 };
 
 struct node {

@@ -53,7 +53,7 @@ route_handler route_get_subclusters, route_put_drain, route_delete_drain;
 void route_drain(struct http_request *request, enum drain_kind kind, route_sequel *next);
 
 /* routes/hosts.c */
-route_handler route_get_hosts, route_put_host_drain, route_delete_host_drain;
+route_handler route_get_hosts, route_get_capacity, route_put_host_drain, route_delete_host_drain;
 
 /* routes/applications.c */
 route_handler route_get_applications, route_get_application, route_get_reports;

@@ -40,6 +40,23 @@ int64_t drains_end(const json_t *drain)
     return text != NULL && timestamp_parse(text, &until) ? until : INT64_MAX;
 }
 
+bool drains_admit(const json_t *drains, const char *key, const json_t *drain, struct error *error)
+{
+    const json_t *old = json_object_get(drains, key);
+    const json_t *reason = json_object_get(old, "reason");
+    if (drain == NULL || old == NULL || drains_end(old) <= time(NULL) ||
+        (json_equal(reason, json_object_get(drain, "reason")) &&
+         drains_end(drain) >= drains_end(old))) {
+        return true;
+    }
+    return error_set(error,
+                     "%s is drained already, until %s: \"%.200s\". Give the same reason to "
+                     "prolong that drain, or undrain first",
+                     drains_hosts_of_key(key) ?: key,
+                     json_string_value(json_object_get(old, "until")) ?: "undrain",
+                     json_string_value(reason) ?: "");
+}
+
 bool drains_set(json_t *drains, const char *key, json_t *drain)
 {
     bool changed =

@@ -26,6 +26,10 @@ const char *drains_hosts_of_key(const char *key);
 /* In seconds since 1970. INT64_MAX for a drain without an end, and for NULL. */
 int64_t drains_end(const json_t *drain);
 
+/* Fails if `drain`, which may be NULL, would take the place of one in force that has another reason
+ * or a later end. */
+bool drains_admit(const json_t *drains, const char *key, const json_t *drain, struct error *error);
+
 /* Sets one drain, or lifts it for NULL. Hosts come and go, so their expired drains are dropped.
  * Returns false if there was nothing to lift. */
 bool drains_set(json_t *drains, const char *key, json_t *drain);

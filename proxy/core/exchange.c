@@ -150,6 +150,7 @@ void exchange_begin(struct application *application, struct link *link)
     errands_restate(&application->errands, link->subcluster);
     link->response_id = 0;
     link->empty_calls = 0;
+    link->tells_headroom = false;
     if (link->has_failed) {
         link->restate_at =
             link->sent_at + TIMEOUTS_TO_OUTLIVE_A_CALL * application->view->timing.rm_timeout;

@@ -272,6 +272,7 @@ static void take_figures(struct application *application, struct link *link,
     if (reply->has_headroom) {
         outlook_note_headroom(outlook, link->subcluster, &reply->headroom,
                               reply->allocated.count > 0);
+        link->tells_headroom |= reply->allocated.count > 0 || reply->headroom.memory_mb > 0;
     }
     bool more_room = prospect->relief != relief_before || reply->completed.count > 0;
     bool other_nodes =

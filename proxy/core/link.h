@@ -85,7 +85,8 @@ struct link {
 
     /* The RM's last figures. */
     bool answered;
-    int64_t epoch; /* of its last grant, or -1 */
+    bool tells_headroom; /* it has granted or shown some since the last registration */
+    int64_t epoch;       /* of its last grant, or -1 */
     int32_t nodes;
     bool has_load;
     int32_t pending_containers;

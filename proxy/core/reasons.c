@@ -6,6 +6,8 @@
     "The queue is probably at its limit for AMs (maximum-am-resource-percent), "                   \
     "which counts unmanaged AMs, or at this user's limit."
 
+enum { MOST_NAMED = 3 };
+
 /* NULL if the sub-cluster may be asked for the key. */
 static const char *obstacle(const struct application *application, const struct key *key,
                             int subcluster, struct arena *arena)
@@ -97,8 +99,8 @@ static const char *names_of(const struct view *view, subcluster_set set, struct 
     return names;
 }
 
-const char *reasons_for_key(const struct application *application, const struct key *key,
-                            struct arena *arena)
+static const char *awaited(const struct application *application, const struct key *key,
+                           struct arena *arena)
 {
     const struct outlook *outlook = &application->ledger.outlook;
     const struct view *view = application->view;
@@ -143,6 +145,70 @@ const char *reasons_for_key(const struct application *application, const struct 
                             names_of(view, asked, arena));
     }
     return arena_format(arena, "Grants from %s.", names_of(view, asked, arena));
+}
+
+/* The hosts and racks of a strict key. `owners` gets their sub-clusters. */
+static const char *places_of(const struct application *application, const struct key *key,
+                             subcluster_set *owners, struct arena *arena)
+{
+    const char *names = "";
+    int count = 0;
+    for (const struct row *row = key->rows; row != NULL; row = row->hh.next) {
+        if (row_need(row) == 0 || !row->relax_locality) {
+            continue;
+        }
+        *owners |= row->location.owners;
+        if (count++ < MOST_NAMED) {
+            bool drained = !row_is_rack(row) && view_host_is_draining(application->view, row->name);
+            bool shunned = blacklist_has(&application->blacklist, row->name);
+            names = arena_format(arena, "%s%s%s%s", names, count > 1 ? ", " : "", row->name,
+                                 drained ? " (drained)" : (shunned ? " (blacklisted)" : ""));
+        }
+    }
+    return count > MOST_NAMED ? arena_format(arena, "%s and %d more", names, count - MOST_NAMED)
+                              : names;
+}
+
+/* Adds what closes these sub-clusters, or their free hosts, to the key. */
+static const char *with_obstacles(const char *text, const struct application *application,
+                                  const struct key *key, subcluster_set among, struct arena *arena)
+{
+    int count = 0;
+    FOR_EACH_SUBCLUSTER (s, among) {
+        const struct link *link = application->links[s];
+        const char *why = obstacle(application, key, s, arena);
+        if (why == NULL && application->view->host_drains.count > 0 && link != NULL &&
+            link->room.drained_mb > 0 && link->room.other_mb < key->any->shape->size->memory_mb) {
+            why = "Only its drained hosts have room.";
+        }
+        if (why != NULL && count++ < MOST_NAMED) {
+            text = arena_format(arena, "%s %s: %s", text, application->view->subclusters->names[s],
+                                why);
+        }
+    }
+    return text;
+}
+
+const char *reasons_for_key(const struct application *application, const struct key *stated,
+                            const struct key *key, struct arena *arena)
+{
+    const struct outlook *outlook = &application->ledger.outlook;
+    const struct course *course = stated->course;
+    const char *text =
+        course && course->obstacle ? course->obstacle : awaited(application, key, arena);
+    const char *label = outlook_label(outlook, stated);
+    if (label[0] != '\0') {
+        text = arena_format(arena, "%s It needs the label %s.", text, label);
+    }
+    subcluster_set owners = 0;
+    const char *places =
+        stated->any->relax_locality ? "" : places_of(application, stated, &owners, arena);
+    if (places[0] != '\0') {
+        text = arena_format(arena, "%s It names %s.", text, places);
+    }
+    subcluster_set members = application->view->members;
+    subcluster_set among = owners ?: outlook_with_partition(outlook, outlook->allowed, stated);
+    return with_obstacles(text, application, key, (among & members) ?: members, arena);
 }
 
 string_array reasons_hints(const struct key *key, struct arena *arena)

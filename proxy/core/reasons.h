@@ -7,8 +7,11 @@
 /* Each returns a sentence, in `arena` or static. */
 const char *reasons_for_share(const struct application *application, const struct key *key,
                               int subcluster, bool steered, struct arena *arena);
-const char *reasons_for_key(const struct application *application, const struct key *key,
-                            struct arena *arena);
+
+/* `stated` is the key as the AM stated it, and `key` the ledger's, which differs if it is steered.
+ */
+const char *reasons_for_key(const struct application *application, const struct key *stated,
+                            const struct key *key, struct arena *arena);
 
 /* The common mistakes in a key's rows, as the AM stated them. */
 string_array reasons_hints(const struct key *key, struct arena *arena);

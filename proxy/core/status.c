@@ -33,19 +33,32 @@ static enum link_condition condition_of(const struct link *link)
     return link->state == LINK_READY ? CONDITION_READY : CONDITION_STARTING;
 }
 
+/* A new or restarted Capacity Scheduler reports 0 until it has tried to place something. */
+static int64_t headroom_of(const struct ledger *ledger, const struct link *link)
+{
+    const struct resource *headroom = ledger->outlook.prospects[link->subcluster].headroom;
+    if (headroom == NULL || condition_of(link) != CONDITION_READY) {
+        return -1;
+    }
+    if (headroom->memory_mb > 0) {
+        return headroom->memory_mb;
+    }
+    bool has_tried = link->answered && ledger->backlogs[link->subcluster].pending > 0;
+    return link->tells_headroom || has_tried ? 0 : -1;
+}
+
 static struct link_status status_of_link(const struct application *application,
                                          const struct link *link)
 {
-    const struct outlook *outlook = &application->ledger.outlook;
     int s = link->subcluster;
     return (struct link_status){
         .subcluster = s,
         .pending = application->ledger.backlogs[s].pending,
         .condition = condition_of(link),
-        .headroom_mb =
-            subcluster_in(s, outlook->heard) ? outlook->prospects[s].headroom->memory_mb : -1,
+        .headroom_mb = headroom_of(&application->ledger, link),
         .nodes = link->answered || link->nodes > 0 ? link->nodes : -1,
         .epoch = link->epoch,
+        .silent_since = link->down && link->silent_since != NEVER ? link->silent_since : -1,
         .last_error = link->last_error,
     };
 }
@@ -133,8 +146,7 @@ static void status_of_key(const struct application *application, const struct ke
     out->steered = course != NULL && course->picking;
     out->reach = course ? course->reach : SCOPE_HOST;
     out->reach = stated->any->relax_locality ? SCOPE_ANYWHERE : out->reach;
-    out->waiting_for =
-        course && course->obstacle ? course->obstacle : reasons_for_key(application, key, arena);
+    out->waiting_for = reasons_for_key(application, stated, key, arena);
     out->hints = reasons_hints(stated, arena);
     for (const struct row *row = stated->rows; row != NULL; row = row->hh.next) {
         *(row_is_rack(row) ? &out->rack_rows : &out->host_rows) += row_need(row) > 0;
@@ -193,12 +205,26 @@ const char *status_level_met(const struct application *application, struct conta
     return grant && grant->origin ? scope_name(grant->origin->met) : NULL;
 }
 
-void status_preview(const struct application *application, const struct queues *queues,
+static bool picks_alike(const struct policy *a, const struct policy *b)
+{
+    bool alike = a->kind == b->kind && a->alpha == b->alpha && a->placement && b->placement &&
+                 placement_picks_alike(a->placement, b->placement);
+    for (int s = 0; s < MAX_SUBCLUSTERS; s++) {
+        alike &= a->weights[s] == b->weights[s] && a->ranks[s] == b->ranks[s];
+    }
+    return alike;
+}
+
+bool status_preview(const struct application *application, const struct queues *queues,
                     int64_t pending[MAX_SUBCLUSTERS])
 {
     memset(pending, 0, MAX_SUBCLUSTERS * sizeof(*pending));
-    if (application->policy != NULL && application->attempt.phase != PHASE_ENDING) {
-        ledger_preview(&application->ledger, choice_policy(application, queues),
-                       application->aimed_lost, application->aimed_down, pending);
+    if (application->policy == NULL || application->attempt.phase == PHASE_ENDING) {
+        return true;
     }
+    const struct policy *policy = choice_policy(application, queues);
+    ledger_preview(&application->ledger, policy, application->aimed_lost, application->aimed_down,
+                   pending);
+    return (policy->placement == NULL && application->policy->placement == NULL) ||
+           count_wanted(application) == 0 || picks_alike(policy, application->policy);
 }

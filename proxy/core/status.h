@@ -25,6 +25,7 @@ struct link_status {
     int64_t headroom_mb;
     int64_t nodes;
     int64_t epoch;          /* of its last grant */
+    int64_t silent_since;   /* on the clock of the steps, if it is down; or else -1 */
     const char *last_error; /* NULL once it answers again */
 };
 
@@ -94,8 +95,9 @@ void status_of_grants(const struct application *application, size_t limit, struc
 /* The name of the level that a delivered container met, or NULL. */
 const char *status_level_met(const struct application *application, struct container_id id);
 
-/* Fills `pending`, by sub-cluster, with what would wait at each under these policies. */
-void status_preview(const struct application *application, const struct queues *queues,
+/* Fills `pending`, by sub-cluster, with what would wait at each under these policies. Returns
+ * false if that cannot be foretold, because the application's hosts would be picked anew. */
+bool status_preview(const struct application *application, const struct queues *queues,
                     int64_t pending[MAX_SUBCLUSTERS]);
 
 const char *status_condition_name(enum link_condition condition);

@@ -44,13 +44,17 @@ static bool run_subclusters(struct invocation *run)
     if (answer == NULL || show_if_json(run, answer)) {
         return answer != NULL;
     }
-    struct table table = show_table(
-        run, "ID,HOME,STATE,HEALTH,NODES,HEADROOM MB,EPOCH,APPLICATIONS,PENDING,CONTAINERS,DRAIN");
+    const json_t *capacities = json_object_get(api_fetch(run, "/v1/capacity"), "subclusters");
+    struct table table = show_table(run, "ID,HOME,STATE,HEALTH,NODES,HEADROOM MB,EPOCH,"
+                                         "APPLICATIONS,PENDING,CONTAINERS,USED MB,DRAIN");
     size_t i;
     const json_t *subcluster;
     json_array_foreach (json_object_get(answer, "subclusters"), i, subcluster) {
         show_cells(run, &table, subcluster,
                    "id,home,state,health,nodes,headroom_mb,epoch,applications,pending,containers");
+        const json_t *capacity = json_object_get(capacities, field_string(subcluster, "id"));
+        table_add(&table, "%s/%s", show_field(run, capacity, "used_memory_mb"),
+                  show_field(run, capacity, "memory_mb"));
         table_add(&table, "%s", hosts_describe_drain(run, subcluster));
     }
     table_print(&table, stdout);
@@ -68,6 +72,10 @@ static const char *describe_spread(struct invocation *run, const json_t *applica
                 show_join(run, spread, "%s %s/%s", field_string(link, "id"),
                           show_field(run, link, "pending"), show_field(run, link, "containers"));
         }
+    }
+    int64_t unplaced = field_integer(application, "wanted") - field_integer(application, "pending");
+    if (unplaced > 0) {
+        spread = show_join(run, spread, "%lld asked nowhere", (long long)unplaced);
     }
     return spread[0] != '\0' ? spread : "-";
 }

@@ -54,10 +54,10 @@ static void undrain(void *context, struct drain_target target, struct store_done
     federation_undrain(controls->federation, target, done);
 }
 
-static void list_hosts(void *context, struct store_done done)
+static void list_hosts(void *context, bool paced, struct store_done done)
 {
     const struct controls *controls = context;
-    survey_refresh(controls->survey, done);
+    survey_refresh(controls->survey, paced, done);
 }
 
 struct node controls_node(struct controls *controls, const struct transport *transport)

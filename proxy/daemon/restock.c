@@ -145,8 +145,14 @@ void restock_want(struct restock *restock, subcluster_set subclusters, subcluste
     }
 }
 
-void restock_refresh(struct restock *restock, subcluster_set subclusters, struct store_done done)
+void restock_refresh(struct restock *restock, subcluster_set subclusters, bool paced,
+                     struct store_done done)
 {
+    FOR_EACH_SUBCLUSTER (s, paced ? subclusters : 0) {
+        if (uv_now(restock->timer.loop) < restock->schedules[s].soonest_at) {
+            subclusters &= ~subcluster_bit(s);
+        }
+    }
     struct refresh *refresh = alloc_zeroed(1, sizeof(*refresh));
     refresh->awaited = subclusters;
     refresh->deadline = uv_now(restock->timer.loop) + REFRESH_TIMEOUT_MS;

@@ -17,9 +17,10 @@ struct restock *restock_create(uv_loop_t *loop, struct nodes *nodes, struct inve
  */
 void restock_want(struct restock *restock, subcluster_set subclusters, subcluster_set urgent);
 
-/* Fetches these listings now, and calls `done` within a few seconds, whatever the RMs do. Those
- * that have not come by then are not current. */
-void restock_refresh(struct restock *restock, subcluster_set subclusters, struct store_done done);
+/* Fetches these listings now, or if `paced`, those whose RM may be asked again. It calls `done`
+ * within a few seconds, whatever the RMs do. Those that have not come by then are not current. */
+void restock_refresh(struct restock *restock, subcluster_set subclusters, bool paced,
+                     struct store_done done);
 
 /* Takes the end of every fetch, whoever started it. Returns true if the labels have changed. */
 bool restock_take(struct restock *restock, int subcluster, const struct node_listing *listing);

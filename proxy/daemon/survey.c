@@ -206,9 +206,9 @@ void survey_note(struct survey *survey, const struct update *update)
     }
 }
 
-void survey_refresh(struct survey *survey, struct store_done done)
+void survey_refresh(struct survey *survey, bool paced, struct store_done done)
 {
-    restock_refresh(survey->restock, survey->federation->view.members, done);
+    restock_refresh(survey->restock, survey->federation->view.members, paced, done);
 }
 
 void survey_destroy(struct survey *survey)

@@ -19,8 +19,8 @@ const struct settings *survey_settings(const struct survey *survey);
 /* Takes the part of a step's update that concerns it. */
 void survey_note(struct survey *survey, const struct update *update);
 
-/* Lists every member's nodes anew, and ends as restock_refresh does. */
-void survey_refresh(struct survey *survey, struct store_done done);
+/* Lists every member's nodes, as restock_refresh does. */
+void survey_refresh(struct survey *survey, bool paced, struct store_done done);
 
 /* The memory is freed as the loop runs on. */
 void survey_destroy(struct survey *survey);

@@ -111,6 +111,8 @@ static void note_answer(const struct channel *channel, size_t rm)
 {
     struct rm_group *group = channel->group;
     group->active = rm;
+    group->answered_at = (int64_t)uv_now(channel->transport->loop);
+    group->unreachable = false;
     if (group->announced != rm) {
         group->announced = rm;
         log_event(channel->transport->log, LOG_LEVEL_INFO, "rm_changed", "%s: now using %s",
@@ -139,6 +141,7 @@ static bool fail_over(struct channel *channel, const struct outcome *outcome)
     }
     if (!(standby || outcome->unsent) || channel->untried == 0 ||
         uv_now(channel->transport->loop) >= channel->give_up_at) {
+        group->unreachable = true;
         return false;
     }
     send_to(channel, next, channel->argument);

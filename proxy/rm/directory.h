@@ -19,6 +19,10 @@ struct rm_group {
     size_t active;     /* the one to try first */
     unsigned revision; /* rises when `rms` is replaced, which voids every index into it */
     size_t announced;  /* the one that the log last named */
+
+    /* Of the calls of all applications, and of the daemon's own. */
+    int64_t answered_at; /* on the loop's clock */
+    bool unreachable;    /* the last one to end found no active RM */
 };
 
 /* A zeroed struct is empty. */

@@ -43,7 +43,7 @@ enum store_status {
     STORE_OK,
     STORE_INVALID,   /* the request itself is wrong */
     STORE_NOT_FOUND, /* no such sub-cluster, version or application */
-    STORE_CONFLICT,  /* the version is not the present one */
+    STORE_CONFLICT,  /* the version is not the present one, or another drain is in force */
     STORE_FAILED,    /* the store cannot be reached, read or written */
 };
 
@@ -114,7 +114,8 @@ struct store_operations {
     void (*put_policies)(struct store *store, const struct store_edit *edit,
                          struct store_done done);
 
-    /* `drain` is {"reason", "since", "until"}, or NULL to lift it. The version stays. */
+    /* `drain` is {"reason", "since", "until"}, or NULL to lift it. The version stays. One that
+     * drains_admit refuses is a conflict. */
     void (*set_drain)(struct store *store, const char *key, json_t *drain, struct store_done done);
 
     void (*history)(struct store *store, struct store_done done);

@@ -6,6 +6,7 @@ from http.client import HTTPConnection
 
 import pytest
 
+from rig.ctl import ctl
 from rig.ipc import ask
 from rig.openapi import CheckedAdmin
 from rig.wait import DEADLINE, wait_until
@@ -84,6 +85,71 @@ def test_a_drain_moves_pending_asks_and_reports_what_remains(waiting):
     job.await_pending(sc0=8, sc1=0)
     assert admin.undrain("sc1")["drain"] is None
     job.await_pending(sc0=4, sc1=4)
+
+
+@pytest.mark.parametrize("path", ["/v1/subclusters/sc1/drain", "/v1/nodes/sc1-a/drain"])
+def test_a_drain_may_be_prolonged_but_not_replaced(scene, path):
+    admin = CheckedAdmin.of(scene.open().daemon)
+
+    def drain(reason, seconds):
+        return admin.request("PUT", path, {"reason": reason, "duration_seconds": seconds})
+
+    assert drain("disks", 3600).status == 200
+    assert '"disks"' in drain("switches", 7200).json()["error"]
+    assert [drain("disks", s).status for s in (60, 7200, None, 7200)] == [409, 200, 200, 409]
+    admin.call("DELETE", path)
+    assert drain("switches", 1).status == 200
+    wait_until(lambda: drain("fans", 60).status == 200, "the drain to have ended")
+
+
+def test_capacity_and_headroom_tell_a_full_subcluster_from_an_unknown_one(scene):
+    job = scene.open().start_job()
+    admin = CheckedAdmin.of(scene.daemon)
+    scene.do("fill", "sc0", "sc1")
+    scene.do("stop", "sc2")
+    job.allocate(asks=[ask(4)])
+
+    job.beat_until(lambda: admin.subclusters()["sc1"]["headroom_mb"] == 0, "no headroom")
+
+    full = {"hosts": 3, "memory_mb": 98304, "used_memory_mb": 98304}
+    assert admin.get("/v1/capacity")["subclusters"] == {"sc0": full, "sc1": full, "sc2": None}
+
+
+@pytest.mark.parametrize("fault", ["stop", "freeze"])
+def test_a_quiet_job_does_not_hide_what_a_busy_one_finds_of_an_rm(scene, fault):
+    quiet, busy = scene.open(rm_timeout="1s").start_job(), scene.start_job()
+    admin = CheckedAdmin.of(scene.daemon)
+    for job in (quiet, busy):
+        job.allocate(asks=[ask(2)])
+        job.settle(2)
+
+    scene.do(fault, "sc1")
+
+    busy.beat_until(lambda: admin.subclusters()["sc1"]["health"] == "down", "sc1 to be down")
+    links = admin.get(f"/v1/applications/{quiet.id}")["subclusters"]
+    assert [link["link"] for link in links if link["id"] == "sc1"] == ["ready"]
+
+
+def test_a_preview_says_whose_hosts_new_tiers_would_have_picked_anew(waiting):
+    _, admin = waiting
+    body = {"queues": weighted(sc0=1, sc1=1), "tiers": [{"name": "own", "hosts": ["sc1-*"]}]}
+
+    preview = admin.call("POST", "/v1/policies/preview", body)
+
+    assert preview["applications"][0]["picked_anew"]
+    assert sum(preview["queues"]["*"].values()) == 100
+
+
+def test_the_command_line_shows_use_and_unplaced_asks_and_keeps_a_drain(scene, waiting):
+    job, admin = waiting
+    for name in ("sc0", "sc1"):
+        admin.drain(name, "disks")
+    job.await_pending(sc0=0, sc1=0)
+    config = ("-c", scene.daemon.config)
+
+    assert "98304/98304" in ctl(*config, "subclusters").out
+    assert "8 asked nowhere" in ctl(*config, "applications").out
+    assert '"disks"' in ctl(*config, "drain", "sc1", status=4).err
 
 
 def test_activity_counts_each_grant_once_and_ends_with_the_job(scene, waiting):

@@ -6,16 +6,12 @@ from playwright.sync_api import expect
 
 from rig.admin import Admin
 from rig.ipc import ask
+from rig.page import forgive, queues, visit
 from rig.paths import program
 from rig.process import Process
 from rig.wait import wait_until
 
 HTML_NAME = "<img/src=x/onerror=alert(1)><b>bold</b>" + "long" * 30
-
-
-def visit(page, admin):
-    page.goto(f"http://{admin.address}/#token={admin.token}")
-    expect(page.get_by_label("sc0 weight")).to_have_value("1")
 
 
 def start_waiting_job(scene, **submission):
@@ -33,14 +29,6 @@ def tab_to(page, target):
         if target.evaluate("element => element === document.activeElement"):
             return
     raise AssertionError(f"Tab does not reach {target}")
-
-
-def forgive(errors, cause):
-    errors[:] = [error for error in errors if not re.search(cause, error)]
-
-
-def queues(admin):
-    return admin.get("/v1/policies")["queues"]
 
 
 def test_an_edit_by_keyboard_is_previewed_and_then_moves_asks(scene, admin, page):

@@ -1,4 +1,4 @@
-/* The routes about the federation's hosts and their drains. Each answers from new listings. */
+/* The routes about hosts, their capacity and their drains. Each answers from the RMs' listings. */
 #include <fnmatch.h>
 #include <microhttpd.h>
 
@@ -147,12 +147,49 @@ static void list_hosts(struct http_request *request, const struct store_result *
 {
     (void)result;
     const struct node *node = route_node(request);
-    node->operations->list_hosts(node->context, route_then(request, show_hosts));
+    node->operations->list_hosts(node->context, false, route_then(request, show_hosts));
 }
 
 void route_get_hosts(struct http_request *request)
 {
     list_hosts(request, NULL);
+}
+
+static json_t *capacity_json(const struct inventory *inventory, int subcluster)
+{
+    size_t count;
+    const struct machine *machines = inventory_machines(inventory, subcluster, &count);
+    json_int_t hosts = 0;
+    json_int_t memory_mb = 0;
+    json_int_t used_mb = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (machines[i].running) {
+            hosts++;
+            memory_mb += machines[i].capability.memory_mb;
+            used_mb += machines[i].used.memory_mb;
+        }
+    }
+    return json_pack("{sI sI sI}", "hosts", hosts, "memory_mb", memory_mb, "used_memory_mb",
+                     used_mb);
+}
+
+static void show_capacity(struct http_request *request, const struct store_result *result)
+{
+    (void)result;
+    const struct view *view = route_node(request)->transport->view;
+    json_t *subclusters = json_object();
+    FOR_EACH_SUBCLUSTER (s, view->members) {
+        bool listed = subcluster_in(s, inventory_current(view->inventory));
+        json_text_set(subclusters, view->subclusters->names[s],
+                      listed ? capacity_json(view->inventory, s) : json_null());
+    }
+    reply_ok(request, json_pack("{so}", "subclusters", subclusters));
+}
+
+void route_get_capacity(struct http_request *request)
+{
+    const struct node *node = route_node(request);
+    node->operations->list_hosts(node->context, true, route_then(request, show_capacity));
 }
 
 void route_put_host_drain(struct http_request *request)

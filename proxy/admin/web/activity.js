@@ -49,13 +49,24 @@ function plot(points, ids, width) {
   ];
 }
 
+/** The samples with their ages. An idle node takes none, so zeros stand at the ends of each gap. */
+function timeline({ samples, now, interval_seconds: interval }) {
+  const ages = samples.map(({ time }) => (Date.parse(now) - Date.parse(time)) / 1000);
+  const idle = (age) => ({ age, subclusters: {} });
+  return samples.flatMap(({ applications, subclusters }, index) => {
+    const [age, next] = [ages[index], ages[index + 1]];
+    const gapEnd = next === undefined ? 0 : next + interval;
+    const isGap = applications === 0 && age > gapEnd;
+    return [{ age, subclusters }, ...(isGap ? [idle(age), idle(gapEnd)] : [])];
+  });
+}
+
 function chart({ title, field, divisor }, samples, ids, width) {
-  const now = Date.parse(samples.at(-1)?.time);
-  const points = samples.map(({ time, subclusters }) => ({
-    age: (now - Date.parse(time)) / 1000,
+  const points = samples.map(({ age, subclusters }) => ({
+    age,
     values: ids.map((id) => (subclusters[id]?.[field] ?? 0) / divisor),
   })).filter(({ age }) => age <= SPANS_SECONDS.at(-1));
-  const latest = points.at(-1)?.values ?? [];
+  const latest = points.at(-1)?.values ?? ids.map(() => 0);
   const label = `${title}: ${number(sum(latest))} now`;
   return html("figure", { class: "card stack" },
     html("figcaption", {}, html("h3", {}, title)),
@@ -64,11 +75,12 @@ function chart({ title, field, divisor }, samples, ids, width) {
     legend(ids.map((id, index) => ({ id, value: latest[index] }))));
 }
 
-export function showActivity({ samples, interval_seconds: interval }, ids) {
+export function showActivity(activity, ids) {
+  const samples = timeline(activity);
   const charts = [
     { title: "Containers", field: "containers", divisor: 1 },
     { title: "Pending asks", field: "pending", divisor: 1 },
-    { title: "Grants a second", field: "granted", divisor: interval },
+    { title: "Grants a second", field: "granted", divisor: activity.interval_seconds },
   ];
   const parent = byId("charts");
   const draw = (width) => patch(parent, charts.map((one) => chart(one, samples, ids, width)));

@@ -4,13 +4,22 @@ const TOKEN_KEY = "amrmproxy.token";
 const TIMEOUT_MS = 8000;
 const SLOW_TIMEOUT_MS = 60000;
 
-export const UNREACHABLE = 0;
+const UNREACHABLE = 0;
+const UNAVAILABLE = 503;
+export const NOT_FOUND = 404;
+export const CONFLICT = 409;
 
 /** A failed call. Its status is HTTP's, or UNREACHABLE. */
 export class ApiError extends Error {
+  /**
+   * @param {number} status
+   * @param {string} message
+   */
   constructor(status, message) {
     super(message);
     this.status = status;
+    /** The answer to a change may be lost after the store has taken it. */
+    this.mayHaveHappened = status === UNREACHABLE || status === UNAVAILABLE;
   }
 }
 
@@ -30,13 +39,19 @@ async function exchange(path, request, timeout) {
   } catch {
     throw new ApiError(UNREACHABLE, "The daemon is unreachable.");
   }
-  if (!response.ok) throw new ApiError(response.status, answer.error);
+  if (!response.ok) throw new ApiError(response.status, answer.error.replace(/\.?$/, "."));
   return answer;
 }
 
-/** Reads what the daemon knows by itself. Throws an ApiError. */
+/**
+ * Reads what the daemon knows by itself. Throws an ApiError.
+ * @type {(path: string) => Promise<any>}
+ */
 export const get = (path) => exchange(path, {}, TIMEOUT_MS);
 
-/** A call that may have to wait for the store or the RMs. Throws an ApiError. */
+/**
+ * A call that may have to wait for the store or the RMs. Throws an ApiError.
+ * @type {(method: string, path: string, body?: object) => Promise<any>}
+ */
 export const call = (method, path, body) =>
   exchange(path, { method, body: JSON.stringify(body) }, SLOW_TIMEOUT_MS);

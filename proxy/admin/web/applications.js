@@ -1,6 +1,6 @@
 // The list of applications, and the dialog that says why one of them waits.
 
-import { call, get } from "./api.js";
+import { call, get, NOT_FOUND } from "./api.js";
 import { byId, html, patch } from "./dom.js";
 import { badge, counted, memory, muted, named, number, spreadOf } from "./widgets.js";
 
@@ -13,11 +13,13 @@ let opened = null;
 
 const titleOf = ({ name, id }) => name || id;
 
-function pictures({ subclusters, containers, pending }, full) {
+function pictures({ subclusters, containers, wanted, pending }, full) {
+  const nowhere = Math.max(wanted - pending, 0);
+  const warning = nowhere > 0 && badge(`${number(nowhere)} asked nowhere`, "warn");
   const parts = (field) => subclusters.map((one) => ({ id: one.id, value: one[field] }));
   return [
     spreadOf(counted(containers, "container"), parts("containers"), full),
-    spreadOf(`${number(pending)} pending`, parts("pending"), full),
+    spreadOf([`${number(pending + nowhere)} pending `, warning], parts("pending"), full),
   ];
 }
 
@@ -86,7 +88,8 @@ function keyItem(key) {
   ];
   return html("li", { class: "stack" },
     html("p", {},
-      html("b", {}, `${number(key.wanted)} × ${memory(key.memory_mb)}, ${counted(key.vcores, "vcore")}`),
+      html("b", {}, `${number(key.wanted)} × ${memory(key.memory_mb)}, `,
+        counted(key.vcores, "vcore")),
       html("span", { class: "muted" }, ["", ...traits.filter(Boolean)].join(" · "))),
     html("p", {}, key.waiting_for),
     key.hints.map((hint) => html("p", {}, badge("Hint", "warn"), " ", hint)),
@@ -154,8 +157,12 @@ export async function refreshDetail() {
   if (!subject) return;
   subject.ended = !listed.some(({ id }) => id === subject.id);
   if (!subject.ended) {
-    // Should this fail, the next refresh tells whether the application or the daemon has gone.
-    subject.application = await get(`applications/${subject.id}`).catch(() => subject.application);
+    try {
+      subject.application = await get(`applications/${subject.id}`);
+    } catch (error) {
+      if (error.status !== NOT_FOUND) throw error;
+      subject.ended = true;
+    }
   }
   showDetail();
 }
@@ -164,7 +171,8 @@ function open(application) {
   opened = { id: application.id, application, ended: false, reports: null };
   showDetail();
   byId("detail").showModal();
-  refreshDetail();
+  // If the daemon has gone, the next refresh says so.
+  refreshDetail().catch(() => {});
 }
 
 byId("detail").onclose = () => { opened = null; };

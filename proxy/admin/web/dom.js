@@ -2,6 +2,7 @@
 
 const HANDLERS = ["onclick", "onsubmit"];
 
+/** @type {(id: string) => any} */
 export const byId = (id) => document.getElementById(id);
 
 const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
@@ -15,7 +16,10 @@ function fill(element, attributes, children) {
   return element;
 }
 
-/** An element. Children may be nested in arrays; false, null and "" are left out. */
+/**
+ * An element. Children may be nested in arrays; false, null and "" are left out.
+ * @type {(tag: string, attributes: Record<string, any>, ...children: any[]) => any}
+ */
 export const html = (tag, attributes, ...children) =>
   fill(document.createElement(tag), attributes, children);
 

@@ -1,182 +1,262 @@
-// The form for a queue's policy, weights and alpha. A refresh leaves an edit alone.
+// The form for a queue's policy. It shows the draft, and a refresh leaves an edit alone.
 
-import { call, get } from "./api.js";
+import { call, CONFLICT, get } from "./api.js";
 import { byId, html, patch } from "./dom.js";
-import { Draft, queueMap, settingsOf } from "./draft.js";
-import { differences, showHistory } from "./history.js";
+import {
+  changesOf, DEFAULT_QUEUE, Draft, nameOf, same, valueAt, weightOf, weightsProblem,
+} from "./draft.js";
+import { describe, differences, fieldName, showHistory } from "./history.js";
 import { showPreview, showPreviewProblem } from "./preview.js";
 import { ask, muted, named } from "./widgets.js";
 
+/** @import {Path, Policies} from "./draft.js" */
+
 const TYPING_PAUSE_MS = 150;
-const CONFLICT = 409;
 
 const form = byId("editor");
 const fields = form.elements;
 
+/** @type {string[]} */
 let ids = [];
-let present = null; // the policies in force
-let draft = null;
-let place = { queue: "*", choice: null };
+/** @type {Policies} Those in force. */
+let present;
+/** @type {Draft} */
+let draft;
+/** @type {Path} What the form is about. Only the operator changes it. */
+let place = [DEFAULT_QUEUE];
+/** @type {Policies & {comment: string}} The last edit that was sent, until it is seen in force. */
+let sent;
 let saving = false;
+let newestFetch = 0;
 let previewTimer;
 
-const weightInputs = () => [...byId("weights").querySelectorAll("input")];
 const say = (message) => patch(byId("editor-status"), message);
-
-/** A fault in the form, which keeps its weights out of the draft. */
-function problem() {
-  if (fields.policy.value !== "locality-multicast") return null;
-  const inputs = weightInputs();
-  const bad = inputs.findIndex((input) => !(input.valueAsNumber >= 0));
-  if (bad >= 0) return `The weight of ${ids[bad]} must be a number, 0 or more.`;
-  return inputs.some((input) => input.valueAsNumber > 0) ? null : "One weight must be above 0.";
-}
-
-const isEdited = () => draft.changed.length > 0 || problem() !== null;
+const complain = (message) => say(html("span", { class: "error" }, message));
+const isEdited = () => draft.changes.length > 0;
 
 function refreshPreview() {
-  const message = problem();
-  return message ? showPreviewProblem(message) : showPreview(draft, place, ids);
+  const problem = draft.problem(place);
+  if (problem) return showPreviewProblem(problem);
+  return showPreview(present, draft.merge(present, true).draft, place);
 }
 
 function conflictNotice() {
-  const resolve = (next) => () => {
-    load(next());
-    say("");
-    fields.entry.focus();
-  };
+  const { draft: mine, conflicts } = draft.merge(present, true);
+  const button = (text, next) => html("button", {
+    onclick() {
+      restart(next());
+      fields.entry.focus();
+    },
+  }, text);
   return html("div", { class: "notice stack" },
     html("b", {}, `Someone saved version ${present.version} while you were editing:`),
-    differences(draft.saved, queueMap(present), ids),
-    html("p", {}, `Keeping your edit replaces ${draft.changed.join(", ")}, once you save.`),
+    html("div", {}, differences(draft.base, present, ids)),
+    html("b", {}, conflicts.length > 0 ? "You have both changed these:"
+      : "You have changed other fields, so keeping your edit keeps theirs too."),
+    conflicts.length > 0 && html("div", {}, conflicts.map(({ path, from, to }) =>
+      html("p", {}, fieldName(path), `theirs is ${describe(from)}; yours is ${describe(to)}`))),
     html("div", { class: "row" },
-      html("button", { onclick: resolve(() => draft.rebased(present)) }, "Keep my edit"),
-      html("button", { onclick: resolve(() => new Draft(present)) }, "Discard my edit")));
+      button("Keep my edit", () => mine),
+      conflicts.length > 0 &&
+        button("Take theirs for these", () => draft.merge(present, false).draft),
+      button("Discard my edit", () => new Draft(present, ids))));
 }
 
-/** Shows all that follows from the draft, but does not touch what has been typed. */
-function showState() {
-  const { changed } = draft;
-  const unsaved = changed.length > 0 && ` · unsaved changes in ${changed.join(", ")}`;
-  patch(byId("policy-version"), `Version ${present.version}`, unsaved);
-  patch(byId("conflict"), draft.version !== present.version && conflictNotice());
-  fields.alpha_shown.value = settingsOf(draft.entry(place), ids).alpha;
-  fields.blend.disabled = fields.policy.value !== "locality-multicast";
-  // Unlike a disabled button, these keep the focus.
-  fields.save.setAttribute("aria-disabled", !isEdited());
-  fields.discard.setAttribute("aria-disabled", !isEdited());
-  fields.drop.hidden = place.queue === "*" || place.choice !== null;
+function showPlaces(isGone) {
+  const option = (one, note) => html("option", { value: JSON.stringify(one) }, nameOf(one), note);
+  patch(fields.entry,
+    draft.places.map((one) => option(one, same(one, [DEFAULT_QUEUE]) && " (every other queue)")),
+    isGone && option(place, " (removed)"));
+  fields.entry.value = JSON.stringify(place);
+  patch(byId("gone"), isGone && html("p", { class: "notice" },
+    valueAt(present.queues, place) ? `${nameOf(place)} is removed once you save.`
+      : `${nameOf(place)} has been removed. Pick another queue, or add it again.`));
 }
 
-/** Fills the form from `next`, which becomes the draft. */
+function showWeights({ weights }) {
+  patch(byId("weights"), ids.map((id) => html("label", { "data-key": id },
+    html("span", {}, named(id), " weight"),
+    html("input", { "data-id": id, inputmode: "decimal", autocomplete: "off",
+      "aria-invalid": String(!Number.isFinite(weights[id])) }))));
+  for (const input of byId("weights").querySelectorAll("input")) {
+    const weight = weights[input.dataset.id];
+    if (weightOf(input.value) !== weight) input.value = weight;
+  }
+}
+
+/** A menu for each sub-cluster in the order, and one to add another. */
+function showOrder({ order }) {
+  const known = [...new Set([...ids, ...order])];
+  const slots = [...order, ""].slice(0, known.length);
+  patch(byId("order"), slots.map((_, index) => html("label", {}, index === 0 ? "First" : "Then",
+    html("select", { "data-slot": index },
+      html("option", { value: "" }, "none"),
+      known.map((id) => html("option", { value: id }, id))))));
+  byId("order").querySelectorAll("select").forEach((menu, index) => { menu.value = slots[index]; });
+}
+
+/** Shows `next`, which becomes the draft. */
 function load(next) {
   draft = next;
-  const { places } = draft;
-  const index = places.findIndex((p) => p.queue === place.queue && p.choice === place.choice);
-  place = places[Math.max(index, 0)];
-  patch(fields.entry, places.map(({ queue, choice }) => html("option", {},
-    queue === "*" ? "* (every other queue)" : queue, choice !== null && `, choice ${choice}`)));
-  fields.entry.selectedIndex = Math.max(index, 0);
+  const settings = draft.settings(place);
+  const changed = draft.changedQueues;
+  patch(byId("policy-version"), `Version ${present.version}`,
+    changed.length > 0 && ` · unsaved changes in ${changed.join(", ")}`);
+  patch(byId("conflict"),
+    !saving && draft.base.version !== present.version && conflictNotice());
+  showPlaces(!settings);
+  fields.settings.hidden = fields.settings.disabled = !settings;
+  if (settings) {
+    fields.policy.value = settings.policy;
+    fields.alpha.value = fields.alpha_shown.value = settings.alpha;
+    fields.blend.disabled = settings.policy !== "locality-multicast" && !weightsProblem(settings);
+    fields.blend.hidden = fields.blend.disabled && settings.policy === "fill";
+    fields.order.hidden = settings.policy !== "fill";
+    showWeights(settings);
+    showOrder(settings);
+  }
+  // Unlike a disabled button, these keep the focus.
+  fields.save.setAttribute("aria-disabled", saving || changed.length === 0);
+  fields.discard.setAttribute("aria-disabled", saving || changed.length === 0);
+  fields.drop.hidden = !settings || place[0] === DEFAULT_QUEUE || place.length > 1;
+  clearTimeout(previewTimer);
+  previewTimer = setTimeout(refreshPreview, TYPING_PAUSE_MS);
+}
 
-  const { policy, weights, alpha } = settingsOf(draft.entry(place), ids);
-  patch(byId("weights"), ids.map((id) => html("label", { "data-key": id },
-    html("span", {}, named(id), " weight"), html("input", { type: "number", min: 0, step: "any" }))));
-  weightInputs().forEach((input, i) => { input.value = weights[i]; });
-  fields.policy.value = policy;
-  fields.alpha.value = alpha;
-  showState();
-  refreshPreview();
+/** Goes on from `next`, whatever has become of the last save. */
+function restart(next) {
+  sent = undefined;
+  say("");
+  load(next);
+}
+
+/** An edit holds the form at the version that it began from. */
+const reload = () => load(isEdited() ? draft : new Draft(present, ids));
+
+/** `saved` is the version that `sent` has become. What was typed since stays in the draft. */
+function confirmSave(saved) {
+  draft = new Draft(sent, ids, draft.queues).merge(saved, true).draft;
+  if (fields.comment.value === sent.comment) fields.comment.value = "";
+  sent = undefined;
+  say(`Saved as version ${saved.version}.${isEdited() ? " Your later changes are not." : ""}`);
 }
 
 async function fetchPolicies() {
-  const [policies, { history }] = await Promise.all([get("policies"), get("policies/history")]);
+  const round = ++newestFetch;
+  const policies = await get("policies");
+  const { history } = await get("policies/history");
+  if (round !== newestFetch) return policies;
   present = policies;
-  showHistory(history, present, ids, async () => {
-    await fetchPolicies();
-    byId("history").focus();
-  });
-  if (draft && isEdited()) showState();
-  else load(new Draft(present));
+  draft ??= new Draft(present, ids);
+  const saved = sent && history.findLast(({ version, queues }) => version > sent.version &&
+    version <= present.version && changesOf(sent.queues, queues, ids).length === 0);
+  if (saved) confirmSave(saved);
+  showHistory(history, present, ids, fetchPolicies);
+  reload();
+  return policies;
 }
 
 async function save() {
-  const queues = Object.fromEntries(draft.queues);
-  const comment = fields.comment.value || undefined;
+  sent = { version: draft.base.version, queues: draft.queues, comment: fields.comment.value };
+  saving = true;
+  newestFetch++;
+  say("Saving…");
+  load(draft);
   try {
-    present = await call("PUT", "policies", { version: draft.version, queues, comment });
-    fields.comment.value = "";
-    load(new Draft(present));
-    say(`Saved as version ${present.version}.`);
+    present = await call("PUT", "policies", { ...sent, comment: sent.comment || undefined });
+    confirmSave(present);
   } catch (error) {
     const why = error.status === CONFLICT ? "Someone else saved first." : error.message;
-    say(html("span", { class: "error" }, `Not saved. ${why}`));
+    complain(error.mayHaveHappened ? `${why} If it was saved all the same, this line will say so.`
+      : `Not saved. ${why}`);
   }
+  saving = false;
+  reload();
   // If the daemon has gone, the next refresh says so.
   await fetchPolicies().catch(() => {});
-  byId("conflict").querySelector("button")?.focus();
+  if (sent) byId("conflict").querySelector("button")?.focus();
 }
 
-form.onsubmit = async (event) => {
+form.onsubmit = (event) => {
   event.preventDefault();
-  if (problem()) return say(html("span", { class: "error" }, `Not saved. ${problem()}`));
-  if (saving || !isEdited()) return;
-  saving = true;
-  await save();
-  saving = false;
+  if (saving) return;
+  const problem = draft.problem(place);
+  if (problem) complain(`Not saved. ${problem}`);
+  else if (isEdited()) save();
 };
+
+/** Fill starts with the sub-clusters that have weight. An order that was only tried is dropped. */
+function setPolicy(policy) {
+  const { weights } = draft.settings(place);
+  const heaviest = ids.filter((id) => weights[id] > 0).sort((a, b) => weights[b] - weights[a]);
+  const path = [...place, "order"];
+  draft.set([...place, "policy"], policy);
+  draft.set(path, valueAt(draft.base.queues, path) ?? (policy === "fill" ? heaviest : undefined));
+}
+
+/** A sub-cluster that is in the order already changes places with the one at `slot`. */
+function setOrder(slot, id) {
+  const { order } = draft.settings(place);
+  const swapped = order.map((other) => (other === id ? order[slot] : other));
+  swapped[slot] = id;
+  draft.set([...place, "order"], swapped.filter(Boolean));
+}
 
 form.oninput = ({ target }) => {
   if (target === fields.comment) return;
-  say("");
-  if (target === fields.entry) {
-    place = draft.places[target.selectedIndex];
-    return load(draft);
-  }
-  if (target === fields.policy) draft.set(place, "policy", target.value);
-  else if (target === fields.alpha) draft.set(place, "alpha", target.valueAsNumber);
-  else if (!problem()) draft.setWeights(place, ids, weightInputs().map((i) => i.valueAsNumber));
-  showState();
-  clearTimeout(previewTimer);
-  previewTimer = setTimeout(refreshPreview, TYPING_PAUSE_MS);
+  if (!saving) say("");
+  if (target === fields.entry) place = JSON.parse(target.value);
+  else if (target === fields.policy) setPolicy(target.value);
+  else if (target === fields.alpha) draft.set([...place, "alpha"], target.valueAsNumber);
+  else if (target.dataset.slot) setOrder(Number(target.dataset.slot), target.value);
+  else draft.set([...place, "weights", target.dataset.id], weightOf(target.value));
+  load(draft);
 };
 
 fields.discard.onclick = () => {
-  say("");
-  load(new Draft(present));
+  if (!saving) restart(new Draft(present, ids));
 };
 
 fields.add.onclick = () => ask({
   title: "Add a queue",
   verb: "Add",
+  isLocal: true,
   body: [
     muted("It starts as a copy of the queue that is shown. Nothing changes until you save."),
     html("label", {}, "Name",
       html("input", { name: "name", required: true, pattern: ".*\\S.*", placeholder: "root.etl" })),
   ],
-  act({ name }) {
+  async act({ name }, isOpen) {
     const queue = name.trim();
-    if (draft.queues.has(queue)) throw new Error(`${queue} has an entry already.`);
-    draft.queues.set(queue, draft.entry(place));
-    place = { queue, choice: null };
+    if (valueAt(draft.queues, [queue])) throw new Error(`${queue} has an entry already.`);
+    // The daemon judges the name, also against the others.
+    const entries = [...Object.keys(draft.queues), queue].map((one) => [one, {}]);
+    await call("POST", "policies/preview", { queues: Object.fromEntries(entries) });
+    if (!isOpen()) return;
+    draft.set([queue], valueAt(draft.queues, place) ?? {});
+    place = [queue];
     load(draft);
   },
 });
 
 fields.drop.onclick = () => {
-  draft.queues.delete(place.queue);
+  draft.set(place, undefined);
   load(draft);
   fields.entry.focus();
 };
 
+addEventListener("beforeunload", (event) => {
+  if (draft && isEdited()) event.preventDefault();
+});
+
 export async function refreshEditor(status, memberIds) {
   fields.fields.disabled = status.access !== "admin";
   if (saving) return;
-  if (ids.join() !== memberIds.join()) {
-    ids = memberIds;
-    if (draft) load(draft);
-  }
-  if (status.policy_version !== present?.version) return fetchPolicies();
+  const isSame = status.policy_version === present?.version && same(ids, memberIds);
+  ids = memberIds;
+  if (draft) draft.ids = ids;
+  if (!isSame) return fetchPolicies();
   // An edit that was undone by hand no longer holds the form back.
-  if (draft.version !== present.version && !isEdited()) return load(new Draft(present));
-  return refreshPreview();
+  if (draft.base.version !== present.version && !isEdited()) return reload();
+  refreshPreview();
 }

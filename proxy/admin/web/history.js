@@ -1,55 +1,93 @@
-// Earlier versions of the policies, and the way back to one.
+// Earlier versions of the policies, how they differ, and the way back to one.
 
-import { call } from "./api.js";
+import { call, CONFLICT } from "./api.js";
 import { byId, html, patch } from "./dom.js";
-import { changedQueues, queueMap, settingsOf } from "./draft.js";
-import { ask, badge, moment, muted } from "./widgets.js";
+import { changesOf, nameOf, same } from "./draft.js";
+import { ask, badge, counted, moment, muted } from "./widgets.js";
 
-function describe(entry, ids) {
-  if (!entry) return "no entry";
-  const { policy, weights, alpha, order } = settingsOf(entry, ids);
-  if (policy === "fill") return `fill ${order.join(", ")}`;
-  if (policy !== "locality-multicast") return policy;
-  return `${ids.map((id, index) => `${id} ${weights[index]}`).join(", ")}; alpha ${alpha}`;
+/** @import {Change, Path, Policies} from "./draft.js" */
+
+const MOST_LINES = 30;
+
+/** Any value of the policies, in words. */
+export function describe(value) {
+  if (value === undefined || same(value, [])) return "none";
+  if (!(value instanceof Object)) return String(value);
+  const inner = (part) => (part instanceof Object ? `(${describe(part)})` : String(part));
+  if (Array.isArray(value)) return value.map(inner).join(", ");
+  const parts = Object.entries(value).map(([key, part]) => `${key} ${inner(part)}`);
+  return parts.join(", ") || "defaults";
 }
 
-/** A line for each queue that differs between two maps, saying how it is in the second. */
-export const differences = (before, after, ids) =>
-  changedQueues(before, after).map((name) =>
-    html("p", {}, html("code", {}, name), " ", describe(after.get(name), ids)));
-
-/** The same for two versions, with a line for the tiers if those differ. */
-function changes(before, after, ids) {
-  const [old, tiers] = [before.tiers ?? [], after.tiers ?? []];
-  const lines = differences(queueMap(before), queueMap(after), ids);
-  if (JSON.stringify(old) === JSON.stringify(tiers)) return lines;
-  return [...lines, html("p", {}, `Tiers: ${tiers.map(({ name }) => name).join(", ") || "none"}`)];
+/** @param {Path} path */
+export function fieldName(path) {
+  const depth = path[1] === "choices" ? 3 : 1;
+  const field = path.slice(depth).join(" ").replace(/^weights /, "weight of ");
+  return [html("code", {}, nameOf(path.slice(0, depth))), field && ` ${field}`, ": "];
 }
 
-const rollbackQuestion = (present, record, ids, onChange) => ({
+/** @param {Change} change */
+function changeLine({ path, from, to }) {
+  if (to === undefined) return html("p", {}, fieldName(path), "removed");
+  const lead = from === undefined ? "set to " : `${describe(from)} → `;
+  return html("p", {}, fieldName(path), lead, describe(to));
+}
+
+/**
+ * A line for each field that differs, and one for the tiers.
+ * @param {Policies | undefined} before Without it, every queue is listed whole.
+ * @param {Policies} after
+ */
+export function differences(before, after, ids) {
+  const changes = before ? changesOf(before.queues, after.queues, ids)
+    : Object.entries(after.queues).map(([queue, to]) => ({ path: [queue], from: undefined, to }));
+  const [old, tiers] = [before?.tiers ?? [], after.tiers ?? []];
+  const lines = (some) => some.map(changeLine);
+  return [
+    !same(old, tiers) && html("p", {}, `Tiers: ${describe(old)} → ${describe(tiers)}`),
+    lines(changes.slice(0, MOST_LINES)),
+    changes.length > MOST_LINES && html("details", {},
+      html("summary", {}, counted(changes.length - MOST_LINES, "more change")),
+      lines(changes.slice(MOST_LINES))),
+    before && changes.length === 0 && same(old, tiers) && muted("No policy differs."),
+  ];
+}
+
+const rollbackQuestion = (present, record, ids, reload) => ({
   title: `Roll back to version ${record.version}`,
   verb: "Roll back",
   body: [
     muted("Its policies are saved as a new version. Drains stay as they are."),
-    changes(present, record, ids),
+    html("div", {}, differences(present, record, ids)),
   ],
-  act: () =>
-    call("POST", "policies/rollback", { version: present.version, to: record.version })
-      .then(onChange),
+  async act() {
+    try {
+      await call("POST", "policies/rollback", { version: present.version, to: record.version });
+    } catch (error) {
+      if (error.status !== CONFLICT) throw error;
+      const newer = await reload();
+      const notice = `Version ${newer.version} was saved meanwhile. Check the changes again.`;
+      return { ...rollbackQuestion(newer, record, ids, reload), notice };
+    }
+    // If the daemon has gone, the next refresh says so.
+    await reload().catch(() => {});
+  },
 });
 
-/** `present` is the policies in force, and `onChange` gets those after a rollback. */
-export function showHistory(records, present, ids, onChange) {
+/**
+ * @param {Policies} present Those in force.
+ * @param {() => Promise<Policies>} reload Fetches and shows those anew.
+ */
+export function showHistory(records, present, ids, reload) {
   patch(byId("history"), records.map((record, index) => {
-    const question = rollbackQuestion(present, record, ids, onChange);
-    const previous = records[index + 1] ?? { queues: {} };
+    const onclick = () => ask(rollbackQuestion(present, record, ids, reload));
+    const label = `Roll back to version ${record.version}`;
     return html("li", { class: "spread", "data-key": record.version },
       html("div", {},
         html("p", {}, html("b", {}, `Version ${record.version} `), record.comment),
         muted(`${moment(record.time)} · ${record.source}`),
-        changes(previous, record, ids)),
-      record.version === present.version ? badge("In force", "good") : html("button",
-        { class: "admin", "aria-label": question.title, onclick: () => ask(question) },
-        question.verb));
+        differences(records[index + 1], record, ids)),
+      record.version === present.version ? badge("In force", "good")
+        : html("button", { class: "admin", "aria-label": label, onclick }, "Roll back"));
   }));
 }

@@ -14,11 +14,16 @@ let newestRound = 0;
 let lastHeard = null;
 
 function showAlerts(...messages) {
-  patch(byId("alerts"), messages.map((text) => text && html("p", { class: "notice bad" }, text)));
+  // An application's dialog covers the page, so it has them too.
+  for (const id of ["alerts", "detail-alerts"]) {
+    patch(byId(id), messages.map((text) => text && html("p", { class: "notice bad" }, text)));
+  }
 }
 
 function showSignedIn(signedIn) {
-  for (const element of document.querySelectorAll(".signed-in")) element.hidden = !signedIn;
+  for (const element of document.querySelectorAll(".signed-in")) {
+    element.toggleAttribute("hidden", !signedIn);
+  }
   byId("sign-in").hidden = signedIn;
 }
 
@@ -94,7 +99,7 @@ byId("sign-in").onsubmit = (event) => {
   event.target.reset();
 };
 byId("sign-out").onclick = () => {
-  token.forget();
+  askForToken("");
   location.reload();
 };
 addEventListener("hashchange", takeTokenFromLink);

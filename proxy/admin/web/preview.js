@@ -2,7 +2,10 @@
 
 import { call } from "./api.js";
 import { byId, html, patch } from "./dom.js";
+import { valueAt } from "./draft.js";
 import { counted, muted, named, number, spreadOf, sum } from "./widgets.js";
+
+/** @import {Draft, Path, Policies} from "./draft.js" */
 
 const MOST_MOVES = 8;
 
@@ -10,9 +13,12 @@ let newestRound = 0;
 
 const preview = (queues) => call("POST", "policies/preview", { queues });
 
-/** Posing as the only queue lets a choice be previewed too. */
-async function split(title, entry, ids) {
-  const counts = (await preview({ "*": entry })).queues["*"];
+/** Posing as the only queue lets a choice be previewed too. It may have its queue's placement. */
+async function split(title, queues, place, ids) {
+  const entry = valueAt(queues, place);
+  if (!entry && place.join() !== "*") return null;
+  const placement = valueAt(queues, [place[0], "placement"]);
+  const counts = (await preview(entry ? { "*": { placement, ...entry } } : {})).queues["*"];
   const parts = ids.map((id) => ({ id, value: counts[id] ?? 0 }));
   const total = sum(parts.map(({ value }) => value));
   return spreadOf(total > 0 ? title : `${title}: none is asked for`, parts, total);
@@ -20,14 +26,16 @@ async function split(title, entry, ids) {
 
 const isMoved = ({ pending, pending_after: after }) => pending !== after;
 
-const move = ({ id, subclusters }) =>
-  html("li", {}, muted(id), html("p", { class: "legend" }, subclusters.filter(isMoved).map((one) =>
-    html("span", {}, named(one.id), ` ${number(one.pending)} → `,
-      html("b", {}, number(one.pending_after)), " "))));
+const move = ({ id, picked_anew: isPicked, subclusters }) =>
+  html("li", {}, muted(id), html("p", { class: "legend" },
+    isPicked ? "Its hosts are picked anew, by its tiers and placement."
+      : subclusters.filter(isMoved).map((one) =>
+        html("span", {}, named(one.id), ` ${number(one.pending)} → `,
+          html("b", {}, number(one.pending_after)), " "))));
 
 async function moves(draft) {
-  const { applications } = await preview(Object.fromEntries(draft.queues));
-  const moved = applications.filter(({ subclusters }) => subclusters.some(isMoved));
+  const { applications } = await preview(draft.queues);
+  const moved = applications.filter((one) => one.picked_anew || one.subclusters.some(isMoved));
   return [
     html("h3", {}, "Pending asks that would move"),
     moved.length === 0 && muted("None, on this node."),
@@ -41,18 +49,24 @@ export function showPreviewProblem(message) {
   patch(byId("preview"), html("h3", {}, "No preview"), html("p", { class: "error" }, message));
 }
 
-export async function showPreview(draft, place, ids) {
+/**
+ * @param {Policies} present Those in force.
+ * @param {Draft} draft An edit of those.
+ * @param {Path} place
+ */
+export async function showPreview(present, draft, place) {
   const round = ++newestRound;
-  const saved = draft.savedEntry(place);
-  const edited = draft.changed.length > 0;
+  const edited = draft.changes.length > 0;
   try {
     const parts = await Promise.all([
-      saved && split("Now", saved, ids),
-      edited && split("After saving", draft.entry(place), ids),
+      split("Now", present.queues, place, draft.ids),
+      edited && split("After saving", draft.queues, place, draft.ids),
       edited && moves(draft),
     ]);
     if (round !== newestRound) return;
-    patch(byId("preview"), html("h3", {}, "Where 100 plain containers are asked for"), parts);
+    patch(byId("preview"), html("h3", {}, "Where 100 plain containers are asked for"),
+      present.tiers?.length > 0 && muted("By the tiers, and the room that their hosts have now."),
+      parts);
   } catch (error) {
     if (round === newestRound) showPreviewProblem(error.message);
   }

@@ -1,6 +1,6 @@
 // What the sections share: numbers in words, sub-clusters' colours, bars, and a question dialog.
 
-import { byId, html, svg } from "./dom.js";
+import { byId, html, patch, svg } from "./dom.js";
 
 const COLOURS = 8;
 const colours = new Map();
@@ -59,23 +59,61 @@ export const spreadOf = (title, parts, full) =>
       legend(parts.filter(({ value }) => value > 0))),
     bar(parts, full));
 
-/** Opens a dialog. `act` gets its fields by name; if it throws, the dialog stays and says why. */
-export function ask({ title, body, verb, act }) {
+/** Says how a change went whose dialog was closed before its answer came. */
+const report = (text) => patch(byId("outcome"), text && html("p", { class: "notice spread" }, text,
+  html("button", { onclick: () => report("") }, "Dismiss")));
+
+/**
+ * @typedef {object} Question
+ * @property {string} title
+ * @property {string} verb
+ * @property {any} body
+ * @property {string} [notice]
+ * @property {boolean} [isLocal] It changes nothing in the daemon.
+ * @property {(fields: any, isOpen: () => boolean) => Promise<Question | void>} act Gets the fields
+ *     by name. If it throws, the dialog stays and says why. If it gives a question, that is asked.
+ */
+
+/** @param {Question} question */
+export function ask({ title, body, verb, notice, isLocal, act }) {
   const dialog = byId("question");
-  const failure = html("p", { class: "error", role: "alert" });
+  const inputs = html("fieldset", { class: "stack" }, body);
+  const status = html("div", { role: "status" }, notice && html("p", { class: "notice" }, notice));
+  const submit = html("button", { class: "primary" }, verb);
+  const cancel = html("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
+  const isOpen = () => dialog.open && status.isConnected;
+
+  function showBusy(busy, message) {
+    inputs.disabled = busy;
+    submit.setAttribute("aria-disabled", busy);
+    cancel.textContent = busy && !isLocal ? "Close" : "Cancel";
+    patch(status, message);
+  }
   async function onsubmit(event) {
     event.preventDefault();
+    if (inputs.disabled) return;
+    const values = Object.fromEntries(new FormData(event.target));
+    submit.focus();
+    const caution = !isLocal && " If you close this, it may still happen.";
+    showBusy(true, muted("Waiting for the daemon…", caution));
     try {
-      await act(Object.fromEntries(new FormData(event.target)));
-      dialog.close();
+      const next = await act(values, isOpen);
+      showBusy(false, "");
+      if (!isOpen()) tell(next ? `not done. ${next.notice}` : "done.");
+      else if (next) ask(next);
+      else dialog.close();
     } catch (error) {
-      failure.textContent = error.message;
+      const isUnsure = error.mayHaveHappened && !isLocal;
+      const why = `${error.message}${isUnsure ? " It may have happened all the same." : ""}`;
+      showBusy(false, html("p", { class: "error", role: "alert" }, why));
+      if (!isOpen()) tell(why);
     }
   }
+  const tell = (text) => isLocal || report(`${title}: ${text}`);
+  dialog.onclose = () => inputs.disabled && tell("it has been sent, and may still happen.");
   dialog.replaceChildren(html("form", { class: "stack", onsubmit },
-    html("h2", { id: "question-title" }, title), body, failure,
-    html("div", { class: "row" },
-      html("button", { class: "primary" }, verb),
-      html("button", { type: "button", onclick: () => dialog.close() }, "Cancel"))));
-  dialog.showModal();
+    html("h2", { id: "question-title" }, title), inputs, status,
+    html("div", { class: "row" }, submit, cancel)));
+  if (dialog.open) cancel.focus();
+  else dialog.showModal();
 }

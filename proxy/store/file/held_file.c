@@ -161,7 +161,9 @@ enum store_status held_file_set_drain(struct held_file *held, struct policy_scop
     struct arena arena = {0};
     enum store_status status = STORE_OK;
     json_t *drains = json_copy(held->history.drains);
-    if (drains_set(drains, key, drain)) {
+    if (!drains_admit(drains, key, drain, error)) {
+        status = STORE_CONFLICT;
+    } else if (drains_set(drains, key, drain)) {
         const char *text = splice_member(&arena, held->text, "drains", drains);
         status = write_text(held, scope, text, NULL, found, error);
     }

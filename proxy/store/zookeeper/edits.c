@@ -265,6 +265,11 @@ static void write_drains(struct zookeeper *store, struct job *job)
         job_fail(job, STORE_FAILED, "%s", error.message);
         return;
     }
+    if (!drains_admit(drains, job->drain_key, job->json, &error)) {
+        json_decref(drains);
+        job_fail(job, STORE_CONFLICT, "%s", error.message);
+        return;
+    }
     drains_set(drains, job->drain_key, job->json);
     write_own(store, job, OWN_DRAINS, json_pack("{so}", OWN_DRAINS, drains));
     commit(job);

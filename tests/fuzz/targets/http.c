@@ -94,8 +94,9 @@ static void drain(void *context, struct drain_target target, const char *reason,
     federation_drain(context, target, reason, seconds, done);
 }
 
-static void list_no_hosts(void *context, struct store_done done)
+static void list_no_hosts(void *context, bool paced, struct store_done done)
 {
+    (void)paced;
     (void)context;
     store_finish(done, &(struct store_result){0});
 }
