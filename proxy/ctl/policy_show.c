@@ -220,14 +220,22 @@ void policy_show_preview(struct invocation *run, const json_t *preview)
     putchar('\n');
 
     struct table moves = show_table(run, "APPLICATION,QUEUE,SUB-CLUSTER,PENDING,AFTER,CHANGE");
+    int picked_anew = 0;
     size_t i;
     const json_t *application;
     json_array_foreach (json_object_get(preview, "applications"), i, application) {
-        add_moves(run, &moves, application);
+        if (json_is_true(json_object_get(application, "picked_anew"))) {
+            picked_anew++;
+        } else {
+            add_moves(run, &moves, application);
+        }
     }
     if (moves.cells.count > moves.columns) {
         table_print(&moves, stdout);
-    } else {
+    } else if (picked_anew == 0) {
         show_line(run, "No pending ask of this node's jobs would move.");
+    }
+    if (picked_anew > 0) {
+        show_line(run, "Hosts would be picked anew for %d of this node's jobs.", picked_anew);
     }
 }

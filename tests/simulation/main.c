@@ -31,6 +31,7 @@ static const uint64_t rare_seeds[] = {
     575568, /* a stray allocate takes the place of the one that carries a rolled token */
     695916, /* an update is retried after its container has ended, and its first try is queued */
     258271, /* after a lost journal, the RM's last reply has an error that the AM has heard */
+    275374, /* a lost journal had a warning, and the RM's last reply has an update's answer */
     294222, /* a stray registration and a stray allocate take an NM token, and leave no trace */
     396992, /* the daemon restarts after home has listed a resumed AM's containers */
     749356, /* a resumed AM releases a container of a sub-cluster that is no member just then */

@@ -1,5 +1,6 @@
 """What the admin API shows and changes. Every reply is checked against docs/openapi.json."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
@@ -138,6 +139,17 @@ def test_a_preview_says_whose_hosts_new_tiers_would_have_picked_anew(waiting):
 
     assert preview["applications"][0]["picked_anew"]
     assert sum(preview["queues"]["*"].values()) == 100
+
+
+def test_a_dry_run_says_that_new_tiers_would_have_hosts_picked_anew(scene, waiting, tmp_path):
+    file = tmp_path / "tiered.json"
+    tiers = [{"name": "own", "hosts": ["sc1-*"]}]
+    file.write_text(json.dumps({"queues": weighted(sc0=1, sc1=1), "tiers": tiers}))
+
+    shown = ctl("-c", scene.daemon.config, "policy", "import", file, "--dry-run").out
+
+    assert "picked anew for 1 " in shown
+    assert "No pending ask" not in shown
 
 
 def test_the_command_line_shows_use_and_unplaced_asks_and_keeps_a_drain(scene, waiting):

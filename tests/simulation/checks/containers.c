@@ -239,8 +239,10 @@ void containers_note_lost_journal(struct job *job)
     for (size_t i = 0; i < checks->stories.count; i++) {
         struct story *story = &checks->stories.items[i];
         bool is_kept = story->reply == checks->rms[story->subcluster].replies;
-        bool is_owed =
-            (story->end_reported && !story->completion_delivered) || story->warnings_owed > 0;
+        bool is_owed = story->end_reported && !story->completion_delivered;
+        if (story->warned_in != checks->rms[story->subcluster].replies) {
+            story->warnings_owed = 0;
+        }
         story->unaccounted = !story->delivered;
         story->end_may_repeat = story->end_reported;
         story->overwritten |= is_owed && !is_kept;

@@ -38,6 +38,7 @@ void news_note_reply(const struct message *reply, const struct allocate_response
     for (size_t i = 0; i < news->preemption.negotiable.count; i++) {
         struct story *story = note_mention(reply, news->preemption.negotiable.items[i]);
         story->warnings++;
+        story->warned_in = story->reply;
         story->warnings_owed += story->delivered;
     }
     for (size_t i = 0; i < news->updated_containers.count; i++) {

@@ -45,6 +45,7 @@ struct story {
     bool end_may_repeat; /* or that the AM has heard of its end */
     int warnings;        /* of its preemption, which the RM has given and the AM not had */
     int warnings_owed;   /* those of them that the AM must get */
+    int warned_in;       /* the reply that had the last of them */
     int64_t updated_at;
     bool update_open;  /* the AM has asked for one, and had no answer */
     int spare_answers; /* to an earlier attempt's updates, or repeated for a lost journal */
