@@ -116,7 +116,7 @@ static void beat(struct application *application, const struct turn *turn)
     FOR_EACH_SUBCLUSTER (s, application->linked) {
         struct link *link = application->links[s];
         link->due = true;
-        if (link->state == LINK_READY && !link->in_flight && !link->slow &&
+        if (link->state == LINK_READY && !link->in_flight && !link->slow && !link->down &&
             turn->now >= link->next_call_at) {
             waiting->awaited |= subcluster_bit(s);
         }
