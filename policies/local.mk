@@ -1,45 +1,45 @@
 libpolicies_a_SOURCES += \
-	policies/broadcast.c \
-	policies/candidates.c \
-	policies/candidates.h \
-	policies/census.c \
-	policies/census.h \
-	policies/constraints.c \
-	policies/constraints.h \
-	policies/fill.c \
-	policies/gathering.c \
-	policies/gathering.h \
-	policies/home.c \
 	policies/inventory.c \
 	policies/inventory.h \
-	policies/locality_multicast.c \
-	policies/patterns.c \
-	policies/patterns.h \
-	policies/picker.c \
-	policies/picker.h \
-	policies/picker_input.h \
-	policies/placement.c \
-	policies/placement.h \
-	policies/policy.c \
-	policies/policy.h \
 	policies/queues.c \
 	policies/queues.h \
-	policies/ranking.c \
-	policies/ranking.h \
-	policies/reject.c \
-	policies/rounding.c \
-	policies/rounding.h \
-	policies/rules.h \
-	policies/split.c \
-	policies/split.h \
-	policies/statement.h \
-	policies/statements.c \
-	policies/statements.h \
 	policies/subclusters.c \
 	policies/subclusters.h \
-	policies/tags.c \
-	policies/tags.h \
-	policies/tiers.c \
-	policies/tiers.h \
 	policies/topology.c \
-	policies/topology.h
+	policies/topology.h \
+	policies/constraints/constraints.c \
+	policies/constraints/constraints.h \
+	policies/constraints/patterns.c \
+	policies/constraints/patterns.h \
+	policies/constraints/placement.c \
+	policies/constraints/placement.h \
+	policies/constraints/statement.h \
+	policies/constraints/statements.c \
+	policies/constraints/statements.h \
+	policies/constraints/tags.c \
+	policies/constraints/tags.h \
+	policies/constraints/tiers.c \
+	policies/constraints/tiers.h \
+	policies/placement/candidates.c \
+	policies/placement/candidates.h \
+	policies/placement/container_counts.c \
+	policies/placement/container_counts.h \
+	policies/placement/gathering.c \
+	policies/placement/gathering.h \
+	policies/placement/picker.c \
+	policies/placement/picker.h \
+	policies/placement/picker_input.h \
+	policies/placement/ranking.c \
+	policies/placement/ranking.h \
+	policies/split/broadcast.c \
+	policies/split/fill.c \
+	policies/split/home.c \
+	policies/split/locality_multicast.c \
+	policies/split/policy.c \
+	policies/split/policy.h \
+	policies/split/reject.c \
+	policies/split/rounding.c \
+	policies/split/rounding.h \
+	policies/split/rules.h \
+	policies/split/split.c \
+	policies/split/split.h

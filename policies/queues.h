@@ -2,8 +2,8 @@
 #ifndef POLICIES_QUEUES_H
 #define POLICIES_QUEUES_H
 
-#include "policies/policy.h"
-#include "policies/tiers.h"
+#include "policies/constraints/tiers.h"
+#include "policies/split/policy.h"
 
 struct queues;
 

@@ -10,16 +10,16 @@
 enum { FIRST_CAPACITY = 64, HASHED_WORDS = 32 };
 
 /* How many hosts one sub-cluster has in a rack. */
-struct stake {
-    struct stake *next;
+struct rack_owner {
+    struct rack_owner *next;
     int subcluster;
     uint32_t hosts;
 };
 
 /* A name, of a host or a rack. One that is used for both stands for the host. */
 struct place {
-    struct place *rack;   /* of a host, or NULL */
-    struct stake *stakes; /* of a rack */
+    struct place *rack;                /* of a host, or NULL */
+    struct rack_owner *owners_of_rack; /* of a rack */
     uint32_t hash;
     int16_t owner; /* of a host, or else NO_SUBCLUSTER */
     bool listed;   /* the machine list has it */
@@ -121,32 +121,32 @@ static struct place *find_or_add_place(struct topology *topology, const char *na
     return *slot;
 }
 
-static struct stake *find_or_add_stake(struct topology *topology, struct place *rack,
-                                       int subcluster)
+static struct rack_owner *find_or_add_owner(struct topology *topology, struct place *rack,
+                                            int subcluster)
 {
-    struct stake *stake = rack->stakes;
-    while (stake != NULL && stake->subcluster != subcluster) {
-        stake = stake->next;
+    struct rack_owner *owner = rack->owners_of_rack;
+    while (owner != NULL && owner->subcluster != subcluster) {
+        owner = owner->next;
     }
-    if (stake == NULL) {
-        stake = arena_alloc(&topology->arena, 1, sizeof(*stake));
-        *stake = (struct stake){.next = rack->stakes, .subcluster = subcluster};
-        rack->stakes = stake;
+    if (owner == NULL) {
+        owner = arena_alloc(&topology->arena, 1, sizeof(*owner));
+        *owner = (struct rack_owner){.next = rack->owners_of_rack, .subcluster = subcluster};
+        rack->owners_of_rack = owner;
     }
-    return stake;
+    return owner;
 }
 
 static void move_host(struct topology *topology, struct place *place, const char *rack,
                       int subcluster)
 {
     if (place->rack != NULL) {
-        find_or_add_stake(topology, place->rack, place->owner)->hosts--;
+        find_or_add_owner(topology, place->rack, place->owner)->hosts--;
     }
     topology->hosts += place->owner == NO_SUBCLUSTER;
     place->owner = (int16_t)subcluster;
     place->rack = rack ? find_or_add_place(topology, rack) : NULL;
     if (place->rack != NULL) {
-        find_or_add_stake(topology, place->rack, subcluster)->hosts++;
+        find_or_add_owner(topology, place->rack, subcluster)->hosts++;
     }
 }
 
@@ -236,8 +236,9 @@ struct location topology_locate(const struct topology *topology, const char *nam
         return (struct location){subcluster_bit(place->owner), LOCATION_HOST};
     }
     subcluster_set owners = 0;
-    for (const struct stake *stake = place ? place->stakes : NULL; stake; stake = stake->next) {
-        owners |= stake->hosts > 0 ? subcluster_bit(stake->subcluster) : 0;
+    for (const struct rack_owner *owner = place ? place->owners_of_rack : NULL; owner;
+         owner = owner->next) {
+        owners |= owner->hosts > 0 ? subcluster_bit(owner->subcluster) : 0;
     }
     return (struct location){owners, owners ? LOCATION_RACK : LOCATION_UNKNOWN};
 }

@@ -20,7 +20,7 @@ struct amrm_identifier {
     struct attempt_id attempt;
     int32_t key_id;
 
-    /* Empty unless the daemon has made the token; see proxy/core/am_tokens.h. */
+    /* Empty unless the daemon has made the token; see proxy/core/state/am_tokens.h. */
     struct bytes launch_identifier;
     struct bytes sealed_home_token;
     struct bytes sealed_client_key;

@@ -55,13 +55,13 @@ static json_t *sentences_json(string_array sentences)
 
 static json_t *grant_json(const struct grant_status *grant, const struct view *view)
 {
-    const struct origin *origin = grant->origin;
+    const struct grant_source *source = grant->source;
     return json_pack("{ss so so so si so ss}", "container", container_id_text(grant->id).text,
-                     "subcluster", name_of(view, origin->place.subcluster), "host",
-                     json_text(origin->place.host), "rack",
-                     json_text(origin_place(view, origin).rack), "priority", origin->place.priority,
-                     "allocation_request_id", json_integer(origin->allocation_request_id), "met",
-                     scope_name(origin->met));
+                     "subcluster", name_of(view, source->place.subcluster), "host",
+                     json_text(source->place.host), "rack",
+                     json_text(grant_source_place(view, source).rack), "priority",
+                     source->place.priority, "allocation_request_id",
+                     json_integer(source->allocation_request_id), "met", scope_name(source->met));
 }
 
 static json_t *key_json(const struct key_status *key, const struct view *view)

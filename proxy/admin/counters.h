@@ -3,7 +3,7 @@
 #define PROXY_ADMIN_COUNTERS_H
 
 #include "policies/subclusters.h"
-#include "proxy/core/step.h"
+#include "proxy/core/step/event.h"
 
 enum call_result { CALL_OK, CALL_EXCEPTION, CALL_ABANDONED, CALL_RESULT_COUNT };
 

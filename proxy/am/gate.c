@@ -7,7 +7,7 @@
 #include "common/codec/codec.h"
 #include "proxy/am/nm_private.h"
 #include "proxy/am/throttle.h"
-#include "proxy/core/am_tokens.h"
+#include "proxy/core/state/am_tokens.h"
 
 enum {
     MAX_IDENTIFIER_BYTES = 1024,

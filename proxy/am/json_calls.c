@@ -8,9 +8,9 @@
 
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
-#include "policies/statements.h"
+#include "policies/constraints/statements.h"
 #include "proxy/am/json_placement.h"
-#include "proxy/core/limits.h"
+#include "proxy/core/step/limits.h"
 #include "proxy/http/body.h"
 #include "proxy/http/reply.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "policies/tags.h"
+#include "policies/constraints/tags.h"
 #include "proxy/config/policy_file.h"
 #include "proxy/http/body.h"
 

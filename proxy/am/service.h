@@ -3,7 +3,7 @@
 #ifndef PROXY_AM_SERVICE_H
 #define PROXY_AM_SERVICE_H
 
-#include "proxy/core/step.h"
+#include "proxy/core/step/event.h"
 
 /* The way back to an AM that has called. */
 struct am_caller {

@@ -6,7 +6,7 @@
 #include <jansson.h>
 
 #include "common/base/arena.h"
-#include "policies/policy.h"
+#include "policies/split/policy.h"
 #include "proxy/config/document.h"
 
 struct hadoop_record {

@@ -4,8 +4,8 @@
 #define PROXY_CORE_APPLICATION_H
 
 #include "common/base/error.h"
-#include "proxy/core/step.h"
-#include "proxy/core/view.h"
+#include "proxy/core/step/event.h"
+#include "proxy/core/step/view.h"
 
 struct application;
 
@@ -21,7 +21,7 @@ struct application *application_restore(const struct view *view, struct applicat
 
 /* Frees as much as one step would take on, and returns true if there is more. Only this and
  * application_destroy may follow. */
-bool application_shed(struct application *application);
+bool application_free_some(struct application *application);
 
 void application_destroy(struct application *application);
 
@@ -40,7 +40,8 @@ void application_store_all(struct application *application);
 const struct token *application_find_token(const struct application *application,
                                            struct bytes identifier);
 
-/* Whether a register of this attempt would be its first, which should bring the heritage. */
+/* Whether a register of this attempt would be its first, which should bring the stored application.
+ */
 bool application_awaits_register(const struct application *application, int32_t attempt);
 
 #endif

@@ -2,10 +2,10 @@
 #ifndef PROXY_CORE_RECORDS_H
 #define PROXY_CORE_RECORDS_H
 
-#include "proxy/core/state.h"
+#include "proxy/core/state/state.h"
 
 /* Puts what has changed since the last time into the step's update. */
-void records_collect(struct application *application, const struct turn *turn);
+void records_collect(struct application *application, const struct step *step);
 
 /* Makes everything count as changed. */
 void records_touch_all(struct application *application);

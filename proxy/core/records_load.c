@@ -6,10 +6,10 @@
 
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
-#include "proxy/core/claims.h"
-#include "proxy/core/footprint.h"
-#include "proxy/core/limits.h"
+#include "proxy/core/ledger/footprint.h"
+#include "proxy/core/placement/grant_matching.h"
 #include "proxy/core/records.pb-c.h"
+#include "proxy/core/step/limits.h"
 
 struct loader {
     struct application *application;
@@ -93,7 +93,7 @@ static struct stored *load_link(struct loader *loader, const void *value)
 {
     const Kept__Link *in = value;
     struct application *application = loader->application;
-    struct outlook *outlook = &application->ledger.outlook;
+    struct ask_targets *targets = &application->ledger.targets;
     int s = subcluster_number(application->view->subclusters, in->subcluster, loader->error);
     struct resource maximum;
     struct resource headroom;
@@ -120,11 +120,11 @@ static struct stored *load_link(struct loader *loader, const void *value)
     link->response_id = in->response_id;
     link->nodes = in->nodes;
     if (in->maximum.len > 0) {
-        outlook_note_maximum(outlook, s, &maximum);
+        ask_targets_note_maximum(targets, s, &maximum);
     }
-    outlook->outgrown |= in->outgrown ? subcluster_bit(s) : 0;
+    targets->maximum_outdated |= in->maximum_outdated ? subcluster_bit(s) : 0;
     if (in->headroom.len > 0) {
-        outlook_note_headroom(outlook, s, &headroom, in->heard);
+        ask_targets_note_headroom(targets, s, &headroom, in->with_headroom);
     }
     return &link->stored;
 }
@@ -151,14 +151,14 @@ static struct stored *load_key(struct loader *loader, const void *value)
     for (size_t i = 0; any != NULL && i < in->n_shares; i++) {
         const Kept__Share *saved = in->shares[i];
         int s = linked_subcluster(loader, saved->subcluster);
-        if (s == NO_SUBCLUSTER || saved->tied < 0 || saved->loose < 0 || saved->got < 0 ||
-            saved->tied > INT32_MAX - saved->loose) {
+        if (s == NO_SUBCLUSTER || saved->local < 0 || saved->weighted < 0 || saved->granted < 0 ||
+            saved->local > INT32_MAX - saved->weighted) {
             return NULL;
         }
         struct share *share = key_own_share(any->key, s);
-        share->tied = saved->tied;
-        share->loose = saved->loose;
-        share->got = saved->got;
+        share->local = saved->local;
+        share->weighted = saved->weighted;
+        share->granted = saved->granted;
         any->key->reached |= subcluster_bit(s);
         any->key->moved = in->moved;
         any->sent |= loader->application->links[s]->state == LINK_CLOSED ? 0 : subcluster_bit(s);
@@ -177,27 +177,27 @@ static struct stored *load_row(struct loader *loader, const void *value)
     /* What each RM was told is not stored, so every one that may hold the row is told again. */
     bool owners_only = row->want > 0 && row->location.owners != 0;
     row->sent = row->key->any->sent & (owners_only ? row->location.owners : ~(subcluster_set)0);
-    demand_mark_changed(&loader->application->ledger.demand, row);
+    demand_mark_row_changed(&loader->application->ledger.demand, row);
     return &row->stored;
 }
 
-static struct stored *load_wished_key(struct loader *loader, const void *value)
+static struct stored *load_placed_key(struct loader *loader, const void *value)
 {
-    const Kept__WishedKey *in = value;
+    const Kept__PlacedKey *in = value;
     struct row *any =
-        load_ask(loader, &loader->application->wishes.demand, bytes_of(in->any), true);
+        load_ask(loader, &loader->application->placed.demand, bytes_of(in->any), true);
     if (any == NULL || in->reach < SCOPE_HOST || in->reach > SCOPE_ANYWHERE) {
         return NULL;
     }
     demand_set_request(any->key, bytes_of(in->request), in->request_id);
-    any->key->course->reach = (enum scope)in->reach;
+    any->key->placed->reach = (enum scope)in->reach;
     return &any->stored;
 }
 
-static struct stored *load_wished_row(struct loader *loader, const void *value)
+static struct stored *load_placed_row(struct loader *loader, const void *value)
 {
     struct row *row =
-        load_ask(loader, &loader->application->wishes.demand, *(const struct bytes *)value, false);
+        load_ask(loader, &loader->application->placed.demand, *(const struct bytes *)value, false);
     return row ? &row->stored : NULL;
 }
 
@@ -206,24 +206,24 @@ static struct grant *load_undelivered(struct loader *loader, int subcluster, str
 {
     struct grants *grants = &loader->application->grants;
     struct container container;
-    struct hold hold = {0};
+    struct grant_reservation reservation = {0};
     if (!codec_decode_container(&loader->arena, bytes_of(encoded), &container)) {
         return NULL;
     }
-    return claims_hold_again(loader->application, subcluster, &container, &hold)
-               ? grants_add_undelivered(grants, subcluster, &container, hold)
+    return grant_matching_reserve_again(loader->application, subcluster, &container, &reservation)
+               ? grants_add_undelivered(grants, subcluster, &container, reservation)
                : grants_add(grants, subcluster, id, GRANT_SURPLUS);
 }
 
-static bool load_origin(struct grant *grant, const Kept__Origin *in)
+static bool load_source(struct grant *grant, const Kept__Source *in)
 {
     if (in == NULL) {
-        return grant->hold.key == NULL || !key_is_request(grant->hold.key);
+        return grant->reservation.key == NULL || !key_is_request(grant->reservation.key);
     }
     if (in->met < SCOPE_HOST || in->met > SCOPE_ANYWHERE) {
         return false;
     }
-    grant->origin = origin_clone(&(struct origin){
+    grant->source = grant_source_clone(&(struct grant_source){
         .place = {in->host,
                   in->rack,
                   grant->id.subcluster,
@@ -249,7 +249,7 @@ static struct stored *load_grant(struct loader *loader, const void *value)
     struct grant *grant = in->state == GRANT_UNDELIVERED
                               ? load_undelivered(loader, s, id, in->container)
                               : grants_add(grants, s, id, (enum grant_state)in->state);
-    if (grant == NULL || !load_origin(grant, in->origin)) {
+    if (grant == NULL || !load_source(grant, in->source)) {
         return NULL;
     }
     if (in->released && grant->state != GRANT_UNDELIVERED) {
@@ -274,7 +274,7 @@ static struct stored *load_nm_token(struct loader *loader, const void *value)
     }
     struct kept_nm_token *kept = nm_tokens_put(tokens, &loader->arena, &token, in->lasting);
     if (in->delivered && kept->lasting) {
-        nm_tokens_settle(tokens, kept);
+        nm_tokens_mark_delivered(tokens, kept);
     }
     return &kept->stored;
 }
@@ -286,29 +286,29 @@ static struct stored *load_blacklist_entry(struct loader *loader, const void *va
     return blacklist_restore(&application->blacklist, in->name, in->listed, application->linked);
 }
 
-static struct stored *load_errand(struct loader *loader, const void *value)
+static struct stored *load_passthrough(struct loader *loader, const void *value)
 {
-    const Kept__Errand *in = value;
-    struct errands *errands = &loader->application->errands;
+    const Kept__Passthrough *in = value;
+    struct passthrough *passthrough = &loader->application->passthrough;
     int s = linked_subcluster(loader, in->subcluster);
     if (s == NO_SUBCLUSTER) {
         return NULL;
     }
-    struct errand_id id = {in->number, in->qualifier, (int16_t)s, (int16_t)in->kind};
-    struct errand *errand = errands_put(errands, id, bytes_of(in->part));
-    if (in->sent && in->kind == ERRAND_UPDATE) {
-        errands_mark_sent(errands, errand);
+    struct passthrough_id id = {in->number, in->qualifier, (int16_t)s, (int16_t)in->kind};
+    struct passthrough_item *item = passthrough_put(passthrough, id, bytes_of(in->part));
+    if (in->sent && in->kind == PASSTHROUGH_UPDATE) {
+        passthrough_mark_sent(passthrough, item);
     }
-    return &errand->stored;
+    return &item->stored;
 }
 
-static struct stored *load_mail(struct loader *loader, const void *value)
+static struct stored *load_response_part(struct loader *loader, const void *value)
 {
-    const struct bytes *news = value;
-    if (!codec_decode_allocate_response(&loader->arena, *news, &(struct allocate_response){0})) {
+    const struct bytes *for_am = value;
+    if (!codec_decode_allocate_response(&loader->arena, *for_am, &(struct allocate_response){0})) {
         return NULL;
     }
-    return &mailbox_post_encoded(&loader->application->mailbox, *news)->stored;
+    return &pending_response_add_encoded(&loader->application->pending, *for_am)->stored;
 }
 
 /* `load` gets the message, or the record's bytes if there is no descriptor. It returns the object
@@ -327,15 +327,15 @@ static const struct {
     [RECORD_ID_RANGE] = {"id range", &kept__id_range__descriptor, load_id_range},
     [RECORD_NM_TOKEN] = {"NM token", &kept__nm_token__descriptor, load_nm_token},
     [RECORD_BLACKLIST] = {"blacklist", &kept__blacklist_entry__descriptor, load_blacklist_entry},
-    [RECORD_ERRAND] = {"errand", &kept__errand__descriptor, load_errand},
-    [RECORD_MAIL] = {"mail", NULL, load_mail},
-    [RECORD_WISHED_KEY] = {"steered key", &kept__wished_key__descriptor, load_wished_key},
-    [RECORD_WISHED_ROW] = {"steered row", NULL, load_wished_row},
+    [RECORD_PASSTHROUGH] = {"errand", &kept__passthrough__descriptor, load_passthrough},
+    [RECORD_RESPONSE_PART] = {"mail", NULL, load_response_part},
+    [RECORD_PLACED_KEY] = {"steered key", &kept__placed_key__descriptor, load_placed_key},
+    [RECORD_PLACED_ROW] = {"steered row", NULL, load_placed_row},
 };
 
 static bool load(struct loader *loader, const struct record *record)
 {
-    struct changes *changes = &loader->application->changes;
+    struct dirty_records *dirty = &loader->application->dirty;
     const ProtobufCMessageDescriptor *descriptor = kinds[record->kind].descriptor;
     struct stored *object = NULL;
     error_set(loader->error, "a record of its %s is damaged", kinds[record->kind].name);
@@ -353,11 +353,12 @@ static bool load(struct loader *loader, const struct record *record)
     }
     memcpy(&object->serial, record->key.data, sizeof(object->serial));
     object->serial = be64toh(object->serial);
-    if (object->serial > changes->last_serial) {
-        changes->last_serial = object->serial;
+    if (object->serial > dirty->last_serial) {
+        dirty->last_serial = object->serial;
     }
-    const struct outlook *outlook = &loader->application->ledger.outlook;
-    changes_settle(changes, object, footprint_of_object(outlook, object, record->value.size));
+    const struct ask_targets *targets = &loader->application->ledger.targets;
+    dirty_records_mark_stored(dirty, object,
+                              footprint_of_object(targets, object, record->value.size));
     return true;
 }
 

@@ -4,7 +4,7 @@
 
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
-#include "proxy/core/footprint.h"
+#include "proxy/core/ledger/footprint.h"
 #include "proxy/core/records.pb-c.h"
 
 struct saver {
@@ -91,7 +91,7 @@ static ProtobufCBinaryData save_resource(const struct saver *saver, const struct
 static struct bytes save_link(const struct saver *saver, const void *object)
 {
     const struct link *link = object;
-    const struct outlook *outlook = &saver->application->ledger.outlook;
+    const struct ask_targets *targets = &saver->application->ledger.targets;
     Kept__Link out = KEPT__LINK__INIT;
     out.subcluster = name_of(saver, link->subcluster);
     out.state = (int32_t)link->state;
@@ -112,10 +112,11 @@ static struct bytes save_link(const struct saver *saver, const void *object)
     out.has_ignores_cores = out.ignores_cores = link->ignores_cores;
     out.response_id = link->response_id;
     out.nodes = link->nodes;
-    out.maximum = save_resource(saver, outlook->prospects[link->subcluster].maximum);
-    out.headroom = save_resource(saver, outlook->prospects[link->subcluster].headroom);
-    out.heard = subcluster_in(link->subcluster, outlook->heard);
-    out.has_outgrown = out.outgrown = subcluster_in(link->subcluster, outlook->outgrown);
+    out.maximum = save_resource(saver, targets->rms[link->subcluster].maximum);
+    out.headroom = save_resource(saver, targets->rms[link->subcluster].headroom);
+    out.with_headroom = subcluster_in(link->subcluster, targets->with_headroom);
+    out.has_maximum_outdated = out.maximum_outdated =
+        subcluster_in(link->subcluster, targets->maximum_outdated);
     return pack(saver, &out.base);
 }
 
@@ -139,36 +140,36 @@ static struct bytes save_key(const struct saver *saver, const void *object)
         Kept__Share *share = &items[out.n_shares];
         kept__share__init(share);
         share->subcluster = name_of(saver, s);
-        share->tied = key_share(key, s)->tied;
-        share->loose = key_share(key, s)->loose;
-        share->got = key_share(key, s)->got;
+        share->local = key_share(key, s)->local;
+        share->weighted = key_share(key, s)->weighted;
+        share->granted = key_share(key, s)->granted;
         shares[out.n_shares++] = share;
     }
     return pack(saver, &out.base);
 }
 
-static struct bytes save_wished_key(const struct saver *saver, const void *object)
+static struct bytes save_placed_key(const struct saver *saver, const void *object)
 {
     const struct key *key = ((const struct row *)object)->key;
-    Kept__WishedKey out = KEPT__WISHED_KEY__INIT;
+    Kept__PlacedKey out = KEPT__PLACED_KEY__INIT;
     out.any = binary(save_row(saver, key->any));
-    out.request = binary(key->course->request);
-    out.request_id = key->course->request_id;
-    out.reach = (int32_t)key->course->reach;
+    out.request = binary(key->placed->request);
+    out.request_id = key->placed->request_id;
+    out.reach = (int32_t)key->placed->reach;
     return pack(saver, &out.base);
 }
 
-static Kept__Origin *save_origin(const struct saver *saver, const struct origin *origin)
+static Kept__Source *save_source(const struct saver *saver, const struct grant_source *source)
 {
-    Kept__Origin *out = arena_alloc(saver->arena, 1, sizeof(*out));
-    kept__origin__init(out);
-    out->host = (char *)origin->place.host;
-    out->rack = (char *)origin->place.rack;
-    out->priority = origin->place.priority;
-    out->allocation_request_id = origin->allocation_request_id;
-    out->met = (int32_t)origin->met;
-    out->n_tags = origin->place.tags.count;
-    out->tags = (char **)origin->place.tags.items;
+    Kept__Source *out = arena_alloc(saver->arena, 1, sizeof(*out));
+    kept__source__init(out);
+    out->host = (char *)source->place.host;
+    out->rack = (char *)source->place.rack;
+    out->priority = source->place.priority;
+    out->allocation_request_id = source->allocation_request_id;
+    out->met = (int32_t)source->met;
+    out->n_tags = source->place.tags.count;
+    out->tags = (char **)source->place.tags.items;
     return out;
 }
 
@@ -182,7 +183,7 @@ static struct bytes save_grant(const struct saver *saver, const void *object)
     out.state = (int32_t)grant->state;
     out.released = grant->release != RELEASE_NONE;
     out.container = binary(grant->container ? grant->container->raw : (struct bytes){0});
-    out.origin = grant->origin ? save_origin(saver, grant->origin) : NULL;
+    out.source = grant->source ? save_source(saver, grant->source) : NULL;
     return pack(saver, &out.base);
 }
 
@@ -214,23 +215,23 @@ static struct bytes save_blacklist_entry(const struct saver *saver, const void *
     return pack(saver, &out.base);
 }
 
-static struct bytes save_errand(const struct saver *saver, const void *object)
+static struct bytes save_passthrough(const struct saver *saver, const void *object)
 {
-    const struct errand *errand = object;
-    Kept__Errand out = KEPT__ERRAND__INIT;
-    out.subcluster = name_of(saver, errand->id.subcluster);
-    out.kind = errand->id.kind;
-    out.number = errand->id.number;
-    out.qualifier = errand->id.qualifier;
-    out.part = binary(errand->part);
-    out.sent = errand->state == ERRAND_SENT;
+    const struct passthrough_item *item = object;
+    Kept__Passthrough out = KEPT__PASSTHROUGH__INIT;
+    out.subcluster = name_of(saver, item->id.subcluster);
+    out.kind = item->id.kind;
+    out.number = item->id.number;
+    out.qualifier = item->id.qualifier;
+    out.part = binary(item->part);
+    out.sent = item->state == PASSTHROUGH_SENT;
     return pack(saver, &out.base);
 }
 
-static struct bytes save_mail(const struct saver *saver, const void *object)
+static struct bytes save_response_part(const struct saver *saver, const void *object)
 {
     (void)saver;
-    return ((const struct mail *)object)->news;
+    return ((const struct response_part *)object)->for_am;
 }
 
 static struct bytes (*const savers[RECORD_KIND_END])(const struct saver *, const void *) = {
@@ -243,75 +244,76 @@ static struct bytes (*const savers[RECORD_KIND_END])(const struct saver *, const
     [RECORD_ID_RANGE] = save_id_range,
     [RECORD_NM_TOKEN] = save_nm_token,
     [RECORD_BLACKLIST] = save_blacklist_entry,
-    [RECORD_ERRAND] = save_errand,
-    [RECORD_MAIL] = save_mail,
-    [RECORD_WISHED_KEY] = save_wished_key,
-    [RECORD_WISHED_ROW] = save_row,
+    [RECORD_PASSTHROUGH] = save_passthrough,
+    [RECORD_RESPONSE_PART] = save_response_part,
+    [RECORD_PLACED_KEY] = save_placed_key,
+    [RECORD_PLACED_ROW] = save_row,
 };
 
-static struct record *add_record(const struct turn *turn, const struct stored *object)
+static struct record *add_record(const struct step *step, const struct stored *object)
 {
     uint64_t serial = htobe64(object->serial);
-    struct record *record = ARRAY_PUSH(turn->arena, turn->update->records);
+    struct record *record = ARRAY_PUSH(step->arena, step->update->records);
     record->kind = (int)object->kind;
-    record->key = arena_bytes(turn->arena, (struct bytes){(uint8_t *)&serial, sizeof(serial)});
+    record->key = arena_bytes(step->arena, (struct bytes){(uint8_t *)&serial, sizeof(serial)});
     return record;
 }
 
-void records_collect(struct application *application, const struct turn *turn)
+void records_collect(struct application *application, const struct step *step)
 {
-    struct changes *changes = &application->changes;
+    struct dirty_records *dirty = &application->dirty;
     struct ask_run rows = {0};
-    struct saver saver = {application, turn->arena, &rows};
-    for (const struct stored *grave = changes->deleted; grave != NULL; grave = grave->next) {
-        add_record(turn, grave)->deleted = true;
+    struct saver saver = {application, step->arena, &rows};
+    for (const struct stored *tombstone = dirty->deleted; tombstone != NULL;
+         tombstone = tombstone->next) {
+        add_record(step, tombstone)->deleted = true;
     }
-    changes_clear_deleted(changes);
-    while (changes->changed != NULL) {
-        struct stored *object = changes->changed;
+    dirty_records_clear_deleted(dirty);
+    while (dirty->changed != NULL) {
+        struct stored *object = dirty->changed;
         struct bytes value = savers[object->kind](&saver, object);
-        add_record(turn, object)->value = value;
-        changes_settle(changes, object,
-                       footprint_of_object(&application->ledger.outlook, object, value.size));
+        add_record(step, object)->value = value;
+        dirty_records_mark_stored(
+            dirty, object, footprint_of_object(&application->ledger.targets, object, value.size));
     }
 }
 
-static void touch_list(struct changes *changes, const struct pointers *objects)
+static void touch_list(struct dirty_records *dirty, const struct pointers *objects)
 {
     for (size_t i = 0; i < objects->count; i++) {
-        changes_touch(changes, objects->items[i]);
+        dirty_records_mark(dirty, objects->items[i]);
     }
 }
 
-#define TOUCH_TABLE(changes, type, table)                                                          \
+#define TOUCH_TABLE(dirty, type, table)                                                            \
     for (struct type *item = (table); item != NULL; item = item->hh.next)                          \
-    changes_touch((changes), &item->stored)
+    dirty_records_mark((dirty), &item->stored)
 
 static void touch_demand(const struct demand *demand)
 {
     for (struct key *key = demand->keys; key != NULL; key = key->hh.next) {
         FOR_EACH_ROW (row, key) {
-            changes_touch(demand->changes, &row->stored);
+            dirty_records_mark(demand->dirty, &row->stored);
         }
     }
 }
 
 void records_touch_all(struct application *application)
 {
-    struct changes *changes = &application->changes;
-    changes_touch(changes, &application->attempt.stored);
-    changes_touch(changes, &application->reply.stored);
+    struct dirty_records *dirty = &application->dirty;
+    dirty_records_mark(dirty, &application->attempt.stored);
+    dirty_records_mark(dirty, &application->reply.stored);
     FOR_EACH_SUBCLUSTER (s, application->linked) {
-        changes_touch(changes, &application->links[s]->stored);
+        dirty_records_mark(dirty, &application->links[s]->stored);
     }
     touch_demand(&application->ledger.demand);
-    touch_demand(&application->wishes.demand);
-    TOUCH_TABLE(changes, grant, application->grants.table);
-    TOUCH_TABLE(changes, kept_nm_token, application->nm_tokens.table);
-    TOUCH_TABLE(changes, blacklist_entry, application->blacklist.entries);
-    TOUCH_TABLE(changes, errand, application->errands.table);
-    touch_list(changes, &application->granted_ids.ranges);
-    for (struct mail *mail = application->mailbox.mail; mail != NULL; mail = mail->next) {
-        changes_touch(changes, &mail->stored);
+    touch_demand(&application->placed.demand);
+    TOUCH_TABLE(dirty, grant, application->grants.table);
+    TOUCH_TABLE(dirty, kept_nm_token, application->nm_tokens.table);
+    TOUCH_TABLE(dirty, blacklist_entry, application->blacklist.entries);
+    TOUCH_TABLE(dirty, passthrough_item, application->passthrough.table);
+    touch_list(dirty, &application->granted_ids.ranges);
+    for (struct response_part *part = application->pending.part; part != NULL; part = part->next) {
+        dirty_records_mark(dirty, &part->stored);
     }
 }

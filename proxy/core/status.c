@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "common/codec/codec.h"
-#include "proxy/core/choice.h"
-#include "proxy/core/reasons.h"
-#include "proxy/core/shares.h"
+#include "proxy/core/ledger/shares.h"
+#include "proxy/core/placement/policy_selection.h"
+#include "proxy/core/wait_reasons.h"
 
 const char *status_condition_name(enum link_condition condition)
 {
@@ -36,14 +36,14 @@ static enum link_condition condition_of(const struct link *link)
 /* A new or restarted Capacity Scheduler reports 0 until it has tried to place something. */
 static int64_t headroom_of(const struct ledger *ledger, const struct link *link)
 {
-    const struct resource *headroom = ledger->outlook.prospects[link->subcluster].headroom;
+    const struct resource *headroom = ledger->targets.rms[link->subcluster].headroom;
     if (headroom == NULL || condition_of(link) != CONDITION_READY) {
         return -1;
     }
     if (headroom->memory_mb > 0) {
         return headroom->memory_mb;
     }
-    bool has_tried = link->answered && ledger->backlogs[link->subcluster].pending > 0;
+    bool has_tried = link->answered && ledger->unsent[link->subcluster].pending > 0;
     return link->tells_headroom || has_tried ? 0 : -1;
 }
 
@@ -53,7 +53,7 @@ static struct link_status status_of_link(const struct application *application,
     int s = link->subcluster;
     return (struct link_status){
         .subcluster = s,
-        .pending = application->ledger.backlogs[s].pending,
+        .pending = application->ledger.unsent[s].pending,
         .condition = condition_of(link),
         .headroom_mb = headroom_of(&application->ledger, link),
         .nodes = link->answered || link->nodes > 0 ? link->nodes : -1,
@@ -63,28 +63,28 @@ static struct link_status status_of_link(const struct application *application,
     };
 }
 
-/* The ledger's rows for a steered key are the daemon's, and not the AM's. */
+/* The ledger's rows for a placed key are the daemon's, and not the AM's. */
 static int64_t count_wanted(const struct application *application)
 {
     const struct demand *asked = &application->ledger.demand;
-    const struct demand *wished = &application->wishes.demand;
-    int64_t wanted = asked->need + wished->need;
-    for (const struct key *key = wished->keys; key != NULL; key = key->hh.next) {
+    const struct demand *stated = &application->placed.demand;
+    int64_t wanted = asked->need + stated->need;
+    for (const struct key *key = stated->keys; key != NULL; key = key->hh.next) {
         const struct key *steered = demand_find_key(asked, key->id);
         wanted -= steered ? row_need(steered->any) : 0;
     }
     return wanted;
 }
 
-/* Walks the keys as the AM stated them: the steered ones, and then the ledger's others. */
+/* Walks the keys as the AM stated them: the placed ones, and then the ledger's others. */
 static const struct key *next_key(const struct application *application, const struct key *key)
 {
-    const struct demand *wished = &application->wishes.demand;
-    const struct key *next = key ? key->hh.next : wished->keys;
-    if (next == NULL && (key == NULL || key->course != NULL)) {
+    const struct demand *stated = &application->placed.demand;
+    const struct key *next = key ? key->hh.next : stated->keys;
+    if (next == NULL && (key == NULL || key->placed != NULL)) {
         next = application->ledger.demand.keys;
     }
-    while (next != NULL && next->course == NULL && demand_find_key(wished, next->id) != NULL) {
+    while (next != NULL && next->placed == NULL && demand_find_key(stated, next->id) != NULL) {
         next = next->hh.next;
     }
     return next;
@@ -134,20 +134,20 @@ void status_of_application(const struct application *application, struct arena *
 static void status_of_key(const struct application *application, const struct key *stated,
                           int64_t now, struct arena *arena, struct key_status *out)
 {
-    const struct course *course = stated->course;
+    const struct placement_state *placed = stated->placed;
     const struct key *key = demand_find_key(&application->ledger.demand, stated->id);
     key = key ? key : stated;
     int64_t unplaced = row_need(stated->any) - shares_sum(key, application->linked);
     out->any = demand_ask_of(stated->any, row_need(stated->any));
     if (key_is_request(stated)) {
-        out->any.allocation_request_id = course->request_id;
+        out->any.allocation_request_id = placed->request_id;
     }
     out->unplaced = unplaced > 0 ? (int32_t)unplaced : 0;
-    out->steered = course != NULL && course->picking;
-    out->reach = course ? course->reach : SCOPE_HOST;
+    out->steered = placed != NULL && placed->picking;
+    out->reach = placed ? placed->reach : SCOPE_HOST;
     out->reach = stated->any->relax_locality ? SCOPE_ANYWHERE : out->reach;
-    out->waiting_for = reasons_for_key(application, stated, key, arena);
-    out->hints = reasons_hints(stated, arena);
+    out->waiting_for = wait_reasons_for_key(application, stated, key, arena);
+    out->hints = wait_reasons_hints(stated, arena);
     for (const struct row *row = stated->rows; row != NULL; row = row->hh.next) {
         *(row_is_rack(row) ? &out->rack_rows : &out->host_rows) += row_need(row) > 0;
     }
@@ -158,10 +158,10 @@ static void status_of_key(const struct application *application, const struct ke
             *ARRAY_PUSH(arena, out->shares) = (struct share_status){
                 .subcluster = s,
                 .pending = share_pending(share),
-                .for_locality = key->located > 0 ? share->tied : 0,
+                .for_locality = key->located > 0 ? share->local : 0,
                 .waiting_ms = waits ? now - share->waiting_since : -1,
                 .stalled = subcluster_in(s, key->stalled),
-                .reason = reasons_for_share(application, key, s, out->steered, arena),
+                .reason = wait_reasons_for_share(application, key, s, out->steered, arena),
             };
         }
     }
@@ -190,11 +190,11 @@ void status_of_grants(const struct application *application, size_t limit, struc
          grant = grant->hh.next) {
         if (grant_is_placed(grant) && grant->release == RELEASE_NONE) {
             *ARRAY_PUSH(arena, out->grants) =
-                (struct grant_status){grants_container_id(grant, application->id), grant->origin};
+                (struct grant_status){grants_container_id(grant, application->id), grant->source};
         }
     }
-    for (size_t i = 0; i < application->wishes.rejections.count; i++) {
-        *ARRAY_PUSH(arena, out->rejections) = application->wishes.rejections.items[i];
+    for (size_t i = 0; i < application->placed.rejections.count; i++) {
+        *ARRAY_PUSH(arena, out->rejections) = application->placed.rejections.items[i];
     }
 }
 
@@ -202,7 +202,7 @@ const char *status_level_met(const struct application *application, struct conta
 {
     const struct grant *grant =
         grants_find_delivered(&application->grants, application->linked, id);
-    return grant && grant->origin ? scope_name(grant->origin->met) : NULL;
+    return grant && grant->source ? scope_name(grant->source->met) : NULL;
 }
 
 static bool picks_alike(const struct policy *a, const struct policy *b)
@@ -222,9 +222,9 @@ bool status_preview(const struct application *application, const struct queues *
     if (application->policy == NULL || application->attempt.phase == PHASE_ENDING) {
         return true;
     }
-    const struct policy *policy = choice_policy(application, queues);
-    ledger_preview(&application->ledger, policy, application->aimed_lost, application->aimed_down,
-                   pending);
+    const struct policy *policy = policy_selection_policy(application, queues);
+    ledger_preview(&application->ledger, policy, application->followed_lost,
+                   application->followed_down, pending);
     return (policy->placement == NULL && application->policy->placement == NULL) ||
            count_wanted(application) == 0 || picks_alike(policy, application->policy);
 }

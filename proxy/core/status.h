@@ -5,7 +5,7 @@
 #define PROXY_CORE_STATUS_H
 
 #include "proxy/core/application.h"
-#include "proxy/core/origin.h"
+#include "proxy/core/state/grant_source.h"
 
 enum link_condition {
     CONDITION_IDLE,
@@ -72,7 +72,7 @@ struct keys_status {
 
 struct grant_status {
     struct container_id id;
-    const struct origin *origin;
+    const struct grant_source *source;
 };
 
 struct grants_status {
@@ -80,7 +80,7 @@ struct grants_status {
     string_array rejections; /* of SchedulingRequests, the last few */
 };
 
-/* Takes time in proportion to the application's steered keys and its containers. */
+/* Takes time in proportion to the application's placed keys and its containers. */
 void status_of_application(const struct application *application, struct arena *arena,
                            struct application_status *out);
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "policies/policy.h"
+#include "policies/split/policy.h"
 #include "proxy/config/policy_file.h"
 #include "proxy/ctl/field.h"
 #include "proxy/ctl/show.h"

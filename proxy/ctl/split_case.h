@@ -2,7 +2,7 @@
 #ifndef PROXY_CTL_SPLIT_CASE_H
 #define PROXY_CTL_SPLIT_CASE_H
 
-#include "policies/split.h"
+#include "policies/split/split.h"
 #include "proxy/config/document.h"
 
 struct split_case {

@@ -6,7 +6,7 @@
 #include "proxy/config/file_watch.h"
 #include "proxy/config/policy_file.h"
 #include "proxy/config/settings.h"
-#include "proxy/core/view.h"
+#include "proxy/core/step/view.h"
 #include "proxy/daemon/sealing.h"
 #include "proxy/rm/directory.h"
 #include "proxy/store/store.h"

@@ -78,15 +78,15 @@ static void on_timeout(uv_timer_t *timer)
 static void take_heritage(struct lookup *lookup, const struct store_result *result)
 {
     const struct subcluster_names *names = lookup->handover->options.names;
-    struct heritage *heritage = &lookup->event.heritage;
-    heritage->submission = result->submission;
+    struct stored_application *stored_application = &lookup->event.stored_application;
+    stored_application->submission = result->submission;
     for (size_t i = 0; i < result->token_count; i++) {
         struct shared_token shared = {
             .subcluster = subcluster_find(names, result->tokens[i].subcluster),
         };
         if (shared.subcluster != NO_SUBCLUSTER &&
             codec_decode_token(&lookup->arena, result->tokens[i].value, &shared.token)) {
-            *ARRAY_PUSH(&lookup->arena, heritage->tokens) = shared;
+            *ARRAY_PUSH(&lookup->arena, stored_application->tokens) = shared;
         }
     }
 }

@@ -39,7 +39,7 @@ static void on_timer(uv_timer_t *timer)
         malloc_trim(0);
         return;
     }
-    if (!application_shed(applications->items[0])) {
+    if (!application_free_some(applications->items[0])) {
         application_destroy(applications->items[0]);
         pointers_remove(applications, 0);
     }
@@ -51,7 +51,7 @@ static void on_timer(uv_timer_t *timer)
 
 void remains_add(struct remains *remains, struct application *application)
 {
-    if (application_shed(application)) {
+    if (application_free_some(application)) {
         pointers_push(&remains->applications, application);
     } else {
         application_destroy(application);

@@ -4,7 +4,7 @@
 #define PROXY_DAEMON_SEALING_H
 
 #include "proxy/config/settings.h"
-#include "proxy/core/view.h"
+#include "proxy/core/step/view.h"
 #include "proxy/store/store.h"
 
 struct sealing;

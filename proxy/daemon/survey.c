@@ -160,32 +160,34 @@ const struct settings *survey_settings(const struct survey *survey)
 }
 
 /* How old a listing may be, or 0 if none is needed. */
-static uint64_t listing_life(const struct survey *survey, const struct bearings *bearings,
-                             uint64_t now)
+static uint64_t listing_life(const struct survey *survey,
+                             const struct topology_hints *topology_hints, uint64_t now)
 {
-    uint64_t life = bearings->wants_roster ? ROSTER_LIFE_MS : LISTING_LIFE_MS;
-    if (bearings->wants_strict && now - survey->strict_since >= STRICT_WAIT_MS) {
+    uint64_t life = topology_hints->wants_node_lists ? ROSTER_LIFE_MS : LISTING_LIFE_MS;
+    if (topology_hints->wants_strict && now - survey->strict_since >= STRICT_WAIT_MS) {
         /* A wrong line of the machine list would keep these asks at the wrong RM for ever. */
         return MIN(life, now - survey->federation->machine_list_at + 1);
     }
     /* Sightings may have shown only some of a rack's owners, and listings grow old. */
-    return bearings->wants_roster || (bearings->wants_places && survey->learned) ? life : 0;
+    return topology_hints->wants_node_lists || (topology_hints->wants_locations && survey->learned)
+               ? life
+               : 0;
 }
 
 void survey_note(struct survey *survey, const struct update *update)
 {
-    const struct bearings *bearings = &update->bearings;
+    const struct topology_hints *topology_hints = &update->topology_hints;
     restock_want(survey->restock, update->inventory_wanted & survey->federation->view.members,
                  update->inventory_urgent);
-    for (size_t i = 0; i < bearings->sightings.count; i++) {
-        const struct sighting *sighting = &bearings->sightings.items[i];
-        learn(survey, sighting->host, sighting->rack, sighting->subcluster);
+    for (size_t i = 0; i < topology_hints->seen_hosts.count; i++) {
+        const struct seen_host *seen_host = &topology_hints->seen_hosts.items[i];
+        learn(survey, seen_host->host, seen_host->rack, seen_host->subcluster);
     }
-    for (size_t i = 0; i < bearings->unknown_names.count; i++) {
-        seek(survey, bearings->unknown_names.items[i]);
+    for (size_t i = 0; i < topology_hints->unknown_names.count; i++) {
+        seek(survey, topology_hints->unknown_names.items[i]);
     }
     uint64_t now = uv_now(survey->transport->loop);
-    if (bearings->wants_strict) {
+    if (topology_hints->wants_strict) {
         bool goes_on = survey->strict_at != 0 && now - survey->strict_at < STRICT_GAP_MS;
         survey->strict_since = goes_on ? survey->strict_since : now;
         survey->strict_at = now;
@@ -194,12 +196,12 @@ void survey_note(struct survey *survey, const struct update *update)
         return;
     }
     bool is_first = survey->next_round_at == 0;
-    if (is_first ? bearings->wants_unknown || bearings->wants_roster
-                 : bearings->wants_unknown && !survey->changed) {
+    if (is_first ? topology_hints->wants_unknown || topology_hints->wants_node_lists
+                 : topology_hints->wants_unknown && !survey->changed) {
         start_round(survey, survey->federation->view.members, now);
         return;
     }
-    uint64_t life = listing_life(survey, bearings, now);
+    uint64_t life = listing_life(survey, topology_hints, now);
     subcluster_set old = life > 0 ? nodes_older_than(survey->nodes, life) : 0;
     if (old != 0) {
         start_round(survey, old, now);

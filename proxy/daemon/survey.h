@@ -4,7 +4,7 @@
 #ifndef PROXY_DAEMON_SURVEY_H
 #define PROXY_DAEMON_SURVEY_H
 
-#include "proxy/core/step.h"
+#include "proxy/core/step/event.h"
 #include "proxy/daemon/federation.h"
 #include "proxy/rm/channel.h"
 

@@ -7,7 +7,7 @@
 #include <uv.h>
 
 #include "common/base/error.h"
-#include "proxy/core/step.h"
+#include "proxy/core/step/event.h"
 #include "proxy/journal/slots.h"
 
 #define JOURNAL_FILE "journal.db"

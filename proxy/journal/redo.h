@@ -4,7 +4,7 @@
 #define PROXY_JOURNAL_REDO_H
 
 #include "common/base/error.h"
-#include "proxy/core/step.h"
+#include "proxy/core/step/event.h"
 
 /* Takes a slot from one revision to another. */
 struct commit {

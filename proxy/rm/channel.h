@@ -6,8 +6,8 @@
 #include <uv.h>
 
 #include "common/net/client.h"
-#include "proxy/core/step.h"
-#include "proxy/core/view.h"
+#include "proxy/core/step/event.h"
+#include "proxy/core/step/view.h"
 #include "proxy/rm/directory.h"
 
 struct channel;

@@ -84,7 +84,7 @@ void script_play(struct stage *stage, struct bytes line)
         *ARRAY_PUSH(arena, stage->report.tags) = fuzz_text(arena, operand);
         break;
     case 'h':
-        stage->am_call.heritage.submission = wire_assemble(arena, operand);
+        stage->am_call.stored_application.submission = wire_assemble(arena, operand);
         break;
     case 'd':
         stage->view.active ^= subcluster_bit(take_rm(&operand));

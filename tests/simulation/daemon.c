@@ -1,7 +1,7 @@
 #include "tests/simulation/daemon.h"
 
 #include "common/base/alloc.h"
-#include "proxy/core/am_tokens.h"
+#include "proxy/core/state/am_tokens.h"
 #include "tests/simulation/checks.h"
 #include "tests/simulation/job.h"
 #include "tests/simulation/listings.h"

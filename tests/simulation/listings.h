@@ -3,7 +3,7 @@
 #ifndef TESTS_SIMULATION_LISTINGS_H
 #define TESTS_SIMULATION_LISTINGS_H
 
-#include "proxy/core/step.h"
+#include "proxy/core/step/event.h"
 #include "tests/simulation/world.h"
 
 /* A zeroed one holds nothing. */

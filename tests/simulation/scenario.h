@@ -2,7 +2,7 @@
 #ifndef TESTS_SIMULATION_SCENARIO_H
 #define TESTS_SIMULATION_SCENARIO_H
 
-#include "proxy/core/view.h"
+#include "proxy/core/step/view.h"
 #include "proxy/sim/model/am.h"
 #include "proxy/sim/model/dice.h"
 #include "proxy/sim/model/rm.h"

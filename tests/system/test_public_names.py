@@ -156,7 +156,7 @@ def test_the_manual_has_exactly_the_log_events():
 
 
 def test_the_manual_has_exactly_the_application_tags():
-    table = read("policies/tags.c").split("} kinds[] = {")[1].split("};")[0]
+    table = read("policies/constraints/tags.c").split("} kinds[] = {")[1].split("};")[0]
     known = set(re.findall(r'"(\w+)"', table))
     assert "spread" in known
     assert set(re.findall(r"\bamrmproxy:([a-z]+)", manual())) == known

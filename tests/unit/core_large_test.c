@@ -1,6 +1,6 @@
 /* Applications too large for one step: whatever comes between two steps, the RMs end up right. */
-#include "proxy/core/limits.h"
 #include "proxy/core/status.h"
+#include "proxy/core/step/limits.h"
 #include "tests/unit/talk.h"
 
 /* Each key has a request id from 0 up, and wants a count that the weights divide evenly. */
@@ -318,10 +318,10 @@ TEST(a_large_application_is_freed_in_stretches)
     struct talk *talk = talk_begin_with_keys(new_rms());
 
     int stretches = 1;
-    while (application_shed(talk->application)) {
+    while (application_free_some(talk->application)) {
         stretches++;
     }
 
-    CHECK_INT(stretches, KEYS * ROWS_WORTH_A_KEY / ROWS_PER_STRETCH);
+    CHECK_INT(stretches, KEYS * ROWS_WORTH_A_KEY / ROWS_PER_BATCH);
     talk_end(talk);
 }

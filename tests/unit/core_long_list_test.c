@@ -1,8 +1,8 @@
 /* Blacklists and container updates that are too long for one step, or for one call to an RM. */
 #include <stdlib.h>
 
-#include "proxy/core/changes.h"
-#include "proxy/core/limits.h"
+#include "proxy/core/step/dirty_records.h"
+#include "proxy/core/step/limits.h"
 #include "tests/unit/talk.h"
 
 enum { NAMES = 20000, UPDATES = 6000, LONG_ENOUGH_MS = 100 };

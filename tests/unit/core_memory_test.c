@@ -1,6 +1,6 @@
 /* An application's part of the memory budget, and what could make it grow past that unasked. */
-#include "proxy/core/limits.h"
 #include "proxy/core/status.h"
+#include "proxy/core/step/limits.h"
 #include "tests/unit/talk.h"
 
 enum { KEYS = 3000, MIB = 1 << 20, LONG_ENOUGH_MS = 30 };

@@ -1,7 +1,7 @@
 /* Where the core sends each field of an allocate request, and what it does with refusals. */
 #include <string.h>
 
-#include "proxy/core/limits.h"
+#include "proxy/core/step/limits.h"
 #include "tests/unit/talk.h"
 
 static void rms_refuse_every_ask(struct talk *talk)

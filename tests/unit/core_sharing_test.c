@@ -1,7 +1,7 @@
 /* What the core takes from the federation's store, and unmanaged AMs that pass between nodes. */
 #include <string.h>
 
-#include "proxy/core/uam_token.h"
+#include "proxy/core/state/uam_token.h"
 #include "tests/unit/talk.h"
 
 /* Fields of an ApplicationSubmissionContext. */
@@ -23,9 +23,9 @@ static struct report report_of(const struct talk *talk, int32_t attempt, enum ya
 /* The tracking URL that a daemon gives EAST for an unmanaged AM with this token. */
 static const char *url_with_token(const struct talk *talk, const char *name)
 {
-    struct turn turn = {&talk->view, talk->attempt.application, .arena = check_arena()};
+    struct step step = {&talk->view, talk->attempt.application, .arena = check_arena()};
     struct link link = {.subcluster = EAST, .token.token = token_named(name)};
-    return uam_token_add_to_url(&turn, &link, "ui");
+    return uam_token_add_to_url(&step, &link, "ui");
 }
 
 static struct report unmanaged_report(const struct talk *talk)
@@ -107,7 +107,8 @@ static struct register_response am_is_registered(struct talk *talk)
 TEST(an_unmanaged_am_takes_the_rest_of_the_submission_but_nothing_of_the_am)
 {
     struct talk *talk = talk_begin(talk_policy());
-    talk->heritage.submission = BYTES(LAUNCH_CONTEXT LOG_AGGREGATION RESERVATION AM_REQUEST);
+    talk->stored_application.submission =
+        BYTES(LAUNCH_CONTEXT LOG_AGGREGATION RESERVATION AM_REQUEST);
     am_registers(talk);
 
     am_allocates(talk, REQUEST(.asks = ASKS(row("*", 10))));
@@ -148,7 +149,7 @@ TEST(the_rm_of_an_unmanaged_am_gets_each_of_its_tokens_sealed_in_the_tracking_ur
 TEST(a_token_that_is_in_the_store_alone_is_used_and_then_forgotten)
 {
     struct talk *talk = begin_afresh(2);
-    talk->heritage.tokens =
+    talk->stored_application.tokens =
         (shared_token_array)LIST(struct shared_token, {EAST, token_named("shared")});
     am_calls_register(talk);
     home_accepts(talk);

@@ -1,7 +1,7 @@
+#include "policies/constraints/tags.h"
 #include "policies/inventory.h"
-#include "policies/tags.h"
-#include "proxy/core/limits.h"
 #include "proxy/core/status.h"
+#include "proxy/core/step/limits.h"
 #include "tests/unit/talk.h"
 
 static const struct placement one_a_host = {

@@ -1,5 +1,5 @@
 /* A topology that is learned, and what the core tells and does for it. */
-#include "proxy/core/bearings.h"
+#include "proxy/core/ledger/topology_hints.h"
 #include "tests/unit/talk.h"
 
 TEST(a_host_is_learned_once_and_keeps_its_rack_until_another_is_shown)
@@ -56,12 +56,13 @@ TEST(grants_and_updates_of_present_nodes_are_sightings)
                  .updated_nodes = LIST(struct node_report, joined, left));
     struct update update = {0};
 
-    bearings_note_reply(&(struct turn){.arena = check_arena(), .update = &update}, EAST, &reply);
+    topology_hints_note_reply(&(struct step){.arena = check_arena(), .update = &update}, EAST,
+                              &reply);
 
-    CHECK_INT(update.bearings.sightings.count, 2);
-    CHECK_STRING(update.bearings.sightings.items[0].host, "h1");
-    CHECK_STRING(update.bearings.sightings.items[1].rack, "/r9");
-    CHECK_INT(update.bearings.sightings.items[1].subcluster, EAST);
+    CHECK_INT(update.topology_hints.seen_hosts.count, 2);
+    CHECK_STRING(update.topology_hints.seen_hosts.items[0].host, "h1");
+    CHECK_STRING(update.topology_hints.seen_hosts.items[1].rack, "/r9");
+    CHECK_INT(update.topology_hints.seen_hosts.items[1].subcluster, EAST);
     talk_end(talk);
 }
 

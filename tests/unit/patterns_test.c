@@ -2,7 +2,7 @@
 #include <fnmatch.h>
 
 #include "common/base/alloc.h"
-#include "policies/patterns.h"
+#include "policies/constraints/patterns.h"
 #include "tests/unit/check.h"
 
 static const char *random_text(const char *const *pieces, size_t count, uint64_t *seed)

@@ -1,4 +1,4 @@
-#include "policies/picker.h"
+#include "policies/placement/picker.h"
 
 #include <string.h>
 
@@ -19,7 +19,7 @@ struct site {
     struct blend blend;
     struct picker_question question;
     struct inventory *inventory;
-    struct census *census;
+    struct container_counts *container_counts;
 };
 
 static struct site *site_create(void)
@@ -34,7 +34,7 @@ static struct site *site_create(void)
         .blend = &site->blend,
         .reach = SCOPE_ANYWHERE,
     };
-    site->census = census_create(check_arena(), &site->key);
+    site->container_counts = container_counts_create(check_arena(), &site->key);
     site->tiers = tiers_create(check_arena());
     struct error error;
     struct tier elastic = {.name = "elastic"};
@@ -67,7 +67,7 @@ static void add_rule(struct site *site, enum rule_kind kind, enum scope scope, i
 
 static void wish(struct site *site, const char *name, int32_t containers, bool relaxed)
 {
-    *ARRAY_PUSH(check_arena(), site->question.wishes) =
+    *ARRAY_PUSH(check_arena(), site->question.requests) =
         (struct ask){.resource_name = name, .containers = containers, .relax_locality = relaxed};
 }
 
@@ -96,9 +96,9 @@ static struct picker *picker_of(struct site *site)
                                             .hash_key = &site->key,
                                             .inventory = site->inventory,
                                             .tiers = site->tiers,
-                                            .census = site->census,
+                                            .container_counts = site->container_counts,
                                             .salt = site->salt,
-                                            .shuns = shuns,
+                                            .excludes = shuns,
                                             .context = site,
                                         });
 }
@@ -108,7 +108,7 @@ static const char *picks(struct site *site, int32_t containers, const char *kept
                          const char *failed)
 {
     list_hosts(site);
-    site->census = census_create(check_arena(), &site->key);
+    site->container_counts = container_counts_create(check_arena(), &site->key);
     struct picker_question question = site->question;
     question.containers = containers;
     if (kept != NULL) {
@@ -149,7 +149,7 @@ TEST(packing_fills_the_earlier_tier_and_then_the_fullest_hosts_whatever_the_salt
     }
     CHECK_STRING(picks(site, 1, NULL, "data"), "vm3=1 ");
     CHECK_STRING(picks(site, 2, "vm2", NULL), "data=1 vm2=1 ");
-    site->question.doubted = subcluster_bit(0);
+    site->question.avoided = subcluster_bit(0);
     CHECK_STRING(picks(site, 17, NULL, NULL), "data=1 vm2=8 vm1=8 ");
 }
 
@@ -195,7 +195,7 @@ TEST(a_gather_waits_for_a_full_domain_only_if_that_could_hold_all)
     CHECK_CONTAINS(picks(site, 3, NULL, NULL), "b1=1 The rule");
     site->nodes[0].items[0].used.memory_mb = 0;
     CHECK_CONTAINS(picks(site, 3, NULL, NULL), "a1=1 a2=1 The rule");
-    site->question.doubted = subcluster_bit(0);
+    site->question.avoided = subcluster_bit(0);
     CHECK_CONTAINS(picks(site, 3, NULL, NULL), "b1=1 The rule");
 }
 
@@ -253,21 +253,22 @@ TEST(the_largest_count_is_dealt_out_evenly_over_many_full_hosts)
 
 TEST(the_census_counts_a_role_by_priority_and_tag_in_any_letter_case)
 {
-    struct census *census = census_create(check_arena(), &(struct hash_key){0});
+    struct container_counts *container_counts =
+        container_counts_create(check_arena(), &(struct hash_key){0});
     const char *tags[] = {"Worker", "worker"};
-    struct occupant worker = {"H1", "/r", 0, 5, {tags, COUNT_OF(tags), 0}};
+    struct container_place worker = {"H1", "/r", 0, 5, {tags, COUNT_OF(tags), 0}};
     struct rule rule = {.scope = SCOPE_HOST, .counted.tag = "worker", .others = 2};
-    census_add(census, &worker);
-    census_add(census, &(struct occupant){"h1", "/r", 0, 5, {0}});
+    container_counts_add(container_counts, &worker);
+    container_counts_add(container_counts, &(struct container_place){"h1", "/r", 0, 5, {0}});
     worker.host = "h1";
-    CHECK_INT(census_allowance(census, &rule, &worker), 2);
+    CHECK_INT(container_counts_allowance(container_counts, &rule, &worker), 2);
     rule.counted = (struct role){.has_priority = true, .priority = 5};
-    CHECK_INT(census_allowance(census, &rule, &worker), 1);
+    CHECK_INT(container_counts_allowance(container_counts, &rule, &worker), 1);
     rule.scope = SCOPE_RACK;
     worker.rack = NULL;
-    CHECK(!census_allows(census, &rule, &worker));
+    CHECK(!container_counts_allow(container_counts, &rule, &worker));
     rule.role = (struct role){.has_priority = true, .priority = 6};
-    CHECK(census_allows(census, &rule, &worker));
+    CHECK(container_counts_allow(container_counts, &rule, &worker));
 }
 
 /* ---- Random federations, against a count by brute force ---- */
@@ -414,7 +415,7 @@ static struct picker_question random_question(uint64_t *state, const struct site
     for (size_t i = 0; i < nodes.count; i++) {
         const struct node_report *node = &nodes.items[i];
         if (roll(state, 4) == 0) {
-            *ARRAY_PUSH(check_arena(), question.wishes) = (struct ask){
+            *ARRAY_PUSH(check_arena(), question.requests) = (struct ask){
                 .resource_name = roll(state, 3) ? node->host : node->rack,
                 .containers = 1,
                 .relax_locality = true,
@@ -433,7 +434,7 @@ TEST(a_series_of_questions_gets_the_picks_that_each_would_get_from_a_fresh_surve
         struct site *site = random_site(&state);
         list_hosts(site);
         struct picker *reusing = picker_of(site);
-        site->census = census_create(check_arena(), &site->key);
+        site->container_counts = container_counts_create(check_arena(), &site->key);
         struct picker *interrupted = picker_of(site);
         struct picker_question interruption = site->question;
         interruption.containers = 1;
@@ -466,7 +467,7 @@ TEST(picks_that_are_kept_stand_under_another_salt)
         pick_array first = picker_pick(picker_of(site), &site->question).picks;
 
         site->salt++;
-        site->census = census_create(check_arena(), &site->key);
+        site->container_counts = container_counts_create(check_arena(), &site->key);
         site->question.kept = first;
         pick_array second = picker_pick(picker_of(site), &site->question).picks;
 

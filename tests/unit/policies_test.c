@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "policies/queues.h"
-#include "policies/rounding.h"
+#include "policies/split/rounding.h"
 #include "tests/unit/check.h"
 
 static double random_fraction(uint64_t *seed)

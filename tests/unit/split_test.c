@@ -1,7 +1,7 @@
 /* The rules of docs/splitting.md, over random federations and asks. */
 #include <math.h>
 
-#include "policies/split.h"
+#include "policies/split/split.h"
 #include "tests/unit/check.h"
 
 enum { WIDTH = 5, HOSTS = 8, RACKS = 4, KEYS = 3 };

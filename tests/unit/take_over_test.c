@@ -1,5 +1,5 @@
 /* Unmanaged AMs change hands while calls fail, members change and daemons restart. */
-#include "proxy/core/uam_token.h"
+#include "proxy/core/state/uam_token.h"
 #include "tests/unit/talk.h"
 
 static void am_calls_register(struct talk *talk)
@@ -33,12 +33,12 @@ static void am_registers_again(struct talk *talk)
 
 static void east_is_taken_over(struct talk *talk, container_array running)
 {
-    struct turn turn = {&talk->view, talk->attempt.application, .arena = check_arena()};
+    struct step step = {&talk->view, talk->attempt.application, .arena = check_arena()};
     struct link link = {.subcluster = EAST, .token.token = token_named("sealed")};
     struct report report = talk->report;
     report.unmanaged = true;
     report.name = "UnmanagedAM-home";
-    report.tracking_url = uam_token_add_to_url(&turn, &link, "ui");
+    report.tracking_url = uam_token_add_to_url(&step, &link, "ui");
     rm_reports(talk, EAST, report);
 
     struct register_response response = talk->registration;

@@ -272,7 +272,7 @@ void am_calls(struct talk *talk, enum method method, struct bytes argument)
                               .method = method,
                               .argument = argument,
                               .attempt = talk->attempt,
-                              .heritage = talk->heritage,
+                              .stored_application = talk->stored_application,
                               .token = token_named(subcluster_ids[HOME])});
 }
 

@@ -42,7 +42,7 @@ struct talk {
 
     struct register_response registration; /* what home says at register; a test may change them */
     struct report report;
-    struct heritage heritage; /* what comes with the AM's calls */
+    struct stored_application stored_application; /* what comes with the AM's calls */
 
     bool answers_all_calls; /* the test does, and none is answered for it as routine */
     bool home_took_allocate;

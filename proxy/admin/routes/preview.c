@@ -1,6 +1,6 @@
 /* The route that tries policies out, and changes nothing. */
-#include "policies/picker.h"
-#include "policies/split.h"
+#include "policies/placement/picker.h"
+#include "policies/split/split.h"
 #include "proxy/admin/applications.h"
 #include "proxy/admin/figures.h"
 #include "proxy/admin/proposal.h"
@@ -62,8 +62,8 @@ static json_t *picked_split(const struct view *view, const struct split_view *ho
         .inventory = view->inventory,
         .topology = view->topology,
         .tiers = queues_tiers(queues),
-        .census = census_create(&arena, &view->hash_key),
-        .shuns = is_draining,
+        .container_counts = container_counts_create(&arena, &view->hash_key),
+        .excludes = is_draining,
         .context = view,
     };
     struct picker_question question = {

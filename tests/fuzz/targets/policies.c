@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "policies/statements.h"
-#include "policies/tags.h"
+#include "policies/constraints/statements.h"
+#include "policies/constraints/tags.h"
 #include "proxy/config/policy_file.h"
 #include "proxy/config/text_file.h"
 #include "proxy/ctl/policy_input.h"

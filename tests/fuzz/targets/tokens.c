@@ -5,8 +5,8 @@
 #include "common/codec/codec.h"
 #include "common/ipc/tokens_file.h"
 #include "proxy/am/json_token.h"
-#include "proxy/core/am_tokens.h"
-#include "proxy/core/uam_token.h"
+#include "proxy/core/state/am_tokens.h"
+#include "proxy/core/state/uam_token.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/wire.h"
 
@@ -34,11 +34,11 @@ static void check_tracking_url(struct arena *arena, const char *url)
     static const struct seal_key key = {"fuzz"};
     struct subcluster_names names = {.names = {"sc0"}, .count = 1};
     struct view view = {.subclusters = &names, .seal_key = &key};
-    struct turn turn = {.view = &view, .arena = arena};
+    struct step step = {.view = &view, .arena = arena};
     struct link link = {.token.token = {bytes_of_string("id"), bytes_of_string(url)}};
     struct token token;
-    uam_token_of_url(&turn, &link, url, &token);
-    FUZZ_ASSERT(uam_token_of_url(&turn, &link, uam_token_add_to_url(&turn, &link, url), &token));
+    uam_token_of_url(&step, &link, url, &token);
+    FUZZ_ASSERT(uam_token_of_url(&step, &link, uam_token_add_to_url(&step, &link, url), &token));
     FUZZ_ASSERT(bytes_equal(token.password, link.token.token.password));
 }
 

@@ -1,0 +1,36 @@
+/* Which of one sub-cluster's hosts is the best to pick: a heap with the best on top. */
+#ifndef POLICIES_PLACEMENT_RANKING_H
+#define POLICIES_PLACEMENT_RANKING_H
+
+#include "policies/placement/candidates.h"
+
+/* From best to worst. A host whose pick has failed may have less room than its listing says. */
+enum room_class { ROOM_FREE, ROOM_UNCERTAIN, ROOM_NONE };
+
+/* A host can be in one ranking of each span at once. */
+enum ranking_span { RANKING_NEAR, RANKING_WIDE };
+
+struct ranking {
+    enum ranking_span span;
+    enum room_class room_class;
+    bool packs; /* fuller hosts come first */
+    candidate_array hosts;
+};
+
+/* Negative if `a` is better by what outweighs its sub-cluster, positive if `b` is, and else 0. */
+int ranking_compare_standing(const struct ranking *ranking, const struct candidate *a,
+                             const struct candidate *b);
+
+/* Decides between hosts of equal standing. */
+bool ranking_is_fitter(const struct ranking *ranking, const struct candidate *a,
+                       const struct candidate *b);
+
+/* Makes a heap of the hosts that have been pushed. */
+void ranking_sort(struct ranking *ranking);
+
+/* Moves a host that has just changed to its place. One that is not there is ignored. */
+void ranking_update(struct ranking *ranking, struct candidate *host);
+
+void ranking_drop_best(struct ranking *ranking);
+
+#endif

@@ -1,0 +1,22 @@
+/* Checks an allocate call before any of it is applied, as an RM would. */
+#ifndef PROXY_CORE_AM_ADMISSION_H
+#define PROXY_CORE_AM_ADMISSION_H
+
+#include "proxy/core/state/state.h"
+
+/* Returns the exception for the AM, or an outcome without one. An ask may be too large for every
+ * known maximum while some RMs' are not known yet: these are then left in `unknown`. `growth` sums
+ * up the slices of one call. */
+struct outcome admission_check(const struct application *application, const struct step *step,
+                               const struct allocate_request *request, struct growth *growth,
+                               subcluster_set *unknown);
+
+/* The exception for a size that no RM's maximum holds. */
+struct outcome admission_too_large(const struct application *application, const struct step *step,
+                                   const struct resource *size);
+
+/* The exception for a call of any method that cannot be read. */
+struct outcome admission_bad_argument(const struct step *step, enum method method,
+                                      const char *cause);
+
+#endif

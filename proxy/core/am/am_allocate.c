@@ -1,0 +1,258 @@
+#include "proxy/core/am/am_allocate.h"
+
+#include "common/codec/codec.h"
+#include "proxy/core/am/admission.h"
+#include "proxy/core/am/memory_budget.h"
+#include "proxy/core/ledger/topology_hints.h"
+#include "proxy/core/placement/grant_matching.h"
+#include "proxy/core/placement/placed_demand.h"
+#include "proxy/core/step/limits.h"
+
+/* The grants on their way to the AM are counted against its new rows, and must still fit them. */
+static void apply_asks(struct application *application, const struct step *step,
+                       const struct allocate_request *request)
+{
+    if (request->asks.count + request->scheduling_requests.count == 0) {
+        return;
+    }
+    grant_matching_unreserve_all(application);
+    for (size_t i = 0; i < request->asks.count; i++) {
+        const struct ask *ask = &request->asks.items[i];
+        demand_apply(placed_demand_for(application, ask), ask);
+    }
+    for (size_t i = 0; i < request->scheduling_requests.count; i++) {
+        placed_demand_take_request(application, step, &request->scheduling_requests.items[i]);
+    }
+    grant_matching_reserve_all(application, step);
+    topology_hints_note_asks(&application->ledger.demand, step, request);
+}
+
+/* NULL for a container that has completed, or never was the AM's. */
+static struct grant *grant_meant_by(struct application *application, struct container_id id)
+{
+    /* Grants are kept without their application, and an RM need not check an update's. */
+    if (!application_id_equal(id.attempt.application, application->id)) {
+        return NULL;
+    }
+    struct grants *grants = &application->grants;
+    int home = application->view->home;
+    struct grant *grant = grants_find_delivered(grants, application->linked, id);
+    if (grant == NULL && application->attempt.adopted && grants_find(grants, home, id) == NULL &&
+        id.attempt.number == application->attempt.number &&
+        id_ranges_add(&application->granted_ids, id.number)) {
+        grant = grants_add(grants, home, id, GRANT_DELIVERED);
+    }
+    return grant;
+}
+
+/* A resumed AM may release a container of a secondary that has yet to list it, or to be a member.
+ */
+static bool may_be_unlisted(const struct application *application, struct container_id id)
+{
+    return application->attempt.resumed &&
+           application_id_equal(id.attempt.application, application->id) &&
+           !id_ranges_have(&application->granted_ids, id.number) &&
+           grants_find(&application->grants, application->view->home, id) == NULL;
+}
+
+static void apply_releases(struct application *application, const struct allocate_request *request)
+{
+    for (size_t i = 0; i < request->releases.count; i++) {
+        struct container_id id = request->releases.items[i];
+        struct grant *grant = grant_meant_by(application, id);
+        if (grant != NULL) {
+            grants_release(&application->grants, grant);
+        } else if (may_be_unlisted(application, id)) {
+            grants_add(&application->grants, application->view->home, id, GRANT_UNLISTED);
+        }
+    }
+}
+
+static void apply_updates(struct application *application, const struct step *step,
+                          const struct allocate_request *request)
+{
+    struct allocate_response for_am = {0};
+    for (size_t i = 0; i < request->updates.count; i++) {
+        const struct container_update *update = &request->updates.items[i];
+        const struct grant *grant = grant_meant_by(application, update->id);
+        if (grant != NULL) {
+            passthrough_add_update(&application->passthrough, step->arena, grant->id.subcluster,
+                                   update);
+        } else {
+            /* The first try of this call may have queued it while the container still ran. */
+            FOR_EACH_SUBCLUSTER (s, application->linked) {
+                passthrough_drop_update(&application->passthrough, s, update->id);
+            }
+            *ARRAY_PUSH(step->arena, for_am.update_errors) = (struct update_error){
+                .reason = "INVALID_CONTAINER_ID", .update = *update, .current_version = -1};
+        }
+    }
+    pending_response_add(&application->pending, step->arena, &for_am);
+}
+
+static void apply_rows(struct application *application, const struct step *step,
+                       const struct allocate_request *request)
+{
+    apply_asks(application, step, request);
+    apply_releases(application, request);
+    apply_updates(application, step, request);
+    blacklist_apply(&application->blacklist, request);
+}
+
+static void apply(struct application *application, const struct step *step,
+                  const struct allocate_request *request)
+{
+    uint64_t marks_before = application->dirty.count;
+    application->progress = request->progress;
+    apply_rows(application, step, request);
+    passthrough_add_for_home(&application->passthrough, step->arena, step->view->home, request);
+    application->waiting.changed_state |= application->dirty.count != marks_before;
+}
+
+static void beat(struct application *application, const struct step *step)
+{
+    struct waiting_call *waiting = &application->waiting;
+    waiting->deadline = step->now + step->view->timing.allocate_budget;
+    application->placed.plan_due = true;
+    FOR_EACH_SUBCLUSTER (s, application->linked) {
+        struct link *link = application->links[s];
+        link->due = true;
+        if (link->state == LINK_READY && !link->in_flight && !link->slow && !link->down &&
+            step->now >= link->next_call_at) {
+            waiting->awaited |= subcluster_bit(s);
+        }
+    }
+}
+
+/* The call fails, but the AM lives, and its attempt must not expire. An exception delivers no
+ * completions, though, so an AM that earns nothing else is let go at last. */
+static void beat_for_failing_am(struct application *application, const struct step *step)
+{
+    if (application->pending.bytes <= MAX_PENDING_RESPONSE_BYTES) {
+        beat(application, step);
+    }
+}
+
+static void reject(struct application *application, const struct step *step, struct outcome refusal)
+{
+    step_log(step, LOG_LEVEL_INFO, "allocate_refused", "%s", step_describe(step, &refusal));
+    placed_demand_note_refusal(
+        application, step, arena_format(step->arena, "A call: %s", step_describe(step, &refusal)));
+    beat_for_failing_am(application, step);
+    state_answer(application, step, refusal);
+}
+
+/* Checks the waiting call, or a part of it. False if the call is rejected, or has to wait. */
+static bool admit(struct application *application, const struct step *step,
+                  const struct allocate_request *request)
+{
+    struct slicing *slicing = &application->waiting.slicing;
+    subcluster_set unknown;
+    struct outcome refusal =
+        admission_check(application, step, request, &slicing->growth, &unknown);
+    if (refusal.exception == NULL) {
+        refusal = memory_budget_reserve(application, step, slicing->growth.memory);
+    }
+    slicing->awaits_maxima = unknown != 0 && step->now < application->waiting.deadline;
+    if (slicing->awaits_maxima) {
+        application->needed |= unknown;
+    } else if (refusal.exception != NULL) {
+        reject(application, step, refusal);
+    }
+    return refusal.exception == NULL;
+}
+
+/* Takes the waiting call, or the last part of it. */
+static void conclude(struct application *application, const struct step *step,
+                     const struct allocate_request *request)
+{
+    apply(application, step, request);
+    (application->ledger.demand.impossible_keys > 0 ? beat_for_failing_am : beat)(application,
+                                                                                  step);
+    state_drop_deferred(application);
+}
+
+static bool is_sliced(struct bytes argument)
+{
+    return argument.size > MAX_UNSLICED_BYTES;
+}
+
+bool am_allocate_read(const struct step *step, struct bytes argument,
+                      struct allocate_request *request, struct error *error)
+{
+    struct bytes part = is_sliced(argument) ? codec_without_rows(step->arena, argument) : argument;
+    return codec_read_allocate_request(step->arena, part, request, error);
+}
+
+/* Checks the deferred call's next rows or, once all have passed, applies them. Counts are absolute
+ * and the rest may be repeated, so a call that a crash cuts short is made whole by the AM's retry.
+ */
+static void take_slice(struct application *application, const struct step *step)
+{
+    struct waiting_call *waiting = &application->waiting;
+    struct slicing *slicing = &waiting->slicing;
+    struct slice_cursor end = slicing->cursor;
+    struct bytes slice = codec_slice_rows(step->arena, waiting->deferred, &end, SLICE_BYTES);
+    struct allocate_request request;
+    struct error error;
+    if (!codec_read_allocate_request(step->arena, slice, &request, &error)) {
+        reject(application, step, admission_bad_argument(step, METHOD_ALLOCATE, error.message));
+    } else if (slicing->admitted) {
+        apply_rows(application, step, &request);
+        slicing->cursor = end;
+        waiting->changed_state = true;
+        application->must_store = true;
+    } else if (admit(application, step, &request)) {
+        slicing->admitted = end.at == waiting->deferred.size;
+        slicing->cursor = slicing->admitted ? (struct slice_cursor){0} : end;
+        if (slicing->admitted) {
+            growth_free(&slicing->growth);
+        }
+    }
+}
+
+/* Copying the largest calls would take longer than any other step. */
+static void defer(struct waiting_call *waiting, const struct event *event)
+{
+    if (event->block != NULL) {
+        waiting->deferred = event->argument;
+        waiting->deferred_block = *event->block;
+        *event->block = NULL;
+    } else {
+        waiting->deferred = bytes_clone(event->argument);
+        waiting->deferred_block = (uint8_t *)waiting->deferred.data;
+    }
+}
+
+void am_allocate_take(struct application *application, const struct step *step,
+                      const struct event *event, const struct allocate_request *request)
+{
+    if (admit(application, step, request) && !is_sliced(event->argument)) {
+        conclude(application, step, request);
+    } else if (application->waiting.active) {
+        defer(&application->waiting, event);
+    }
+}
+
+void am_allocate_resume(struct application *application, const struct step *step,
+                        const struct event *event)
+{
+    struct waiting_call *waiting = &application->waiting;
+    const struct slicing *slicing = &waiting->slicing;
+    /* Many RMs may reply in one turn of the loop, but the timer comes once. */
+    if (waiting->deferred.size == 0 || (event->kind != EVENT_TIMER && !slicing->awaits_maxima)) {
+        return;
+    }
+    struct allocate_request request;
+    struct error error;
+    if (application->attempt.phase != PHASE_RUNNING) {
+        state_drop_deferred(application);
+    } else if (is_sliced(waiting->deferred) && slicing->cursor.at < waiting->deferred.size) {
+        if (step_take_bulk(step)) {
+            take_slice(application, step);
+        }
+    } else if (am_allocate_read(step, waiting->deferred, &request, &error) &&
+               (slicing->admitted || admit(application, step, &request))) {
+        conclude(application, step, &request);
+    }
+}

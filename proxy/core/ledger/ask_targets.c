@@ -1,0 +1,129 @@
+#include "proxy/core/ledger/ask_targets.h"
+
+#include <stdlib.h>
+
+static void replace(struct resource **slot, const struct resource *value)
+{
+    if (*slot == NULL || !resource_equal(*slot, value)) {
+        free(*slot);
+        *slot = resource_clone(value);
+    }
+}
+
+void ask_targets_note_maximum(struct ask_targets *targets, int subcluster,
+                              const struct resource *maximum)
+{
+    replace(&targets->rms[subcluster].maximum, maximum);
+    targets->maximum_outdated &= ~subcluster_bit(subcluster);
+}
+
+bool ask_targets_note_node(struct ask_targets *targets, int subcluster,
+                           const struct resource *capability)
+{
+    subcluster_set bit = subcluster_bit(subcluster);
+    bool outgrows = !ask_targets_worth_asking(targets, bit, capability);
+    targets->maximum_outdated |= outgrows ? bit : 0;
+    return outgrows;
+}
+
+void ask_targets_note_headroom(struct ask_targets *targets, int subcluster,
+                               const struct resource *headroom, bool granted)
+{
+    struct target_rm *rm = &targets->rms[subcluster];
+    const struct resource *before = rm->headroom;
+    if (before != NULL &&
+        (headroom->memory_mb > before->memory_mb || headroom->vcores > before->vcores)) {
+        rm->room_signs++;
+    }
+    replace(&rm->headroom, headroom);
+    rm->assigned_mb = 0;
+    if (granted || headroom->memory_mb > 0) {
+        targets->with_headroom |= subcluster_bit(subcluster);
+    }
+    targets->blend.over = 0;
+}
+
+subcluster_set ask_targets_known(const struct ask_targets *targets, subcluster_set among)
+{
+    subcluster_set known = 0;
+    FOR_EACH_SUBCLUSTER (s, among) {
+        if (targets->rms[s].maximum != NULL) {
+            known |= subcluster_bit(s);
+        }
+    }
+    return known;
+}
+
+subcluster_set ask_targets_holding(const struct ask_targets *targets, subcluster_set among,
+                                   const struct resource *size)
+{
+    subcluster_set holding = 0;
+    FOR_EACH_SUBCLUSTER (s, among) {
+        const struct resource *maximum = targets->rms[s].maximum;
+        if (maximum == NULL || resource_count_within(size, maximum) > 0) {
+            holding |= subcluster_bit(s);
+        }
+    }
+    return holding;
+}
+
+subcluster_set ask_targets_worth_asking(const struct ask_targets *targets, subcluster_set among,
+                                        const struct resource *size)
+{
+    return ask_targets_holding(targets, among, size) ?: among & targets->maximum_outdated;
+}
+
+const char *ask_targets_label(const struct ask_targets *targets, const struct key *key)
+{
+    return key->any->spec->label ?: (targets->label ?: "");
+}
+
+subcluster_set ask_targets_with_partition(const struct ask_targets *targets, subcluster_set among,
+                                          const struct key *key)
+{
+    const char *label = ask_targets_label(targets, key);
+    subcluster_set having =
+        *label ? inventory_with_label(targets->view->inventory, label) & targets->allowed : 0;
+    return having ? among & having : among;
+}
+
+subcluster_set ask_targets_eligible(const struct ask_targets *targets, const struct key *key)
+{
+    subcluster_set willing = ask_targets_with_partition(targets, targets->up & ~key->refused, key);
+    return ask_targets_worth_asking(targets, willing, key->any->spec->size);
+}
+
+int32_t ask_targets_headroom_containers(const struct ask_targets *targets, int subcluster,
+                                        const struct key *key)
+{
+    if (!subcluster_in(subcluster, targets->with_headroom)) {
+        return 0;
+    }
+    /* Only memory counts: the default calculator reports cores that mean nothing. */
+    int64_t size = key->any->spec->size->memory_mb;
+    int64_t count = targets->rms[subcluster].headroom->memory_mb / (size > 0 ? size : 1);
+    if (count < 0) {
+        return 0;
+    }
+    return count < INT32_MAX ? (int32_t)count : INT32_MAX;
+}
+
+const struct blend *ask_targets_blend(struct ask_targets *targets, subcluster_set over)
+{
+    if (targets->blend.over != over) {
+        int64_t headroom_mb[MAX_SUBCLUSTERS];
+        FOR_EACH_SUBCLUSTER (s, over & targets->with_headroom) {
+            int64_t memory_mb = targets->rms[s].headroom->memory_mb;
+            headroom_mb[s] = memory_mb > 0 ? memory_mb : 0;
+        }
+        policy_blend(targets->policy, over, over & targets->with_headroom, headroom_mb,
+                     &targets->blend);
+    }
+    return &targets->blend;
+}
+
+double ask_targets_offset(const struct ask_targets *targets, const struct key *key)
+{
+    return policy_offset(targets->salt, key->id.priority, key->id.allocation_request_id,
+                         key->id.execution_type);
+}

@@ -1,0 +1,82 @@
+/* What one application knows of where its asks can go. */
+#ifndef PROXY_CORE_LEDGER_ASK_TARGETS_H
+#define PROXY_CORE_LEDGER_ASK_TARGETS_H
+
+#include "proxy/core/ledger/key.h"
+#include "proxy/core/step/view.h"
+
+/* What one RM has told the application about itself. */
+struct target_rm {
+    struct resource *maximum;  /* NULL until it has registered there */
+    struct resource *headroom; /* NULL until the RM has answered an allocate */
+    double assigned_mb;        /* what an ordered policy has sent there since that answer */
+    uint32_t room_signs;       /* counts the signs of room: grants, completions, more headroom */
+    int64_t polled_at;         /* when the last answered allocate was sent */
+    int64_t granted_at;        /* when its last grant came, or 0 */
+    int64_t first_miss_at;     /* of a run of picks that had room there but got no grant, or 0 */
+    int64_t last_miss_at;
+    struct key_id granted_key; /* what that grant was for */
+};
+
+struct ask_targets {
+    const struct view *view;
+    const struct policy *policy;
+    char *label;                     /* the application's, or NULL */
+    bool has_labels;                 /* some key has had one */
+    bool lacks_memory;               /* the application has used up its part of the budget */
+    uint64_t salt;                   /* of the rounding offsets */
+    subcluster_set allowed;          /* by the policy, whether or not they are active just now */
+    subcluster_set usable;           /* allowed and active */
+    subcluster_set up;               /* usable, and answering as far as we know */
+    subcluster_set down;             /* those that do not answer, usable or not */
+    subcluster_set with_headroom;    /* those whose headroom means something */
+    subcluster_set maximum_outdated; /* those that have gained a node beyond their known maximum */
+    struct target_rm *rms;           /* by sub-cluster */
+    struct blend blend; /* the last one worked out; `over` is empty if it is out of date */
+};
+
+void ask_targets_note_maximum(struct ask_targets *targets, int subcluster,
+                              const struct resource *maximum);
+
+/* An RM's maximum follows its largest node, up to a limit that no reply tells. Returns true if the
+ * sub-cluster is `maximum_outdated` from this node on. */
+bool ask_targets_note_node(struct ask_targets *targets, int subcluster,
+                           const struct resource *capability);
+
+/* The Capacity Scheduler reports no headroom until it has tried to place something, so a zero
+ * counts only from an RM that has granted or reported more. */
+void ask_targets_note_headroom(struct ask_targets *targets, int subcluster,
+                               const struct resource *headroom, bool granted);
+
+/* The members of `among` whose maximum is known. */
+subcluster_set ask_targets_known(const struct ask_targets *targets, subcluster_set among);
+
+/* The members of `among` whose maximum holds `size`, or is not known. */
+subcluster_set ask_targets_holding(const struct ask_targets *targets, subcluster_set among,
+                                   const struct resource *size);
+
+/* The same, or if there are none, the outgrown members: it is for their RMs to refuse the size. */
+subcluster_set ask_targets_worth_asking(const struct ask_targets *targets, subcluster_set among,
+                                        const struct resource *size);
+
+/* The key's node label, or else the application's; "" for the default partition. */
+const char *ask_targets_label(const struct ask_targets *targets, const struct key *key);
+
+/* The members of `among` that have the key's partition. If none that the policy allows is known to
+ * have it, that is all of them, so that the RMs themselves say what is wrong. */
+subcluster_set ask_targets_with_partition(const struct ask_targets *targets, subcluster_set among,
+                                          const struct key *key);
+
+/* Where the key's demand may wait now. */
+subcluster_set ask_targets_eligible(const struct ask_targets *targets, const struct key *key);
+
+/* How many containers of the key the sub-cluster's headroom holds; 0 if it is unheard. */
+int32_t ask_targets_headroom_containers(const struct ask_targets *targets, int subcluster,
+                                        const struct key *key);
+
+/* The blend over a set that is not empty. It holds until the next call. */
+const struct blend *ask_targets_blend(struct ask_targets *targets, subcluster_set over);
+
+double ask_targets_offset(const struct ask_targets *targets, const struct key *key);
+
+#endif

@@ -1,0 +1,21 @@
+/* Asks that no RM takes. One RM would fail every call that holds such an ask, and the AM would keep
+ * sending it. The daemon has mostly answered that call before the RMs refuse, so it keeps the ask
+ * and fails each call until the AM withdraws or changes it, or an RM takes it after all. A
+ * SchedulingRequest is sent once, and comes back as rejected instead. */
+#ifndef PROXY_CORE_PLACEMENT_REFUSALS_H
+#define PROXY_CORE_PLACEMENT_REFUSALS_H
+
+#include "proxy/core/state/state.h"
+
+/* Judges the keys for which ledger_reconcile has just found no RM. Returns true if the placed
+ * demand and the ledger have to be reconciled again. */
+bool refusals_judge(struct application *application, const struct step *step);
+
+/* Lets the RMs judge again what they have refused, if that is due. Their queues, labels and maxima
+ * change. */
+void refusals_retry(struct application *application, const struct step *step);
+
+/* The exception for the AM's allocate, or an outcome without one. */
+struct outcome refusals_for_am(const struct application *application, const struct step *step);
+
+#endif

@@ -1,0 +1,166 @@
+#include "proxy/core/rm/secondary_queue.h"
+
+#include <math.h>
+
+#include "common/base/alloc.h"
+#include "common/codec/codec.h"
+#include "common/codec/queue_tree.h"
+
+enum {
+    FRESH_MS = 2000,
+    RETRY_MS = 30 * 1000,
+    RENEW_MS = 5 * 60 * 1000,
+    /* Two rounds of node heartbeats, in which an RM looks at every application that is active. */
+    UNSERVED_MS = 2000,
+    DEFAULT_MAXIMUM_APPLICATIONS = 10000,
+    FULL_PATIENCE_MS = 15 * 60 * 1000,
+};
+
+static bool is_older_than(const struct step *step, const struct secondary_queue *queue, int64_t age)
+{
+    return queue->read_at == NEVER || step->now - queue->read_at >= age;
+}
+
+static bool is_unserved(const struct step *step, const struct secondary_queue *queue)
+{
+    return queue->unserved_since != NEVER && step->now - queue->unserved_since >= UNSERVED_MS;
+}
+
+static bool is_due(const struct application *application, const struct step *step,
+                   const struct link *link)
+{
+    const struct ask_targets *targets = &application->ledger.targets;
+    const struct secondary_queue *queue = &link->queue;
+    if (!subcluster_in(link->subcluster, targets->usable & ~targets->with_headroom)) {
+        return false;
+    }
+    if (is_unserved(step, queue) && !queue->inactive) {
+        return is_older_than(step, queue, RETRY_MS) ||
+               queue->read_at < queue->unserved_since + UNSERVED_MS;
+    }
+    return is_older_than(step, queue, queue->known ? RENEW_MS : RETRY_MS);
+}
+
+void secondary_queue_call(struct application *application, const struct step *step,
+                          struct link *link, bool before_submission)
+{
+    struct rm_call call = {.method = METHOD_CLUSTER_METRICS, .user = application->attempt.user};
+    if (link->queue.counts_nodes) {
+        link_call(link, step, call);
+    } else if (before_submission || is_due(application, step, link)) {
+        struct queue_request request = {application->attempt.queue};
+        call.method = METHOD_QUEUE_INFO;
+        call.argument = codec_encode_queue_request(step->arena, &request);
+        link_call(link, step, call);
+    }
+}
+
+bool secondary_queue_allows_submission(const struct step *step, const struct link *link)
+{
+    const struct secondary_queue *queue = &link->queue;
+    return queue->closed == NULL && !queue->counts_nodes && queue->known &&
+           !is_older_than(step, queue, FRESH_MS);
+}
+
+static void take_nodes(const struct step *step, struct link *link, const struct outcome *outcome)
+{
+    struct cluster_metrics metrics;
+    if (!outcome->exception &&
+        codec_decode_cluster_metrics(step->arena, outcome->result, &metrics)) {
+        link->nodes = metrics.active_nodes;
+    }
+    link->queue.counts_nodes = false;
+    link->queue.read_at = step->now;
+}
+
+static void wait_for_queue(struct application *application, const struct step *step,
+                           struct link *link)
+{
+    const char *text =
+        arena_format(step->arena, "queue %s %s", application->attempt.queue, link->queue.closed);
+    if (!link->down) {
+        step_log(step, LOG_LEVEL_WARNING, "subcluster_down", "%s: %s; its asks move to the others",
+                 step_subcluster_name(step, link->subcluster), text);
+    }
+    link->down = true;
+    alloc_set_string(&link->last_error, text);
+    link_back_off(link, step, state_random(application));
+}
+
+/* No RM shows maximum-applications, but its default follows from the queue's share. A queue that
+ * stays at exactly that number may have another limit, so the wait has an end. */
+static bool is_full(const struct step *step, struct secondary_queue *queue, struct bytes answer)
+{
+    struct leaf_queue leaf;
+    bool at_limit =
+        codec_decode_leaf_queue(step->arena, answer, &leaf) && leaf.applications > 0 &&
+        (float)leaf.applications == floorf(DEFAULT_MAXIMUM_APPLICATIONS * leaf.guaranteed_share);
+    queue->full_since = at_limit ? queue->full_since ?: step->now : 0;
+    return at_limit && step->now - queue->full_since < FULL_PATIENCE_MS;
+}
+
+/* No RM shows whether an unmanaged AM is active. One that is not gets no headroom. */
+static void judge_activity(const struct application *application, const struct step *step,
+                           struct link *link)
+{
+    struct secondary_queue *queue = &link->queue;
+    bool inactive = is_unserved(step, queue) && queue->available_mb > 0 &&
+                    !application->ledger.targets.has_labels;
+    if (inactive && !queue->inactive) {
+        step_log(step, LOG_LEVEL_WARNING, "uam_inactive",
+                 "%s grants nothing although queue %s has %lld MB free; the queue is probably at "
+                 "its limit for AMs or for this user",
+                 step_subcluster_name(step, link->subcluster), application->attempt.queue,
+                 (long long)queue->available_mb);
+    }
+    queue->inactive |= inactive;
+}
+
+void secondary_queue_take_reply(struct application *application, const struct step *step,
+                                struct link *link, const struct outcome *outcome,
+                                bool before_submission)
+{
+    struct secondary_queue *queue = &link->queue;
+    if (link->method == METHOD_CLUSTER_METRICS) {
+        link_end_side_call(link, step, outcome);
+        take_nodes(step, link, outcome);
+        return;
+    }
+    bool is_stale = is_older_than(step, queue, RETRY_MS) || !queue->known;
+    queue->read_at = step->now;
+    queue->known = !outcome_is_transient(outcome);
+    if (!queue->known && before_submission) {
+        link_fail(link, step, outcome, state_random(application));
+        return;
+    }
+    link_end_side_call(link, step, outcome);
+    /* An RM that will not tell, or makes the queue on demand, is left to judge the submission. */
+    struct queue_info info = {0};
+    bool told = !outcome->exception && codec_decode_queue_info(step->arena, outcome->result, &info);
+    queue->closed = told && info.stopped ? "is stopped" : NULL;
+    if (told && is_full(step, queue, outcome->result)) {
+        queue->closed = "has as many applications as it takes by default";
+    }
+    queue->available_mb = told && !info.stopped ? info.available_mb : 0;
+    queue->available_vcores = told && !info.stopped ? info.available_vcores : 0;
+    queue->counts_nodes = told && is_stale && link->state == LINK_IDLE;
+    if (queue->closed != NULL && before_submission) {
+        wait_for_queue(application, step, link);
+    }
+    judge_activity(application, step, link);
+}
+
+void secondary_queue_note_allocate(struct application *application, const struct step *step,
+                                   struct link *link)
+{
+    const struct ledger *ledger = &application->ledger;
+    struct secondary_queue *queue = &link->queue;
+    if (subcluster_in(link->subcluster, ledger->targets.with_headroom)) {
+        queue->unserved_since = NEVER;
+        queue->inactive = false;
+    } else if (ledger->unsent[link->subcluster].pending == 0) {
+        queue->unserved_since = NEVER;
+    } else if (queue->unserved_since == NEVER) {
+        queue->unserved_since = step->now;
+    }
+}

@@ -1,0 +1,116 @@
+#include "proxy/core/state/am_tokens.h"
+
+#include <sodium/crypto_generichash.h>
+#include <sodium/utils.h>
+
+#include "common/codec/codec.h"
+
+#define HOME_TOKEN "home"
+#define CLIENT_KEY "client"
+
+/* Only the AM, its RM and the NodeManager's user know this password. */
+static struct seal_key key_of(const struct token *launch)
+{
+    struct seal_key key;
+    crypto_generichash(key.bytes, sizeof(key.bytes), launch->password.data, launch->password.size,
+                       NULL, 0);
+    return key;
+}
+
+struct bytes am_tokens_launch_identifier(struct arena *arena, struct bytes identifier)
+{
+    struct amrm_identifier outer;
+    struct amrm_identifier inner;
+    bool is_ours = codec_decode_amrm_identifier(arena, identifier, &outer) &&
+                   outer.launch_identifier.size > 0 &&
+                   codec_decode_amrm_identifier(arena, outer.launch_identifier, &inner) &&
+                   attempt_id_equal(inner.attempt, outer.attempt);
+    return is_ours ? outer.launch_identifier : identifier;
+}
+
+void am_tokens_begin(struct am_tokens *tokens, struct arena *arena, const struct token *token)
+{
+    bytes_free(&tokens->client_key);
+    if (token == NULL) {
+        kept_token_set(&tokens->launch, NULL);
+        kept_token_set(&tokens->home, NULL);
+        return;
+    }
+    struct token launch = *token;
+    launch.identifier = am_tokens_launch_identifier(arena, token->identifier);
+    kept_token_set(&tokens->launch, &launch);
+    kept_token_set(&tokens->home, &launch);
+
+    struct seal_key key = key_of(&launch);
+    struct amrm_identifier identifier = {0};
+    codec_decode_amrm_identifier(arena, token->identifier, &identifier);
+    struct application_id id = identifier.attempt.application;
+    struct bytes opened;
+    struct token home;
+    if (seal_open(arena, &key, id, HOME_TOKEN, identifier.sealed_home_token, &opened) &&
+        codec_decode_token(arena, opened, &home)) {
+        kept_token_set(&tokens->home, &home);
+    }
+    if (seal_open(arena, &key, id, CLIENT_KEY, identifier.sealed_client_key, &opened)) {
+        bytes_assign(&tokens->client_key, opened);
+    }
+}
+
+const struct token *am_tokens_find(const struct am_tokens *tokens, struct bytes identifier)
+{
+    if (identifier.size == 0) {
+        return NULL;
+    }
+    if (bytes_equal(tokens->launch.token.identifier, identifier)) {
+        return &tokens->launch.token;
+    }
+    return bytes_equal(tokens->home.token.identifier, identifier) ? &tokens->home.token : NULL;
+}
+
+bool am_tokens_accept(struct am_tokens *tokens, struct arena *arena, const struct token *token,
+                      bool *changed)
+{
+    const struct token *known =
+        am_tokens_find(tokens, token->identifier)
+            ?: am_tokens_find(tokens, am_tokens_launch_identifier(arena, token->identifier));
+    bool accepted =
+        known != NULL && known->password.size == token->password.size &&
+        sodium_memcmp(known->password.data, token->password.data, known->password.size) == 0;
+    /* In journal format 1 an AM may hold home's rolled token itself. Its connection must outlast
+     * the next roll-over too. */
+    *changed = accepted && known == &tokens->home.token;
+    if (*changed) {
+        kept_token_set(&tokens->launch, known);
+    }
+    return accepted;
+}
+
+bool am_tokens_roll(struct am_tokens *tokens, const struct token *token)
+{
+    bool is_new = token->identifier.size > 0 &&
+                  !bytes_equal(tokens->home.token.identifier, token->identifier);
+    if (is_new) {
+        kept_token_set(&tokens->home, token);
+    }
+    return is_new;
+}
+
+struct token am_tokens_for_am(const struct am_tokens *tokens, struct arena *arena)
+{
+    struct token token = tokens->launch.token;
+    struct token home = {.identifier = tokens->home.token.identifier,
+                         .password = tokens->home.token.password};
+    struct seal_key key = key_of(&token);
+    struct amrm_identifier identifier = {0};
+    codec_decode_amrm_identifier(arena, home.identifier, &identifier);
+    struct application_id id = identifier.attempt.application;
+    identifier.launch_identifier = token.identifier;
+    identifier.sealed_home_token =
+        seal_close(arena, &key, id, HOME_TOKEN, codec_encode_token(arena, &home));
+    if (tokens->client_key.size > 0) {
+        identifier.sealed_client_key = seal_close(arena, &key, id, CLIENT_KEY, tokens->client_key);
+    }
+    token.identifier = codec_encode_amrm_identifier(arena, &identifier);
+    token.password = arena_bytes(arena, token.password);
+    return token;
+}

@@ -1,0 +1,19 @@
+/* The copy of an unmanaged AM's token that its own RM keeps. An RM shows the token only until the
+ * first registration. So the daemon seals it into the fragment of the unmanaged AM's tracking URL,
+ * which every report shows: a daemon on another node, or one that has lost its journal, reads it
+ * back from there. */
+#ifndef PROXY_CORE_STATE_UAM_TOKEN_H
+#define PROXY_CORE_STATE_UAM_TOKEN_H
+
+#include "proxy/core/state/link.h"
+
+/* `url` with the link's token, in the step's arena; or as it is while the view has no key. */
+const char *uam_token_add_to_url(const struct step *step, const struct link *link, const char *url);
+
+bool uam_token_is_in_url(const char *url);
+
+/* False unless the URL holds a token for this application and sub-cluster, under the view's key. */
+bool uam_token_of_url(const struct step *step, const struct link *link, const char *url,
+                      struct token *token);
+
+#endif
