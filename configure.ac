@@ -43,6 +43,10 @@ AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
+# A daemon that aborts takes every AM of its node with it, so only test builds have assertions.
+AC_ARG_ENABLE([assertions], [AS_HELP_STRING([--enable-assertions], [abort on a broken invariant])])
+AS_IF([test "$enable_assertions" != yes], [AC_DEFINE([NDEBUG])])
+
 AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
 AS_IF([test "$enable_sanitizers" = yes], [AC_SUBST([SANITIZERS],
     ["-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -fno-omit-frame-pointer"])])

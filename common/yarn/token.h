@@ -15,6 +15,16 @@ struct token {
     const char *service;
 };
 
+/* For an AMRM token that owns its bytes: replaces it with a copy of `token`, or frees it if that is
+ * NULL. */
+static inline void token_assign(struct token *owned, const struct token *token)
+{
+    bytes_assign(&owned->identifier, token ? token->identifier : (struct bytes){0});
+    bytes_assign(&owned->password, token ? token->password : (struct bytes){0});
+    owned->kind = AMRM_TOKEN_KIND;
+    owned->service = "";
+}
+
 /* What the identifier of an AMRM token holds. */
 struct amrm_identifier {
     struct attempt_id attempt;

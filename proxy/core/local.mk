@@ -1,6 +1,8 @@
 libproxy_a_SOURCES += \
 	proxy/core/application.c \
 	proxy/core/application.h \
+	proxy/core/invariants.c \
+	proxy/core/invariants.h \
 	proxy/core/records.h \
 	proxy/core/records_load.c \
 	proxy/core/records_save.c \
@@ -16,8 +18,6 @@ libproxy_a_SOURCES += \
 	proxy/core/am/am_calls.h \
 	proxy/core/am/am_response.c \
 	proxy/core/am/am_response.h \
-	proxy/core/am/cluster_figures.c \
-	proxy/core/am/cluster_figures.h \
 	proxy/core/am/memory_budget.c \
 	proxy/core/am/memory_budget.h \
 	proxy/core/am/retried_calls.c \
@@ -28,12 +28,8 @@ libproxy_a_SOURCES += \
 	proxy/core/ledger/ask_targets.h \
 	proxy/core/ledger/demand.c \
 	proxy/core/ledger/demand.h \
-	proxy/core/ledger/footprint.c \
-	proxy/core/ledger/footprint.h \
 	proxy/core/ledger/grant_reservation.c \
 	proxy/core/ledger/grant_reservation.h \
-	proxy/core/ledger/growth.c \
-	proxy/core/ledger/growth.h \
 	proxy/core/ledger/key.c \
 	proxy/core/ledger/key.h \
 	proxy/core/ledger/ledger.c \
@@ -52,6 +48,8 @@ libproxy_a_SOURCES += \
 	proxy/core/ledger/topology_hints.h \
 	proxy/core/ledger/unsent_rows.c \
 	proxy/core/ledger/unsent_rows.h \
+	proxy/core/placement/ask_split.c \
+	proxy/core/placement/ask_split.h \
 	proxy/core/placement/grant_matching.c \
 	proxy/core/placement/grant_matching.h \
 	proxy/core/placement/placed_demand.c \
@@ -64,30 +62,46 @@ libproxy_a_SOURCES += \
 	proxy/core/placement/policy_selection.h \
 	proxy/core/placement/refusals.c \
 	proxy/core/placement/refusals.h \
-	proxy/core/rm/attempt.c \
-	proxy/core/rm/attempt.h \
+	proxy/core/rm/attempt_retry.c \
+	proxy/core/rm/attempt_retry.h \
+	proxy/core/rm/attempt_watch.c \
+	proxy/core/rm/attempt_watch.h \
+	proxy/core/rm/cluster_figures.c \
+	proxy/core/rm/cluster_figures.h \
 	proxy/core/rm/home.c \
 	proxy/core/rm/home.h \
+	proxy/core/rm/listed_containers.c \
+	proxy/core/rm/listed_containers.h \
 	proxy/core/rm/rm_allocate.c \
 	proxy/core/rm/rm_allocate.h \
+	proxy/core/rm/rm_calls.c \
+	proxy/core/rm/rm_calls.h \
 	proxy/core/rm/rm_response.c \
 	proxy/core/rm/rm_response.h \
 	proxy/core/rm/secondary_queue.c \
 	proxy/core/rm/secondary_queue.h \
 	proxy/core/rm/uam.c \
 	proxy/core/rm/uam.h \
+	proxy/core/rm/uam_submission.c \
+	proxy/core/rm/uam_submission.h \
 	proxy/core/rm/uam_takeover.c \
 	proxy/core/rm/uam_takeover.h \
 	proxy/core/rm/uam_updates.c \
 	proxy/core/rm/uam_updates.h \
 	proxy/core/state/am_tokens.c \
 	proxy/core/state/am_tokens.h \
+	proxy/core/state/attempt.c \
+	proxy/core/state/attempt.h \
 	proxy/core/state/blacklist.c \
 	proxy/core/state/blacklist.h \
+	proxy/core/state/footprint.c \
+	proxy/core/state/footprint.h \
 	proxy/core/state/grant_source.c \
 	proxy/core/state/grant_source.h \
 	proxy/core/state/grants.c \
 	proxy/core/state/grants.h \
+	proxy/core/state/growth.c \
+	proxy/core/state/growth.h \
 	proxy/core/state/id_ranges.c \
 	proxy/core/state/id_ranges.h \
 	proxy/core/state/link.c \
@@ -98,10 +112,14 @@ libproxy_a_SOURCES += \
 	proxy/core/state/passthrough.h \
 	proxy/core/state/pending_response.c \
 	proxy/core/state/pending_response.h \
+	proxy/core/state/rm_schedule.c \
+	proxy/core/state/rm_schedule.h \
 	proxy/core/state/state.c \
 	proxy/core/state/state.h \
 	proxy/core/state/uam_token.c \
 	proxy/core/state/uam_token.h \
+	proxy/core/state/waiting_call.c \
+	proxy/core/state/waiting_call.h \
 	proxy/core/step/dirty_records.c \
 	proxy/core/step/dirty_records.h \
 	proxy/core/step/event.h \

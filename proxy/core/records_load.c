@@ -6,9 +6,9 @@
 
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
-#include "proxy/core/ledger/footprint.h"
 #include "proxy/core/placement/grant_matching.h"
 #include "proxy/core/records.pb-c.h"
+#include "proxy/core/state/footprint.h"
 #include "proxy/core/step/limits.h"
 
 struct loader {
@@ -29,11 +29,11 @@ static int linked_subcluster(const struct loader *loader, const char *name)
     return s != NO_SUBCLUSTER && loader->application->links[s] ? s : NO_SUBCLUSTER;
 }
 
-static void load_token(struct kept_token *token, const Kept__Token *in)
+static void load_token(struct token *token, const Kept__Token *in)
 {
     if (in != NULL) {
-        kept_token_set(token, &(struct token){.identifier = bytes_of(in->identifier),
-                                              .password = bytes_of(in->password)});
+        token_assign(token, &(struct token){.identifier = bytes_of(in->identifier),
+                                            .password = bytes_of(in->password)});
     }
 }
 
@@ -67,22 +67,23 @@ static struct stored *load_attempt(struct loader *loader, const void *value)
     alloc_set_string(&attempt->raised.message, in->exception_message);
     attempt->priority = in->priority;
     attempt->adopted = in->adopted;
-    attempt->undecided = in->undecided;
+    attempt->keeping_unknown = in->keeping_unknown;
     bytes_assign(&attempt->submission_rest, bytes_of(in->submission_rest));
     attempt->tokens_in_store = in->tokens_in_store;
     attempt->resumed = in->has_resumed ? in->resumed : in->adopted;
     bytes_assign(&attempt->tokens.client_key, bytes_of(in->client_key));
     alloc_set_string(&attempt->tracking_url, in->tracking_url);
     attempt->handed_over = in->handed_over;
+    attempt->containers_listed = in->containers_listed;
     application->ledger.policy_hash = in->policy_hash;
-    application->am_finished = in->am_finished;
+    application->attempt.am_finished = in->am_finished;
     return &attempt->stored;
 }
 
 static struct stored *load_reply(struct loader *loader, const void *value)
 {
     const Kept__Reply *in = value;
-    struct reply *reply = &loader->application->reply;
+    struct am_response *reply = &loader->application->response;
     reply->response_id = in->response_id;
     bytes_assign(&reply->encoded, bytes_of(in->encoded));
     reply->outdated = true;
@@ -106,19 +107,20 @@ static struct stored *load_link(struct loader *loader, const void *value)
     ledger_follow_view(&application->ledger);
     struct link *link = state_link(application, s);
     link->state = (enum link_state)in->state;
-    load_token(&link->token, in->token);
+    load_token(&link->token.current, in->token);
     link->submitted = in->submitted;
-    link->rejoin = in->rejoin;
-    load_token(&link->offered, in->offered);
-    link->taking_over = in->taking_over;
-    link->booked_hash = in->booked_hash;
-    link->outdated = in->outdated & (OUTDATED_QUEUE | OUTDATED_PRIORITY);
-    link->blacklist_unknown = in->blacklist_unknown;
-    link->replay_taken = in->replay_taken;
-    link->containers_listed = in->containers_listed;
-    link->ignores_cores = in->ignores_cores;
-    link->response_id = in->response_id;
-    link->nodes = in->nodes;
+    link->takeover.must_rejoin = in->rejoin;
+    load_token(&link->token.offered, in->offered);
+    if (in->taking_over) {
+        link->takeover.state = in->replay_taken ? TAKEOVER_REPLAYED : TAKEOVER_BEGUN;
+    }
+    link->allocate.booked_hash = in->booked_hash;
+    link->updates.outdated = in->outdated & (OUTDATED_QUEUE | OUTDATED_PRIORITY);
+    link->takeover.blacklist_unknown = in->blacklist_unknown;
+
+    link->figures.ignores_cores = in->ignores_cores;
+    link->allocate.response_id = in->response_id;
+    link->figures.nodes = in->nodes;
     if (in->maximum.len > 0) {
         ask_targets_note_maximum(targets, s, &maximum);
     }
@@ -327,10 +329,10 @@ static const struct {
     [RECORD_ID_RANGE] = {"id range", &kept__id_range__descriptor, load_id_range},
     [RECORD_NM_TOKEN] = {"NM token", &kept__nm_token__descriptor, load_nm_token},
     [RECORD_BLACKLIST] = {"blacklist", &kept__blacklist_entry__descriptor, load_blacklist_entry},
-    [RECORD_PASSTHROUGH] = {"errand", &kept__passthrough__descriptor, load_passthrough},
-    [RECORD_RESPONSE_PART] = {"mail", NULL, load_response_part},
-    [RECORD_PLACED_KEY] = {"steered key", &kept__placed_key__descriptor, load_placed_key},
-    [RECORD_PLACED_ROW] = {"steered row", NULL, load_placed_row},
+    [RECORD_PASSTHROUGH] = {"container update", &kept__passthrough__descriptor, load_passthrough},
+    [RECORD_RESPONSE_PART] = {"pending response", NULL, load_response_part},
+    [RECORD_PLACED_KEY] = {"placed key", &kept__placed_key__descriptor, load_placed_key},
+    [RECORD_PLACED_ROW] = {"placed row", NULL, load_placed_row},
 };
 
 static bool load(struct loader *loader, const struct record *record)
@@ -392,7 +394,7 @@ static bool load_all(struct loader *loader, struct record *sorted, size_t count)
         }
     }
     const struct application *application = loader->application;
-    if (!application->attempt.stored.written || !application->reply.stored.written ||
+    if (!application->attempt.stored.written || !application->response.stored.written ||
         application->links[application->view->home] == NULL) {
         return error_set(loader->error, "some of its records are missing");
     }

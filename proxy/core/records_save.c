@@ -4,8 +4,8 @@
 
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
-#include "proxy/core/ledger/footprint.h"
 #include "proxy/core/records.pb-c.h"
+#include "proxy/core/state/footprint.h"
 
 struct saver {
     const struct application *application;
@@ -29,12 +29,12 @@ static char *name_of(const struct saver *saver, int subcluster)
     return saver->application->view->subclusters->names[subcluster];
 }
 
-static Kept__Token *save_token(const struct saver *saver, const struct kept_token *token)
+static Kept__Token *save_token(const struct saver *saver, const struct token *token)
 {
     Kept__Token *out = arena_alloc(saver->arena, 1, sizeof(*out));
     kept__token__init(out);
-    out->identifier = binary(token->token.identifier);
-    out->password = binary(token->token.password);
+    out->identifier = binary(token->identifier);
+    out->password = binary(token->password);
     return out;
 }
 
@@ -57,7 +57,7 @@ static struct bytes save_attempt(const struct saver *saver, const void *object)
     out.queue = attempt->queue;
     out.priority = attempt->priority;
     out.adopted = attempt->adopted;
-    out.has_undecided = out.undecided = attempt->undecided;
+    out.has_keeping_unknown = out.keeping_unknown = attempt->keeping_unknown;
     out.has_submission_rest = attempt->submission_rest.size > 0;
     out.submission_rest = binary(attempt->submission_rest);
     out.has_tokens_in_store = out.tokens_in_store = attempt->tokens_in_store;
@@ -66,17 +66,18 @@ static struct bytes save_attempt(const struct saver *saver, const void *object)
     out.has_client_key = attempt->tokens.client_key.size > 0;
     out.client_key = binary(attempt->tokens.client_key);
     out.tracking_url = attempt->tracking_url;
+    out.has_containers_listed = out.containers_listed = attempt->containers_listed;
     out.has_handed_over = out.handed_over = attempt->handed_over;
     out.exception = attempt->raised.exception;
     out.exception_message = attempt->raised.message;
     out.policy_hash = ledger_followed_hash(&saver->application->ledger);
-    out.am_finished = saver->application->am_finished;
+    out.am_finished = saver->application->attempt.am_finished;
     return pack(saver, &out.base);
 }
 
 static struct bytes save_reply(const struct saver *saver, const void *object)
 {
-    const struct reply *reply = object;
+    const struct am_response *reply = object;
     Kept__Reply out = KEPT__REPLY__INIT;
     out.response_id = reply->response_id;
     out.encoded = binary(reply->encoded);
@@ -95,23 +96,23 @@ static struct bytes save_link(const struct saver *saver, const void *object)
     Kept__Link out = KEPT__LINK__INIT;
     out.subcluster = name_of(saver, link->subcluster);
     out.state = (int32_t)link->state;
-    out.token = save_token(saver, &link->token);
+    out.token = save_token(saver, &link->token.current);
     out.submitted = link->submitted;
-    out.rejoin = link->rejoin;
-    if (link->offered.token.identifier.size > 0) {
-        out.offered = save_token(saver, &link->offered);
+    out.rejoin = link->takeover.must_rejoin;
+    if (link->token.offered.identifier.size > 0) {
+        out.offered = save_token(saver, &link->token.offered);
     }
-    out.has_booked_hash = link->booked_hash != 0;
-    out.booked_hash = link->booked_hash;
-    out.has_taking_over = out.taking_over = link->taking_over;
-    out.has_outdated = link->outdated != 0;
-    out.outdated = link->outdated;
-    out.has_blacklist_unknown = out.blacklist_unknown = link->blacklist_unknown;
-    out.has_replay_taken = out.replay_taken = link->replay_taken;
-    out.has_containers_listed = out.containers_listed = link->containers_listed;
-    out.has_ignores_cores = out.ignores_cores = link->ignores_cores;
-    out.response_id = link->response_id;
-    out.nodes = link->nodes;
+    out.has_booked_hash = link->allocate.booked_hash != 0;
+    out.booked_hash = link->allocate.booked_hash;
+    out.has_taking_over = out.taking_over = link_is_taking_over(link);
+    out.has_outdated = link->updates.outdated != 0;
+    out.outdated = link->updates.outdated;
+    out.has_blacklist_unknown = out.blacklist_unknown = link->takeover.blacklist_unknown;
+    out.has_replay_taken = out.replay_taken = link->takeover.state == TAKEOVER_REPLAYED;
+
+    out.has_ignores_cores = out.ignores_cores = link->figures.ignores_cores;
+    out.response_id = link->allocate.response_id;
+    out.nodes = link->figures.nodes;
     out.maximum = save_resource(saver, targets->rms[link->subcluster].maximum);
     out.headroom = save_resource(saver, targets->rms[link->subcluster].headroom);
     out.with_headroom = subcluster_in(link->subcluster, targets->with_headroom);
@@ -261,6 +262,7 @@ static struct record *add_record(const struct step *step, const struct stored *o
 
 void records_collect(struct application *application, const struct step *step)
 {
+    application->dirty.must_commit = false;
     struct dirty_records *dirty = &application->dirty;
     struct ask_run rows = {0};
     struct saver saver = {application, step->arena, &rows};
@@ -302,7 +304,7 @@ void records_touch_all(struct application *application)
 {
     struct dirty_records *dirty = &application->dirty;
     dirty_records_mark(dirty, &application->attempt.stored);
-    dirty_records_mark(dirty, &application->reply.stored);
+    dirty_records_mark(dirty, &application->response.stored);
     FOR_EACH_SUBCLUSTER (s, application->linked) {
         dirty_records_mark(dirty, &application->links[s]->stored);
     }

@@ -21,7 +21,7 @@ static enum link_condition condition_of(const struct link *link)
     if (link->state == LINK_CLOSED) {
         return CONDITION_CLOSED;
     }
-    if (link->down) {
+    if (link_is_down(link)) {
         return CONDITION_DOWN;
     }
     if (link->state >= LINK_FINISHING) {
@@ -43,8 +43,8 @@ static int64_t headroom_of(const struct ledger *ledger, const struct link *link)
     if (headroom->memory_mb > 0) {
         return headroom->memory_mb;
     }
-    bool has_tried = link->answered && ledger->unsent[link->subcluster].pending > 0;
-    return link->tells_headroom || has_tried ? 0 : -1;
+    bool has_tried = link->allocate.answered && ledger->unsent[link->subcluster].pending > 0;
+    return link->figures.tells_headroom || has_tried ? 0 : -1;
 }
 
 static struct link_status status_of_link(const struct application *application,
@@ -56,10 +56,12 @@ static struct link_status status_of_link(const struct application *application,
         .pending = application->ledger.unsent[s].pending,
         .condition = condition_of(link),
         .headroom_mb = headroom_of(&application->ledger, link),
-        .nodes = link->answered || link->nodes > 0 ? link->nodes : -1,
-        .epoch = link->epoch,
-        .silent_since = link->down && link->silent_since != NEVER ? link->silent_since : -1,
-        .last_error = link->last_error,
+        .nodes = link->allocate.answered || link->figures.nodes > 0 ? link->figures.nodes : -1,
+        .epoch = link->figures.epoch,
+        .silent_since = link_is_down(link) && link->health.silent_since != NEVER
+                            ? link->health.silent_since
+                            : -1,
+        .last_error = link->health.last_error,
     };
 }
 
@@ -111,8 +113,9 @@ void status_of_application(const struct application *application, struct arena *
         .name = described ? report.name : "",
         .user = described ? attempt->user : "",
         .queue = described ? attempt->queue : "",
-        .policy = application->policy ? policy_name(application->policy->kind) : "",
-        .policy_choice = application->policy_choice,
+        .policy =
+            application->selection.policy ? policy_name(application->selection.policy->kind) : "",
+        .policy_choice = application->selection.choice,
     };
     bool live = attempt->phase != PHASE_ENDING;
     int64_t containers[MAX_SUBCLUSTERS] = {0};
@@ -171,7 +174,7 @@ void status_of_keys(const struct application *application, int64_t now, size_t l
                     struct arena *arena, struct keys_status *out)
 {
     *out = (struct keys_status){0};
-    if (application->policy == NULL || application->attempt.phase == PHASE_ENDING) {
+    if (application->selection.policy == NULL || application->attempt.phase == PHASE_ENDING) {
         return;
     }
     for (const struct key *key = next_key(application, NULL); key;
@@ -219,12 +222,12 @@ bool status_preview(const struct application *application, const struct queues *
                     int64_t pending[MAX_SUBCLUSTERS])
 {
     memset(pending, 0, MAX_SUBCLUSTERS * sizeof(*pending));
-    if (application->policy == NULL || application->attempt.phase == PHASE_ENDING) {
+    if (application->selection.policy == NULL || application->attempt.phase == PHASE_ENDING) {
         return true;
     }
-    const struct policy *policy = policy_selection_policy(application, queues);
-    ledger_preview(&application->ledger, policy, application->followed_lost,
-                   application->followed_down, pending);
-    return (policy->placement == NULL && application->policy->placement == NULL) ||
-           count_wanted(application) == 0 || picks_alike(policy, application->policy);
+    const struct policy *policy = policy_selection_find(application, queues);
+    ledger_preview(&application->ledger, policy, application->selection.lost,
+                   application->selection.down, pending);
+    return (policy->placement == NULL && application->selection.policy->placement == NULL) ||
+           count_wanted(application) == 0 || picks_alike(policy, application->selection.policy);
 }

@@ -15,9 +15,9 @@ static const char *obstacle(const struct application *application, const struct 
     const struct ask_targets *targets = &application->ledger.targets;
     const struct link *link = application->links[subcluster];
     if (link != NULL && link_is_lost(link)) {
-        return link->last_error
-                   ? arena_format(arena, "It is closed to the application: %s", link->last_error)
-                   : "The application's unmanaged AM there has ended.";
+        return link->health.last_error ? arena_format(arena, "It is closed to the application: %s",
+                                                      link->health.last_error)
+                                       : "The application's unmanaged AM there has ended.";
     }
     if (!subcluster_in(subcluster, targets->allowed)) {
         return "The queue's policy gives it no share.";
@@ -25,12 +25,13 @@ static const char *obstacle(const struct application *application, const struct 
     if (!subcluster_in(subcluster, targets->usable)) {
         return "It is drained or not running.";
     }
-    if (link != NULL && link->down && link->state == LINK_IDLE && link->queue.closed != NULL) {
+    if (link != NULL && link_is_down(link) && link->state == LINK_IDLE &&
+        link->queue.closed != NULL) {
         return arena_format(arena, "The queue there %s.", link->queue.closed);
     }
     if (!subcluster_in(subcluster, targets->up)) {
-        return link != NULL && link->last_error != NULL
-                   ? arena_format(arena, "Calls to its RM fail: %s", link->last_error)
+        return link != NULL && link->health.last_error != NULL
+                   ? arena_format(arena, "Calls to its RM fail: %s", link->health.last_error)
                    : "Its RM does not answer.";
     }
     if (subcluster_in(subcluster, key->refused)) {
@@ -178,7 +179,8 @@ static const char *with_obstacles(const char *text, const struct application *ap
         const struct link *link = application->links[s];
         const char *why = obstacle(application, key, s, arena);
         if (why == NULL && application->view->host_drains.count > 0 && link != NULL &&
-            link->room.drained_mb > 0 && link->room.other_mb < key->any->spec->size->memory_mb) {
+            link->figures.room.drained_mb > 0 &&
+            link->figures.room.other_mb < key->any->spec->size->memory_mb) {
             why = "Only its drained hosts have room.";
         }
         if (why != NULL && count++ < MOST_NAMED) {

@@ -1,6 +1,7 @@
 #include "tests/simulation/daemon.h"
 
 #include "common/base/alloc.h"
+#include "proxy/core/invariants.h"
 #include "proxy/core/state/am_tokens.h"
 #include "tests/simulation/checks.h"
 #include "tests/simulation/job.h"
@@ -265,6 +266,7 @@ static void step(struct entry *entry, const struct event *event)
     struct world *world = daemon->world;
     struct update update;
     application_step(entry->application, event, world->now, &world->scratch, &update);
+    invariants_assert(entry->application);
     trace_update(entry->job, daemon->number, entry->am_call.method, &update);
     checks_step(entry->job, daemon->number, event, &update);
     want_listings(daemon, &update);

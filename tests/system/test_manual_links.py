@@ -9,7 +9,7 @@ from rig.paths import ROOT
 
 FOLDERS = ("common", "etc", "examples", "policies", "proxy", "scripts", "tests")
 # The file that a recipe has its reader write.
-IMAGINED = {"policies/away.c"}
+IMAGINED = {"policies/split/away.c"}
 
 each_page = pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)
 

@@ -148,7 +148,7 @@ def test_the_manual_has_exactly_the_metrics_and_their_labels(scene):
 def test_the_manual_has_exactly_the_log_events():
     sources = read("proxy/**/*.c")
     # A call's event, or its two events, stand before its format.
-    calls = re.findall(r'\b(?:log_event|turn_notice)\([^";]*((?:"\w+"[\s:,]+)+)', sources)
+    calls = re.findall(r'\b(?:log_event|step_log)\([^";]*((?:"\w+"[\s:,]+)+)', sources)
     known = set(re.findall(r"\w+", " ".join(calls)))
     known |= set(re.findall(r'\.event = "(\w+)"', sources))
     assert {"asks_moved", "store_unhealthy", "token_unknown"} <= known

@@ -24,7 +24,7 @@ static struct report report_of(const struct talk *talk, int32_t attempt, enum ya
 static const char *url_with_token(const struct talk *talk, const char *name)
 {
     struct step step = {&talk->view, talk->attempt.application, .arena = check_arena()};
-    struct link link = {.subcluster = EAST, .token.token = token_named(name)};
+    struct link link = {.subcluster = EAST, .token.current = token_named(name)};
     return uam_token_add_to_url(&step, &link, "ui");
 }
 

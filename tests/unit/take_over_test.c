@@ -34,7 +34,7 @@ static void am_registers_again(struct talk *talk)
 static void east_is_taken_over(struct talk *talk, container_array running)
 {
     struct step step = {&talk->view, talk->attempt.application, .arena = check_arena()};
-    struct link link = {.subcluster = EAST, .token.token = token_named("sealed")};
+    struct link link = {.subcluster = EAST, .token.current = token_named("sealed")};
     struct report report = talk->report;
     report.unmanaged = true;
     report.name = "UnmanagedAM-home";

@@ -1,8 +1,13 @@
 #include "tests/unit/talk.h"
 
+#include "proxy/core/invariants.h"
+
 #include <endian.h>
 
 enum { EPOCH_SPACING = 1000, LONGEST_BACK_OFF = 8000 };
+
+/* A larger one would take too long to check at every step. */
+enum { SMALL_APPLICATION_BYTES = 1024 * 1024 };
 
 static const char *const subcluster_ids[TALK_RMS] = {"home", "east", "west"};
 static const char *const hosts[TALK_RMS] = {"h0", "h1", "h2"};
@@ -113,6 +118,9 @@ static void step(struct talk *talk, struct event event)
     event.no_bulk_before = talk->no_bulk_before;
     struct update update;
     application_step(talk->application, &event, talk->now, check_arena(), &update);
+    if (application_memory(talk->application) < SMALL_APPLICATION_BYTES) {
+        invariants_assert(talk->application);
+    }
     for (size_t i = 0; i < update.records.count; i++) {
         struct record record = update.records.items[i];
         record.value = arena_bytes(check_arena(), record.value);

@@ -2,27 +2,12 @@
 
 #include <string.h>
 
-#include "proxy/core/ledger/footprint.h"
 #include "proxy/core/placement/placed_demand.h"
+#include "proxy/core/placement/refusals.h"
+#include "proxy/core/state/footprint.h"
 #include "proxy/core/step/limits.h"
 
 static const struct outcome admitted;
-
-struct outcome admission_too_large(const struct application *application, const struct step *step,
-                                   const struct resource *size)
-{
-    const struct ask_targets *targets = &application->ledger.targets;
-    const char *maxima = "";
-    FOR_EACH_SUBCLUSTER (s, ask_targets_known(targets, targets->allowed)) {
-        maxima = arena_format(step->arena, "%s%s %s at %s", maxima, maxima[0] ? "," : "",
-                              resource_text(step->arena, targets->rms[s].maximum),
-                              step_subcluster_name(step, s));
-    }
-    return step_exception(step, EXCEPTION_INVALID_RESOURCE,
-                          "Invalid resource request: %s is greater than maximum allowed "
-                          "allocation, which is%s",
-                          resource_text(step->arena, size), maxima);
-}
 
 struct outcome admission_bad_argument(const struct step *step, enum method method,
                                       const char *cause)
@@ -63,7 +48,7 @@ static struct outcome check_size(const struct application *application, const st
         return admitted;
     }
     *unknown = targets->up & ~known;
-    return admission_too_large(application, step, size);
+    return refusals_too_large(application, step, size);
 }
 
 static struct outcome check_request(const struct application *application, const struct step *step,
@@ -154,7 +139,7 @@ static struct outcome check_asks(const struct application *application, const st
             return outcome;
         }
     }
-    if (asks && application->policy->kind == POLICY_REJECT) {
+    if (asks && application->selection.policy->kind == POLICY_REJECT) {
         return step_exception(step, EXCEPTION_YARN, "The policy of queue %s rejects every ask",
                               application->attempt.queue);
     }

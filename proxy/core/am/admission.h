@@ -11,10 +11,6 @@ struct outcome admission_check(const struct application *application, const stru
                                const struct allocate_request *request, struct growth *growth,
                                subcluster_set *unknown);
 
-/* The exception for a size that no RM's maximum holds. */
-struct outcome admission_too_large(const struct application *application, const struct step *step,
-                                   const struct resource *size);
-
 /* The exception for a call of any method that cannot be read. */
 struct outcome admission_bad_argument(const struct step *step, enum method method,
                                       const char *cause);

@@ -2,10 +2,14 @@
 
 #include "common/codec/codec.h"
 #include "proxy/core/am/admission.h"
+#include "proxy/core/am/am_response.h"
 #include "proxy/core/am/memory_budget.h"
+#include "proxy/core/am/retried_calls.h"
 #include "proxy/core/ledger/topology_hints.h"
 #include "proxy/core/placement/grant_matching.h"
 #include "proxy/core/placement/placed_demand.h"
+#include "proxy/core/placement/placement_planner.h"
+#include "proxy/core/state/rm_schedule.h"
 #include "proxy/core/step/limits.h"
 
 /* The grants on their way to the AM are counted against its new rows, and must still fit them. */
@@ -99,38 +103,30 @@ static void apply_rows(struct application *application, const struct step *step,
     blacklist_apply(&application->blacklist, request);
 }
 
+/* The AM lives, and its attempt must not expire, even if its call fails. An exception delivers no
+ * completions, though, so an AM that earns nothing else is let go at last. */
+static void pass_heartbeat_on(struct application *application, const struct step *step,
+                              bool call_fails)
+{
+    if (!call_fails || application->pending.bytes <= MAX_PENDING_RESPONSE_BYTES) {
+        placement_planner_note_heartbeat(application);
+        rm_schedule_heartbeat(application, step);
+    }
+}
+
+/* Applies the waiting call, or the last part of it. */
 static void apply(struct application *application, const struct step *step,
                   const struct allocate_request *request)
 {
     uint64_t marks_before = application->dirty.count;
-    application->progress = request->progress;
     apply_rows(application, step, request);
     passthrough_add_for_home(&application->passthrough, step->arena, step->view->home, request);
-    application->waiting.changed_state |= application->dirty.count != marks_before;
-}
-
-static void beat(struct application *application, const struct step *step)
-{
-    struct waiting_call *waiting = &application->waiting;
-    waiting->deadline = step->now + step->view->timing.allocate_budget;
-    application->placed.plan_due = true;
-    FOR_EACH_SUBCLUSTER (s, application->linked) {
-        struct link *link = application->links[s];
-        link->due = true;
-        if (link->state == LINK_READY && !link->in_flight && !link->slow && !link->down &&
-            step->now >= link->next_call_at) {
-            waiting->awaited |= subcluster_bit(s);
-        }
+    if (application->dirty.count != marks_before) {
+        waiting_call_note_change(&application->waiting);
     }
-}
-
-/* The call fails, but the AM lives, and its attempt must not expire. An exception delivers no
- * completions, though, so an AM that earns nothing else is let go at last. */
-static void beat_for_failing_am(struct application *application, const struct step *step)
-{
-    if (application->pending.bytes <= MAX_PENDING_RESPONSE_BYTES) {
-        beat(application, step);
-    }
+    rm_schedule_set_progress(application, request->progress);
+    pass_heartbeat_on(application, step, application->ledger.demand.impossible_keys > 0);
+    waiting_call_drop_deferred(&application->waiting);
 }
 
 static void reject(struct application *application, const struct step *step, struct outcome refusal)
@@ -138,8 +134,8 @@ static void reject(struct application *application, const struct step *step, str
     step_log(step, LOG_LEVEL_INFO, "allocate_refused", "%s", step_describe(step, &refusal));
     placed_demand_note_refusal(
         application, step, arena_format(step->arena, "A call: %s", step_describe(step, &refusal)));
-    beat_for_failing_am(application, step);
-    state_answer(application, step, refusal);
+    pass_heartbeat_on(application, step, true);
+    waiting_call_answer(&application->waiting, step, refusal);
 }
 
 /* Checks the waiting call, or a part of it. False if the call is rejected, or has to wait. */
@@ -151,25 +147,16 @@ static bool admit(struct application *application, const struct step *step,
     struct outcome refusal =
         admission_check(application, step, request, &slicing->growth, &unknown);
     if (refusal.exception == NULL) {
-        refusal = memory_budget_reserve(application, step, slicing->growth.memory);
+        refusal =
+            memory_budget_reserve(application, step, slicing->growth.memory, &slicing->reserved);
     }
     slicing->awaits_maxima = unknown != 0 && step->now < application->waiting.deadline;
     if (slicing->awaits_maxima) {
-        application->needed |= unknown;
+        rm_schedule_start_uams(application, unknown);
     } else if (refusal.exception != NULL) {
         reject(application, step, refusal);
     }
     return refusal.exception == NULL;
-}
-
-/* Takes the waiting call, or the last part of it. */
-static void conclude(struct application *application, const struct step *step,
-                     const struct allocate_request *request)
-{
-    apply(application, step, request);
-    (application->ledger.demand.impossible_keys > 0 ? beat_for_failing_am : beat)(application,
-                                                                                  step);
-    state_drop_deferred(application);
 }
 
 static bool is_sliced(struct bytes argument)
@@ -177,8 +164,9 @@ static bool is_sliced(struct bytes argument)
     return argument.size > MAX_UNSLICED_BYTES;
 }
 
-bool am_allocate_read(const struct step *step, struct bytes argument,
-                      struct allocate_request *request, struct error *error)
+/* A large call is decoded without its rows. */
+static bool decode(const struct step *step, struct bytes argument, struct allocate_request *request,
+                   struct error *error)
 {
     struct bytes part = is_sliced(argument) ? codec_without_rows(step->arena, argument) : argument;
     return codec_read_allocate_request(step->arena, part, request, error);
@@ -200,8 +188,8 @@ static void take_slice(struct application *application, const struct step *step)
     } else if (slicing->admitted) {
         apply_rows(application, step, &request);
         slicing->cursor = end;
-        waiting->changed_state = true;
-        application->must_store = true;
+        waiting_call_note_change(waiting);
+        dirty_records_require_commit(&application->dirty);
     } else if (admit(application, step, &request)) {
         slicing->admitted = end.at == waiting->deferred.size;
         slicing->cursor = slicing->admitted ? (struct slice_cursor){0} : end;
@@ -211,26 +199,58 @@ static void take_slice(struct application *application, const struct step *step)
     }
 }
 
-/* Copying the largest calls would take longer than any other step. */
-static void defer(struct waiting_call *waiting, const struct event *event)
+static void refuse_unregistered(struct application *application, const struct step *step,
+                                const struct event *event)
 {
-    if (event->block != NULL) {
-        waiting->deferred = event->argument;
-        waiting->deferred_block = *event->block;
-        *event->block = NULL;
-    } else {
-        waiting->deferred = bytes_clone(event->argument);
-        waiting->deferred_block = (uint8_t *)waiting->deferred.data;
+    struct attempt *attempt = &application->attempt;
+    if (attempt->phase == PHASE_UNREGISTERED && attempt->user == NULL) {
+        /* It has registered before, with a daemon whose journal is lost. */
+        state_link(application, step->view->home);
+        attempt_adopt(attempt, true);
+        dirty_records_require_commit(&application->dirty);
     }
+    step_refuse(step, step_exception(step, EXCEPTION_NOT_REGISTERED,
+                                     "AM is not registered for known application attempt: %s",
+                                     attempt_id_text(event->attempt).text));
+}
+
+/* A retry of the deferred call only takes over its wait. Starting again would let the RMs hear half
+ * of its rows, and an impatient AM would never be done. */
+static bool is_deferred(const struct application *application, const struct event *event)
+{
+    return event->argument.size > 0 && bytes_equal(application->waiting.deferred, event->argument);
 }
 
 void am_allocate_take(struct application *application, const struct step *step,
-                      const struct event *event, const struct allocate_request *request)
+                      const struct event *event)
 {
-    if (admit(application, step, request) && !is_sliced(event->argument)) {
-        conclude(application, step, request);
-    } else if (application->waiting.active) {
-        defer(&application->waiting, event);
+    struct attempt *attempt = &application->attempt;
+    struct waiting_call *waiting = &application->waiting;
+    struct allocate_request request;
+    struct error error;
+    if (!decode(step, event->argument, &request, &error)) {
+        step_refuse(step, admission_bad_argument(step, event->method, error.message));
+    } else if (attempt->phase < PHASE_RUNNING) {
+        refuse_unregistered(application, step, event);
+    } else if (attempt->phase == PHASE_ENDING &&
+               (!attempt->am_finished || application->response.encoded.size == 0)) {
+        step_refuse(step, am_response_attempt_over(step, attempt->number));
+    } else if (!am_response_check_id(application, step, request.response_id) ||
+               is_deferred(application, event)) {
+        return;
+    } else if (attempt->raised.exception != NULL) {
+        waiting_call_begin(waiting, METHOD_ALLOCATE, step->now);
+        waiting_call_answer(waiting, step, attempt_take_raised(attempt, step));
+    } else if (attempt->phase == PHASE_ENDING) {
+        waiting_call_begin(waiting, METHOD_ALLOCATE, step->now);
+    } else {
+        waiting_call_begin(waiting, METHOD_ALLOCATE, step->now + step->view->timing.rm_timeout);
+        retried_calls_leave_out(&application->pending, step, &request);
+        if (admit(application, step, &request) && !is_sliced(event->argument)) {
+            apply(application, step, &request);
+        } else if (waiting->active) {
+            waiting_call_defer(waiting, event);
+        }
     }
 }
 
@@ -246,13 +266,13 @@ void am_allocate_resume(struct application *application, const struct step *step
     struct allocate_request request;
     struct error error;
     if (application->attempt.phase != PHASE_RUNNING) {
-        state_drop_deferred(application);
+        waiting_call_drop_deferred(waiting);
     } else if (is_sliced(waiting->deferred) && slicing->cursor.at < waiting->deferred.size) {
         if (step_take_bulk(step)) {
             take_slice(application, step);
         }
-    } else if (am_allocate_read(step, waiting->deferred, &request, &error) &&
+    } else if (decode(step, waiting->deferred, &request, &error) &&
                (slicing->admitted || admit(application, step, &request))) {
-        conclude(application, step, &request);
+        apply(application, step, &request);
     }
 }

@@ -1,4 +1,4 @@
-/* The AM's three calls: which are let in, and when they are answered. */
+/* The AM's three calls: who may make them, and what register and finish begin. */
 #ifndef PROXY_CORE_AM_AM_CALLS_H
 #define PROXY_CORE_AM_AM_CALLS_H
 
@@ -7,8 +7,5 @@
 /* Refuses the call, answers it at once, or makes it the waiting call. */
 void am_calls_take(struct application *application, const struct step *step,
                    const struct event *event);
-
-/* Answers the waiting call if its time has come. */
-void am_calls_answer(struct application *application, const struct step *step);
 
 #endif

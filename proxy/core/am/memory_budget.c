@@ -1,6 +1,6 @@
 #include "proxy/core/am/memory_budget.h"
 
-#include "proxy/core/ledger/footprint.h"
+#include "proxy/core/state/footprint.h"
 
 enum {
     MIB = 1024 * 1024,
@@ -41,7 +41,7 @@ size_t memory_budget_used(const struct application *application)
         size = size_max(size, waiting->slicing.reserved) + waiting->deferred.size;
     }
     FOR_EACH_SUBCLUSTER (s, application->linked) {
-        size += application->links[s]->request.size;
+        size += application->links[s]->allocate.request.size;
     }
     return size;
 }
@@ -63,15 +63,15 @@ static struct outcome refusal(const struct application *application, const struc
                           budget.used_by_others / MIB, budget.total / MIB);
 }
 
-struct outcome memory_budget_reserve(struct application *application, const struct step *step,
-                                     size_t growth)
+struct outcome memory_budget_reserve(const struct application *application, const struct step *step,
+                                     size_t growth, size_t *reserved)
 {
     size_t wanted = state_size(application) + growth;
     size_t allowance = allowance_in(application->budget);
     if (growth > 0 && wanted > allowance) {
         return refusal(application, step, allowance);
     }
-    application->waiting.slicing.reserved = wanted;
+    *reserved = wanted;
     return (struct outcome){0};
 }
 

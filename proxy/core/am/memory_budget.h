@@ -12,9 +12,9 @@ size_t memory_budget_used(const struct application *application);
 bool memory_budget_is_spent(const struct application *application);
 
 /* Returns the exception for an allocate that would add `growth` bytes, or an outcome without one.
- * Then that much is the application's until the call is applied. */
-struct outcome memory_budget_reserve(struct application *application, const struct step *step,
-                                     size_t growth);
+ * Then `reserved` is what the application may hold until the call is applied. */
+struct outcome memory_budget_reserve(const struct application *application, const struct step *step,
+                                     size_t growth, size_t *reserved);
 
 /* The same for keeping a call of any method until it is answered. It reserves nothing. */
 struct outcome memory_budget_check_call(const struct application *application,

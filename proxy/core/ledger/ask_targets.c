@@ -43,6 +43,21 @@ void ask_targets_note_headroom(struct ask_targets *targets, int subcluster,
     targets->blend.over = 0;
 }
 
+bool ask_targets_note_reply(struct ask_targets *targets, int subcluster,
+                            const struct allocate_response *reply, int64_t sent_at)
+{
+    struct target_rm *rm = &targets->rms[subcluster];
+    uint32_t signs_before = rm->room_signs;
+    if (reply->has_headroom) {
+        ask_targets_note_headroom(targets, subcluster, &reply->headroom,
+                                  reply->allocated.count > 0);
+    }
+    bool more_room = rm->room_signs != signs_before || reply->completed.count > 0;
+    rm->room_signs += reply->allocated.count > 0 || reply->completed.count > 0;
+    rm->polled_at = sent_at;
+    return more_room;
+}
+
 subcluster_set ask_targets_known(const struct ask_targets *targets, subcluster_set among)
 {
     subcluster_set known = 0;

@@ -48,6 +48,11 @@ bool ask_targets_note_node(struct ask_targets *targets, int subcluster,
 void ask_targets_note_headroom(struct ask_targets *targets, int subcluster,
                                const struct resource *headroom, bool granted);
 
+/* Takes the headroom and the other signs of room in the reply to a call of that time. Returns true
+ * if there is more room than before. */
+bool ask_targets_note_reply(struct ask_targets *targets, int subcluster,
+                            const struct allocate_response *reply, int64_t sent_at);
+
 /* The members of `among` whose maximum is known. */
 subcluster_set ask_targets_known(const struct ask_targets *targets, subcluster_set among);
 

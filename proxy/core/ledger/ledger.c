@@ -300,17 +300,34 @@ void ledger_reconcile(struct ledger *ledger, const struct step *step)
     pointers_free(&demand->changed_rows);
 }
 
+void ledger_set_label(struct ledger *ledger, const char *label)
+{
+    alloc_set_string(&ledger->targets.label, label);
+}
+
+void ledger_set_lacks_memory(struct ledger *ledger, bool lacks_memory)
+{
+    ledger->targets.lacks_memory = lacks_memory;
+}
+
+void ledger_acknowledge(struct ledger *ledger, const struct step *step, int subcluster)
+{
+    unsent_rows_acknowledge(&ledger->unsent[subcluster], &ledger->demand, &ledger->targets,
+                            step->now);
+    ledger->has_new_replies = true;
+}
+
 int64_t ledger_next_rebalance(const struct ledger *ledger)
 {
     int64_t patience = ledger->demand.view->timing.rebalance_after;
-    if (patience == 0 || ledger->demand.need == 0 || subcluster_count(ledger->targets.up) < 2 ||
-        policy_copies_counts(ledger->targets.policy)) {
+    if (!ledger->has_new_replies || patience == 0 || ledger->demand.need == 0 ||
+        subcluster_count(ledger->targets.up) < 2 || policy_copies_counts(ledger->targets.policy)) {
         return NEVER;
     }
     return ledger->rebalanced_at + (ledger->demand.next_key ? 1 : patience / LOOKS_PER_PATIENCE);
 }
 
-bool ledger_rebalance(struct ledger *ledger, const struct step *step)
+void ledger_rebalance(struct ledger *ledger, const struct step *step)
 {
     struct rebalancing how = rebalancing_of(ledger, step);
     ledger->rebalanced_at = step->now;
@@ -332,7 +349,7 @@ bool ledger_rebalance(struct ledger *ledger, const struct step *step)
                  "%lld pending containers left sub-clusters that granted none in time",
                  (long long)moved);
     }
-    return key == NULL;
+    ledger->has_new_replies = key != NULL;
 }
 
 /* A row that the RM holds but the ledger does not: it is made only to be cancelled. */

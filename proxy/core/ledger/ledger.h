@@ -16,6 +16,7 @@ struct ledger {
     subcluster_set asked; /* those that have ever had a share */
     uint64_t policy_hash; /* of the policy that the shares follow; 0 before the first */
     int64_t rebalanced_at;
+    bool has_new_replies; /* since the last look for stalled shares */
     bool expects_rows;
     bool refusal_postponed; /* on a key that looked impossible meanwhile */
 
@@ -52,12 +53,17 @@ void ledger_reconcile(struct ledger *ledger, const struct step *step);
 /* True if an RM that has none of the key's hosts and racks might take its size and label. */
 bool ledger_has_other_rms(const struct ledger *ledger, const struct key *key);
 
+void ledger_set_label(struct ledger *ledger, const char *label);
+void ledger_set_lacks_memory(struct ledger *ledger, bool lacks_memory);
+
+/* The RM has taken the rows of its call. Book the reply's grants first. */
+void ledger_acknowledge(struct ledger *ledger, const struct step *step, int subcluster);
+
 /* When it is next worth looking for stalled shares, or NEVER. */
 int64_t ledger_next_rebalance(const struct ledger *ledger);
 
-/* Moves the stalled shares of the next few keys, and returns true if those were the last. Reconcile
- * afterwards. */
-bool ledger_rebalance(struct ledger *ledger, const struct step *step);
+/* Moves the stalled shares of the next few keys. Reconcile afterwards. */
+void ledger_rebalance(struct ledger *ledger, const struct step *step);
 
 /* Books a grant. False if it is surplus, to be released. */
 bool ledger_take_grant(struct ledger *ledger, const struct step *step, int subcluster,

@@ -304,6 +304,16 @@ int unsent_rows_specs_in_flight(const struct unsent_rows *unsent)
     return first != NULL;
 }
 
+void unsent_rows_separate_specs(struct unsent_rows *unsent)
+{
+    unsent->one_spec_a_call = unsent_rows_specs_in_flight(unsent) > 1;
+}
+
+void unsent_rows_suspect_zeros(struct unsent_rows *unsent)
+{
+    unsent->bare_zeros |= unsent->in_flight_count > 0;
+}
+
 void unsent_rows_mark_refused(struct unsent_rows *unsent, struct demand *demand)
 {
     for (size_t i = 0; i < unsent->in_flight_count; i++) {

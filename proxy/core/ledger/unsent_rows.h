@@ -63,6 +63,11 @@ void unsent_rows_take_back(struct unsent_rows *unsent, bool may_have_arrived);
 /* The number of specs among the positive rows of the call: 0, 1, or 2 for more. */
 int unsent_rows_specs_in_flight(const struct unsent_rows *unsent);
 
+/* The RM has refused the call. Later calls each have one spec, if this had more; or their zero rows
+ * have no size, if this had nothing else. */
+void unsent_rows_separate_specs(struct unsent_rows *unsent);
+void unsent_rows_suspect_zeros(struct unsent_rows *unsent);
+
 /* Marks the keys of the call's positive rows as refused by this RM. */
 void unsent_rows_mark_refused(struct unsent_rows *unsent, struct demand *demand);
 

@@ -2,23 +2,36 @@
 
 #include <utlist.h>
 
+#include "common/codec/codec.h"
 #include "proxy/core/ledger/grant_reservation.h"
 #include "proxy/core/placement/placed_demand.h"
-#include "proxy/core/placement/placement_planner.h"
+
+struct container_counts *grant_matching_count_containers(const struct application *application,
+                                                         struct arena *arena)
+{
+    struct container_counts *counts = container_counts_create(arena, &application->view->hash_key);
+    for (const struct grant *grant = application->grants.table; grant; grant = grant->hh.next) {
+        if (grant_is_placed(grant)) {
+            struct container_place place = grant_source_place(application->view, grant->source);
+            container_counts_add(counts, &place);
+        }
+    }
+    return counts;
+}
 
 static bool keeps_required_rules(struct application *application, const struct step *step,
                                  const struct placement *placement,
                                  const struct container_place *place)
 {
-    struct placed_demand *placed = &application->placed;
     for (size_t i = 0; i < placement->rule_count; i++) {
         if (!placement->rules[i].required) {
             continue;
         }
-        if (placed->counts == NULL) {
-            placed->counts = placement_planner_count_containers(application, step->arena);
+        if (application->matching.counts == NULL) {
+            application->matching.counts =
+                grant_matching_count_containers(application, step->arena);
         }
-        if (!container_counts_allow(placed->counts, &placement->rules[i], place)) {
+        if (!container_counts_allow(application->matching.counts, &placement->rules[i], place)) {
             return false;
         }
     }
@@ -57,8 +70,9 @@ static bool take_placed(struct application *application, const struct step *step
     return true;
 }
 
-bool grant_matching_take(struct application *application, const struct step *step, int subcluster,
-                         const struct container *container)
+/* Books the grant as undelivered. False if it fits no ask or breaks a required rule. */
+static bool reserve(struct application *application, const struct step *step, int subcluster,
+                    const struct container *container)
 {
     struct placed_demand *placed = &application->placed;
     struct key *key =
@@ -80,15 +94,64 @@ bool grant_matching_take(struct application *application, const struct step *ste
     } else {
         return false;
     }
-    application->racks_unknown |=
+    application->matching.racks_unknown |=
         grant_reservation_lacks_rack(&reservation) ? subcluster_bit(subcluster) : 0;
     struct grant *grant =
         grants_add_undelivered(&application->grants, subcluster, container, reservation);
     grant->source = grant_source_clone(&source);
-    if (placed->counts != NULL) {
-        container_counts_add(placed->counts, &source.place);
+    if (application->matching.counts != NULL) {
+        container_counts_add(application->matching.counts, &source.place);
     }
     return true;
+}
+
+static void report_clash(struct application *application, const struct step *step, int subcluster,
+                         struct container_id id)
+{
+    step_log(step, application->matching.clash_reported ? LOG_LEVEL_DEBUG : LOG_LEVEL_ERROR,
+             "container_id_clash",
+             "%s granted %s, a number that was granted before, so it is released. Give every "
+             "RM its own, well-spaced yarn.resourcemanager.epoch (this one has %lld), and "
+             "switch on RM recovery",
+             step_subcluster_name(step, subcluster), container_id_text(id).text,
+             (long long)container_id_epoch(id));
+    application->matching.clash_reported = true;
+}
+
+bool grant_matching_claim_id(struct application *application, struct container_id id)
+{
+    const struct grant *at_home = grants_find(&application->grants, application->view->home, id);
+    bool inherited = at_home != NULL && id.attempt.number < application->attempt.number;
+    return !inherited && id_ranges_add(&application->granted_ids, id.number);
+}
+
+/* A stray registration may show only in this: the RM has put the NM token for a new grant into the
+ * answer that nobody read. Such a grant cannot be launched. */
+static bool lacks_nm_token(const struct application *application, const struct step *step,
+                           int subcluster, const struct container *container)
+{
+    return subcluster != application->view->home &&
+           !nm_tokens_have(&application->nm_tokens, step->arena, container->host, container->port);
+}
+
+bool grant_matching_take(struct application *application, const struct step *step, int subcluster,
+                         const struct container *container)
+{
+    bool has_token = !lacks_nm_token(application, step, subcluster, container);
+    if (!has_token) {
+        ledger_reject_grant(&application->ledger, subcluster, container);
+    } else if (!grant_matching_claim_id(application, container->id)) {
+        report_clash(application, step, subcluster, container->id);
+        ledger_reject_grant(&application->ledger, subcluster, container);
+    } else if (reserve(application, step, subcluster, container)) {
+        return true;
+    } else {
+        step->update->tally.surplus++;
+        step_log(step, LOG_LEVEL_DEBUG, "surplus_released", "%s from %s",
+                 container_id_text(container->id).text, step_subcluster_name(step, subcluster));
+    }
+    grants_add(&application->grants, subcluster, container->id, GRANT_SURPLUS);
+    return has_token;
 }
 
 bool grant_matching_reserve_again(struct application *application, int subcluster,
@@ -99,7 +162,7 @@ bool grant_matching_reserve_again(struct application *application, int subcluste
     bool fits =
         key ? grant_reservation_take(key->demand, key, container, reservation)
             : ledger_reserve_again(&application->ledger, subcluster, container, reservation);
-    application->racks_unknown |=
+    application->matching.racks_unknown |=
         fits && grant_reservation_lacks_rack(reservation) ? subcluster_bit(subcluster) : 0;
     return fits;
 }
@@ -143,18 +206,62 @@ void grant_matching_reserve_all(struct application *application, const struct st
 
 void grant_matching_learn_racks(struct application *application, const struct step *step)
 {
-    if (application->racks_unknown == 0) {
+    if (application->matching.racks_unknown == 0) {
         return;
     }
-    application->racks_unknown = 0;
+    application->matching.racks_unknown = 0;
     struct grant *grant;
     struct grant *next;
     DL_FOREACH_SAFE (application->grants.undelivered, grant, next) {
         if (grant_reservation_awaits_listing(&grant->reservation, grant->container)) {
-            application->racks_unknown |= subcluster_bit(grant->id.subcluster);
+            application->matching.racks_unknown |= subcluster_bit(grant->id.subcluster);
         } else if (grant_reservation_lacks_rack(&grant->reservation)) {
             grant_reservation_drop(grant->reservation.key->demand, &grant->reservation);
             reserve_or_release(application, step, grant);
         }
     }
+}
+
+/* The container as the AM would get it from one RM. */
+static struct bytes as_asked(const struct application *application, const struct grant *grant,
+                             struct arena *arena)
+{
+    const struct key *key = grant->reservation.key;
+    struct bytes raw = arena_bytes(arena, grant->container->raw);
+    int32_t vcores = key->any->spec->size->vcores;
+    if (vcores > 1 && state_lacks_cores(application, grant->id.subcluster)) {
+        /* That RM says one core whatever was asked, and MapReduce would give the container back. */
+        raw = codec_set_container_vcores(arena, raw, vcores);
+    }
+    if (key_is_request(key)) {
+        /* The RM knew nothing of its tags, and may have been asked under another id. */
+        const struct grant_source *source = grant->source;
+        raw =
+            codec_relabel_container(arena, raw, source->allocation_request_id, source->place.tags);
+    }
+    return raw;
+}
+
+void grant_matching_deliver(struct application *application, const struct step *step,
+                            struct allocate_response *response)
+{
+    struct grants *grants = &application->grants;
+    struct grant *grant;
+    struct grant *next;
+    DL_FOREACH_SAFE (grants->undelivered, grant, next) {
+        if (grant_reservation_awaits_listing(&grant->reservation, grant->container)) {
+            continue;
+        }
+        ARRAY_PUSH(step->arena, response->allocated)->raw =
+            as_asked(application, grant, step->arena);
+        grant_reservation_deliver(grant->reservation.key->demand, &grant->reservation);
+        grants_set_state(grants, grant, GRANT_DELIVERED);
+    }
+}
+
+void grant_matching_end_step(struct application *application, const struct step *step)
+{
+    application->matching.counts = NULL;
+    step->update->inventory_wanted |= application->matching.racks_unknown;
+    step->update->inventory_urgent |= application->matching.racks_unknown;
 }

@@ -1,12 +1,22 @@
-/* Counts grants against what the AM wants, whether the ledger or the placed demand holds that. */
+/* Decides which grants reach the AM. A grant that fits what the AM wants is reserved against those
+ * rows until the AM's next answer. Any other is released unseen. */
 #ifndef PROXY_CORE_PLACEMENT_GRANT_MATCHING_H
 #define PROXY_CORE_PLACEMENT_GRANT_MATCHING_H
 
 #include "proxy/core/state/state.h"
 
-/* Books a new grant as undelivered. False if it fits no ask or breaks a required rule. */
+/* Books a new grant, as undelivered or as surplus. Returns false if it lacks its NM token. */
 bool grant_matching_take(struct application *application, const struct step *step, int subcluster,
                          const struct container *container);
+
+/* Moves the grants that may go to the AM now into its answer. */
+void grant_matching_deliver(struct application *application, const struct step *step,
+                            struct allocate_response *response);
+
+/* Claims a container's number for the attempt. False if the AM may know another by it. What the
+ * attempt inherits at home is not among the claimed numbers, since home counts anew for each
+ * attempt, but it can have the very id of an unmanaged AM's container. */
+bool grant_matching_claim_id(struct application *application, struct container_id id);
 
 /* Counts a grant that was taken before against the rows as they are now. */
 bool grant_matching_reserve_again(struct application *application, int subcluster,
@@ -24,5 +34,12 @@ void grant_matching_reserve_all(struct application *application, const struct st
 /* Counts the grants that have waited for a listing against their racks, once it has come. Those
  * that do not fit are released. The others' sub-clusters stay in `racks_unknown`. */
 void grant_matching_learn_racks(struct application *application, const struct step *step);
+
+/* Asks for those listings. */
+void grant_matching_end_step(struct application *application, const struct step *step);
+
+/* The containers that count against rules. It holds until the end of the step. */
+struct container_counts *grant_matching_count_containers(const struct application *application,
+                                                         struct arena *arena);
 
 #endif

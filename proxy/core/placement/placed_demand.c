@@ -63,12 +63,12 @@ bool placed_demand_follow_policy(struct application *application, const struct s
 {
     struct placed_demand *placed = &application->placed;
     struct placement placement = {0};
-    struct report report = {0};
+    struct report report = attempt_report(&application->attempt, step);
     struct error error;
-    if (application->policy->placement != NULL) {
-        placement = *application->policy->placement;
+    if (application->selection.policy->placement != NULL) {
+        placement = *application->selection.policy->placement;
     }
-    codec_decode_report(step->arena, application->attempt.report, &report);
+
     bool valid =
         statements_read_tags(report.tags, queues_tiers(step->view->queues), &placement, &error);
     alloc_set_string(&placed->fault, valid ? NULL : error.message);

@@ -4,6 +4,7 @@
 #include "policies/constraints/patterns.h"
 #include "policies/placement/picker.h"
 #include "proxy/core/ledger/grant_reservation.h"
+#include "proxy/core/placement/grant_matching.h"
 #include "proxy/core/placement/placed_demand.h"
 #include "proxy/core/placement/placed_rows.h"
 #include "proxy/core/step/limits.h"
@@ -44,19 +45,6 @@ struct plan {
     bool in_vain; /* picks were dropped for an aged listing, so the next plan repeats this one */
 };
 
-struct container_counts *placement_planner_count_containers(const struct application *application,
-                                                            struct arena *arena)
-{
-    struct container_counts *counts = container_counts_create(arena, &application->view->hash_key);
-    for (const struct grant *grant = application->grants.table; grant; grant = grant->hh.next) {
-        if (grant_is_placed(grant)) {
-            struct container_place place = grant_source_place(application->view, grant->source);
-            container_counts_add(counts, &place);
-        }
-    }
-    return counts;
-}
-
 static bool excludes(const void *context, const struct machine *machine)
 {
     const struct plan *plan = context;
@@ -84,7 +72,7 @@ static void prepare_picker(struct plan *plan)
         .inventory = view->inventory,
         .topology = view->topology,
         .tiers = queues_tiers(view->queues),
-        .container_counts = placement_planner_count_containers(application, arena),
+        .container_counts = grant_matching_count_containers(application, arena),
         .salt = application->ledger.targets.salt,
         .excludes = excludes,
         .context = plan,
@@ -96,7 +84,7 @@ static void prepare_picker(struct plan *plan)
  * renewed either way, since one decision is often followed by the next. */
 static bool rely_on(const struct plan *plan, subcluster_set listings)
 {
-    plan->application->placed.listings_urgent |= listings;
+    plan->application->planner.listings_urgent |= listings;
     return (listings & plan->aged) == 0;
 }
 
@@ -259,7 +247,7 @@ static struct picker_answer consult(struct plan *plan, struct key *key, const st
     for (size_t i = 0; i < question->failed.count; i++) {
         const struct machine *machine = question->failed.items[i].machine;
         if (has_room(machine, question->size)) {
-            plan->application->placed.listings_urgent |=
+            plan->application->planner.listings_urgent |=
                 subcluster_bit(machine->subcluster) & ~question->avoided;
         }
     }
@@ -290,7 +278,7 @@ static struct picker_answer pick(struct plan *plan, struct key *key,
     if (over == 0) {
         return (struct picker_answer){.obstacle = "No sub-cluster can take this ask now."};
     }
-    plan->application->placed.listings_wanted |= over;
+    plan->application->planner.listings_wanted |= over;
     bool has_picks = asked && row_need(asked->any) > 0 && !asked->any->relax_locality;
     if (step->view->inventory == NULL ||
         (!has_picks && (over & ~inventory_current(step->view->inventory)) &&
@@ -311,7 +299,7 @@ static struct picker_answer pick(struct plan *plan, struct key *key,
         .blend = ask_targets_blend(&ledger->targets, over),
         .reach = key->placed->reach,
         /* These had their turn last time. Without this they could use up every plan. */
-        .must_wait = plan->at < plan->application->placed.resume_at,
+        .must_wait = plan->at < plan->application->planner.resume_at,
     };
     for (const struct row *row = key->rows; row && question.requests.count < PLACED_ROWS_AT_ONCE;
          row = row->hh.next) {
@@ -334,7 +322,7 @@ static bool is_for_rms_to_judge(const struct plan *plan, const struct key *key)
         ledger->demand.impossible_keys ? demand_find_key(&ledger->demand, key->id) : NULL;
     const char *label = ask_targets_label(targets, key);
     if (*label != '\0' && inventory_with_label(inventory, label) == 0) {
-        plan->application->placed.listings_wanted |= targets->up;
+        plan->application->planner.listings_wanted |= targets->up;
         if ((targets->up & ~inventory_current(inventory)) == 0 ||
             plan->step->now - key->placed->asked_at >= LISTING_PATIENCE_MS) {
             return true;
@@ -355,7 +343,7 @@ static void plan_key(struct plan *plan, struct key *key)
     struct error error;
     if (placed->asked_at == NEVER) {
         placed->asked_at = step->now;
-        plan->application->placed.listings_urgent |= plan->application->ledger.targets.up;
+        plan->application->planner.listings_urgent |= plan->application->ledger.targets.up;
     }
     bool valid =
         placed_demand_statement(plan->application, key, step->arena, &request, &statement, &error);
@@ -381,7 +369,7 @@ static void plan_key(struct plan *plan, struct key *key)
     placed->picking = picking;
     placed->reach = reach;
     if (has_ladder && reach != SCOPE_ANYWHERE) {
-        plan->application->placed.listings_wanted |= plan->application->ledger.targets.up;
+        plan->application->planner.listings_wanted |= plan->application->ledger.targets.up;
     }
     if (picking) {
         struct picker_answer answer = pick(plan, key, &statement);
@@ -395,17 +383,18 @@ static void plan_key(struct plan *plan, struct key *key)
     }
 }
 
-void placement_planner_run(struct application *application, const struct step *step)
+static void run(struct application *application, const struct step *step)
 {
+    struct placement_planner *planner = &application->planner;
     struct placed_demand *placed = &application->placed;
     /* A listing that was sent for since the last heartbeat will do, or a slow AM would never see
      * one that is new enough. */
     struct plan plan = {.application = application,
                         .step = step,
-                        .aged = inventory_aged(step->view->inventory, placed->urgent_since)};
-    placed->urgent_since = 0;
+                        .aged = inventory_aged(step->view->inventory, planner->urgent_since)};
+    planner->urgent_since = 0;
     placed_demand_reconcile(application);
-    placed->listings_wanted = 0;
+    planner->listings_wanted = 0;
     struct key *key = placed->demand.next_key ?: placed->demand.keys;
     for (; key != NULL && plan.cost < MAX_PLAN_COST; key = key->hh.next, plan.at++, plan.cost++) {
         if (row_need(key->any) > 0) {
@@ -417,22 +406,53 @@ void placement_planner_run(struct application *application, const struct step *s
             demand_cancel_key(&placed->demand, key);
         }
     }
-    placed->resume_at = plan.in_vain ? placed->resume_at : plan.resume_at;
-    if (!plan.in_vain && placed->resume_at == 0) {
+    planner->resume_at = plan.in_vain ? planner->resume_at : plan.resume_at;
+    if (!plan.in_vain && planner->resume_at == 0) {
         placed->demand.next_key = key;
     }
 }
 
+void placement_planner_note_heartbeat(struct application *application)
+{
+    application->planner.is_due = true;
+}
+
+bool placement_planner_run(struct application *application, const struct step *step)
+{
+    struct placement_planner *planner = &application->planner;
+    if (!planner->is_due || waiting_call_is_half_applied(&application->waiting)) {
+        return false;
+    }
+    if (application->placed.demand.need > 0 && !step_take_bulk(step)) {
+        planner->is_late = true;
+        return false;
+    }
+    bool was_late = planner->is_late;
+    planner->is_due = planner->is_late = false;
+    run(application, step);
+    return was_late;
+}
+
+void placement_planner_renew_listing(struct application *application, int subcluster)
+{
+    application->planner.listings_urgent |= subcluster_bit(subcluster);
+}
+
+void placement_planner_stop(struct application *application)
+{
+    application->planner.listings_wanted = 0;
+}
+
 void placement_planner_note_wants(struct application *application, const struct step *step)
 {
-    struct placed_demand *placed = &application->placed;
+    struct placement_planner *planner = &application->planner;
     struct update *update = step->update;
     if (application->attempt.phase == PHASE_RUNNING) {
-        update->inventory_wanted = placed->listings_wanted;
-        update->inventory_urgent = placed->listings_wanted & placed->listings_urgent;
+        update->inventory_wanted = planner->listings_wanted;
+        update->inventory_urgent = planner->listings_wanted & planner->listings_urgent;
     }
-    if (update->inventory_urgent != 0 && placed->urgent_since == 0) {
-        placed->urgent_since = inventory_edition(step->view->inventory);
+    if (update->inventory_urgent != 0 && planner->urgent_since == 0) {
+        planner->urgent_since = inventory_edition(step->view->inventory);
     }
-    placed->listings_urgent = 0;
+    planner->listings_urgent = 0;
 }

@@ -8,15 +8,21 @@
 
 #include "proxy/core/state/state.h"
 
-/* Brings the rows up to date, for a heartbeat that is about to go to the RMs. Where there are very
- * many keys, each heartbeat takes the next of them. */
-void placement_planner_run(struct application *application, const struct step *step);
+/* A heartbeat is about to go to the RMs, so a plan is due. */
+void placement_planner_note_heartbeat(struct application *application);
+
+/* Brings the rows up to date, if that is due and the loop has time for it. Where there are very
+ * many keys, each plan takes the next of them. Returns true if the heartbeat has gone without it.
+ */
+bool placement_planner_run(struct application *application, const struct step *step);
+
+/* The sub-cluster's nodes or their room have changed. */
+void placement_planner_renew_listing(struct application *application, int subcluster);
+
+/* The attempt is over, so its plans need no listings any more. */
+void placement_planner_stop(struct application *application);
 
 /* Tells the update which listings the plans need, and how soon. It comes late in a step. */
 void placement_planner_note_wants(struct application *application, const struct step *step);
-
-/* The containers that count against rules. It holds until the end of the step. */
-struct container_counts *placement_planner_count_containers(const struct application *application,
-                                                            struct arena *arena);
 
 #endif

@@ -3,11 +3,39 @@
 #include <string.h>
 
 #include "common/base/alloc.h"
-#include "proxy/core/am/admission.h"
 #include "proxy/core/ledger/row_passes.h"
 #include "proxy/core/placement/placed_demand.h"
+#include "proxy/core/state/rm_schedule.h"
 
 enum { FIRST_RETRY_MS = 5000, LONGEST_RETRY_MS = 60000 };
+
+struct outcome refusals_too_large(const struct application *application, const struct step *step,
+                                  const struct resource *size)
+{
+    const struct ask_targets *targets = &application->ledger.targets;
+    const char *maxima = "";
+    FOR_EACH_SUBCLUSTER (s, ask_targets_known(targets, targets->allowed)) {
+        maxima = arena_format(step->arena, "%s%s %s at %s", maxima, maxima[0] ? "," : "",
+                              resource_text(step->arena, targets->rms[s].maximum),
+                              step_subcluster_name(step, s));
+    }
+    return step_exception(step, EXCEPTION_INVALID_RESOURCE,
+                          "Invalid resource request: %s is greater than maximum allowed "
+                          "allocation, which is%s",
+                          resource_text(step->arena, size), maxima);
+}
+
+void refusals_note_rm(struct application *application, const struct outcome *outcome)
+{
+    kept_exception_set(&application->refusals.of_rm, outcome);
+    application->refusals.is_new = true;
+}
+
+void refusals_free(struct refusals *refusals)
+{
+    kept_exception_set(&refusals->of_rm, NULL);
+    kept_exception_set(&refusals->for_am, NULL);
+}
 
 static struct outcome cause_of(const struct application *application, const struct step *step,
                                const struct key *key)
@@ -15,7 +43,7 @@ static struct outcome cause_of(const struct application *application, const stru
     const struct kept_exception *last = &application->refusals.of_rm;
     return key->refused != 0 && last->exception != NULL
                ? step_exception(step, last->exception, "%s", last->message)
-               : admission_too_large(application, step, key->any->spec->size);
+               : refusals_too_large(application, step, key->any->spec->size);
 }
 
 static void fail_calls(struct application *application, const struct step *step, struct key *key,
@@ -39,13 +67,10 @@ static void fail_calls(struct application *application, const struct step *step,
 /* The AM waits for the verdict, so the next RM does not wait for a heartbeat. */
 static void ask_others_at_once(struct application *application)
 {
-    const struct ledger *ledger = &application->ledger;
-    FOR_EACH_SUBCLUSTER (s, application->linked) {
-        application->links[s]->due |= unsent_rows_is_behind(&ledger->unsent[s]);
-    }
+    rm_schedule_unsent_rows(application);
     /* The others are likely to refuse a label too, so their unmanaged AMs start together. */
     if (strcmp(application->refusals.of_rm.exception, EXCEPTION_INVALID_LABEL) == 0) {
-        application->needed |= ledger->targets.up;
+        rm_schedule_start_uams(application, application->ledger.targets.up);
     }
 }
 

@@ -7,6 +7,15 @@
 
 #include "proxy/core/state/state.h"
 
+void refusals_free(struct refusals *refusals);
+
+/* An RM has refused an ask with this exception. */
+void refusals_note_rm(struct application *application, const struct outcome *outcome);
+
+/* The exception for a size that no RM's maximum holds. */
+struct outcome refusals_too_large(const struct application *application, const struct step *step,
+                                  const struct resource *size);
+
 /* Judges the keys for which ledger_reconcile has just found no RM. Returns true if the placed
  * demand and the ledger have to be reconciled again. */
 bool refusals_judge(struct application *application, const struct step *step);

@@ -5,7 +5,11 @@
 
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
+#include "proxy/core/placement/refusals.h"
+#include "proxy/core/rm/attempt_watch.h"
+#include "proxy/core/rm/listed_containers.h"
 #include "proxy/core/rm/rm_response.h"
+#include "proxy/core/state/rm_schedule.h"
 #include "proxy/core/state/uam_token.h"
 #include "proxy/core/step/limits.h"
 
@@ -42,8 +46,8 @@ enum rm_allocate_fault rm_allocate_fault_of(const struct outcome *outcome)
 
 /* No report says whether an application keeps its containers across attempts. But only if it does
  * will home take the release of an earlier attempt's container, and none has the number 0. */
-static void compose_question(const struct application *application, const struct step *step,
-                             struct allocate_request *request)
+static void compose_keep_question(const struct application *application, const struct step *step,
+                                  struct allocate_request *request)
 {
     struct attempt_id earlier = {application->id, application->attempt.number - 1};
     *ARRAY_PUSH(step->arena, request->releases) = (struct container_id){.attempt = earlier};
@@ -55,14 +59,13 @@ static void compose_tracking_url(struct application *application, const struct s
 {
     if (state_is_home(application, link)) {
         if (request->tracking_url != NULL) {
-            alloc_set_string(&application->attempt.tracking_url, request->tracking_url);
-            dirty_records_mark(&application->dirty, &application->attempt.stored);
+            attempt_set_tracking_url(&application->attempt, request->tracking_url);
         }
     } else if (!link->token.recorded && step->view->seal_key != NULL) {
-        const char *url = state_registration(application, step->arena).tracking_url;
+        const char *url = attempt_registration(&application->attempt, step).tracking_url;
         request->tracking_url = uam_token_add_to_url(step, link, url);
-        link->token.recorded = true;
-        link->carries_token = true;
+        uam_token_set_recorded(link, true);
+        link->allocate.carries |= CARRIES_TOKEN;
     }
 }
 
@@ -73,30 +76,31 @@ static void compose(struct application *application, const struct step *step, st
     int s = link->subcluster;
     grants_compose(&application->grants, s, application->id, step->arena, request);
     blacklist_compose(&application->blacklist, s, application->linked, step->arena, request);
-    link->carries_passthrough =
-        passthrough_compose(&application->passthrough, s, step->arena, request);
+    bool has_passthrough = passthrough_compose(&application->passthrough, s, step->arena, request);
+    link->allocate.carries = has_passthrough ? CARRIES_PASSTHROUGH : 0;
     /* An ask that overtook the blacklist could be granted on a listed host. */
-    link->names_overflow = blacklist_is_behind(&application->blacklist, s);
-    if (!link->names_overflow && (!link->carries_passthrough || !link->passthrough_alone)) {
+    link->allocate.blacklist_behind = blacklist_is_behind(&application->blacklist, s);
+    if (!link->allocate.blacklist_behind &&
+        !(has_passthrough && link->allocate.passthrough_alone)) {
         unsent_rows_compose(unsent_of(application, link), &ledger->demand, &ledger->targets,
                             step->arena, request);
     }
-    link->passthrough_alone = false;
+    link->allocate.passthrough_alone = false;
     compose_tracking_url(application, step, link, request);
-    link->carries_question = application->attempt.undecided && state_is_home(application, link);
-    if (link->carries_question) {
-        compose_question(application, step, request);
+    if (application->attempt.keeping_unknown && state_is_home(application, link)) {
+        link->allocate.carries |= CARRIES_KEEP_QUESTION;
+        compose_keep_question(application, step, request);
     }
 }
 
 static bool may_compose(struct application *application, const struct step *step,
                         const struct link *link)
 {
-    if (state_is_half_applied(application) ||
+    if (waiting_call_is_half_applied(&application->waiting) ||
         subcluster_in(link->subcluster, resync_awaited_by(&application->ledger.resync))) {
         return false;
     }
-    bool is_long = link->names_overflow ||
+    bool is_long = link->allocate.blacklist_behind ||
                    unsent_rows_length(unsent_of(application, link)) > ROWS_IN_A_LONG_CALL;
     return !is_long || step_take_bulk(step);
 }
@@ -104,25 +108,24 @@ static bool may_compose(struct application *application, const struct step *step
 void rm_allocate_call(struct application *application, const struct step *step, struct link *link,
                       const struct token *token)
 {
-    if (link->request.size == 0) {
-        if (!link->due || !may_compose(application, step, link)) {
+    if (link->allocate.request.size == 0) {
+        if (!rm_schedule_is_due(application, link) || !may_compose(application, step, link)) {
             return;
         }
         struct allocate_request request = {
-            .response_id = link->response_id,
-            .progress = application->progress,
+            .response_id = link->allocate.response_id,
+            .progress = application->schedule.progress,
         };
-        link->carries_passthrough = false;
-        link->carries_question = false;
-        if (link->empty_calls == 0) {
+        link->allocate.carries = 0;
+        if (link->allocate.empty_calls == 0) {
             compose(application, step, link, &request);
         }
-        link->request = bytes_clone(codec_encode_allocate_request(step->arena, &request));
+        link->allocate.request = bytes_clone(codec_encode_allocate_request(step->arena, &request));
     }
-    link->due = false;
-    link_call(
-        link, step,
-        (struct rm_call){.method = METHOD_ALLOCATE, .argument = link->request, .token = *token});
+    rm_schedule_note_sent(application, link);
+    link_call(link, step,
+              (struct rm_call){
+                  .method = METHOD_ALLOCATE, .argument = link->allocate.request, .token = *token});
 }
 
 static void end_call(struct application *application, struct link *link, bool taken)
@@ -130,9 +133,11 @@ static void end_call(struct application *application, struct link *link, bool ta
     grants_end_call(&application->grants, link->subcluster, taken);
     blacklist_end_call(&application->blacklist, link->subcluster, taken);
     passthrough_end_call(&application->passthrough, link->subcluster, taken);
-    link->token.recorded &= taken || !link->carries_token;
-    link->carries_token = false;
-    bytes_free(&link->request);
+    if (!taken && (link->allocate.carries & CARRIES_TOKEN)) {
+        uam_token_set_recorded(link, false);
+    }
+    link->allocate.carries = 0;
+    bytes_free(&link->allocate.request);
 }
 
 static void resend(struct application *application, struct link *link)
@@ -142,35 +147,65 @@ static void resend(struct application *application, struct link *link)
     grants_resend(&application->grants, link->subcluster);
     blacklist_resend(&application->blacklist, link->subcluster);
     /* An RM ignores the URL of a repeated registration too. */
-    link->token.recorded = false;
+    uam_token_set_recorded(link, false);
 }
 
 void rm_allocate_begin(struct application *application, struct link *link)
 {
     resend(application, link);
     passthrough_resend(&application->passthrough, link->subcluster);
-    link->response_id = 0;
-    link->empty_calls = 0;
-    link->tells_headroom = false;
-    if (link->has_failed) {
-        link->resend_at =
-            link->sent_at + TIMEOUTS_TO_OUTLIVE_A_CALL * application->view->timing.rm_timeout;
+    link->allocate.response_id = 0;
+    link->allocate.empty_calls = 0;
+    if (link->call.stray != STRAY_NONE) {
+        link->allocate.resend_at =
+            link->call.sent_at + TIMEOUTS_TO_OUTLIVE_A_CALL * application->view->timing.rm_timeout;
     }
-    link->due = true;
-    link_enter(link, &application->dirty, LINK_READY);
+    rm_schedule_again(application, link);
+    link_enter(link, LINK_READY);
 }
 
-void rm_allocate_begin_after_reset(struct application *application, struct link *link)
+void rm_allocate_begin_at_uam(struct application *application, struct link *link)
 {
+    /* A link that registers with a response id has not seen the old calls to their end, and
+     * neither may a resumed AM. */
+    bool missed_reply = link->allocate.response_id != 0 ||
+                        (link_is_taking_over(link) && application->attempt.resumed);
     rm_allocate_begin(application, link);
-    link->response_id = response_id_previous(0);
-    link->empty_calls = 1;
+    if (missed_reply) {
+        link->allocate.response_id = response_id_previous(0);
+        link->allocate.empty_calls = 1;
+    }
+    /* If a stray registration arrives while the response id is still 0, nothing shows it, and a
+     * reply is lost. So the call with that id asks for nothing. */
+    if (link->call.stray == STRAY_REGISTRATION) {
+        link->allocate.empty_calls++;
+        link_set_stray(link, STRAY_CALL);
+    }
+}
+
+void rm_allocate_reset_id(struct link *link)
+{
+    link->allocate.response_id = 0;
+}
+
+bool rm_allocate_is_at_rest(const struct link *link)
+{
+    return link->allocate.request.size == 0 && link->allocate.empty_calls == 0;
 }
 
 void rm_allocate_resynchronise(struct application *application, struct link *link)
 {
     resend(application, link);
-    link->empty_calls = EMPTY_CALLS_TO_SYNCHRONISE;
+    link->allocate.empty_calls = EMPTY_CALLS_TO_SYNCHRONISE;
+}
+
+void rm_allocate_take_over(struct application *application, struct link *link)
+{
+    bool misses_reply = link->allocate.request.size > 0;
+    rm_allocate_resynchronise(application, link);
+    /* A link that registers with a response id fetches the RM's last reply. */
+    link->allocate.response_id = misses_reply;
+    link->allocate.answered = false;
 }
 
 void rm_allocate_forget(struct application *application, struct link *link)
@@ -181,9 +216,9 @@ void rm_allocate_forget(struct application *application, struct link *link)
         blacklist_forget(&application->blacklist, link->subcluster);
     }
     passthrough_drop(&application->passthrough, link->subcluster, false);
-    bytes_free(&link->request);
-    link->response_id = 0;
-    link->answered = false;
+    bytes_free(&link->allocate.request);
+    link->allocate.response_id = 0;
+    link->allocate.answered = false;
 }
 
 /* After a registration, an RM's last reply comes again with the id 0. A grant or a completion is
@@ -202,11 +237,11 @@ static void leave_out_booked(const struct step *step, struct link *link,
         /* The hash is stored, so it cannot have this process's key. */
         hash = hash_of(&(struct hash_key){0}, encoded.data, encoded.size);
     }
-    if (reply->response_id == 0 && hash == link->booked_hash) {
+    if (reply->response_id == 0 && hash == link->allocate.booked_hash) {
         reply->preemption = (struct preemption){0};
         reply->update_errors.count = reply->updated_containers.count = 0;
     }
-    link->booked_hash = hash;
+    link->allocate.booked_hash = hash;
 }
 
 static enum rm_allocate_fault take_result(struct application *application, const struct step *step,
@@ -215,30 +250,33 @@ static enum rm_allocate_fault take_result(struct application *application, const
     struct ledger *ledger = &application->ledger;
     uint64_t marks_before = application->dirty.count;
     leave_out_booked(step, link, reply);
-    bool has_tokens = rm_response_reply(application, step, link, reply);
-    if (link->carries_question) {
-        rm_response_decide(application, step, true);
+    bool has_tokens = rm_response_take(application, step, link, reply);
+    if (link->allocate.carries & CARRIES_KEEP_QUESTION) {
+        listed_containers_inherit(application, step, true);
     }
-    unsent_rows_acknowledge(unsent_of(application, link), &ledger->demand, &ledger->targets,
-                            step->now);
+    ledger_acknowledge(ledger, step, link->subcluster);
     end_call(application, link, true);
-    if (link->resend_at != 0 && link->sent_at >= link->resend_at) {
-        link->resend_at = 0;
+    if (link->allocate.resend_at != 0 && link->call.sent_at >= link->allocate.resend_at) {
+        link->allocate.resend_at = 0;
         ledger_resend_zeros(ledger, link->subcluster);
         resend(application, link);
     }
     /* Only with an id above 0 can a restarted daemon notice a stray registration. */
-    bool leaves_zero = link->response_id == 0 && !state_is_home(application, link);
-    link->response_id = reply->response_id;
-    link->empty_calls -= link->empty_calls > 0;
-    link->answered = true;
-    link->due |= unsent_of(application, link)->overflows || link->names_overflow ||
-                 subcluster_in(link->subcluster, application->passthrough.overflowing);
+    bool leaves_zero = link->allocate.response_id == 0 && !state_is_home(application, link);
+    link->allocate.response_id = reply->response_id;
+    link->allocate.empty_calls -= link->allocate.empty_calls > 0;
+    link->allocate.answered = true;
+    link->allocate.exceptions = 0;
+    if (unsent_of(application, link)->overflows || link->allocate.blacklist_behind ||
+        subcluster_in(link->subcluster, application->passthrough.overflowing)) {
+        rm_schedule_again(application, link);
+    }
+    uam_token_clear_refusals(link);
     link_succeed(link, step);
-    application->fresh_polls = true;
+
     if (application->dirty.count != marks_before || leaves_zero) {
         /* The stored id tells a restarted daemon that this reply has been booked. */
-        dirty_records_mark(&application->dirty, &link->stored);
+        link_mark_dirty(link);
     }
     return has_tokens ? RM_ALLOCATE_FINE : RM_ALLOCATE_RESET;
 }
@@ -257,19 +295,20 @@ static enum rm_allocate_fault take_wrong_id(struct application *application,
                                             const struct step *step, struct link *link,
                                             int32_t expected)
 {
-    if (link->empty_calls == 0) {
+    if (link->allocate.empty_calls == 0) {
         step_log(step, LOG_LEVEL_WARNING, "response_id_mismatch", "%s expects %d and not %d",
-                 step_subcluster_name(step, link->subcluster), expected, link->response_id);
+                 step_subcluster_name(step, link->subcluster), expected,
+                 link->allocate.response_id);
     }
     if (!state_is_home(application, link)) {
-        state_doubt(application, step);
-        if (expected < link->response_id) {
+        attempt_watch_suspend_uams(application, step);
+        if (expected < link->allocate.response_id) {
             return RM_ALLOCATE_RESET;
         }
     }
     rm_allocate_resynchronise(application, link);
-    link->response_id = expected == 0 ? 0 : response_id_previous(expected);
-    link->silent_since = NEVER;
+    link->allocate.response_id = expected == 0 ? 0 : response_id_previous(expected);
+    link_note_answer(link);
     return RM_ALLOCATE_FINE;
 }
 
@@ -277,11 +316,11 @@ static enum rm_allocate_fault take_wrong_id(struct application *application,
 static void take_no_for_answer(struct application *application, const struct step *step,
                                struct link *link)
 {
-    rm_response_decide(application, step, false);
+    listed_containers_inherit(application, step, false);
     unsent_rows_take_back(unsent_of(application, link), false);
     end_call(application, link, false);
-    link->silent_since = NEVER;
-    link->due = true;
+    link_note_answer(link);
+    rm_schedule_again(application, link);
 }
 
 /* An RM refuses a call whole and does not say for which part, so suspects are tried one by one. */
@@ -290,26 +329,26 @@ static void take_refusal(struct application *application, const struct step *ste
 {
     struct unsent_rows *unsent = unsent_of(application, link);
     int specs = unsent_rows_specs_in_flight(unsent);
+    bool has_passthrough = link->allocate.carries & CARRIES_PASSTHROUGH;
     const char *name = step_subcluster_name(step, link->subcluster);
-    if (specs + link->carries_passthrough == 0) {
-        unsent->bare_zeros |= unsent->in_flight_count > 0;
-        link_fail(link, step, outcome, state_random(application));
-    } else if (specs + link->carries_passthrough > 1) {
-        unsent->one_spec_a_call = specs > 1;
-        link->passthrough_alone = link->carries_passthrough;
-        link->silent_since = NEVER;
+    if (specs + has_passthrough == 0) {
+        unsent_rows_suspect_zeros(unsent);
+        state_fail_call(application, step, link, outcome);
+    } else if (specs + has_passthrough > 1) {
+        unsent_rows_separate_specs(unsent);
+        link->allocate.passthrough_alone = has_passthrough;
+        link_note_answer(link);
     } else {
         step_log(step, LOG_LEVEL_WARNING, "rm_refused", "%s: %s", name,
                  step_describe(step, outcome));
-        if (link->carries_passthrough) {
+        if (has_passthrough) {
             passthrough_drop(&application->passthrough, link->subcluster, true);
-            state_raise(application, outcome);
+            attempt_raise(&application->attempt, outcome);
         } else {
             unsent_rows_mark_refused(unsent, &application->ledger.demand);
-            kept_exception_set(&application->refusals.of_rm, outcome);
-            application->refusals.is_new = true;
+            refusals_note_rm(application, outcome);
         }
-        link->silent_since = NEVER;
+        link_note_answer(link);
     }
     unsent_rows_take_back(unsent, false);
     end_call(application, link, false);
@@ -319,9 +358,9 @@ static void take_refusal(struct application *application, const struct step *ste
 static void take_passing_exception(struct application *application, const struct step *step,
                                    struct link *link, const struct outcome *outcome)
 {
-    link->exceptions++;
+    link->allocate.exceptions++;
     resend(application, link);
-    link_fail(link, step, outcome, state_random(application));
+    state_fail_call(application, step, link, outcome);
 }
 
 enum rm_allocate_fault rm_allocate_take_reply(struct application *application,
@@ -334,16 +373,17 @@ enum rm_allocate_fault rm_allocate_take_reply(struct application *application,
         if (codec_decode_allocate_response(step->arena, outcome->result, &reply)) {
             fault = take_result(application, step, link, &reply);
         } else {
-            link_fail(link, step, outcome, state_random(application));
+            state_fail_call(application, step, link, outcome);
         }
     } else if (outcome_is_transient(outcome)) {
-        link_fail(link, step, outcome, state_random(application));
-    } else if (link->carries_question && outcome_is(outcome, EXCEPTION_INVALID_RELEASE)) {
+        state_fail_call(application, step, link, outcome);
+    } else if ((link->allocate.carries & CARRIES_KEEP_QUESTION) &&
+               outcome_is(outcome, EXCEPTION_INVALID_RELEASE)) {
         take_no_for_answer(application, step, link);
     } else if (expected_id(outcome) >= 0) {
         return take_wrong_id(application, step, link, expected_id(outcome));
     } else if (fault == RM_ALLOCATE_FINE && !outcome_is_verdict(outcome) &&
-               link->exceptions < EXCEPTIONS_RETRIED) {
+               link->allocate.exceptions < EXCEPTIONS_RETRIED) {
         take_passing_exception(application, step, link, outcome);
     } else if (fault == RM_ALLOCATE_FINE) {
         take_refusal(application, step, link, outcome);

@@ -26,8 +26,17 @@ enum rm_allocate_fault rm_allocate_take_reply(struct application *application,
 /* Starts over after a registration: the response id is 0, and the RM is told everything. */
 void rm_allocate_begin(struct application *application, struct link *link);
 
-/* The same for an RM that still holds a last reply, which we may have missed. */
-void rm_allocate_begin_after_reset(struct application *application, struct link *link);
+/* The same for an unmanaged AM, whose RM may still hold a reply that was missed. */
+void rm_allocate_begin_at_uam(struct application *application, struct link *link);
+
+/* The RM's response id is 0, and it holds no reply that was missed. */
+void rm_allocate_reset_id(struct link *link);
+
+/* True if no call is unanswered, and the response id is known. */
+bool rm_allocate_is_at_rest(const struct link *link);
+
+/* Another daemon may have been calling the RM. A registration is to follow. */
+void rm_allocate_take_over(struct application *application, struct link *link);
 
 /* Starts over without knowing the RM's response id, or what it has been told. */
 void rm_allocate_resynchronise(struct application *application, struct link *link);

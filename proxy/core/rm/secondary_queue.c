@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "common/base/alloc.h"
 #include "common/codec/codec.h"
 #include "common/codec/queue_tree.h"
+#include "proxy/core/rm/cluster_figures.h"
 
 enum {
     FRESH_MS = 2000,
@@ -67,7 +67,7 @@ static void take_nodes(const struct step *step, struct link *link, const struct 
     struct cluster_metrics metrics;
     if (!outcome->exception &&
         codec_decode_cluster_metrics(step->arena, outcome->result, &metrics)) {
-        link->nodes = metrics.active_nodes;
+        cluster_figures_set_nodes(link, metrics.active_nodes);
     }
     link->queue.counts_nodes = false;
     link->queue.read_at = step->now;
@@ -78,12 +78,12 @@ static void wait_for_queue(struct application *application, const struct step *s
 {
     const char *text =
         arena_format(step->arena, "queue %s %s", application->attempt.queue, link->queue.closed);
-    if (!link->down) {
+    if (!link_is_down(link)) {
         step_log(step, LOG_LEVEL_WARNING, "subcluster_down", "%s: %s; its asks move to the others",
                  step_subcluster_name(step, link->subcluster), text);
     }
-    link->down = true;
-    alloc_set_string(&link->last_error, text);
+    link_lower_health(link, HEALTH_DOWN);
+    link_set_error(link, text);
     link_back_off(link, step, state_random(application));
 }
 
@@ -121,7 +121,7 @@ void secondary_queue_take_reply(struct application *application, const struct st
                                 bool before_submission)
 {
     struct secondary_queue *queue = &link->queue;
-    if (link->method == METHOD_CLUSTER_METRICS) {
+    if (link->call.method == METHOD_CLUSTER_METRICS) {
         link_end_side_call(link, step, outcome);
         take_nodes(step, link, outcome);
         return;
@@ -130,7 +130,7 @@ void secondary_queue_take_reply(struct application *application, const struct st
     queue->read_at = step->now;
     queue->known = !outcome_is_transient(outcome);
     if (!queue->known && before_submission) {
-        link_fail(link, step, outcome, state_random(application));
+        state_fail_call(application, step, link, outcome);
         return;
     }
     link_end_side_call(link, step, outcome);
@@ -163,4 +163,9 @@ void secondary_queue_note_allocate(struct application *application, const struct
     } else if (queue->unserved_since == NEVER) {
         queue->unserved_since = step->now;
     }
+}
+
+void secondary_queue_forget(struct link *link)
+{
+    link->queue = (struct secondary_queue){.read_at = NEVER, .unserved_since = NEVER};
 }

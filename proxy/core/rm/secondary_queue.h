@@ -23,4 +23,6 @@ void secondary_queue_take_reply(struct application *application, const struct st
 void secondary_queue_note_allocate(struct application *application, const struct step *step,
                                    struct link *link);
 
+void secondary_queue_forget(struct link *link);
+
 #endif

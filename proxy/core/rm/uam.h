@@ -10,8 +10,4 @@ void uam_advance(struct application *application, const struct step *step, struc
 void uam_take_reply(struct application *application, const struct step *step, struct link *link,
                     const struct outcome *outcome);
 
-/* The application's node label, as it is submitted to every RM, or NULL. It is in the step's arena.
- */
-const char *uam_label(const struct application *application, const struct step *step);
-
 #endif

@@ -1,71 +1,50 @@
 #include "proxy/core/rm/uam_takeover.h"
 
-#include "common/codec/codec.h"
-#include "proxy/core/rm/attempt.h"
+#include "proxy/core/rm/attempt_retry.h"
+#include "proxy/core/rm/attempt_watch.h"
 #include "proxy/core/rm/rm_allocate.h"
+#include "proxy/core/state/uam_token.h"
 
 /* The node of the last attempt ends the unmanaged AMs first, in the words of its AM. */
 enum { PRECEDENCE_MS = 3000 };
 
-/* Another attempt takes longer than this to be launched and to register. */
-enum { VOUCHED_FOR_MS = 3000 };
-
 /* Until home has described the present attempt, the report is of the last one that ran here. */
-static bool follows_own_attempt(const struct application *application, const struct step *step)
+static bool follows_own_attempt(const struct attempt *attempt, const struct step *step)
 {
-    struct report last = {0};
-    return codec_decode_report(step->arena, application->attempt.report, &last) &&
-           last.attempt + 1 >= application->attempt.number;
+    return attempt->report.size > 0 && attempt_report(attempt, step).attempt + 1 >= attempt->number;
 }
 
-void uam_takeover_receive(struct application *application, const struct step *step,
-                          const struct stored_application *stored_application)
+void uam_takeover_keep_tokens(struct application *application, shared_token_array tokens)
 {
-    struct attempt *attempt = &application->attempt;
-    struct submission submission;
-    attempt->tokens_in_store |= stored_application->tokens.count > 0;
-    if (stored_application->submission.size > 0 &&
-        codec_decode_submission_context(step->arena, stored_application->submission, &submission)) {
-        bytes_assign(&attempt->submission_rest, submission.unknown);
-    }
-    for (size_t i = 0; i < stored_application->tokens.count; i++) {
-        const struct shared_token *shared = &stored_application->tokens.items[i];
-        struct link *link = state_link(application, shared->subcluster);
+    for (size_t i = 0; i < tokens.count; i++) {
+        struct link *link = state_link(application, tokens.items[i].subcluster);
         if (!state_is_home(application, link)) {
-            kept_token_set(&link->offered, &shared->token);
-            dirty_records_mark(&application->dirty, &link->stored);
+            uam_token_set_offered(link, &tokens.items[i].token);
         }
     }
 }
 
 /* Starts afresh with a link whose RM may have been hearing from another node. */
-static void leave_exchange(struct application *application, struct link *link,
-                           enum link_state state)
+static void start_afresh(struct link *link, enum link_state state)
 {
-    link->response_id = 0;
-    link->answered = false;
-    link->disregard = link->in_flight;
-    link->rejoin = false;
-    link_enter(link, &application->dirty, state);
+    link_abandon_call(link);
+    link_set_rejoin(link, false);
+    link_enter(link, state);
 }
 
 /* Its RM's report tells whether there is an unmanaged AM, and has the token. What an attempt on
  * this node has asked or blacklisted there is still to be withdrawn. */
 static void take_over(struct application *application, struct link *link)
 {
-    bool misses_reply = link->request.size > 0;
-    rm_allocate_resynchronise(application, link);
-    leave_exchange(application, link, LINK_INQUIRING);
-    /* A link that registers with a response id fetches the RM's last reply. */
-    link->response_id = misses_reply;
-    if (link->offered.token.identifier.size > 0) {
-        kept_token_set(&link->token, &link->offered.token);
+    rm_allocate_take_over(application, link);
+    start_afresh(link, LINK_READING_REPORT);
+    if (link->token.offered.identifier.size > 0) {
+        uam_token_set(link, &link->token.offered);
     }
-    link->taking_over = true;
-    link->blacklist_unknown = true;
-    /* A last call of the other daemon may be on its way, like one that we gave up on. */
-    link->has_failed = true;
-    link->token_refusals = 0;
+    uam_token_clear_refusals(link);
+    link_set_takeover(link, TAKEOVER_BEGUN);
+    /* A last call of the other daemon may be on its way. */
+    link_set_stray(link, link->call.stray ?: STRAY_CALL);
 }
 
 static bool has_inherited(const struct application *application)
@@ -78,14 +57,14 @@ static bool has_inherited(const struct application *application)
     return false;
 }
 
-void uam_takeover_inherit(struct application *application, const struct step *step)
+void uam_takeover_begin(struct application *application, const struct step *step)
 {
     struct attempt *attempt = &application->attempt;
     const struct view *view = application->view;
     if (attempt->number == 1 && !attempt->adopted) {
         return;
     }
-    bool own_are_current = follows_own_attempt(application, step) && !attempt->handed_over;
+    bool own_are_current = follows_own_attempt(attempt, step) && !attempt->handed_over;
     bool takes_over = false;
     /* The policy may have changed since, so any member may have one. */
     FOR_EACH_SUBCLUSTER (s, (view->members | application->linked) & ~subcluster_bit(view->home)) {
@@ -99,59 +78,35 @@ void uam_takeover_inherit(struct application *application, const struct step *st
             step_log(step, LOG_LEVEL_INFO, "uam_taken_over", "at %s",
                      step_subcluster_name(step, s));
         }
-        kept_token_set(&link->offered, NULL);
-        takes_over |= link->taking_over;
+        uam_token_set_offered(link, NULL);
+        takes_over |= link_is_taking_over(link);
     }
-    attempt->handed_over = false;
-    attempt->undecided = has_inherited(application) || (takes_over && !attempt->resumed);
-    dirty_records_mark(&application->dirty, &attempt->stored);
+    attempt_set_handed_over(attempt, false);
+    attempt_set_keeping_unknown(attempt,
+                                has_inherited(application) || (takes_over && !attempt->resumed));
 }
 
 void uam_takeover_follow_members(struct application *application)
 {
     struct attempt *attempt = &application->attempt;
-    const struct link *home = application->links[application->view->home];
+
     subcluster_set newcomers = application->view->members & ~application->linked;
     if (newcomers == 0 || (attempt->number == 1 && !attempt->adopted) || attempt->user == NULL ||
-        attempt->phase >= PHASE_RETIRED || home == NULL) {
+        attempt->phase >= PHASE_RETIRED || state_home(application) == NULL) {
         return;
     }
     FOR_EACH_SUBCLUSTER (s, newcomers) {
         take_over(application, state_link(application, s));
     }
-    attempt->undecided |= !attempt->resumed;
-    dirty_records_mark(&application->dirty, &attempt->stored);
-}
-
-static bool is_vouched_for(const struct application *application, const struct step *step)
-{
-    return step->now <= application->vouched_at + VOUCHED_FOR_MS;
-}
-
-bool uam_takeover_is_in_doubt(const struct application *application, const struct step *step)
-{
-    const struct link *home = application->links[application->view->home];
-    /* While home is down, an AM that still calls must not wait for it. */
-    bool awaits_home = application->doubted_at != NEVER && home != NULL &&
-                       !(home->down && is_vouched_for(application, step));
-    return application->attempt.phase != PHASE_ENDING &&
-           (application->attempt.handed_over || awaits_home);
-}
-
-bool uam_takeover_may_speak(struct application *application, const struct step *step)
-{
-    if (application->attempt.phase != PHASE_ENDING && !is_vouched_for(application, step)) {
-        state_doubt(application, step);
-    }
-    return !uam_takeover_is_in_doubt(application, step);
+    attempt_set_keeping_unknown(attempt, attempt->keeping_unknown || !attempt->resumed);
 }
 
 /* Keeps only what it takes to end the unmanaged AMs, or to take them over again. */
-static void let_go(struct application *application, const struct step *step)
+static void hand_over(struct application *application, const struct step *step)
 {
     struct attempt *attempt = &application->attempt;
-    application->doubted_at = NEVER;
-    attempt_retire(application, step);
+    attempt_watch_end_suspension(application);
+    attempt_retry_retire(application, step);
     if (attempt->handed_over) {
         return;
     }
@@ -161,14 +116,13 @@ static void let_go(struct application *application, const struct step *step)
     FOR_EACH_SUBCLUSTER (s, state_secondaries(application)) {
         struct link *link = application->links[s];
         rm_allocate_forget(application, link);
-        leave_exchange(application, link, link_is_gone(link) ? link->state : LINK_INQUIRING);
+        start_afresh(link, link_is_gone(link) ? link->state : LINK_READING_REPORT);
     }
     while (application->grants.table != NULL) {
         grants_remove(&application->grants, application->grants.table);
     }
-    attempt->handed_over = true;
-    dirty_records_mark(&application->dirty, &attempt->stored);
-    application->must_store = true;
+    attempt_set_handed_over(attempt, true);
+    dirty_records_require_commit(&application->dirty);
 }
 
 void uam_takeover_follow_report(struct application *application, const struct step *step,
@@ -176,36 +130,20 @@ void uam_takeover_follow_report(struct application *application, const struct st
 {
     if (application->attempt.handed_over && report->state >= YARN_FINISHED) {
         FOR_EACH_SUBCLUSTER (s, state_secondaries(application)) {
-            application->links[s]->next_call_at = step->now + PRECEDENCE_MS;
+            link_wait_until(application->links[s], step->now + PRECEDENCE_MS);
         }
     }
     if (report->state >= YARN_FINISHED) {
         return;
     }
-    bool doubted = application->doubted_at != NEVER;
+    bool suspended = application->watch.unknown_since != NEVER;
     int32_t later = report->attempt - application->attempt.number;
     /* An attempt in between may have come and gone unseen. */
-    if ((later > 0 && report->state == YARN_RUNNING) || (later > 1 && doubted)) {
-        let_go(application, step);
+    if ((later > 0 && report->state == YARN_RUNNING) || (later > 1 && suspended)) {
+        hand_over(application, step);
     } else {
-        uam_takeover_confirm(application, step);
+        attempt_watch_confirm(application, step);
     }
-}
-
-void uam_takeover_confirm(struct application *application, const struct step *step)
-{
-    application->vouched_at = step->now;
-    if (application->links[application->view->home]->sent_at >= application->doubted_at) {
-        application->doubted_at = NEVER;
-    }
-    application->suspect = application->doubted_at != NEVER;
-}
-
-bool uam_takeover_lacks_listing(const struct application *application)
-{
-    const struct link *home = application->links[application->view->home];
-    return application->attempt.adopted && application->attempt.phase == PHASE_REGISTERING &&
-           !home->containers_listed;
 }
 
 void uam_takeover_clear_blacklists(struct application *application, const struct step *step)
@@ -213,7 +151,7 @@ void uam_takeover_clear_blacklists(struct application *application, const struct
     const struct inventory *inventory = step->view->inventory;
     FOR_EACH_SUBCLUSTER (s, application->attempt.phase == PHASE_RUNNING ? application->linked : 0) {
         struct link *link = application->links[s];
-        if (!link->blacklist_unknown || link->state != LINK_READY) {
+        if (!link->takeover.blacklist_unknown || link->state != LINK_READY) {
             continue;
         }
         if (!subcluster_in(s, inventory_current(inventory))) {
@@ -226,8 +164,7 @@ void uam_takeover_clear_blacklists(struct application *application, const struct
             blacklist_resend_name(&application->blacklist, machines[i].host, s);
             blacklist_resend_name(&application->blacklist, machines[i].rack, s);
         }
-        link->blacklist_unknown = false;
-        dirty_records_mark(&application->dirty, &link->stored);
+        link_set_blacklist_unknown(link, false);
         return; /* The next step takes the next sub-cluster. */
     }
 }

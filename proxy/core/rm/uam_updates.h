@@ -4,10 +4,14 @@
 
 #include "proxy/core/state/state.h"
 
+/* `outdated` has OUTDATED_* bits: what has changed for all unmanaged AMs, or all that one lacks. */
+void uam_updates_note(struct application *application, unsigned outdated);
+void uam_updates_set(struct link *link, unsigned outdated);
+
 /* Makes a call if the unmanaged AM is outdated, for a link that is free to call. */
 void uam_updates_call(struct application *application, const struct step *step, struct link *link);
 
-void uam_updates_take_reply(struct application *application, const struct step *step,
-                            struct link *link, const struct outcome *outcome);
+void uam_updates_take_reply(const struct step *step, struct link *link,
+                            const struct outcome *outcome);
 
 #endif

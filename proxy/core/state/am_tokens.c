@@ -4,6 +4,7 @@
 #include <sodium/utils.h>
 
 #include "common/codec/codec.h"
+#include "common/yarn/seal.h"
 
 #define HOME_TOKEN "home"
 #define CLIENT_KEY "client"
@@ -32,14 +33,14 @@ void am_tokens_begin(struct am_tokens *tokens, struct arena *arena, const struct
 {
     bytes_free(&tokens->client_key);
     if (token == NULL) {
-        kept_token_set(&tokens->launch, NULL);
-        kept_token_set(&tokens->home, NULL);
+        token_assign(&tokens->launch, NULL);
+        token_assign(&tokens->home, NULL);
         return;
     }
     struct token launch = *token;
     launch.identifier = am_tokens_launch_identifier(arena, token->identifier);
-    kept_token_set(&tokens->launch, &launch);
-    kept_token_set(&tokens->home, &launch);
+    token_assign(&tokens->launch, &launch);
+    token_assign(&tokens->home, &launch);
 
     struct seal_key key = key_of(&launch);
     struct amrm_identifier identifier = {0};
@@ -49,7 +50,7 @@ void am_tokens_begin(struct am_tokens *tokens, struct arena *arena, const struct
     struct token home;
     if (seal_open(arena, &key, id, HOME_TOKEN, identifier.sealed_home_token, &opened) &&
         codec_decode_token(arena, opened, &home)) {
-        kept_token_set(&tokens->home, &home);
+        token_assign(&tokens->home, &home);
     }
     if (seal_open(arena, &key, id, CLIENT_KEY, identifier.sealed_client_key, &opened)) {
         bytes_assign(&tokens->client_key, opened);
@@ -61,10 +62,10 @@ const struct token *am_tokens_find(const struct am_tokens *tokens, struct bytes 
     if (identifier.size == 0) {
         return NULL;
     }
-    if (bytes_equal(tokens->launch.token.identifier, identifier)) {
-        return &tokens->launch.token;
+    if (bytes_equal(tokens->launch.identifier, identifier)) {
+        return &tokens->launch;
     }
-    return bytes_equal(tokens->home.token.identifier, identifier) ? &tokens->home.token : NULL;
+    return bytes_equal(tokens->home.identifier, identifier) ? &tokens->home : NULL;
 }
 
 bool am_tokens_accept(struct am_tokens *tokens, struct arena *arena, const struct token *token,
@@ -78,28 +79,27 @@ bool am_tokens_accept(struct am_tokens *tokens, struct arena *arena, const struc
         sodium_memcmp(known->password.data, token->password.data, known->password.size) == 0;
     /* In journal format 1 an AM may hold home's rolled token itself. Its connection must outlast
      * the next roll-over too. */
-    *changed = accepted && known == &tokens->home.token;
+    *changed = accepted && known == &tokens->home;
     if (*changed) {
-        kept_token_set(&tokens->launch, known);
+        token_assign(&tokens->launch, known);
     }
     return accepted;
 }
 
 bool am_tokens_roll(struct am_tokens *tokens, const struct token *token)
 {
-    bool is_new = token->identifier.size > 0 &&
-                  !bytes_equal(tokens->home.token.identifier, token->identifier);
+    bool is_new =
+        token->identifier.size > 0 && !bytes_equal(tokens->home.identifier, token->identifier);
     if (is_new) {
-        kept_token_set(&tokens->home, token);
+        token_assign(&tokens->home, token);
     }
     return is_new;
 }
 
 struct token am_tokens_for_am(const struct am_tokens *tokens, struct arena *arena)
 {
-    struct token token = tokens->launch.token;
-    struct token home = {.identifier = tokens->home.token.identifier,
-                         .password = tokens->home.token.password};
+    struct token token = tokens->launch;
+    struct token home = {.identifier = tokens->home.identifier, .password = tokens->home.password};
     struct seal_key key = key_of(&token);
     struct amrm_identifier identifier = {0};
     codec_decode_amrm_identifier(arena, home.identifier, &identifier);

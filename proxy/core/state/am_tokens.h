@@ -8,11 +8,12 @@
 #ifndef PROXY_CORE_STATE_AM_TOKENS_H
 #define PROXY_CORE_STATE_AM_TOKENS_H
 
-#include "proxy/core/state/link.h"
+#include "common/base/arena.h"
+#include "common/yarn/token.h"
 
 struct am_tokens {
-    struct kept_token launch;
-    struct kept_token home;
+    struct token launch;
+    struct token home;
     struct bytes client_key; /* empty without Kerberos */
 };
 

@@ -1,5 +1,6 @@
 #include "proxy/core/state/link.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "common/base/alloc.h"
@@ -12,82 +13,122 @@ enum {
     FAILURES_UNTIL_DOWN = 3,
 };
 
+#define FROM(state) (1U << LINK_##state)
+
+/* The states from which each may be entered. Home falls idle with its attempt, and a report is
+ * read whenever there is a doubt. */
+__attribute__((unused)) static const unsigned entered_from[] = {
+    [LINK_IDLE] = ~(FROM(SUBMITTING) | FROM(FINISHING) | FROM(KILLING)),
+    [LINK_SUBMITTING] = FROM(IDLE),
+    [LINK_READING_REPORT] = ~FROM(CLOSED),
+    [LINK_REGISTERING] = FROM(IDLE) | FROM(READING_REPORT) | FROM(READY),
+    [LINK_READY] = FROM(REGISTERING) | FROM(READING_REPORT),
+    [LINK_FINISHING] = FROM(READY) | FROM(READING_REPORT),
+    [LINK_KILLING] = FROM(READING_REPORT) | FROM(KILLING),
+    [LINK_CLOSED] = FROM(READING_REPORT) | FROM(FINISHING) | FROM(KILLING) | FROM(CLOSED),
+};
+
 struct link *link_create(struct dirty_records *dirty, int subcluster)
 {
     struct link *link = alloc_zeroed(1, sizeof(*link));
-    link->subcluster = subcluster;
-    link->state = LINK_IDLE;
-    link->silent_since = NEVER;
-    link->epoch = -1;
-    link->queue = (struct secondary_queue){.read_at = NEVER, .unserved_since = NEVER};
-    link->room.read_at = NEVER;
+    *link = (struct link){
+        .dirty = dirty,
+        .subcluster = subcluster,
+        .state = LINK_IDLE,
+        .health.silent_since = NEVER,
+        .queue = {.read_at = NEVER, .unserved_since = NEVER},
+        .figures = {.epoch = -1, .room.read_at = NEVER},
+    };
     dirty_records_add(dirty, &link->stored, RECORD_LINK);
     return link;
 }
 
-void link_destroy(struct dirty_records *dirty, struct link *link)
+void link_destroy(struct link *link)
 {
-    dirty_records_delete(dirty, &link->stored);
-    kept_token_set(&link->token, NULL);
-    kept_token_set(&link->offered, NULL);
-    bytes_free(&link->request);
-    free(link->last_error);
+    dirty_records_delete(link->dirty, &link->stored);
+    token_assign(&link->token.current, NULL);
+    token_assign(&link->token.offered, NULL);
+    bytes_free(&link->allocate.request);
+    free(link->health.last_error);
     free(link);
 }
 
-void kept_token_set(struct kept_token *kept, const struct token *token)
+void link_mark_dirty(struct link *link)
 {
-    bytes_assign(&kept->token.identifier, token ? token->identifier : (struct bytes){0});
-    bytes_assign(&kept->token.password, token ? token->password : (struct bytes){0});
-    kept->token.kind = AMRM_TOKEN_KIND;
-    kept->token.service = "";
-    kept->recorded = false;
+    dirty_records_mark(link->dirty, &link->stored);
 }
 
-void link_enter(struct link *link, struct dirty_records *dirty, enum link_state state)
+void link_enter(struct link *link, enum link_state state)
 {
+    assert(entered_from[state] & 1U << link->state);
     link->state = state;
-    link->silent_since = NEVER;
-    dirty_records_mark(dirty, &link->stored);
-}
-
-bool link_is_lost(const struct link *link)
-{
-    return link->state >= LINK_FINISHING;
-}
-
-bool link_is_gone(const struct link *link)
-{
-    return link->state == LINK_IDLE || link->state == LINK_CLOSED;
+    link_note_answer(link);
+    link_mark_dirty(link);
 }
 
 bool link_may_call(const struct link *link, const struct step *step)
 {
-    if (!link->in_flight && step->now < link->next_call_at) {
-        step_wake_at(step, link->next_call_at);
+    if (!link_is_calling(link) && step->now < link->call.next_at) {
+        step_wake_at(step, link->call.next_at);
     }
-    return !link->in_flight && step->now >= link->next_call_at;
+    return !link_is_calling(link) && step->now >= link->call.next_at;
 }
 
 void link_call(struct link *link, const struct step *step, struct rm_call call)
 {
+    assert(!link_is_calling(link) && step->now >= link->call.next_at);
     call.subcluster = link->subcluster;
     *ARRAY_PUSH(step->arena, step->update->calls) = call;
-    link->in_flight = true;
-    link->method = call.method;
-    link->sent_at = step->now;
-    if (link->silent_since == NEVER) {
-        link->silent_since = step->now;
+    link->call.state = CALL_IN_FLIGHT;
+    link->call.method = call.method;
+    link->call.sent_at = step->now;
+    if (link->health.silent_since == NEVER) {
+        link->health.silent_since = step->now;
     }
+}
+
+void link_abandon_call(struct link *link)
+{
+    link->call.state = link_is_calling(link) ? CALL_ABANDONED : CALL_NONE;
+}
+
+bool link_end_call(struct link *link)
+{
+    assert(link_is_calling(link));
+    bool is_wanted = link->call.state == CALL_IN_FLIGHT;
+    link->call.state = CALL_NONE;
+    return is_wanted;
+}
+
+void link_set_stray(struct link *link, enum stray_call stray)
+{
+    link->call.stray = stray;
+}
+
+void link_wait_until(struct link *link, int64_t time)
+{
+    link->call.next_at = time;
 }
 
 void link_back_off(struct link *link, const struct step *step, uint64_t random)
 {
-    int64_t delay = FIRST_RETRY_MS
-                    << (link->failures < MAX_DOUBLINGS ? link->failures : MAX_DOUBLINGS);
+    int failures = link->health.failures;
+    int64_t delay = FIRST_RETRY_MS << (failures < MAX_DOUBLINGS ? failures : MAX_DOUBLINGS);
     delay = delay < LONGEST_RETRY_MS ? delay : LONGEST_RETRY_MS;
-    link->next_call_at = step->now + delay / 2 + (int64_t)(random % (uint64_t)(delay / 2));
-    link->failures += link->failures <= MAX_DOUBLINGS;
+    link->call.next_at = step->now + delay / 2 + (int64_t)(random % (uint64_t)(delay / 2));
+    link->health.failures += failures <= MAX_DOUBLINGS;
+}
+
+void link_reset_back_off(struct link *link)
+{
+    link->health.failures = 0;
+}
+
+void link_poll_later(struct link *link, const struct step *step)
+{
+    int64_t since = link->health.silent_since;
+    int64_t delay = SHORTEST_POLL_MS + (since == NEVER ? 0 : step->now - since) / 2;
+    link->call.next_at = step->now + (delay < LONGEST_RETRY_MS ? delay : LONGEST_RETRY_MS);
 }
 
 void link_fail(struct link *link, const struct step *step, const struct outcome *outcome,
@@ -95,58 +136,86 @@ void link_fail(struct link *link, const struct step *step, const struct outcome 
 {
     static const struct outcome garbled = {.exception = EXCEPTION_IO,
                                            .message = "the reply is malformed"};
-    outcome = outcome->exception != NULL ? outcome : &garbled;
-    step_log(step, link->failures == 0 ? LOG_LEVEL_WARNING : LOG_LEVEL_DEBUG, "rm_call_failed",
-             "%s at %s: %s", method_name(link->method),
-             step_subcluster_name(step, link->subcluster), step_describe(step, outcome));
+    const char *cause = step_describe(step, outcome->exception != NULL ? outcome : &garbled);
+    step_log(step, link->health.failures == 0 ? LOG_LEVEL_WARNING : LOG_LEVEL_DEBUG,
+             "rm_call_failed", "%s at %s: %s", method_name(link->call.method),
+             step_subcluster_name(step, link->subcluster), cause);
     link_back_off(link, step, random);
-    link->has_failed = true;
-    link->registration_astray |= link->method == METHOD_REGISTER;
-    link->slow = true;
-    alloc_set_string(&link->last_error, step_describe(step, outcome));
+    if (link->call.stray != STRAY_REGISTRATION) {
+        link->call.stray = link->call.method == METHOD_REGISTER ? STRAY_REGISTRATION : STRAY_CALL;
+    }
+    link_lower_health(link, HEALTH_SLOW);
+    link_set_error(link, cause);
 }
 
-void link_poll_later(struct link *link, const struct step *step)
+void link_note_answer(struct link *link)
 {
-    int64_t waited = link->silent_since == NEVER ? 0 : step->now - link->silent_since;
-    int64_t delay = SHORTEST_POLL_MS + waited / 2;
-    link->next_call_at = step->now + (delay < LONGEST_RETRY_MS ? delay : LONGEST_RETRY_MS);
+    link->health.silent_since = NEVER;
 }
 
 void link_end_side_call(struct link *link, const struct step *step, const struct outcome *outcome)
 {
     if (outcome_is_transient(outcome)) {
-        link->next_call_at = step->now + FIRST_RETRY_MS;
+        link->call.next_at = step->now + FIRST_RETRY_MS;
     }
-    link->silent_since = NEVER;
+    link_note_answer(link);
 }
 
 void link_succeed(struct link *link, const struct step *step)
 {
-    if (link->down) {
+    if (link_is_down(link)) {
         step_log(step, LOG_LEVEL_INFO, "subcluster_back", "%s answers again",
                  step_subcluster_name(step, link->subcluster));
     }
-    link->slow = step->now - link->sent_at > step->view->timing.allocate_budget;
-    link->silent_since = NEVER;
-    link->failures = 0;
-    link->exceptions = 0;
-    link->token_refusals = 0;
-    link->down = false;
-    alloc_set_string(&link->last_error, NULL);
+    bool was_late = step->now - link->call.sent_at > step->view->timing.allocate_budget;
+    link->health.state = was_late ? HEALTH_SLOW : HEALTH_PROMPT;
+    link_note_answer(link);
+    link_reset_back_off(link);
+    link_set_error(link, NULL);
+}
+
+void link_lower_health(struct link *link, enum health_state state)
+{
+    link->health.state = state > link->health.state ? state : link->health.state;
+}
+
+void link_set_error(struct link *link, const char *text)
+{
+    alloc_set_string(&link->health.last_error, text);
 }
 
 void link_check_health(struct link *link, const struct step *step)
 {
-    if (link->down || link->state == LINK_CLOSED) {
+    if (link_is_down(link) || link->state == LINK_CLOSED) {
         return;
     }
-    bool silent = link->silent_since != NEVER &&
-                  step->now - link->silent_since >= step->view->timing.rm_timeout;
-    if (silent || link->failures >= FAILURES_UNTIL_DOWN) {
-        link->down = true;
+    int64_t since = link->health.silent_since;
+    bool silent = since != NEVER && step->now - since >= step->view->timing.rm_timeout;
+    if (silent || link->health.failures >= FAILURES_UNTIL_DOWN) {
+        link_lower_health(link, HEALTH_DOWN);
         step_log(step, LOG_LEVEL_WARNING, "subcluster_down", "%s %s; its asks move to the others",
                  step_subcluster_name(step, link->subcluster),
                  silent ? "has not answered within rm_timeout" : "keeps failing");
     }
+}
+
+void link_set_takeover(struct link *link, enum takeover_state state)
+{
+    link->takeover.state = state;
+    link->takeover.blacklist_unknown |= state == TAKEOVER_BEGUN;
+    link_mark_dirty(link);
+}
+
+void link_set_rejoin(struct link *link, bool must_rejoin)
+{
+    if (link->takeover.must_rejoin != must_rejoin) {
+        link->takeover.must_rejoin = must_rejoin;
+        link_mark_dirty(link);
+    }
+}
+
+void link_set_blacklist_unknown(struct link *link, bool unknown)
+{
+    link->takeover.blacklist_unknown = unknown;
+    link_mark_dirty(link);
 }

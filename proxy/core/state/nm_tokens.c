@@ -71,6 +71,14 @@ struct kept_nm_token *nm_tokens_put(struct nm_tokens *tokens, struct arena *aren
     return entry;
 }
 
+void nm_tokens_put_all(struct nm_tokens *tokens, struct arena *arena, nm_token_array all,
+                       bool lasting)
+{
+    for (size_t i = 0; i < all.count; i++) {
+        nm_tokens_put(tokens, arena, &all.items[i], lasting);
+    }
+}
+
 void nm_tokens_mark_delivered(struct nm_tokens *tokens, struct kept_nm_token *token)
 {
     if (token->lasting) {

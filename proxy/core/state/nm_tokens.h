@@ -28,6 +28,9 @@ void nm_tokens_free(struct nm_tokens *tokens);
 struct kept_nm_token *nm_tokens_put(struct nm_tokens *tokens, struct arena *arena,
                                     const struct nm_token *token, bool lasting);
 
+void nm_tokens_put_all(struct nm_tokens *tokens, struct arena *arena, nm_token_array all,
+                       bool lasting);
+
 bool nm_tokens_have(const struct nm_tokens *tokens, struct arena *arena, const char *host,
                     int32_t port);
 

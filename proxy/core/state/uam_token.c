@@ -9,13 +9,46 @@
 
 enum { BASE64 = sodium_base64_VARIANT_URLSAFE_NO_PADDING };
 
+void uam_token_set(struct link *link, const struct token *token)
+{
+    token_assign(&link->token.current, token);
+    link->token.recorded = false;
+    link_mark_dirty(link);
+}
+
+bool uam_token_is_known(const struct link *link)
+{
+    return link->token.current.identifier.size > 0;
+}
+
+void uam_token_set_offered(struct link *link, const struct token *token)
+{
+    token_assign(&link->token.offered, token);
+    link_mark_dirty(link);
+}
+
+void uam_token_set_recorded(struct link *link, bool recorded)
+{
+    link->token.recorded = recorded;
+}
+
+int uam_token_count_refusal(struct link *link)
+{
+    return ++link->token.refusals;
+}
+
+void uam_token_clear_refusals(struct link *link)
+{
+    link->token.refusals = 0;
+}
+
 const char *uam_token_add_to_url(const struct step *step, const struct link *link, const char *url)
 {
     if (step->view->seal_key == NULL) {
         return url;
     }
-    struct token bare = {.identifier = link->token.token.identifier,
-                         .password = link->token.token.password};
+    struct token bare = {.identifier = link->token.current.identifier,
+                         .password = link->token.current.password};
     struct bytes sealed = seal_close(step->arena, step->view->seal_key, step->id,
                                      step_subcluster_name(step, link->subcluster),
                                      codec_encode_token(step->arena, &bare));

@@ -56,3 +56,8 @@ void dirty_records_clear_deleted(struct dirty_records *dirty)
         free(tombstone);
     }
 }
+
+void dirty_records_require_commit(struct dirty_records *dirty)
+{
+    dirty->must_commit = true;
+}

@@ -38,8 +38,9 @@ struct dirty_records {
     struct stored *changed;
     struct stored *deleted; /* heap copies of what has gone */
     uint64_t last_serial;
-    uint64_t count; /* rises with every change */
-    size_t bytes;   /* of all objects, and of the specs that rows share */
+    uint64_t count;   /* rises with every change */
+    bool must_commit; /* this step returns its records even if no call or answer leaves */
+    size_t bytes;     /* of all objects, and of the specs that rows share */
 };
 
 /* Starts to store a zeroed object. */
@@ -51,6 +52,8 @@ void dirty_records_delete(struct dirty_records *dirty, struct stored *object);
 
 /* The object equals its record, and takes `bytes` of memory. */
 void dirty_records_mark_stored(struct dirty_records *dirty, struct stored *object, size_t bytes);
+
+void dirty_records_require_commit(struct dirty_records *dirty);
 
 /* Forgets the deletions. */
 void dirty_records_clear_deleted(struct dirty_records *dirty);

@@ -48,3 +48,9 @@ const char *step_subcluster_name(const struct step *step, int subcluster)
 {
     return step->view->subclusters->names[subcluster];
 }
+
+void step_refuse(const struct step *step, struct outcome refusal)
+{
+    step->update->refused = true;
+    step->update->refusal = refusal;
+}

@@ -25,6 +25,9 @@ void step_wake_at(const struct step *step, int64_t time);
  * if the loop has time for one more piece. If not, this asks for a step when it may have. */
 bool step_take_bulk(const struct step *step);
 
+/* Turns the AM's call away at once. A call that was waiting goes on waiting. */
+void step_refuse(const struct step *step, struct outcome refusal);
+
 /* An exception whose message lives until the step's arena is reset. */
 struct outcome step_exception(const struct step *step, const char *exception, const char *format,
                               ...) __attribute__((format(printf, 3, 4)));

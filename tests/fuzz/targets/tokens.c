@@ -35,11 +35,11 @@ static void check_tracking_url(struct arena *arena, const char *url)
     struct subcluster_names names = {.names = {"sc0"}, .count = 1};
     struct view view = {.subclusters = &names, .seal_key = &key};
     struct step step = {.view = &view, .arena = arena};
-    struct link link = {.token.token = {bytes_of_string("id"), bytes_of_string(url)}};
+    struct link link = {.token.current = {bytes_of_string("id"), bytes_of_string(url)}};
     struct token token;
     uam_token_of_url(&step, &link, url, &token);
     FUZZ_ASSERT(uam_token_of_url(&step, &link, uam_token_add_to_url(&step, &link, url), &token));
-    FUZZ_ASSERT(bytes_equal(token.password, link.token.token.password));
+    FUZZ_ASSERT(bytes_equal(token.password, link.token.current.password));
 }
 
 /* A daemon that knows only the AM's latest token learns home's from it. */
@@ -49,11 +49,11 @@ static void check_roll_over(struct arena *arena, const struct token *first)
     struct am_tokens after = {0};
     struct token rolled = {first->identifier, bytes_of_string("rolled"), AMRM_TOKEN_KIND, ""};
     am_tokens_begin(&before, arena, first);
-    kept_token_set(&before.home, &rolled);
+    token_assign(&before.home, &rolled);
     struct token for_am = am_tokens_for_am(&before, arena);
     am_tokens_begin(&after, arena, &for_am);
-    FUZZ_ASSERT(bytes_equal(after.home.token.password, rolled.password));
-    FUZZ_ASSERT(bytes_equal(after.launch.token.identifier, before.launch.token.identifier));
+    FUZZ_ASSERT(bytes_equal(after.home.password, rolled.password));
+    FUZZ_ASSERT(bytes_equal(after.launch.identifier, before.launch.identifier));
     am_tokens_begin(&before, NULL, NULL);
     am_tokens_begin(&after, NULL, NULL);
 }

@@ -1,6 +1,8 @@
-#include "proxy/core/am/cluster_figures.h"
+#include "proxy/core/rm/cluster_figures.h"
 
-enum { ROOM_LIFE_MS = 60 * 1000, SMALLEST_CONTAINER_MB = 1024 };
+#include "proxy/core/placement/placement_planner.h"
+
+enum { ROOM_LIFE_MS = 60 * 1000, SMALLEST_CONTAINER_MB = 1024, REGISTER_WAITS_MS = 1000 };
 
 static int64_t least(int64_t a, int64_t b)
 {
@@ -23,10 +25,50 @@ static int64_t bounded(int64_t figure)
     return least(greatest(figure, 0), INT32_MAX);
 }
 
-bool cluster_figures_lack_cores(const struct application *application, int subcluster)
+void cluster_figures_take_reply(struct application *application, struct link *link,
+                                const struct allocate_response *reply)
 {
-    return application->links[subcluster]->ignores_cores &&
-           !application->links[application->view->home]->ignores_cores;
+    struct ask_targets *targets = &application->ledger.targets;
+    struct link_figures *figures = &link->figures;
+    int s = link->subcluster;
+    bool more_room = ask_targets_note_reply(targets, s, reply, link->call.sent_at);
+    bool other_count = figures->nodes != reply->cluster_nodes;
+    /* Room is of no use to asks that a rule leaves no host. */
+    if (reply->updated_nodes.count > 0 || (link->allocate.answered && other_count) ||
+        (more_room && application->ledger.demand.need > 0)) {
+        placement_planner_renew_listing(application, s);
+    }
+    bool outgrown = false;
+    for (size_t i = 0; i < reply->updated_nodes.count; i++) {
+        const struct node_report *node = &reply->updated_nodes.items[i];
+        outgrown |=
+            node->state == NODE_RUNNING && ask_targets_note_node(targets, s, &node->capability);
+    }
+    if (other_count || outgrown) {
+        link_mark_dirty(link);
+    }
+    if (reply->allocated.count > 0) {
+        figures->epoch = container_id_epoch(reply->allocated.items[0].id);
+    }
+    figures->tells_headroom |=
+        reply->has_headroom && (reply->allocated.count > 0 || reply->headroom.memory_mb > 0);
+    figures->nodes = reply->cluster_nodes;
+    figures->has_load = reply->has_load;
+    figures->pending_containers = reply->pending_containers;
+    figures->active_cores = reply->active_cores;
+}
+
+void cluster_figures_take_registration(struct application *application, struct link *link,
+                                       const struct register_response *response)
+{
+    ledger_note_maximum(&application->ledger, link->subcluster, &response->maximum);
+    link->figures.ignores_cores = response->ignores_cores;
+    link->figures.tells_headroom = false;
+}
+
+void cluster_figures_set_nodes(struct link *link, int32_t nodes)
+{
+    link->figures.nodes = nodes;
 }
 
 static bool is_room_current(const struct step *step, const struct drained_room *room)
@@ -62,7 +104,7 @@ static void read_room(const struct step *step, struct link *link)
     }
     room.other_mb -= room.drained_mb;
     room.other_vcores -= room.drained_vcores;
-    link->room = room;
+    link->figures.room = room;
 }
 
 /* Headroom is the lesser of the queue's allowance and the free room, and does not say which. Each
@@ -85,7 +127,7 @@ static struct resource headroom_at(struct application *application, const struct
         headroom.vcores = (int32_t)bounded(link->queue.available_vcores);
     }
     if (step->view->host_drains.count > 0) {
-        const struct drained_room *room = &link->room;
+        const struct drained_room *room = &link->figures.room;
         if (!is_room_current(step, room) &&
             subcluster_in(link->subcluster, inventory_current(step->view->inventory))) {
             read_room(step, link);
@@ -94,7 +136,7 @@ static struct resource headroom_at(struct application *application, const struct
         headroom.vcores =
             (int32_t)without_drained(headroom.vcores, room->drained_vcores, room->other_vcores);
     }
-    if (cluster_figures_lack_cores(application, link->subcluster) && rm->maximum != NULL) {
+    if (state_lacks_cores(application, link->subcluster) && rm->maximum != NULL) {
         /* Its figure for cores means nothing, and they never keep it from granting. */
         int64_t containers = bounded(headroom.memory_mb / SMALLEST_CONTAINER_MB);
         headroom.vcores = (int32_t)bounded(containers * rm->maximum->vcores);
@@ -112,28 +154,44 @@ void cluster_figures_add(struct application *application, const struct step *ste
             struct resource headroom = headroom_at(application, step, link);
             resource_add(step->arena, &response->headroom, &headroom);
         }
-        response->cluster_nodes = saturating_add(response->cluster_nodes, link->nodes);
-        if (link->has_load && !link->down && !link_is_lost(link)) {
+        response->cluster_nodes = saturating_add(response->cluster_nodes, link->figures.nodes);
+        if (link->figures.has_load && !link_is_down(link) && !link_is_lost(link)) {
             response->has_load = true;
             response->pending_containers =
-                saturating_add(response->pending_containers, link->pending_containers);
-            response->active_cores = saturating_add(response->active_cores, link->active_cores);
+                saturating_add(response->pending_containers, link->figures.pending_containers);
+            response->active_cores =
+                saturating_add(response->active_cores, link->figures.active_cores);
         }
     }
     response->has_headroom = true;
 }
 
-bool cluster_figures_are_complete(const struct application *application)
+/* True once every usable secondary has given its figures, or has failed to. */
+static bool are_complete(const struct application *application)
 {
     FOR_EACH_SUBCLUSTER (s, application->ledger.targets.up &
                                 ~subcluster_bit(application->view->home)) {
         const struct link *link = application->links[s];
-        if (link == NULL || !(link->answered || link->failures > 0 ||
+        if (link == NULL || !(link->allocate.answered || link->health.failures > 0 ||
                               (link->queue.read_at != NEVER && !link->queue.counts_nodes))) {
             return false;
         }
     }
     return true;
+}
+
+void cluster_figures_start_waiting(struct application *application, const struct step *step)
+{
+    application->figures.awaited_until = step->now + REGISTER_WAITS_MS;
+}
+
+bool cluster_figures_are_awaited(const struct application *application, const struct step *step)
+{
+    bool awaited = step->now < application->figures.awaited_until && !are_complete(application);
+    if (awaited) {
+        step_wake_at(step, application->figures.awaited_until);
+    }
+    return awaited;
 }
 
 void cluster_figures_note_wants(struct application *application, const struct step *step)
@@ -142,7 +200,7 @@ void cluster_figures_note_wants(struct application *application, const struct st
         return;
     }
     FOR_EACH_SUBCLUSTER (s, application->linked & application->ledger.targets.up) {
-        if (!is_room_current(step, &application->links[s]->room)) {
+        if (!is_room_current(step, &application->links[s]->figures.room)) {
             step->update->inventory_wanted |= subcluster_bit(s);
         }
     }

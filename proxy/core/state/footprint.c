@@ -1,4 +1,4 @@
-#include "proxy/core/ledger/footprint.h"
+#include "proxy/core/state/footprint.h"
 
 #include "proxy/core/state/blacklist.h"
 #include "proxy/core/state/grants.h"

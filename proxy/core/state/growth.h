@@ -1,6 +1,6 @@
 /* What a call would add to an application, summed over its slices before any is applied. */
-#ifndef PROXY_CORE_LEDGER_GROWTH_H
-#define PROXY_CORE_LEDGER_GROWTH_H
+#ifndef PROXY_CORE_STATE_GROWTH_H
+#define PROXY_CORE_STATE_GROWTH_H
 
 #include "proxy/core/ledger/ask_targets.h"
 #include "proxy/core/ledger/demand.h"

@@ -1,7 +1,7 @@
-#include "proxy/core/ledger/growth.h"
+#include "proxy/core/state/growth.h"
 
 #include "policies/constraints/statement.h"
-#include "proxy/core/ledger/footprint.h"
+#include "proxy/core/state/footprint.h"
 
 struct new_key {
     struct key_id id;

@@ -1,7 +1,7 @@
 /* How much memory an application's objects take, in bytes. A figure includes what the object will
  * take once it is queued for its RMs, so that what a call has been admitted for cannot grow. */
-#ifndef PROXY_CORE_LEDGER_FOOTPRINT_H
-#define PROXY_CORE_LEDGER_FOOTPRINT_H
+#ifndef PROXY_CORE_STATE_FOOTPRINT_H
+#define PROXY_CORE_STATE_FOOTPRINT_H
 
 #include "proxy/core/ledger/ask_targets.h"
 

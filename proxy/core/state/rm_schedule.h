@@ -1,0 +1,31 @@
+/* Decides when each RM gets an allocate, and when a secondary gets an unmanaged AM. Each function
+ * is one reason to call. An RM that is due is called once its link is ready and free. */
+#ifndef PROXY_CORE_STATE_RM_SCHEDULE_H
+#define PROXY_CORE_STATE_RM_SCHEDULE_H
+
+#include "proxy/core/state/state.h"
+
+/* The AM has called, so all RMs are due, and its call waits for those that answer promptly. */
+void rm_schedule_heartbeat(struct application *application, const struct step *step);
+void rm_schedule_set_progress(struct application *application, float progress);
+
+/* The RMs that have rows to hear, which should not wait for the next heartbeat. */
+void rm_schedule_unsent_rows(struct application *application);
+
+/* An attempt is over, so no heartbeat will tell the secondaries that its asks are withdrawn. */
+void rm_schedule_withdrawal(struct application *application);
+
+/* The unmanaged AMs must not expire while the AM is silent and the application lives. */
+void rm_schedule_keep_alive(struct application *application, const struct step *step);
+
+/* The link has more to say or to fetch than its last call did. */
+void rm_schedule_again(struct application *application, const struct link *link);
+
+bool rm_schedule_is_due(const struct application *application, const struct link *link);
+void rm_schedule_note_sent(struct application *application, const struct link *link);
+
+/* A secondary gets an unmanaged AM with its first share, or once it is named here. */
+void rm_schedule_start_uams(struct application *application, subcluster_set secondaries);
+bool rm_schedule_needs_uam(const struct application *application, const struct link *link);
+
+#endif
