@@ -65,9 +65,11 @@ include proxy/core/local.mk
 include proxy/admin/local.mk
 include proxy/admin/web/local.mk
 include proxy/am/local.mk
+include proxy/apps/local.mk
 include proxy/config/local.mk
 include proxy/ctl/local.mk
 include proxy/daemon/local.mk
+include proxy/federation/local.mk
 include proxy/http/local.mk
 include proxy/journal/local.mk
 include proxy/kerberos/local.mk

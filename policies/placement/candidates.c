@@ -197,7 +197,7 @@ static void begin_series(struct candidates *candidates, const struct picker_ques
         .over = question->blend->over,
         .avoided = question->avoided,
     };
-    candidates->surveyed = false;
+    candidates->scaned = false;
     candidates->listed = question->blend->over & inventory_current(candidates->setting.inventory);
 }
 
@@ -238,24 +238,24 @@ static enum exclusion further(enum exclusion a, enum exclusion b)
     return a > b ? a : b;
 }
 
-void candidates_survey(struct candidates *candidates)
+void candidates_examine(struct candidates *candidates)
 {
-    if (candidates->surveyed) {
+    if (candidates->scaned) {
         return;
     }
-    candidates->surveyed = true;
+    candidates->scaned = true;
     FOR_EACH_SUBCLUSTER (s, candidates->listed) {
-        struct survey_of_hosts *survey = &candidates->surveys[s];
+        struct scan_of_hosts *scan = &candidates->scans[s];
         size_t count;
         const struct machine *machines =
             inventory_machines(candidates->setting.inventory, s, &count);
-        survey->allowed.count = 0;
-        survey->furthest = EXCLUSION_UNLISTED;
+        scan->allowed.count = 0;
+        scan->furthest = EXCLUSION_UNLISTED;
         for (size_t i = 0; i < count; i++) {
             struct candidate *candidate = candidates_get(candidates, &machines[i]);
-            survey->furthest = further(survey->furthest, candidate->now.exclusion);
+            scan->furthest = further(scan->furthest, candidate->now.exclusion);
             if (candidate->now.exclusion == EXCLUSION_NONE) {
-                *ARRAY_PUSH(candidates->arena, survey->allowed) = candidate;
+                *ARRAY_PUSH(candidates->arena, scan->allowed) = candidate;
             }
         }
         candidates->series.cost += (int64_t)count;
@@ -303,7 +303,7 @@ enum exclusion candidates_furthest(struct candidates *candidates)
     enum exclusion furthest = EXCLUSION_UNLISTED;
     FOR_EACH_SUBCLUSTER (s, candidates->listed) {
         bool within_reach = subcluster_in(s, candidates_wide(candidates, widest));
-        enum exclusion exclusion = candidates->surveys[s].furthest;
+        enum exclusion exclusion = candidates->scans[s].furthest;
         furthest = further(furthest, within_reach || exclusion < EXCLUSION_REACH ? exclusion
                                                                                  : EXCLUSION_REACH);
     }

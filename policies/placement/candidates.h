@@ -86,7 +86,7 @@ struct series {
 };
 
 /* One sub-cluster's hosts, as the series at hand finds them. */
-struct survey_of_hosts {
+struct scan_of_hosts {
     candidate_array allowed; /* those that nothing excludes, rules and reach aside */
     enum exclusion furthest; /* that any host got in the tests */
 };
@@ -101,9 +101,9 @@ struct candidates {
     int64_t effort; /* the hosts looked at so far, without the `outlay` of the series at hand */
 
     struct series series;
-    bool surveyed;
+    bool scaned;
     subcluster_set listed; /* those that may be used, and have a current listing */
-    struct survey_of_hosts surveys[MAX_SUBCLUSTERS];
+    struct scan_of_hosts scans[MAX_SUBCLUSTERS];
 
     const struct picker_question *question;
     candidate_array requested_hosts;
@@ -124,8 +124,8 @@ bool candidates_begin(struct candidates *candidates, const struct picker_questio
 /* `machine` is one of the inventory's. */
 struct candidate *candidates_get(struct candidates *candidates, const struct machine *machine);
 
-/* Fills `surveys`, once in a series. The next three functions need it. */
-void candidates_survey(struct candidates *candidates);
+/* Fills `scans`, once in a series. The next three functions need it. */
+void candidates_examine(struct candidates *candidates);
 
 /* The listed hosts, excluded or not, that the question names, and beyond NEAR_HOST also those in
  * their racks. It holds until the next call. */

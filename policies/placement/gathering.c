@@ -153,12 +153,12 @@ void gathering_narrow(struct gathering gathering, struct candidates *candidates)
     struct arena scratch = {0};
     size_t count = 0;
     FOR_EACH_SUBCLUSTER (s, candidates->listed) {
-        count += candidates->surveys[s].allowed.count;
+        count += candidates->scans[s].allowed.count;
     }
     struct member *members = arena_alloc(&scratch, count, sizeof(*members));
     struct member *next = members;
     FOR_EACH_SUBCLUSTER (s, candidates->listed) {
-        candidate_array allowed = candidates->surveys[s].allowed;
+        candidate_array allowed = candidates->scans[s].allowed;
         for (size_t i = 0; i < allowed.count; i++) {
             if (candidates_reach(candidates, allowed.items[i]) > 0) {
                 *next++ = (struct member){.domain = domain_of(gathering, allowed.items[i]),

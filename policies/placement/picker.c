@@ -185,10 +185,9 @@ static void rank_all_hosts(struct search *search)
         struct ranking *ranking = &picker->wide[s];
         if (!subcluster_in(s, picker->ranked) || ranking->room_class < search->room_class) {
             begin_ranking(search, ranking, RANKING_WIDE);
-            add_to_rankings(search, search->candidates->surveys[s].allowed);
+            add_to_rankings(search, search->candidates->scans[s].allowed);
             ranking_sort(ranking);
-            search->candidates->series.cost +=
-                (int64_t)search->candidates->surveys[s].allowed.count;
+            search->candidates->series.cost += (int64_t)search->candidates->scans[s].allowed.count;
             picker->ranked |= subcluster_bit(s);
         }
         search->round_over |= ranking->room_class == search->room_class ? subcluster_bit(s) : 0;
@@ -301,7 +300,7 @@ static const struct rule *excluding_rule(struct candidates *candidates)
     const struct rule *found = NULL;
     find_excluding_rule(candidates, candidates_near(candidates, widest), &found);
     FOR_EACH_SUBCLUSTER (s, candidates_wide(candidates, widest)) {
-        find_excluding_rule(candidates, candidates->surveys[s].allowed, &found);
+        find_excluding_rule(candidates, candidates->scans[s].allowed, &found);
     }
     return found;
 }
@@ -371,7 +370,7 @@ struct picker_answer picker_pick(struct picker *picker, const struct picker_ques
         if (search.put_off) {
             keep_picks(&search, question->failed);
         } else if (search.left > 0) {
-            candidates_survey(candidates);
+            candidates_examine(candidates);
             gathering_narrow(gathering_of(candidates), candidates);
             run_rounds(&search);
         }

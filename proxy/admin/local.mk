@@ -7,8 +7,6 @@ libproxy_a_SOURCES += \
 	proxy/admin/applications.h \
 	proxy/admin/bearer.c \
 	proxy/admin/bearer.h \
-	proxy/admin/counters.c \
-	proxy/admin/counters.h \
 	proxy/admin/figures.c \
 	proxy/admin/figures.h \
 	proxy/admin/metrics.c \

@@ -2,13 +2,11 @@
 #ifndef PROXY_ADMIN_NODE_H
 #define PROXY_ADMIN_NODE_H
 
-#include "proxy/admin/counters.h"
-#include "proxy/config/policy_file.h"
+#include "proxy/apps/table.h"
+#include "proxy/config/policy/policy_file.h"
 #include "proxy/core/application.h"
 #include "proxy/rm/channel.h"
 #include "proxy/store/store.h"
-
-typedef ARRAY(const struct application *) application_array;
 
 /* Borrowed until the loop runs on, or the next operation. */
 struct node_facts {

@@ -1,4 +1,4 @@
-/* The bodies of the JSON door's calls, read into YARN's records. */
+/* The bodies of the JSON server's calls, read into YARN's records. */
 #ifndef PROXY_AM_JSON_CALLS_H
 #define PROXY_AM_JSON_CALLS_H
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "policies/constraints/tags.h"
-#include "proxy/config/policy_file.h"
+#include "proxy/config/policy/policy_file.h"
 #include "proxy/http/body.h"
 
 /* What would end a value inside a tag. */

@@ -1,4 +1,4 @@
-/* The results of an AM's calls, written as the JSON door's replies. */
+/* The results of an AM's calls, written as the JSON server's replies. */
 #ifndef PROXY_AM_JSON_RESULTS_H
 #define PROXY_AM_JSON_RESULTS_H
 

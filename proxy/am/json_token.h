@@ -1,4 +1,4 @@
-/* Hadoop's tokens as the JSON door writes and reads them. */
+/* Hadoop's tokens as the JSON server writes and reads them. */
 #ifndef PROXY_AM_JSON_TOKEN_H
 #define PROXY_AM_JSON_TOKEN_H
 

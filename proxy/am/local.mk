@@ -1,12 +1,12 @@
 libproxy_a_SOURCES += \
-	proxy/am/gate.c \
-	proxy/am/gate.h \
-	proxy/am/ipc_door.c \
-	proxy/am/ipc_door.h \
+	proxy/am/token_lookup.c \
+	proxy/am/token_lookup.h \
+	proxy/am/ipc_server.c \
+	proxy/am/ipc_server.h \
 	proxy/am/json_calls.c \
 	proxy/am/json_calls.h \
-	proxy/am/json_door.c \
-	proxy/am/json_door.h \
+	proxy/am/json_server.c \
+	proxy/am/json_server.h \
 	proxy/am/json_placement.c \
 	proxy/am/json_placement.h \
 	proxy/am/json_results.c \

@@ -1,5 +1,5 @@
-/* What lies behind the front doors. A door proves who is calling, and knows nothing else of
- * applications; they in turn do not know by which door a call came. */
+/* What lies behind the AMs' servers. A server proves who is calling, and knows nothing else of
+ * applications; they in turn do not know by which server a call came. */
 #ifndef PROXY_AM_SERVICE_H
 #define PROXY_AM_SERVICE_H
 

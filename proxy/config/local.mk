@@ -1,43 +1,43 @@
 libproxy_a_SOURCES += \
 	proxy/config/document.c \
 	proxy/config/document.h \
-	proxy/config/drains.c \
-	proxy/config/drains.h \
 	proxy/config/file_watch.c \
 	proxy/config/file_watch.h \
 	proxy/config/folder.c \
 	proxy/config/folder.h \
-	proxy/config/hadoop_conf.c \
-	proxy/config/hadoop_conf.h \
-	proxy/config/hadoop_settings.c \
-	proxy/config/hadoop_settings.h \
-	proxy/config/hadoop_weights.c \
-	proxy/config/hadoop_weights.h \
-	proxy/config/hadoop_xml.c \
-	proxy/config/hadoop_xml.h \
 	proxy/config/machine_list.c \
 	proxy/config/machine_list.h \
-	proxy/config/policy_basis.c \
-	proxy/config/policy_basis.h \
-	proxy/config/policy_drains.c \
-	proxy/config/policy_file.c \
-	proxy/config/policy_file.h \
-	proxy/config/policy_order.c \
-	proxy/config/policy_order.h \
-	proxy/config/policy_placement.c \
-	proxy/config/policy_reader.c \
-	proxy/config/policy_reader.h \
-	proxy/config/queue_name.c \
-	proxy/config/queue_name.h \
 	proxy/config/secret_file.c \
 	proxy/config/secret_file.h \
-	proxy/config/settings.c \
-	proxy/config/settings.h \
-	proxy/config/settings_syntax.c \
-	proxy/config/settings_syntax.h \
 	proxy/config/text_file.c \
 	proxy/config/text_file.h \
-	proxy/config/value.c \
-	proxy/config/value.h \
 	proxy/config/xml_file.c \
-	proxy/config/xml_file.h
+	proxy/config/xml_file.h \
+	proxy/config/hadoop/hadoop_conf.c \
+	proxy/config/hadoop/hadoop_conf.h \
+	proxy/config/hadoop/hadoop_weights.c \
+	proxy/config/hadoop/hadoop_weights.h \
+	proxy/config/hadoop/hadoop_xml.c \
+	proxy/config/hadoop/hadoop_xml.h \
+	proxy/config/policy/drains.c \
+	proxy/config/policy/drains.h \
+	proxy/config/policy/policy_basis.c \
+	proxy/config/policy/policy_basis.h \
+	proxy/config/policy/policy_drains.c \
+	proxy/config/policy/policy_file.c \
+	proxy/config/policy/policy_file.h \
+	proxy/config/policy/policy_order.c \
+	proxy/config/policy/policy_order.h \
+	proxy/config/policy/policy_placement.c \
+	proxy/config/policy/policy_reader.c \
+	proxy/config/policy/policy_reader.h \
+	proxy/config/policy/queue_name.c \
+	proxy/config/policy/queue_name.h \
+	proxy/config/settings/hadoop_settings.c \
+	proxy/config/settings/hadoop_settings.h \
+	proxy/config/settings/settings.c \
+	proxy/config/settings/settings.h \
+	proxy/config/settings/settings_syntax.c \
+	proxy/config/settings/settings_syntax.h \
+	proxy/config/settings/value.c \
+	proxy/config/settings/value.h

@@ -60,7 +60,7 @@ static void take_field(void *data, size_t size, void *context)
 
 /* Ends the line before its comment, and returns its separator. Where several occur outside quotes,
  * a comma wins over a semicolon, and that over a tab, which may be mere padding. */
-static char survey_line(char *line)
+static char scan_line(char *line)
 {
     char separator = '\t';
     bool quoted = false;
@@ -85,7 +85,7 @@ static int is_space(unsigned char c)
 static bool parse_row(struct reader *reader, char *line, struct row *row)
 {
     row->count = row->seen = row->used = 0;
-    char separator = survey_line(line);
+    char separator = scan_line(line);
     size_t size = strlen(line);
     if (size > MAX_LINE) {
         return error_set(reader->error, "the line is longer than %d bytes", MAX_LINE);

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "proxy/config/settings.h"
+#include "proxy/config/settings/settings.h"
 
 #define PROGRAM "amrmproxyctl"
 

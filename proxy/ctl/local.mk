@@ -2,45 +2,45 @@ bin_PROGRAMS += amrmproxyctl
 amrmproxyctl_CPPFLAGS = $(AM_CPPFLAGS) $(CURL_CFLAGS) -DSYSCONFDIR='"$(sysconfdir)"'
 amrmproxyctl_LDADD = $(LDADD) $(CURL_LIBS)
 amrmproxyctl_SOURCES = \
-	proxy/ctl/am_node.c \
-	proxy/ctl/am_node.h \
-	proxy/ctl/api.c \
-	proxy/ctl/api.h \
-	proxy/ctl/command.h \
-	proxy/ctl/doctor_command.c \
-	proxy/ctl/drain_commands.c \
-	proxy/ctl/explain_command.c \
 	proxy/ctl/field.c \
 	proxy/ctl/field.h \
-	proxy/ctl/hosts.c \
-	proxy/ctl/hosts.h \
 	proxy/ctl/invocation.c \
 	proxy/ctl/invocation.h \
 	proxy/ctl/main.c \
-	proxy/ctl/policy_commands.c \
-	proxy/ctl/policy_edit.c \
-	proxy/ctl/policy_edit.h \
-	proxy/ctl/policy_input.c \
-	proxy/ctl/policy_input.h \
-	proxy/ctl/policy_show.c \
-	proxy/ctl/policy_show.h \
-	proxy/ctl/probe.c \
-	proxy/ctl/probe.h \
-	proxy/ctl/queue_limits.c \
-	proxy/ctl/queue_limits.h \
-	proxy/ctl/revision.c \
-	proxy/ctl/revision.h \
-	proxy/ctl/roster.c \
-	proxy/ctl/roster.h \
-	proxy/ctl/routeradmin.c \
-	proxy/ctl/routeradmin.h \
-	proxy/ctl/show.c \
-	proxy/ctl/show.h \
-	proxy/ctl/split_case.c \
-	proxy/ctl/split_case.h \
-	proxy/ctl/split_command.c \
-	proxy/ctl/status_commands.c \
-	proxy/ctl/table.c \
-	proxy/ctl/table.h \
-	proxy/ctl/weights_xml.c \
-	proxy/ctl/weights_xml.h
+	proxy/ctl/client/am_node.c \
+	proxy/ctl/client/am_node.h \
+	proxy/ctl/client/api.c \
+	proxy/ctl/client/api.h \
+	proxy/ctl/client/members.c \
+	proxy/ctl/client/members.h \
+	proxy/ctl/client/probe.c \
+	proxy/ctl/client/probe.h \
+	proxy/ctl/client/queue_limits.c \
+	proxy/ctl/client/queue_limits.h \
+	proxy/ctl/client/revision.c \
+	proxy/ctl/client/revision.h \
+	proxy/ctl/commands/command.h \
+	proxy/ctl/commands/doctor.c \
+	proxy/ctl/commands/drain.c \
+	proxy/ctl/commands/explain.c \
+	proxy/ctl/commands/hosts.c \
+	proxy/ctl/commands/hosts.h \
+	proxy/ctl/commands/policy.c \
+	proxy/ctl/commands/split.c \
+	proxy/ctl/commands/status.c \
+	proxy/ctl/formats/policy_edit.c \
+	proxy/ctl/formats/policy_edit.h \
+	proxy/ctl/formats/policy_input.c \
+	proxy/ctl/formats/policy_input.h \
+	proxy/ctl/formats/routeradmin.c \
+	proxy/ctl/formats/routeradmin.h \
+	proxy/ctl/formats/split_case.c \
+	proxy/ctl/formats/split_case.h \
+	proxy/ctl/formats/weights_xml.c \
+	proxy/ctl/formats/weights_xml.h \
+	proxy/ctl/output/policy_show.c \
+	proxy/ctl/output/policy_show.h \
+	proxy/ctl/output/show.c \
+	proxy/ctl/output/show.h \
+	proxy/ctl/output/table.c \
+	proxy/ctl/output/table.h

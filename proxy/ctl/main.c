@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "common/base/alloc.h"
-#include "proxy/ctl/command.h"
-#include "proxy/ctl/show.h"
+#include "proxy/ctl/commands/command.h"
+#include "proxy/ctl/output/show.h"
 
 /* Every command takes FLAG_CONFIG and those that follow it. */
 #define COMMON_FLAGS (TAKES(FLAG_COUNT) - TAKES(FLAG_CONFIG))

@@ -6,20 +6,20 @@
 
 #include "common/base/alloc.h"
 #include "proxy/admin/admin.h"
-#include "proxy/am/ipc_door.h"
-#include "proxy/am/json_door.h"
+#include "proxy/am/ipc_server.h"
+#include "proxy/am/json_server.h"
+#include "proxy/apps/table.h"
 #include "proxy/config/folder.h"
-#include "proxy/daemon/controls.h"
+#include "proxy/daemon/admin_node.h"
 #include "proxy/daemon/listeners.h"
 #include "proxy/daemon/process.h"
-#include "proxy/daemon/restart.h"
+#include "proxy/daemon/reload.h"
 #include "proxy/daemon/systemd.h"
-#include "proxy/daemon/table.h"
 #include "proxy/http/tls.h"
 #include "proxy/journal/journal.h"
 #include "proxy/kerberos/kerberos.h"
 
-/* The IPC door may take half of the descriptors. */
+/* The IPC server may take half of the descriptors. */
 enum { MAX_WAITING_JSON_CALLS = 1024, DESCRIPTORS_PER_JSON_CALL = 4 };
 
 static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
@@ -40,36 +40,36 @@ struct daemon {
     uv_timer_t watchdog;
     struct authenticator *kerberos; /* or NULL */
     struct transport transport;
-    struct survey *survey;
+    struct topology_discovery *discovery;
     struct table *table;
-    struct gate *gate;
+    struct token_lookup *lookup;
     struct listeners listeners;
-    struct ipc_door *ipc_door;
-    struct json_door json_door;
-    struct controls controls;
+    struct ipc_server *ipc_server;
+    struct json_server json_server;
+    struct admin_node parts;
     struct admin *admin;
     struct http_site sites[2];
     struct tls tls;
     struct http *http;
 };
 
-static bool open_ipc_door(struct daemon *daemon, struct error *error)
+static bool open_ipc_server(struct daemon *daemon, struct error *error)
 {
-    struct ipc_door_options options = {
+    struct ipc_server_options options = {
         .descriptor = daemon->listeners.ipc,
         .protections = daemon->settings->rpc_protection,
-        .gate = daemon->gate,
+        .lookup = daemon->lookup,
         .service = table_service(daemon->table),
         .log = &daemon->log,
     };
-    daemon->ipc_door = ipc_door_open(&daemon->loop, &options, error);
-    return daemon->ipc_door != NULL;
+    daemon->ipc_server = ipc_server_open(&daemon->loop, &options, error);
+    return daemon->ipc_server != NULL;
 }
 
 static bool create_admin(struct daemon *daemon, struct error *error)
 {
-    daemon->controls = (struct controls){daemon->federation, daemon->table, daemon->survey};
-    struct node node = controls_node(&daemon->controls, &daemon->transport);
+    daemon->parts = (struct admin_node){daemon->federation, daemon->table, daemon->discovery};
+    struct node node = admin_node_of(&daemon->parts, &daemon->transport);
     daemon->admin = admin_create(&node, daemon->settings, error);
     return daemon->admin != NULL;
 }
@@ -84,20 +84,20 @@ static bool open_http(struct daemon *daemon, struct error *error)
     if (!tls_load(&daemon->tls, daemon->settings, error)) {
         return false;
     }
-    daemon->json_door = (struct json_door){
+    daemon->json_server = (struct json_server){
         .loop = &daemon->loop,
-        .gate = daemon->gate,
+        .lookup = daemon->lookup,
         .service = table_service(daemon->table),
         .refusals = {.log = &daemon->log, .event = "connection_refused"},
         .max_waiting = MIN(MAX_WAITING_JSON_CALLS, daemon->descriptors / DESCRIPTORS_PER_JSON_CALL),
         .worker = worker_create(&daemon->loop),
     };
-    daemon->sites[0] = json_door_site(&daemon->json_door);
+    daemon->sites[0] = json_server_site(&daemon->json_server);
     daemon->sites[1] = admin_site(daemon->admin);
     struct http_options options = {
         .descriptor = daemon->listeners.http,
         .sites = daemon->sites,
-        .max_waiting = daemon->json_door.max_waiting + ADMIN_MAX_WAITING,
+        .max_waiting = daemon->json_server.max_waiting + ADMIN_MAX_WAITING,
         .certificate = daemon->tls.certificate,
         .private_key = daemon->tls.private_key,
     };
@@ -145,7 +145,7 @@ static void reload(struct daemon *daemon)
     struct error error;
     daemon->proposed = settings_load(daemon->settings_path, &error);
     if (daemon->proposed != NULL &&
-        restart_is_needless(daemon->settings, daemon->proposed, &error)) {
+        reload_is_possible(daemon->settings, daemon->proposed, &error)) {
         federation_reload(daemon->federation, daemon->proposed,
                           (struct store_done){end_reload, daemon});
     } else {
@@ -226,31 +226,31 @@ static void assemble(struct daemon *daemon, struct federation *federation)
         .own_user = process_user(&daemon->arena),
         .log = &daemon->log,
     };
-    daemon->survey = survey_create(&daemon->transport, federation);
-    daemon->table = table_create(&daemon->transport, daemon->survey, federation->store);
-    struct gate_options gate = {
+    daemon->discovery = topology_discovery_create(&daemon->transport, federation);
+    daemon->table = table_create(&daemon->transport, daemon->discovery, federation->store);
+    struct token_lookup_options lookup = {
         .local_dirs = daemon->settings->local_dirs.items,
         .local_dir_count = daemon->settings->local_dirs.count,
         .service = table_service(daemon->table),
         .log = &daemon->log,
     };
-    daemon->gate = gate_create(&daemon->loop, &gate);
+    daemon->lookup = token_lookup_create(&daemon->loop, &lookup);
 }
 
-/* The doors close first, so that nothing new comes in. No call is waited for: what an AM or an RM
+/* The servers close first, so that nothing new comes in. No call is waited for: what an AM or an RM
  * has been told is in the journal, so the next daemon can take the same call again. */
 static void take_apart(struct daemon *daemon)
 {
     file_watch_stop(daemon->state_watch);
     http_stop(daemon->http);
-    daemon->json_door.closed = true;
-    worker_destroy(daemon->json_door.worker);
+    daemon->json_server.closed = true;
+    worker_destroy(daemon->json_server.worker);
     tls_free(&daemon->tls);
     admin_stop(daemon->admin);
-    ipc_door_close(daemon->ipc_door);
-    gate_destroy(daemon->gate);
+    ipc_server_close(daemon->ipc_server);
+    token_lookup_destroy(daemon->lookup);
     table_destroy(daemon->table);
-    survey_destroy(daemon->survey);
+    topology_discovery_destroy(daemon->discovery);
     uv_close((uv_handle_t *)&daemon->watchdog, NULL);
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         uv_close((uv_handle_t *)&daemon->signals[i], NULL);
@@ -265,7 +265,7 @@ static bool serve(struct daemon *daemon, struct error *error)
                    table_restore(daemon->table, settings->state_dir,
                                  (struct table_watcher){on_busy, daemon->admin}, error) &&
                    listeners_open(&daemon->listeners, settings, error) &&
-                   open_ipc_door(daemon, error) && open_http(daemon, error);
+                   open_ipc_server(daemon, error) && open_http(daemon, error);
     if (started) {
         watch_state(daemon);
         announce(daemon);

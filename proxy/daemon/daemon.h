@@ -2,7 +2,7 @@
 #ifndef PROXY_DAEMON_DAEMON_H
 #define PROXY_DAEMON_DAEMON_H
 
-#include "proxy/daemon/federation.h"
+#include "proxy/federation/federation.h"
 
 /* Serves until SIGTERM or SIGINT, and logs to standard error. SIGHUP reads `settings_path` again,
  * from which the federation was loaded. Fails if it cannot start. */

@@ -2,7 +2,7 @@
 #ifndef PROXY_DAEMON_LISTENERS_H
 #define PROXY_DAEMON_LISTENERS_H
 
-#include "proxy/config/settings.h"
+#include "proxy/config/settings/settings.h"
 
 /* The manager keeps a copy of a socket that it has handed over, so whoever gets one may close it,
  * but must never shut it down. */

@@ -2,7 +2,7 @@
 #ifndef PROXY_HTTP_TLS_H
 #define PROXY_HTTP_TLS_H
 
-#include "proxy/config/settings.h"
+#include "proxy/config/settings/settings.h"
 
 /* PEM text. Both are NULL without TLS. */
 struct tls {

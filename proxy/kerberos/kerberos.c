@@ -76,9 +76,9 @@ static void log_in(uv_work_t *work)
 static void report_login(const struct kerberos *kerberos)
 {
     if (kerberos->result.verdict == KERBEROS_OK) {
-        bool is_news = kerberos->retry_ms > 0 || kerberos->expires_at == 0;
-        log_event(kerberos->log, is_news ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG, "kerberos_login",
-                  "as %s, for %" PRIu64 " s", kerberos->login.name,
+        bool is_worth_logging = kerberos->retry_ms > 0 || kerberos->expires_at == 0;
+        log_event(kerberos->log, is_worth_logging ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG,
+                  "kerberos_login", "as %s, for %" PRIu64 " s", kerberos->login.name,
                   kerberos->result.life_ms / 1000);
     } else {
         bool has_ticket = now(kerberos) < kerberos->expires_at;

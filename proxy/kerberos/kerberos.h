@@ -7,7 +7,7 @@
 
 #include "common/base/log.h"
 #include "common/net/client.h"
-#include "proxy/config/settings.h"
+#include "proxy/config/settings/settings.h"
 
 enum kerberos_verdict { KERBEROS_OK, KERBEROS_NO_KDC, KERBEROS_REFUSED };
 

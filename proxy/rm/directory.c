@@ -21,7 +21,7 @@ void directory_set(struct directory *directory, int subcluster, const struct rm_
     if (same_rms(group, rms, count)) {
         return;
     }
-    /* Whichever RM of a replaced list answers first is news for the log. */
+    /* Whichever RM of a replaced list answers first is worth a line in the log. */
     group->announced = group->count > 0 ? count : 0;
     group->rms = alloc_resize(group->rms, count, sizeof(*rms));
     group->count = count;

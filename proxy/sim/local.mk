@@ -8,7 +8,7 @@ libmodel_a_SOURCES = \
 	proxy/sim/model/am_tasks.h \
 	proxy/sim/model/am_updates.c \
 	proxy/sim/model/am_updates.h \
-	proxy/sim/model/dice.h \
+	proxy/sim/model/rng.h \
 	proxy/sim/model/rm.c \
 	proxy/sim/model/rm.h \
 	proxy/sim/model/rm/client_port.c \
@@ -47,11 +47,11 @@ amrmsim_SOURCES = \
 	proxy/sim/server/files.h \
 	proxy/sim/server/jobs.c \
 	proxy/sim/server/jobs.h \
-	proxy/sim/server/order.c \
-	proxy/sim/server/order.h \
+	proxy/sim/server/command.c \
+	proxy/sim/server/command.h \
 	proxy/sim/server/serve.c \
 	proxy/sim/server/serve.h \
-	proxy/sim/server/shape.c \
-	proxy/sim/server/shape.h \
-	proxy/sim/server/station.c \
-	proxy/sim/server/station.h
+	proxy/sim/server/cluster_spec.c \
+	proxy/sim/server/cluster_spec.h \
+	proxy/sim/server/rm_server.c \
+	proxy/sim/server/rm_server.h

@@ -11,7 +11,7 @@
 #include "common/base/error.h"
 #include "common/base/log.h"
 #include "common/yarn/ids.h"
-#include "proxy/config/settings.h"
+#include "proxy/config/settings/settings.h"
 #include "proxy/rm/directory.h"
 
 enum { STORE_HISTORY_LIMIT = 50 }; /* versions */
@@ -31,7 +31,7 @@ struct store_snapshot {
     int64_t version; /* rises with every change of `queues` or `tiers` */
     json_t *queues;  /* {QUEUE: {"policy", "weights", ...}} */
     json_t *tiers;   /* [{"name", "hosts", ...}], or NULL */
-    json_t *drains;  /* as in proxy/config/drains.h, expired ones too */
+    json_t *drains;  /* as in proxy/config/policy/drains.h, expired ones too */
     struct queues *
         *compiled;    /* those two, if the store has read them already; the owner may take them */
     bool has_members; /* if not, the settings list them */

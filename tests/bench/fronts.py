@@ -17,8 +17,8 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 # Gives the address that the application's AM calls, and the token that it shows there.
-Door = Callable[[SimApplication], tuple[str, Token]]
-Front = Callable[[Path, Sim], AbstractContextManager[Door]]
+Endpoint = Callable[[SimApplication], tuple[str, Token]]
+Front = Callable[[Path, Sim], AbstractContextManager[Endpoint]]
 
 _GUARANTEED = 1
 # Hadoop's proxy can miss a reply that comes at once, and then waits 10 seconds for it.
@@ -37,21 +37,21 @@ def simulated(
 
 
 @contextmanager
-def direct(_folder: Path, sim: Sim) -> Iterator[Door]:
-    yield plain_door(str(sim.members[0].scheduler_address))
+def direct(_folder: Path, sim: Sim) -> Iterator[Endpoint]:
+    yield plain_server(str(sim.members[0].scheduler_address))
 
 
 @contextmanager
-def ours(folder: Path, sim: Sim) -> Iterator[Door]:
+def ours(folder: Path, sim: Sim) -> Iterator[Endpoint]:
     daemon = Daemon(folder).configure(sim.members, sim.local_dirs, machines=sim.machines)
     with daemon:
-        yield plain_door(daemon.ipc)
+        yield plain_server(daemon.ipc)
 
 
 @contextmanager
 def hadoop(
     folder: Path, sim: Sim, zookeeper: ZooKeeper | None = None, policy: str = "locality-multicast"
-) -> Iterator[Door]:
+) -> Iterator[Endpoint]:
     with StockProxy(folder, sim, {"policy": policy}, zookeeper, tuned=False) as proxy:
         yield lambda application: (proxy.ipc, Token.read(proxy.admit(application)))
         # Its ZooKeeper store logs an error for each queue that has no policy of its own.
@@ -59,7 +59,7 @@ def hadoop(
             proxy.check_log()
 
 
-def plain_door(address: str) -> Door:
+def plain_server(address: str) -> Endpoint:
     """Takes the token that the home RM has issued."""
     return lambda application: (address, Token.read(application.tokens))
 
@@ -73,9 +73,9 @@ PROXIES: dict[str, Front] = {
 
 
 @contextmanager
-def running_am(door: Door, application: SimApplication) -> Iterator[Am]:
+def running_am(endpoint: Endpoint, application: SimApplication) -> Iterator[Am]:
     """Registers, and finishes unless the block fails."""
-    am = Am(*door(application))
+    am = Am(*endpoint(application))
     with closing(am.connection):
         am.register()
         yield am

@@ -70,7 +70,7 @@ static void replace_ended_tasks(struct am_plan *plan)
 {
     for (size_t i = 0; i < plan->tasks.tasks.count; i++) {
         struct task *task = &plan->tasks.tasks.items[i];
-        if (task->state == TASK_RUNNING && dice_chance(&plan->dice, ENDING_PERCENT)) {
+        if (task->state == TASK_RUNNING && rng_chance(&plan->rng, ENDING_PERCENT)) {
             am_tasks_move(&plan->tasks, task, TASK_DONE);
             *task = new_task(plan);
             task->state = TASK_DONE;
@@ -191,7 +191,7 @@ static void add_master(struct load *load, const char *tokens_path)
     master->timer.data = master;
     master->plan = (struct am_plan){
         .job = {.hosts = load->hosts.items, .host_count = load->hosts.count},
-        .dice = dice_seeded(load->masters.count + 1),
+        .rng = rng_seeded(load->masters.count + 1),
         .tasks.size = {.memory_mb = TASK_MB, .vcores = 1},
     };
     for (int i = 0; i < TASKS; i++) {

@@ -8,10 +8,10 @@ from pathlib import Path
 from bench.figures import Figures, spread
 from rig.admin import Admin
 from rig.daemon import Daemon
+from rig.deployment import Job
 from rig.driver import Driver
 from rig.ipc import ask
 from rig.java import Java, write_site
-from rig.scene import Job
 from rig.sim import Sim
 from rig.wait import DEADLINE
 from rig.zookeeper import HadoopStore, ZooKeeper

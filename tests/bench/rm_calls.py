@@ -11,10 +11,10 @@ from pathlib import Path
 from bench.figures import Figures, rounded
 from bench.fronts import (
     PROXIES,
-    Door,
+    Endpoint,
     Front,
     ours,
-    plain_door,
+    plain_server,
     running_am,
     side_by_side,
     simulated,
@@ -44,9 +44,9 @@ class Case:
 
 
 @contextmanager
-def ours_without_machine_list(folder: Path, sim: Sim) -> Iterator[Door]:
+def ours_without_machine_list(folder: Path, sim: Sim) -> Iterator[Endpoint]:
     with Daemon(folder).configure(sim.members, sim.local_dirs) as daemon:
-        yield plain_door(daemon.ipc)
+        yield plain_server(daemon.ipc)
 
 
 # Only our daemon lists nodes. Under the rule, most of the job's asks wait for its whole life.
@@ -89,10 +89,10 @@ def run_job(folder: Path, case: Case, seconds: float) -> Figures:
         for n in range(case.nodes)
     ]
     half = HEARTBEATS // 2
-    with simulated(folder, machines) as sim, case.front(folder, sim) as door:
+    with simulated(folder, machines) as sim, case.front(folder, sim) as endpoint:
         application = sim.submit(tags=case.tags)
         submitted = calls_so_far(sim)
-        with running_am(door, application) as am:
+        with running_am(endpoint, application) as am:
             am.allocate(asks=local_asks(machines))
             beat(am, half - 1, seconds)
             settled = calls_so_far(sim)

@@ -10,7 +10,7 @@ from threading import Barrier
 from typing import NamedTuple
 
 from bench.figures import Figures, spread
-from bench.fronts import PROXIES, Door, direct, running_am, side_by_side, simulated, stock_ask
+from bench.fronts import PROXIES, Endpoint, direct, running_am, side_by_side, simulated, stock_ask
 from rig.ipc import Am, Message, container_name
 from rig.sim import Sim, default_machines
 from rig.wait import DEADLINE, wait_until
@@ -78,8 +78,8 @@ def run_tasks(sim: Sim, am: Am, workload: Workload, seed: int) -> tuple[float, i
     return time.monotonic() - start, wanted
 
 
-def warm_up(sim: Sim, door: Door) -> None:
-    with running_am(door, sim.submit()) as am:
+def warm_up(sim: Sim, endpoint: Endpoint) -> None:
+    with running_am(endpoint, sim.submit()) as am:
         am.allocate(asks=[stock_ask(WARM_UP_CONTAINERS)])
         wait_until(lambda: am.allocate() and all(sim.figure("containers").values()), "grants")
         for _ in range(WARM_UP_HEARTBEATS):
@@ -93,8 +93,8 @@ def run_job(folder: Path, case: Case, workload: Workload, ready: Barrier) -> tup
     if case.side == POOLED:
         machines = [replace(machine, subcluster="sc0") for machine in machines]
     front = direct if case.side == POOLED else PROXIES[case.side]
-    with simulated(folder, machines, NODE_MB) as sim, front(folder, sim) as door:
-        warm_up(sim, door)
+    with simulated(folder, machines, NODE_MB) as sim, front(folder, sim) as endpoint:
+        warm_up(sim, endpoint)
         application = sim.submit()
         for machine in machines:
             if machine.host in taken:
@@ -103,7 +103,7 @@ def run_job(folder: Path, case: Case, workload: Workload, ready: Barrier) -> tup
         if sum(sim.figure("available_mb").values()) > FREE_CONTAINERS * 1024:
             spot = next(machine for machine in machines if machine.host not in taken)
             sim.command("fill", subcluster=spot.subcluster, host=spot.host, leave_mb=NODE_MB - 1024)
-        with running_am(door, application) as am:
+        with running_am(endpoint, application) as am:
             ready.wait()  # no JVM starts while a clock runs
             return run_tasks(sim, am, workload, case.seed)
 

@@ -136,7 +136,7 @@ def constraints_and_240_000_requests(node: Node) -> None:
     send_requests(node, 240_000)
 
 
-def steered_keys(node: Node) -> None:
+def placed_keys(node: Node) -> None:
     Admin.of(node.daemon).set_policies(PACKING)
     am = node.start_am()
     with node.watched():
@@ -145,7 +145,7 @@ def steered_keys(node: Node) -> None:
         retry(node, am)
 
 
-def steered_rows_and_counts(node: Node) -> None:
+def placed_rows_and_counts(node: Node) -> None:
     Admin.of(node.daemon).set_policies(PACKING)
     am = node.start_am()
     with node.watched():
@@ -266,8 +266,8 @@ CASES: dict[Callable[[Node], None], tuple[int, int]] = {
     tiers_of_patterns: (10_000, 10),
     constraints_and_10_000_requests: (10_000, 1),
     constraints_and_240_000_requests: (10_000, 1),
-    steered_keys: (10_000, 1),
-    steered_rows_and_counts: (10_000, 1),
+    placed_keys: (10_000, 1),
+    placed_rows_and_counts: (10_000, 1),
     life_of_a_large_application: (0, 1),
     tenants_that_outrun_the_journal: (0, 3),
     refused_updates: (0, 1),

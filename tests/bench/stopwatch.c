@@ -10,7 +10,7 @@
 #include "common/base/alloc.h"
 #include "proxy/config/machine_list.h"
 #include "proxy/config/text_file.h"
-#include "proxy/ctl/split_case.h"
+#include "proxy/ctl/formats/split_case.h"
 
 enum { SPLITS = 500, MAX_CASE_SIZE = 64 * MIB };
 

@@ -50,8 +50,8 @@ def count_grants(am: Am, heartbeats: int) -> dict[str, int]:
 def run_job(folder: Path, front: Front, heartbeats: int) -> dict[str, int]:
     with (
         simulated(folder, node_mb=NODE_MB) as sim,
-        front(folder, sim) as door,
-        running_am(door, sim.submit()) as am,
+        front(folder, sim) as endpoint,
+        running_am(endpoint, sim.submit()) as am,
     ):
         return count_grants(am, heartbeats)
 

@@ -7,7 +7,15 @@ from functools import partial
 from pathlib import Path
 
 from bench.figures import Figures
-from bench.fronts import Door, hadoop, plain_door, running_am, side_by_side, simulated, stock_ask
+from bench.fronts import (
+    Endpoint,
+    hadoop,
+    plain_server,
+    running_am,
+    side_by_side,
+    simulated,
+    stock_ask,
+)
 from bench.policy_edit import configured_daemon
 from rig.driver import Driver
 from rig.ipc import Am
@@ -26,13 +34,13 @@ END_SECONDS = 5  # and an application that has finished for three
 COUNTERS = {"reads": "cnt_readlatency", "writes": "cnt_updatelatency"}
 GAUGES = {"sessions": "global_sessions", "watches": "watch_count"}
 
-StoreFront = Callable[[Path, Sim, ZooKeeper], AbstractContextManager[Door]]
+StoreFront = Callable[[Path, Sim, ZooKeeper], AbstractContextManager[Endpoint]]
 
 
 @contextmanager
-def ours(folder: Path, sim: Sim, zookeeper: ZooKeeper) -> Iterator[Door]:
+def ours(folder: Path, sim: Sim, zookeeper: ZooKeeper) -> Iterator[Endpoint]:
     with configured_daemon(folder, sim, zookeeper) as daemon:
-        yield plain_door(daemon.ipc)
+        yield plain_server(daemon.ipc)
 
 
 FRONTS: dict[str, StoreFront] = {"ours": ours, "hadoop": hadoop}
@@ -92,12 +100,12 @@ def run_node(folder: Path, front: StoreFront, window: int) -> Figures:
         fill_store(folder, sim, zookeeper, application.id)
 
         meter = Meter(zookeeper)
-        door = stack.enter_context(front(folder, sim, zookeeper))
+        endpoint = stack.enter_context(front(folder, sim, zookeeper))
         time.sleep(SETTLE_SECONDS)
         meter.end_phase("start")
         time.sleep(window)
         meter.end_phase("idle")
-        with running_am(door, application) as am:
+        with running_am(endpoint, application) as am:
             spread_everywhere(sim, am)
             heartbeat_for(am, SETTLE_SECONDS)
             meter.end_phase("job_start")

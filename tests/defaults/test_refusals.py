@@ -22,7 +22,7 @@ def fail_every_call(job, exception):
             job.am.heartbeat()
 
 
-@pytest.mark.parametrize("placement", [{}, {"packing": "pack"}], ids=["plain", "steered"])
+@pytest.mark.parametrize("placement", [{}, {"packing": "pack"}], ids=["plain", "placed"])
 def test_unknown_label_fails_every_call_until_the_am_withdraws_it(cluster, daemon, placement):
     policy = {"policy": "locality-multicast"} | ({"placement": placement} if placement else {})
     Admin.of(daemon).set_policies({"*": policy})

@@ -64,7 +64,7 @@ def test_lost_journal_costs_no_container_and_no_completion(daemon, job, lose):
 )
 def test_restarts_at_any_moment_lose_and_repeat_nothing(daemon, job, end, holds_ports):
     job.run_everywhere()
-    dice = random.Random(1)
+    rng = random.Random(1)
     released = []
 
     def churn():
@@ -83,7 +83,7 @@ def test_restarts_at_any_moment_lose_and_repeat_nothing(daemon, job, end, holds_
             end(daemon)
             manager.unheard()
             manager.start()
-            time.sleep(dice.uniform(0.1, 1))
+            time.sleep(rng.uniform(0.1, 1))
         work.result()
 
         job.am.heartbeat_until(lambda: len(job.completed()), len(released))

@@ -13,8 +13,8 @@ fuzz_sources = \
 	tests/fuzz/fuzz.h \
 	tests/fuzz/script.c \
 	tests/fuzz/script.h \
-	tests/fuzz/stage.c \
-	tests/fuzz/stage.h \
+	tests/fuzz/harness.c \
+	tests/fuzz/harness.h \
 	tests/fuzz/targets/http.c \
 	tests/fuzz/targets/ipc.c \
 	tests/fuzz/targets/machines.c \
@@ -34,13 +34,13 @@ endif
 fuzz_sources += \
 	proxy/ctl/field.c \
 	proxy/ctl/invocation.c \
-	proxy/ctl/policy_edit.c \
-	proxy/ctl/policy_input.c \
-	proxy/ctl/routeradmin.c \
-	proxy/ctl/show.c \
-	proxy/ctl/split_case.c \
-	proxy/ctl/table.c \
-	proxy/ctl/weights_xml.c
+	proxy/ctl/formats/policy_edit.c \
+	proxy/ctl/formats/policy_input.c \
+	proxy/ctl/formats/routeradmin.c \
+	proxy/ctl/output/show.c \
+	proxy/ctl/formats/split_case.c \
+	proxy/ctl/output/table.c \
+	proxy/ctl/formats/weights_xml.c
 
 fuzz_wraps = -Wl,--wrap=fopen,--wrap=access
 

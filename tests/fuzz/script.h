@@ -15,11 +15,11 @@
 #ifndef TESTS_FUZZ_SCRIPT_H
 #define TESTS_FUZZ_SCRIPT_H
 
-#include "tests/fuzz/stage.h"
+#include "tests/fuzz/harness.h"
 
 enum { SCRIPT_MAX_LINES = 100 };
 
 /* The line is not empty. */
-void script_play(struct stage *stage, struct bytes line);
+void script_play(struct harness *harness, struct bytes line);
 
 #endif

@@ -1,7 +1,7 @@
 """An application's unmanaged AMs, from register to finish."""
 
 from rig.client import Submission
-from rig.lineup import SCHEDULER
+from rig.hadoop_versions import SCHEDULER
 from rig.master import Ask
 from rig.wait import wait_for_value
 

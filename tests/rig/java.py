@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from rig.daemon import Machine
-from rig.lineup import version_of
+from rig.hadoop_versions import version_of
 from rig.paths import BUILD, ROOT
 from rig.ports import LOOPBACK
 

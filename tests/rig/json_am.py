@@ -1,4 +1,4 @@
-"""An AM at the JSON door, which docs/json-am.md describes."""
+"""An AM at the JSON server, which docs/json-am.md describes."""
 
 import base64
 from pathlib import Path

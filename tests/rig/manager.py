@@ -1,4 +1,4 @@
-"""systemd's side of the daemon's life: the sockets that it hands over, and the news it takes."""
+"""systemd's side of the daemon's life: the sockets that it hands over, and the notices it takes."""
 
 import socket
 from collections.abc import Sequence
@@ -48,9 +48,9 @@ class Manager:
     def start(self, **env: str) -> None:
         """Returns once the daemon says that it is ready, which must be its first word."""
         self.launch(**env)
-        news = self.hear()
-        if news.get("READY") != "1":
-            raise AssertionError(f"the daemon began with {news}")
+        notices = self.hear()
+        if notices.get("READY") != "1":
+            raise AssertionError(f"the daemon began with {notices}")
 
     def stop(self) -> list[dict[str, str]]:
         """Returns all that had not been heard."""

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from rig.daemon import Machine, Member
 from rig.driver import Driver
+from rig.hadoop_versions import SCHEDULER, version_of
 from rig.java import Java, Settings, read_site, rm_address_settings, write_site
-from rig.lineup import SCHEDULER, version_of
 from rig.ports import free_address, is_listening
 from rig.process import Process
 from rig.schedulers import SCHEDULERS

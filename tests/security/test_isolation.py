@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pytest
 
+from rig.deployment import Deployment, Job
 from rig.ipc import Am, RemoteError, Token, ask, container_name
 from rig.json_am import JsonAm
-from rig.scene import Job, Scene
 
 
 @pytest.fixture
-def node(tmp_path: Path) -> Iterator[Scene]:
-    with closing(Scene(tmp_path)) as scene:
-        yield scene.open()
+def node(tmp_path: Path) -> Iterator[Deployment]:
+    with closing(Deployment(tmp_path)) as deployment:
+        yield deployment.open()
 
 
 def put_back(file: Path, token: Token) -> None:
@@ -24,7 +24,7 @@ def put_back(file: Path, token: Token) -> None:
     file.write_bytes(token.as_file())
 
 
-def json_am(node: Scene, token: Token) -> JsonAm:
+def json_am(node: Deployment, token: Token) -> JsonAm:
     file = node.daemon.folder / "offered.tokens"
     file.write_bytes(token.as_file())
     return JsonAm(node.daemon.http, file)
@@ -43,7 +43,7 @@ def test_one_applications_password_does_not_prove_anothers_identifier(node):
     victim.obtain(2)
 
 
-def test_anothers_containers_cannot_be_released_at_either_door(node):
+def test_anothers_containers_cannot_be_released_at_either_server(node):
     victim, other = node.start_job(), node.start_job()
     theirs = [container["id"] for container in victim.obtain(2)]
     other.obtain(2)

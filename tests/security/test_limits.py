@@ -15,10 +15,10 @@ from pathlib import Path
 import pytest
 
 from rig.admin import Admin
+from rig.deployment import Deployment, Job
 from rig.ipc import SASL_PREAMBLE, Am, Connection, Message, RemoteError, Token, ask, decode, encode
 from rig.json_am import JsonAm
 from rig.paths import BUILD
-from rig.scene import Job, Scene
 from rig.wait import DEADLINE, wait_until
 
 MIB = 1 << 20
@@ -27,25 +27,25 @@ SMALL = {"memory_mb": 1024, "cores": 1}
 
 
 @pytest.fixture
-def node(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Scene]:
+def node(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Deployment]:
     # AddressSanitizer cannot run in a limited address space.
     monkeypatch.setenv("AMRMPROXY_BIN", str(BUILD))
     _, descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors, descriptors))
-    with closing(Scene(tmp_path)) as scene:
-        pid = scene.open(log_level="debug").daemon.process.pid
+    with closing(Deployment(tmp_path)) as deployment:
+        pid = deployment.open(log_level="debug").daemon.process.pid
         assert pid
         resource.prlimit(pid, resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
-        yield scene
+        yield deployment
 
 
 @pytest.fixture
-def good(node: Scene) -> Job:
+def good(node: Deployment) -> Job:
     return node.start_job()
 
 
 @pytest.fixture
-def bad(node: Scene) -> Job:
+def bad(node: Deployment) -> Job:
     return node.start_job()
 
 
@@ -89,7 +89,7 @@ def attempt_of(am: Am) -> Message:
     return dict(decode("identifier", am.token.identifier)["attempt"])
 
 
-def plant(node: Scene, attempt: Message, container: int) -> Token:
+def plant(node: Deployment, attempt: Message, container: int) -> Token:
     """Writes a made-up token where a NodeManager would for one of the attempt's containers."""
     token = Token(encode("identifier", {"attempt": attempt, "key_id": container}), os.urandom(20))
     application = "{cluster_timestamp}_{number:04}".format(**attempt["application"])

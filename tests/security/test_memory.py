@@ -177,7 +177,7 @@ def unlike_sizes(count: int, first: int) -> bytes:
         ({"policy": "broadcast"}, keys),
         ({"placement": {"packing": "pack"}}, keys),
     ],
-    ids=["keys", "wide keys", "sizes", "hosts", "blacklist", "requests", "broadcast", "steered"],
+    ids=["keys", "wide keys", "sizes", "hosts", "blacklist", "requests", "broadcast", "placed"],
 )
 def test_whatever_tenants_pile_up_stays_within_the_budget(start_node, policy, make):
     budget, step = 64 * MIB, 1000

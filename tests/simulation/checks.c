@@ -32,7 +32,7 @@ void checks_step(struct job *job, int daemon, const struct event *event,
     job->checks->between_attempts &= event->kind != EVENT_AM_CALL;
     if (event->kind == EVENT_AM_CALL && event->method == METHOD_ALLOCATE) {
         containers_note_request(job, job->call.request);
-        news_note_request(job, job->call.request);
+        passthrough_note_request(job, job->call.request);
     }
     for (size_t i = 0; i < update->calls.count; i++) {
         if (update->calls.items[i].method == METHOD_ALLOCATE) {
@@ -43,7 +43,8 @@ void checks_step(struct job *job, int daemon, const struct event *event,
 }
 
 /* What a registration's answer says, in the terms of an allocate response. */
-static struct allocate_response news_of_registration(struct job *job, const struct outcome *outcome)
+static struct allocate_response response_of_registration(struct job *job,
+                                                         const struct outcome *outcome)
 {
     struct register_response registration = {0};
     if (outcome->exception == NULL &&
@@ -59,15 +60,16 @@ void checks_rm_answered(struct message *reply, const struct allocate_response *r
 {
     struct standing *rm = &reply->job->checks->rms[reply->subcluster];
     if (reply->method == METHOD_REGISTER) {
-        struct allocate_response news = news_of_registration(reply->job, &reply->outcome);
-        containers_note_reply(reply, &news);
+        struct allocate_response passthrough =
+            response_of_registration(reply->job, &reply->outcome);
+        containers_note_reply(reply, &passthrough);
     } else if (reply->method == METHOD_SUBMIT && reply->outcome.exception == NULL) {
         /* Three more calls pass before a new unmanaged AM can ask. */
         reply->job->checks->excused_at = reply->job->world->now;
     } else if (response != NULL) {
         rm->shows_room = response->headroom.memory_mb > 0;
         containers_note_reply(reply, response);
-        news_note_reply(reply, response);
+        passthrough_note_reply(reply, response);
         asks_note_reply(reply->job);
     }
     reply->shows_room =
@@ -91,8 +93,8 @@ void checks_am_answered(struct job *job, const struct message *answer,
         job_fail(job, "the AM fails at %s", failure);
     }
     if (answer->method == METHOD_REGISTER) {
-        struct allocate_response news = news_of_registration(job, outcome);
-        containers_check_answer(job, &news);
+        struct allocate_response passthrough = response_of_registration(job, outcome);
+        containers_check_answer(job, &passthrough);
         if (outcome->exception == NULL && job->checks->registered_at == NEVER) {
             job->checks->registered_at = job->world->now;
         }
@@ -100,7 +102,7 @@ void checks_am_answered(struct job *job, const struct message *answer,
         job->checks->served_at = job->world->now;
     } else if (response != NULL) {
         containers_check_answer(job, response);
-        news_check_answer(job, response);
+        passthrough_check_answer(job, response);
         if (job->ending_at == NEVER) {
             asks_check(job);
         }
@@ -153,11 +155,11 @@ void checks_rm_restarts(struct job *job, int subcluster, bool recovered)
     struct checks *checks = job->checks;
     checks->rms[subcluster].tokens_repeat = true;
     containers_note_unreported(job, subcluster);
-    for (size_t i = 0; i < checks->stories.count; i++) {
-        struct story *story = &checks->stories.items[i];
-        if (story->subcluster == subcluster) {
-            story->forgotten |= !recovered;
-            story->warnings_owed = 0;
+    for (size_t i = 0; i < checks->histories.count; i++) {
+        struct container_history *history = &checks->histories.items[i];
+        if (history->subcluster == subcluster) {
+            history->forgotten |= !recovered;
+            history->warnings_owed = 0;
         }
     }
 }
@@ -176,21 +178,22 @@ void checks_attempt_failed(struct job *job, bool moves)
     if (moves) {
         asks_abandon(job);
     }
-    for (size_t i = 0; i < checks->stories.count; i++) {
-        struct story *story = &checks->stories.items[i];
-        *story = (struct story){.id = story->id,
-                                .subcluster = story->subcluster,
-                                .place = story->place,
-                                .inherited = true,
-                                .launched = story->launched && !story->launch_failed,
-                                .reply = story->reply,
-                                .overwritten = story->overwritten,
-                                .forgotten = story->forgotten,
-                                .unaccounted = story->unaccounted,
-                                .end_may_repeat = story->end_may_repeat,
-                                .end_reported = story->end_reported,
-                                .warnings = story->warnings,
-                                .spare_answers = story->spare_answers + story->update_open};
+    for (size_t i = 0; i < checks->histories.count; i++) {
+        struct container_history *history = &checks->histories.items[i];
+        *history = (struct container_history){
+            .id = history->id,
+            .subcluster = history->subcluster,
+            .place = history->place,
+            .inherited = true,
+            .launched = history->launched && !history->launch_failed,
+            .reply = history->reply,
+            .overwritten = history->overwritten,
+            .forgotten = history->forgotten,
+            .unaccounted = history->unaccounted,
+            .end_may_repeat = history->end_may_repeat,
+            .end_reported = history->end_reported,
+            .warnings = history->warnings,
+            .spare_answers = history->spare_answers + history->update_open};
     }
     for (size_t i = 0; i < checks->allowances.count; i++) {
         checks->allowances.items[i].row.containers = 0;
@@ -279,7 +282,7 @@ void checks_settled(struct job *job)
 {
     asks_check_settled(job);
     containers_check_settled(job);
-    news_check_settled(job);
+    passthrough_check_settled(job);
     weights_check(job);
     check_rms_are_kept(job);
     check_nothing_piles_up(job);

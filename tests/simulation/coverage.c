@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* A floor is well below its count, so that it outlasts a change in the dice. */
+/* A floor is well below its count, so that it outlasts a change in the random numbers. */
 static const struct {
     const char *name;
     uint64_t floor;
 } checks[CHECK_COUNT] = {
     [CHECK_EXACT_ASKS] = {"exact asks", 460},
-    [CHECK_EXACT_STEERED_ASKS] = {"exact asks, steered", 180},
+    [CHECK_EXACT_PLACED_ASKS] = {"exact asks, steered", 180},
     [CHECK_NO_SURPLUS] = {"no surplus", 1310},
     [CHECK_STRICT_RACKS] = {"no surplus in a rack that the machine list lacks", 90},
     [CHECK_COMPLETIONS] = {"completions come once", 710},

@@ -108,7 +108,7 @@ static void want_listings(struct daemon *daemon, const struct update *update)
     struct world *world = daemon->world;
     listings_want(&daemon->listings, update, world->now);
     FOR_EACH_SUBCLUSTER (s, update->inventory_wanted & ~daemon->tended) {
-        world_schedule(world, dice_roll(&world->dice, 1, LISTING_INTERVAL), tend_listing,
+        world_schedule(world, rng_below(&world->rng, 1, LISTING_INTERVAL), tend_listing,
                        &(struct message){.daemon = daemon->number, .subcluster = s});
     }
     daemon->tended |= update->inventory_wanted;
@@ -255,7 +255,7 @@ static bool crashes_in(struct daemon *daemon, const struct update *update)
 {
     struct world *world = daemon->world;
     bool crashes = daemon->dooms > 0 && world->now < world->faults_end_at &&
-                   dice_chance(&world->dice, update->records.count > 0 ? 40 : 2);
+                   rng_chance(&world->rng, update->records.count > 0 ? 40 : 2);
     daemon->dooms -= crashes;
     return crashes;
 }
@@ -273,7 +273,7 @@ static void step(struct entry *entry, const struct event *event)
 
     int acts = (int)update.calls.count + 2;
     if (crashes_in(daemon, &update)) {
-        int done = dice_roll(&world->dice, 0, acts - 1);
+        int done = rng_below(&world->rng, 0, acts - 1);
         trace(world, "the daemon gets through %d of this update's %d acts", done, acts);
         carry_out(entry, &update, done);
         daemon_restart(daemon);
@@ -307,7 +307,7 @@ void daemon_wake(struct daemon *daemon)
 
 static uint64_t draw_seed(struct world *world)
 {
-    return (uint64_t)dice_roll(&world->dice, 0, 1000000);
+    return (uint64_t)rng_below(&world->rng, 0, 1000000);
 }
 
 bool daemon_takes_token(const struct daemon *daemon, const struct job *job)
@@ -363,7 +363,7 @@ static void shuffle_records(struct entry *entry)
 {
     struct record *records = entry->records.items;
     for (int last = (int)entry->records.count - 1; last > 0; last--) {
-        int other = dice_roll(&entry->daemon->world->dice, 0, last);
+        int other = rng_below(&entry->daemon->world->rng, 0, last);
         struct record moved = records[other];
         records[other] = records[last];
         records[last] = moved;
@@ -412,7 +412,7 @@ void daemon_restart(struct daemon *daemon)
         }
     }
     listings_reset(&daemon->listings, &world->scenario, &daemon->view);
-    world_schedule(world, dice_roll(&world->dice, 1, 2000), start,
+    world_schedule(world, rng_below(&world->rng, 1, 2000), start,
                    &(struct message){.daemon = daemon->number});
 }
 

@@ -15,8 +15,8 @@ static struct site *site_of(struct world *world, const struct message *message)
 /* Moves `until` to the end of a fault that begins now: soon, or long after every timeout. */
 static void prolong(struct world *world, int64_t *until)
 {
-    int longest = dice_chance(&world->dice, 50) ? 3000 : 100000;
-    int64_t end = world->now + dice_roll(&world->dice, 1, longest);
+    int longest = rng_chance(&world->rng, 50) ? 3000 : 100000;
+    int64_t end = world->now + rng_below(&world->rng, 1, longest);
     end = end < world->faults_end_at ? end : world->faults_end_at;
     *until = end > *until ? end : *until;
     trace(world, "it lasts until %.3f", (double)*until / 1000);
@@ -85,8 +85,8 @@ static void restart_blank(struct world *world, const struct message *message)
 /* Only home's tokens reach the AM, so it rolls most. */
 static void roll_key(struct world *world, const struct message *message)
 {
-    int s = dice_chance(&world->dice, 40) ? world->scenario.home : message->subcluster;
-    world->sites[s].rolls_due += dice_roll(&world->dice, 1, MOST_ROLLS);
+    int s = rng_chance(&world->rng, 40) ? world->scenario.home : message->subcluster;
+    world->sites[s].rolls_due += rng_below(&world->rng, 1, MOST_ROLLS);
 }
 
 static void change_view(struct world *world)
@@ -102,7 +102,7 @@ static void change_view(struct world *world)
 static void change_weight(struct world *world, const struct message *message)
 {
     int least = message->subcluster == world->scenario.anchor;
-    double weight = dice_chance(&world->dice, 40) ? least : dice_roll(&world->dice, 1, 10);
+    double weight = rng_chance(&world->rng, 40) ? least : rng_below(&world->rng, 1, 10);
     world->policy.weights[message->subcluster] = weight / 10;
     trace(world, "its weight is now %.1f", weight / 10);
     change_view(world);
@@ -119,7 +119,7 @@ static void rejoin(struct world *world, const struct message *message)
 static void change_members(struct world *world, const struct message *message)
 {
     int s = message->subcluster;
-    if (s != world->scenario.anchor && dice_chance(&world->dice, 50)) {
+    if (s != world->scenario.anchor && rng_chance(&world->rng, 50)) {
         world->drained ^= subcluster_bit(s);
         trace(world, "it is %s", subcluster_in(s, world->drained) ? "drained" : "in service");
     } else if (s != world->scenario.home) {
@@ -135,7 +135,7 @@ static void fill(struct world *world, const struct message *message)
 {
     int64_t until = 0;
     prolong(world, &until);
-    world_crowd(world, message->subcluster, dice_roll(&world->dice, 0, 2), until);
+    world_crowd(world, message->subcluster, rng_below(&world->rng, 0, 2), until);
 }
 
 static void fail_container(struct world *world, const struct message *message)
@@ -145,8 +145,7 @@ static void fail_container(struct world *world, const struct message *message)
     if (live.count == 0) {
         return;
     }
-    const struct rm_container *victim =
-        &live.items[dice_roll(&world->dice, 0, (int)live.count - 1)];
+    const struct rm_container *victim = &live.items[rng_below(&world->rng, 0, (int)live.count - 1)];
     if (victim->launched) {
         trace(world, "%s fails", trace_container(world, victim->id));
         rm_complete_container(rm, victim->id, CONTAINER_FAILED, world->now);
@@ -170,8 +169,8 @@ static void claim_room(struct world *world, const struct message *message)
     kill.rm_life = site_of(world, message)->life;
     for (size_t i = 0; i < live.count; i++) {
         kill.container = live.items[i].id;
-        int grace = dice_roll(&world->dice, 1, LONGEST_GRACE);
-        if (dice_chance(&world->dice, 50) && rm_warn_of_preemption(rm, kill.container) &&
+        int grace = rng_below(&world->rng, 1, LONGEST_GRACE);
+        if (rng_chance(&world->rng, 50) && rm_warn_of_preemption(rm, kill.container) &&
             world->now + grace < world->faults_end_at) {
             world_schedule(world, grace, preempt, &kill);
         }
@@ -181,7 +180,7 @@ static void claim_room(struct world *world, const struct message *message)
 /* On another node, an AM first needs its files. */
 static void retry_on(struct job *job, int daemon)
 {
-    job_retry(job, daemon, dice_roll(&job->world->dice, daemon == job->daemon ? 1 : 4000, 12000));
+    job_retry(job, daemon, rng_below(&job->world->rng, daemon == job->daemon ? 1 : 4000, 12000));
 }
 
 static void retry_attempt(struct world *world, const struct message *message)
@@ -273,12 +272,12 @@ void faults_unleash(struct world *world, int duration)
     world->faults_end_at = world->now + duration;
     for (enum fault fault = 0; fault < FAULT_COUNT; fault++) {
         for (int i = 0; i < world->scenario.faults[fault]; i++) {
-            bool early = dice_chance(&world->dice, 50) && duration > BUSY_START;
-            int delay = dice_roll(&world->dice, 0, (early ? BUSY_START : duration) - 1);
+            bool early = rng_chance(&world->rng, 50) && duration > BUSY_START;
+            int delay = rng_below(&world->rng, 0, (early ? BUSY_START : duration) - 1);
             struct message target = {.fault = fault};
-            target.subcluster = dice_roll(&world->dice, 0, world->scenario.rm_count - 1);
-            target.daemon = dice_roll(&world->dice, 0, world->scenario.daemon_count - 1);
-            target.job = &world->jobs[dice_roll(&world->dice, 0, world->scenario.job_count - 1)];
+            target.subcluster = rng_below(&world->rng, 0, world->scenario.rm_count - 1);
+            target.daemon = rng_below(&world->rng, 0, world->scenario.daemon_count - 1);
+            target.job = &world->jobs[rng_below(&world->rng, 0, world->scenario.job_count - 1)];
             world_schedule(world, delay, strike, &target);
         }
     }

@@ -8,7 +8,7 @@
 
 enum {
     AM_MB = 1024,
-    EAGER_HEARTBEATS = 8, /* without news, before the AM slows down */
+    EAGER_HEARTBEATS = 8, /* with empty responses, before the AM slows down */
     WAITING_HEARTBEAT = 1000,
     LULL_HEARTBEAT = 3 * MINUTE,
     MANY_ROLLS = 10,
@@ -88,11 +88,11 @@ static void act_on_allocation(struct job *job, const struct allocate_response *r
         }
     }
     const struct allocate_request *request = job->call.request;
-    size_t news = response->allocated.count + response->completed.count + request->asks.count +
-                  request->releases.count + request->scheduling_requests.count +
-                  request->updates.count;
+    size_t activity = response->allocated.count + response->completed.count + request->asks.count +
+                      request->releases.count + request->scheduling_requests.count +
+                      request->updates.count;
     bool rolls = response->amrm_token.identifier.size > 0 && world->now >= world->lull_until;
-    job->quiet_heartbeats = news > 0 || rolls ? 0 : job->quiet_heartbeats + 1;
+    job->quiet_heartbeats = activity > 0 || rolls ? 0 : job->quiet_heartbeats + 1;
 }
 
 void job_take_answer(struct world *world, const struct message *answer)

@@ -2,7 +2,7 @@
 
 #include "common/codec/codec.h"
 
-enum { WISH_MS = 10000, LULL_MS = 16000 };
+enum { WANTED_FOR_MS = 10000, LULL_MS = 16000 };
 
 void listings_free(struct listings *listings)
 {
@@ -31,7 +31,7 @@ void listings_want(struct listings *listings, const struct update *update, int64
 {
     listings->urgent |= update->inventory_urgent;
     FOR_EACH_SUBCLUSTER (s, update->inventory_wanted) {
-        listings->wanted_until[s] = now + WISH_MS;
+        listings->wanted_until[s] = now + WANTED_FOR_MS;
     }
 }
 
@@ -40,7 +40,7 @@ static bool answers(struct world *world, int subcluster)
     const struct site *site = &world->sites[subcluster];
     return subcluster_in(subcluster, world->members) && world->now >= site->cut_until &&
            world->now >= site->frozen_until && world->now >= site->down_until &&
-           (world->now >= site->lossy_until || dice_chance(&world->dice, 50));
+           (world->now >= site->lossy_until || rng_chance(&world->rng, 50));
 }
 
 bool listings_tend(struct listings *listings, struct world *world, int subcluster,

@@ -8,14 +8,14 @@ simulation_tests_SOURCES = \
 	tests/simulation/checks/asks.c \
 	tests/simulation/checks/calls.c \
 	tests/simulation/checks/containers.c \
-	tests/simulation/checks/news.c \
+	tests/simulation/checks/passthrough.c \
 	tests/simulation/checks/placement.c \
 	tests/simulation/checks/state.h \
 	tests/simulation/checks/weights.c \
 	tests/simulation/constraints.c \
 	tests/simulation/constraints.h \
-	tests/simulation/course.c \
-	tests/simulation/course.h \
+	tests/simulation/rounds.c \
+	tests/simulation/rounds.h \
 	tests/simulation/coverage.c \
 	tests/simulation/coverage.h \
 	tests/simulation/daemon.c \

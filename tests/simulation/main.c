@@ -25,7 +25,7 @@ static const uint64_t rare_seeds[] = {
     6118,   /* the daemon crashes before it has booked what home had granted to its predecessor */
     31909,  /* home is back from an outage when an AM resumes after a lost journal */
     420969, /* a journal is lost again before the AM's first allocate */
-    431618, /* the only RM with room grants ids that clash to a steered job */
+    431618, /* the only RM with room grants ids that clash to a placed job */
     478396, /* an attempt that keeps no containers takes a secondary over late, with a blacklist */
     505971, /* a submission reaches its RM seconds after the application has ended */
     575568, /* a stray allocate takes the place of the one that carries a rolled token */

@@ -16,7 +16,7 @@ static const struct outcome refusal = {.exception = EXCEPTION_YARN,
 
 static int delay_of(struct world *world, const struct message *message)
 {
-    return dice_roll(&world->dice, 1, world->scenario.subclusters[message->subcluster].max_delay);
+    return rng_below(&world->rng, 1, world->scenario.subclusters[message->subcluster].max_delay);
 }
 
 static void fail_call(struct world *world, struct message call, const struct outcome *outcome)
@@ -34,13 +34,13 @@ static void carry(struct world *world, const struct message *message, happening 
     const struct site *site = &world->sites[message->subcluster];
     if (world->now < site->cut_until) {
         fail_call(world, *message, &timed_out);
-    } else if (world->now < site->lossy_until && dice_chance(&world->dice, PERCENT_LOST)) {
-        int late = dice_chance(&world->dice, 50) ? dice_roll(&world->dice, 1, LATEST_ARRIVAL) : 0;
+    } else if (world->now < site->lossy_until && rng_chance(&world->rng, PERCENT_LOST)) {
+        int late = rng_chance(&world->rng, 50) ? rng_below(&world->rng, 1, LATEST_ARRIVAL) : 0;
         trace(world, "sc%d: the %s of %s is %s", message->subcluster,
               arrive == daemon_take_rm_reply ? "reply" : "call", method_name(message->method),
               late ? "late" : "lost");
         checks_trouble(world, message->subcluster, world->now + late);
-        fail_call(world, *message, dice_chance(&world->dice, 75) ? &network_broken : &timed_out);
+        fail_call(world, *message, rng_chance(&world->rng, 75) ? &network_broken : &timed_out);
         if (late) {
             world_schedule(world, late, arrive, message);
         }
@@ -106,7 +106,7 @@ void network_send_to_rm(struct job *job, int daemon, const struct rm_call *call,
 void network_send_to_am(struct world *world, const struct message *call,
                         const struct outcome *outcome)
 {
-    if (world->now < call->job->answers_lossy_until && dice_chance(&world->dice, PERCENT_LOST)) {
+    if (world->now < call->job->answers_lossy_until && rng_chance(&world->rng, PERCENT_LOST)) {
         trace(world, "the answer to the AM is lost");
         outcome = &network_broken;
     }

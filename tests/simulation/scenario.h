@@ -4,8 +4,8 @@
 
 #include "proxy/core/step/view.h"
 #include "proxy/sim/model/am.h"
-#include "proxy/sim/model/dice.h"
 #include "proxy/sim/model/rm.h"
+#include "proxy/sim/model/rng.h"
 
 enum { MAX_RMS = 5, MAX_NODES_OF_RM = 4, MAX_NODES = MAX_RMS * MAX_NODES_OF_RM };
 enum { MAX_JOBS = 3 };
@@ -96,13 +96,12 @@ struct scenario {
     int64_t room_at;         /* when other tenants leave, and a round's faults stop */
     int64_t home_expiry;     /* no outage outlasts it: home would rightly give up the attempt */
     int faults[FAULT_COUNT]; /* how often each strikes in a round */
-    bool stormy;             /* it has faults that may bend the weights or delay the RMs */
+    bool disturbed;          /* it has faults that may bend the weights or delay the RMs */
     bool epochs_clash;
 };
 
 /* Fills a zeroed scenario. The names are in `arena`. */
-void scenario_draw(struct scenario *scenario, uint64_t seed, struct dice *dice,
-                   struct arena *arena);
+void scenario_draw(struct scenario *scenario, uint64_t seed, struct rng *rng, struct arena *arena);
 
 /* The most that a job can need. */
 int scenario_attempts(const struct scenario *scenario);
@@ -112,7 +111,7 @@ static inline bool job_is_strict(const struct job_traits *job)
     return job->am.style == AM_STRICT_HOSTS || job->am.style == AM_STRICT_RACKS;
 }
 
-static inline bool job_is_steered(const struct job_traits *job)
+static inline bool job_is_placed(const struct job_traits *job)
 {
     return !placement_is_empty(&job->placement);
 }

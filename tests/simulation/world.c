@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "common/base/alloc.h"
-#include "tests/simulation/course.h"
 #include "tests/simulation/daemon.h"
 #include "tests/simulation/job.h"
 #include "tests/simulation/keys.h"
+#include "tests/simulation/rounds.h"
 #include "tests/simulation/trace.h"
 
 enum {
@@ -159,7 +159,7 @@ static void build(struct world *world)
     for (int d = 0; d < scenario->daemon_count; d++) {
         world->daemons[d] = daemon_create(world, d);
     }
-    course_begin(world);
+    rounds_begin(world);
 }
 
 static void destroy(struct world *world)
@@ -208,8 +208,8 @@ static void happen_next(struct world *world)
 
 bool world_run(uint64_t seed, bool tracing, check_set *in_force, struct error *error)
 {
-    struct world world = {.dice = dice_seeded(seed), .tracing = tracing, .settled_at = NEVER};
-    scenario_draw(&world.scenario, seed, &world.dice, &world.arena);
+    struct world world = {.rng = rng_seeded(seed), .tracing = tracing, .settled_at = NEVER};
+    scenario_draw(&world.scenario, seed, &world.rng, &world.arena);
     trace_scenario(&world);
     build(&world);
     while (!world.over) {

@@ -1,7 +1,7 @@
 /* One seeded run: model AMs, the real core on two nodes and several model RMs, in virtual time.
  *
  * What happens is a function on the agenda, a daemon's timer, or the heartbeat of an RM's nodes.
- * course.c directs the run, faults.c lists what goes wrong, and network.c loses and delays the
+ * rounds.c directs the run, faults.c lists what goes wrong, and network.c loses and delays the
  * messages. */
 #ifndef TESTS_SIMULATION_WORLD_H
 #define TESTS_SIMULATION_WORLD_H
@@ -70,7 +70,7 @@ struct site {
 
 struct world {
     struct scenario scenario;
-    struct dice dice;
+    struct rng rng;
     bool tracing;
     struct arena arena;   /* for the whole run */
     struct arena scratch; /* for one happening */

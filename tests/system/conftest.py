@@ -9,13 +9,13 @@ from typing import Any
 import pytest
 
 from rig.daemon import PATIENT, Daemon, Member
+from rig.deployment import Deployment
 from rig.ipc import Am, Token
 from rig.manager import Manager
 from rig.paths import program
 from rig.ports import free_address
 from rig.process import Process
 from rig.relay import Relay
-from rig.scene import Scene
 from rig.sim import Sim
 
 WEIGHTED = {"*": {"policy": "locality-multicast", "weights": {"sc0": 0.5, "sc1": 0.3, "sc2": 0.2}}}
@@ -82,10 +82,10 @@ def new_am(daemon: Daemon, new_token: Callable[[], Token]) -> Callable[[], Am]:
 
 
 @pytest.fixture
-def scene(tmp_path: Path) -> Iterator[Scene]:
+def deployment(tmp_path: Path) -> Iterator[Deployment]:
     """Not yet open, so that the test can choose its settings."""
-    with closing(Scene(tmp_path)) as scene:
-        yield scene
+    with closing(Deployment(tmp_path)) as deployment:
+        yield deployment
 
 
 @pytest.fixture

@@ -24,15 +24,15 @@ def admin(lone):
 
 
 @pytest.fixture
-def waiting(scene):
+def waiting(deployment):
     """A job with 2 containers and 4 pending ones in each of sc0 and sc1, and its node's API."""
-    job = scene.open().start_job(name="nightly", user="ada")
+    job = deployment.open().start_job(name="nightly", user="ada")
     job.allocate(asks=[ask(4)])
     job.await_grants(4)
-    scene.do("fill", "sc0", "sc1", "sc2")
+    deployment.do("fill", "sc0", "sc1", "sc2")
     job.allocate(asks=[ask(8, 2)])
     job.await_pending(sc0=4, sc1=4)
-    return job, CheckedAdmin.of(scene.daemon)
+    return job, CheckedAdmin.of(deployment.daemon)
 
 
 def test_an_idle_node_is_ready_and_knows_no_health(admin):
@@ -89,8 +89,8 @@ def test_a_drain_moves_pending_asks_and_reports_what_remains(waiting):
 
 
 @pytest.mark.parametrize("path", ["/v1/subclusters/sc1/drain", "/v1/nodes/sc1-a/drain"])
-def test_a_drain_may_be_prolonged_but_not_replaced(scene, path):
-    admin = CheckedAdmin.of(scene.open().daemon)
+def test_a_drain_may_be_prolonged_but_not_replaced(deployment, path):
+    admin = CheckedAdmin.of(deployment.open().daemon)
 
     def drain(reason, seconds):
         return admin.request("PUT", path, {"reason": reason, "duration_seconds": seconds})
@@ -103,11 +103,11 @@ def test_a_drain_may_be_prolonged_but_not_replaced(scene, path):
     wait_until(lambda: drain("fans", 60).status == 200, "the drain to have ended")
 
 
-def test_capacity_and_headroom_tell_a_full_subcluster_from_an_unknown_one(scene):
-    job = scene.open().start_job()
-    admin = CheckedAdmin.of(scene.daemon)
-    scene.do("fill", "sc0", "sc1")
-    scene.do("stop", "sc2")
+def test_capacity_and_headroom_tell_a_full_subcluster_from_an_unknown_one(deployment):
+    job = deployment.open().start_job()
+    admin = CheckedAdmin.of(deployment.daemon)
+    deployment.do("fill", "sc0", "sc1")
+    deployment.do("stop", "sc2")
     job.allocate(asks=[ask(4)])
 
     job.beat_until(lambda: admin.subclusters()["sc1"]["headroom_mb"] == 0, "no headroom")
@@ -117,14 +117,14 @@ def test_capacity_and_headroom_tell_a_full_subcluster_from_an_unknown_one(scene)
 
 
 @pytest.mark.parametrize("fault", ["stop", "freeze"])
-def test_a_quiet_job_does_not_hide_what_a_busy_one_finds_of_an_rm(scene, fault):
-    quiet, busy = scene.open(rm_timeout="1s").start_job(), scene.start_job()
-    admin = CheckedAdmin.of(scene.daemon)
+def test_a_quiet_job_does_not_hide_what_a_busy_one_finds_of_an_rm(deployment, fault):
+    quiet, busy = deployment.open(rm_timeout="1s").start_job(), deployment.start_job()
+    admin = CheckedAdmin.of(deployment.daemon)
     for job in (quiet, busy):
         job.allocate(asks=[ask(2)])
         job.settle(2)
 
-    scene.do(fault, "sc1")
+    deployment.do(fault, "sc1")
 
     busy.beat_until(lambda: admin.subclusters()["sc1"]["health"] == "down", "sc1 to be down")
     links = admin.get(f"/v1/applications/{quiet.id}")["subclusters"]
@@ -141,46 +141,46 @@ def test_a_preview_says_whose_hosts_new_tiers_would_have_picked_anew(waiting):
     assert sum(preview["queues"]["*"].values()) == 100
 
 
-def test_a_dry_run_says_that_new_tiers_would_have_hosts_picked_anew(scene, waiting, tmp_path):
+def test_a_dry_run_says_that_new_tiers_would_have_hosts_picked_anew(deployment, waiting, tmp_path):
     file = tmp_path / "tiered.json"
     tiers = [{"name": "own", "hosts": ["sc1-*"]}]
     file.write_text(json.dumps({"queues": weighted(sc0=1, sc1=1), "tiers": tiers}))
 
-    shown = ctl("-c", scene.daemon.config, "policy", "import", file, "--dry-run").out
+    shown = ctl("-c", deployment.daemon.config, "policy", "import", file, "--dry-run").out
 
     assert "picked anew for 1 " in shown
     assert "No pending ask" not in shown
 
 
-def test_the_command_line_shows_use_and_unplaced_asks_and_keeps_a_drain(scene, waiting):
+def test_the_command_line_shows_use_and_unplaced_asks_and_keeps_a_drain(deployment, waiting):
     job, admin = waiting
     for name in ("sc0", "sc1"):
         admin.drain(name, "disks")
     job.await_pending(sc0=0, sc1=0)
-    config = ("-c", scene.daemon.config)
+    config = ("-c", deployment.daemon.config)
 
     assert "98304/98304" in ctl(*config, "subclusters").out
     assert "8 asked nowhere" in ctl(*config, "applications").out
     assert '"disks"' in ctl(*config, "drain", "sc1", status=4).err
 
 
-def test_activity_counts_each_grant_once_and_ends_with_the_job(scene, waiting):
+def test_activity_counts_each_grant_once_and_ends_with_the_job(deployment, waiting):
     job, admin = waiting
 
     def samples():
         return admin.get("/v1/activity")["samples"]
 
     job.beat_until(lambda: any(s["subclusters"]["sc1"]["pending"] == 4 for s in samples()), "one")
-    scene.do("kill", "sc0", application=job.id)
+    deployment.do("kill", "sc0", application=job.id)
     wait_until(lambda: samples()[-1]["applications"] == 0, "the last sample")
 
     assert sum(sample["subclusters"]["sc1"]["granted"] for sample in samples()) == 2
     assert sum(sample["allocate_calls"] for sample in samples()) == len(job.replies)
 
 
-def test_another_node_gets_the_reports_of_the_rms_that_answer(scene, waiting):
+def test_another_node_gets_the_reports_of_the_rms_that_answer(deployment, waiting):
     job, _ = waiting
-    admin = CheckedAdmin.of(scene.add_node("other"))
+    admin = CheckedAdmin.of(deployment.add_node("other"))
     assert admin.request("GET", f"/v1/applications/{job.id}").status == 404
 
     def reports():
@@ -189,23 +189,23 @@ def test_another_node_gets_the_reports_of_the_rms_that_answer(scene, waiting):
 
     everyone = [("RUNNING", False, None), ("RUNNING", True, None), (None, False, None)]
     wait_until(lambda: reports() == everyone, "every RM's report")
-    scene.do("freeze", "sc1")
+    deployment.do("freeze", "sc1")
     assert reports()[1] == (None, False, "the RM did not answer in time")
 
 
-def test_it_stops_cleanly_while_requests_wait_for_the_rms(scene):
-    admin = CheckedAdmin.of(scene.open().daemon)
-    scene.do("freeze", "sc1")
+def test_it_stops_cleanly_while_requests_wait_for_the_rms(deployment):
+    admin = CheckedAdmin.of(deployment.open().daemon)
+    deployment.do("freeze", "sc1")
     headers = {"Authorization": f"Bearer {admin.token}"}
     with closing(HTTPConnection(admin.address, timeout=DEADLINE)) as patient:
         patient.request("GET", "/v1/applications/application_1_0001/reports", headers=headers)
         assert admin.request("GET", "/healthz").status == 200
-        scene.daemon.stop()
+        deployment.daemon.stop()
 
 
-def test_text_that_is_not_utf8_breaks_no_reply(scene):
-    job = scene.open().start_job(name="caf\udce9")
-    admin = CheckedAdmin.of(scene.daemon)
+def test_text_that_is_not_utf8_breaks_no_reply(deployment):
+    job = deployment.open().start_job(name="caf\udce9")
+    admin = CheckedAdmin.of(deployment.daemon)
     assert admin.get(f"/v1/applications/{job.id}")["name"] == "caf?"
     assert '"caf?"' in admin.request("GET", "/v1/applications/caf%E9").json()["error"]
     assert admin.request("DELETE", "/v1/subclusters/caf%E9/drain").status == 404

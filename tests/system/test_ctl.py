@@ -13,7 +13,7 @@ from rig.ipc import ask
 from rig.ports import free_address
 
 HOME = {"policy": "home"}
-STEERING = "a\x1b[2J\x9b1m\u202eb"
+PLACEMENT = "a\x1b[2J\x9b1m\u202eb"
 
 
 def at(daemon, *arguments, **options):
@@ -24,10 +24,10 @@ def queues(daemon):
     return Admin.of(daemon).get("/v1/policies")["queues"]
 
 
-def waiting_job(scene, **submission):
+def waiting_job(deployment, **submission):
     """Eight containers are pending, half at sc0 and half at sc1."""
-    job = scene.start_job(**submission)
-    scene.do("fill", "sc0", "sc1", "sc2")
+    job = deployment.start_job(**submission)
+    deployment.do("fill", "sc0", "sc1", "sc2")
     job.allocate(asks=[ask(8)])
     job.await_pending(sc0=4, sc1=4)
     return job
@@ -138,52 +138,52 @@ def test_a_version_of_the_history_comes_back(lone):
     assert queues(lone) == {"*": HOME}
 
 
-def test_a_dry_run_shows_the_move_that_the_edit_then_makes(scene):
-    job = waiting_job(scene.open())
+def test_a_dry_run_shows_the_move_that_the_edit_then_makes(deployment):
+    job = waiting_job(deployment.open())
     edit = ("policy", "set", "*", "--weights", "sc0=1,sc1=3")
 
-    preview = at(scene.daemon, *edit, "--dry-run").out
+    preview = at(deployment.daemon, *edit, "--dry-run").out
 
     assert re.search(rf"{job.id} .* sc0 +4 +2 +-2\n{job.id} .* sc1 +4 +6 +\+2\n", preview)
-    assert queues(scene.daemon)["*"]["weights"] == {"sc0": 1, "sc1": 1}
-    at(scene.daemon, *edit)
+    assert queues(deployment.daemon)["*"]["weights"] == {"sc0": 1, "sc1": 1}
+    at(deployment.daemon, *edit)
     job.await_pending(sc0=2, sc1=6)
 
 
-def test_a_drain_reports_what_remains(scene):
-    job = scene.open().start_job()
+def test_a_drain_reports_what_remains(deployment):
+    job = deployment.open().start_job()
     job.allocate(asks=[ask(4)])
     job.settle(4)
 
-    report = at(scene.daemon, "drain", "sc1", "--reason", "new disks", "--duration", "2d").out
+    report = at(deployment.daemon, "drain", "sc1", "--reason", "new disks", "--duration", "2d").out
 
     assert "1 application, 2 containers, 0 pending asks" in report
-    assert re.search(r"sc1 .* until 2\S+Z: new disks", at(scene.daemon, "subclusters").out)
-    assert at(scene.daemon, "undrain", "sc1", "--json").json()["drain"] is None
-    at(scene.daemon, "drain", "../sc1", status=1)
+    assert re.search(r"sc1 .* until 2\S+Z: new disks", at(deployment.daemon, "subclusters").out)
+    assert at(deployment.daemon, "undrain", "sc1", "--json").json()["drain"] is None
+    at(deployment.daemon, "drain", "../sc1", status=1)
 
 
-def test_text_from_others_cannot_steer_the_terminal(scene):
-    job = waiting_job(scene.open(), name=STEERING)
-    Admin.of(scene.daemon).drain("sc2", STEERING[:1] + STEERING[2:])
+def test_text_from_others_cannot_steer_the_terminal(deployment):
+    job = waiting_job(deployment.open(), name=PLACEMENT)
+    Admin.of(deployment.daemon).drain("sc2", PLACEMENT[:1] + PLACEMENT[2:])
 
     for command in (["applications"], ["explain", job.id], ["subclusters"]):
-        assert "[2J?1m?b" in at(scene.daemon, *command).out
+        assert "[2J?1m?b" in at(deployment.daemon, *command).out
         for flags in ([], ["--json"]):
-            assert at(scene.daemon, *command, *flags).out.replace("\n", "").isprintable()
-    assert "a?[2J" in ctl(STEERING, status=2).err
+            assert at(deployment.daemon, *command, *flags).out.replace("\n", "").isprintable()
+    assert "a?[2J" in ctl(PLACEMENT, status=2).err
 
 
-def test_explain_says_what_is_wanted_and_where_it_waits(scene):
-    job = waiting_job(scene.open())
+def test_explain_says_what_is_wanted_and_where_it_waits(deployment):
+    job = waiting_job(deployment.open())
 
-    text = at(scene.daemon, "explain", job.id).out
+    text = at(deployment.daemon, "explain", job.id).out
 
     assert "wants 8 containers of" in text
     assert re.search(r"Waiting for: .*sc0, sc1", text)
     assert re.search(r"sc1 +4 .* share by weight", text)
     assert "sc0: RUNNING, its home" in text
-    assert "no RM says" in at(scene.daemon, "explain", "application_1_9999", status=1).err
+    assert "no RM says" in at(deployment.daemon, "explain", "application_1_9999", status=1).err
 
 
 def test_doctor_passes_a_sound_node_and_says_what_it_cannot_know(daemon):
@@ -240,11 +240,11 @@ def test_doctor_finds_each_fault_with_the_daemon_down(sim, tmp_path):
     assert not node.state_dir.exists()
 
 
-def test_doctor_finds_clashing_epochs(scene):
-    job = scene.open(shape={"sc0": {"epoch": 7}, "sc1": {"epoch": 7}}).start_job()
+def test_doctor_finds_clashing_epochs(deployment):
+    job = deployment.open(shape={"sc0": {"epoch": 7}, "sc1": {"epoch": 7}}).start_job()
     job.allocate(asks=[ask(4)])
     job.settle(4)
 
-    found = findings(scene.daemon, "epochs", 1)
+    found = findings(deployment.daemon, "epochs", 1)
 
     assert ("failure", "sc0 has epoch 7 and sc1 has 7, so their container ids clash") in found

@@ -11,7 +11,7 @@ import pytest
 
 from rig.ctl import ctl
 from rig.daemon import Daemon, Machine
-from rig.scene import Job
+from rig.deployment import Job
 from rig.sim import Sim
 
 APPLICATION = "application_1_0001"

@@ -14,26 +14,26 @@ def fill(*order):
     return {"policy": "fill", "order": list(order)}
 
 
-def test_the_first_sub_cluster_serves_all_while_it_has_room(scene):
-    job = scene.open(fill("SC2", "sc0")).start_job()
+def test_the_first_sub_cluster_serves_all_while_it_has_room(deployment):
+    job = deployment.open(fill("SC2", "sc0")).start_job()
 
     job.allocate(asks=[ask(6)])
 
     assert job.settle(6) == {"sc2": 6}
 
 
-def test_what_the_first_cannot_hold_goes_to_the_next_and_not_to_one_left_out(scene):
-    job = scene.open(fill("sc2", "sc1"), rebalance_after="300ms").start_job()
-    scene.do("fill", "sc2", leave_mb=2048)
+def test_what_the_first_cannot_hold_goes_to_the_next_and_not_to_one_left_out(deployment):
+    job = deployment.open(fill("sc2", "sc1"), rebalance_after="300ms").start_job()
+    deployment.do("fill", "sc2", leave_mb=2048)
 
     job.allocate(asks=[ask(6)])
 
     assert job.settle(6) == {"sc2": 2, "sc1": 4}
 
 
-def test_demand_past_a_known_headroom_goes_to_the_next_at_once(scene):
-    job = scene.open(fill("sc2", "sc1")).start_job()
-    scene.do("fill", "sc2", leave_mb=3072)
+def test_demand_past_a_known_headroom_goes_to_the_next_at_once(deployment):
+    job = deployment.open(fill("sc2", "sc1")).start_job()
+    deployment.do("fill", "sc2", leave_mb=3072)
     job.allocate(asks=[ask(1)])
     job.settle(1)
 
@@ -42,13 +42,13 @@ def test_demand_past_a_known_headroom_goes_to_the_next_at_once(scene):
     assert job.settle(6) == {"sc2": 3, "sc1": 3}
 
 
-def test_pending_asks_follow_a_change_of_order(scene):
-    job = scene.open(fill("sc0", "sc1")).start_job()
-    scene.do("fill", "sc0", "sc1")
+def test_pending_asks_follow_a_change_of_order(deployment):
+    job = deployment.open(fill("sc0", "sc1")).start_job()
+    deployment.do("fill", "sc0", "sc1")
     job.allocate(asks=[ask(4)])
     job.await_pending(sc0=4)
 
-    Admin.of(scene.daemon).set_policies({"*": fill("sc1", "sc0")})
+    Admin.of(deployment.daemon).set_policies({"*": fill("sc1", "sc0")})
 
     job.await_pending(sc0=0, sc1=4)
 

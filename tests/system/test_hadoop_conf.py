@@ -1,8 +1,8 @@
 """A daemon that is given Hadoop's configuration folder."""
 
 from rig.daemon import Daemon
+from rig.deployment import Job
 from rig.ipc import ask
-from rig.scene import Job
 
 
 def test_a_plain_cluster_needs_no_more_than_hadoops_files(sim, tmp_path):

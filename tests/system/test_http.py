@@ -117,14 +117,15 @@ def test_registers_that_wait_for_a_frozen_home_shut_nobody_out(daemon, sim, crow
 def test_a_large_json_call_is_served_or_refused_like_a_small_one(daemon, sim):
     am = JsonAm(daemon.http, sim.submit().tokens)
     am.register()
-    door = Admin(daemon.http, am.client.token)
+    endpoint = Admin(daemon.http, am.client.token)
     blanks = b" " * 100_000
     ask = b'{"response_id": 0, "add": [{"id": 1, "count": 1, "memory_mb": 1024}]}'
 
     assert (
-        "not valid JSON" in door.request("POST", "/v1/am/allocate", blanks + b"{").json()["error"]
+        "not valid JSON"
+        in endpoint.request("POST", "/v1/am/allocate", blanks + b"{").json()["error"]
     )
-    reply = door.call("POST", "/v1/am/allocate", blanks + ask)
+    reply = endpoint.call("POST", "/v1/am/allocate", blanks + ask)
 
     am.response_id = reply["response_id"]
     am.replies.append(reply)

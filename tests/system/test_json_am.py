@@ -1,4 +1,4 @@
-"""The JSON door, in front of amrmsim."""
+"""The JSON server, in front of amrmsim."""
 
 import base64
 import re
@@ -45,8 +45,8 @@ def run_example(*arguments):
     return subprocess.run(command, capture_output=True, text=True, timeout=DEADLINE, check=False)
 
 
-def test_the_door_the_openapi_file_and_the_manual_list_the_same_routes():
-    table = re.findall(r'\{"([A-Z]+)", "(/[^"]*)"', (ROOT / "proxy/am/json_door.c").read_text())
+def test_the_server_the_openapi_file_and_the_manual_list_the_same_routes():
+    table = re.findall(r'\{"([A-Z]+)", "(/[^"]*)"', (ROOT / "proxy/am/json_server.c").read_text())
     manual = re.findall(r"\| `([A-Z]+) (/\S*)`", (ROOT / "docs/json-am.md").read_text())
     assert set(table) == set(manual) == set(OPERATIONS) - set(ADMIN_OPERATIONS)
 

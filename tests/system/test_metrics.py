@@ -18,10 +18,10 @@ def checked_text(admin):
     return text
 
 
-def test_a_job_is_counted_in_metrics_that_promtool_accepts(scene):
-    job = scene.open(rebalance_after="150ms").start_job()
-    admin = Admin.of(scene.daemon)
-    scene.do("fill", "sc0")
+def test_a_job_is_counted_in_metrics_that_promtool_accepts(deployment):
+    job = deployment.open(rebalance_after="150ms").start_job()
+    admin = Admin.of(deployment.daemon)
+    deployment.do("fill", "sc0")
     job.allocate(asks=[ask(4)])
     job.settle(4)
     admin.drain("sc2")
@@ -54,10 +54,10 @@ def test_a_job_is_counted_in_metrics_that_promtool_accepts(scene):
     assert job.id not in text
 
 
-def test_a_dead_rm_shows_as_down_with_failed_calls(scene):
-    job = scene.open(rm_timeout="300ms").start_job()
-    admin = Admin.of(scene.daemon)
-    scene.do("stop", "sc1")
+def test_a_dead_rm_shows_as_down_with_failed_calls(deployment):
+    job = deployment.open(rm_timeout="300ms").start_job()
+    admin = Admin.of(deployment.daemon)
+    deployment.do("stop", "sc1")
     job.allocate(asks=[ask(4)])
 
     up = 'amrmproxy_subcluster_up{subcluster="sc1"}'
@@ -67,13 +67,13 @@ def test_a_dead_rm_shows_as_down_with_failed_calls(scene):
     assert admin.subclusters()["sc1"]["health"] == "down"
 
 
-def test_the_surplus_of_a_broadcast_is_counted(scene):
-    job = scene.open({"policy": "broadcast", "start_at_register": True}).start_job()
-    admin = Admin.of(scene.daemon)
+def test_the_surplus_of_a_broadcast_is_counted(deployment):
+    job = deployment.open({"policy": "broadcast", "start_at_register": True}).start_job()
+    admin = Admin.of(deployment.daemon)
     job.beat_until(lambda: all(s["health"] == "up" for s in admin.subclusters().values()), "all")
 
     def released():
-        return sum(view["released"] for view in scene.sim.show(job.id).values())
+        return sum(view["released"] for view in deployment.sim.show(job.id).values())
 
     # The first grant may cancel the other copies in time, so it can take several asks.
     for priority in range(1, 30):

@@ -126,10 +126,10 @@ def test_the_manual_has_exactly_the_routes():
     assert named == set(OPERATIONS)
 
 
-def test_the_manual_has_exactly_the_metrics_and_their_labels(scene):
-    job = scene.open().start_job()
+def test_the_manual_has_exactly_the_metrics_and_their_labels(deployment):
+    job = deployment.open().start_job()
     job.allocate()
-    text = Admin.of(scene.daemon).request("GET", "/metrics").body.decode()
+    text = Admin.of(deployment.daemon).request("GET", "/metrics").body.decode()
     known = set(re.findall(r"# TYPE (\w+)", text))
     rows = re.findall(r"^\| `(amrmproxy_\w+)` \|([^|]*)", read("docs/metrics.md"), re.MULTILINE)
     assert {name for name, _ in rows} == known

@@ -1,4 +1,4 @@
-"""The daemon under a service manager: its sockets, its news, and the units."""
+"""The daemon under a service manager: its sockets, its notices, and the units."""
 
 import fcntl
 import itertools
@@ -241,6 +241,6 @@ def test_systemd_rates_the_service_as_well_confined(tmp_path):
 
 def test_the_socket_unit_holds_the_default_addresses():
     held = re.findall(r"^ListenStream=(.*)", (ROOT / "etc" / UNITS[1]).read_text(), re.MULTILINE)
-    table = (ROOT / "proxy/config/settings.c").read_text()
+    table = (ROOT / "proxy/config/settings/settings.c").read_text()
     assert held == re.findall(r'fallback = "(127\.0\.0\.1:\d+)"', table)
     assert len(held) == 2

@@ -6,20 +6,20 @@ from dataclasses import replace
 import pytest
 
 from rig.daemon import Machine
+from rig.deployment import host_asks
 from rig.ipc import ask
 from rig.paths import replace_file
-from rig.scene import host_asks
 
 EVERYWHERE = {"policy": "locality-multicast"}
 
 
 @pytest.fixture
-def unlisted(scene):
-    return scene.open(EVERYWHERE, machine_list=None)
+def unlisted(deployment):
+    return deployment.open(EVERYWHERE, machine_list=None)
 
 
-def listings(scene):
-    return [calls.get("getClusterNodes", 0) for calls in scene.sim.figure("calls").values()]
+def listings(deployment):
+    return [calls.get("getClusterNodes", 0) for calls in deployment.sim.figure("calls").values()]
 
 
 def strict(count, *names):
@@ -62,34 +62,36 @@ def test_plain_asks_need_no_listing(unlisted):
     assert listings(unlisted) == [0, 0, 0]
 
 
-def test_a_complete_machine_list_needs_no_listing(scene):
-    job = scene.open(EVERYWHERE).start_job()
+def test_a_complete_machine_list_needs_no_listing(deployment):
+    job = deployment.open(EVERYWHERE).start_job()
 
     job.allocate(asks=host_asks(2, "sc2-b", relaxed=False))
 
     job.settle(2)
-    assert listings(scene) == [0, 0, 0]
+    assert listings(deployment) == [0, 0, 0]
 
 
 @pytest.mark.parametrize(
     "fault", [{"subcluster": "sc1"}, {"subcluster": "typo"}, {"rack": "/wrong"}], ids=str
 )
-def test_a_wrong_line_of_the_machine_list_strands_no_strict_ask(scene, fault):
-    job = scene.open(EVERYWHERE).start_job()
-    machines = scene.sim.machines
+def test_a_wrong_line_of_the_machine_list_strands_no_strict_ask(deployment, fault):
+    job = deployment.open(EVERYWHERE).start_job()
+    machines = deployment.sim.machines
     rack = next(m.rack for m in machines if m.host == "sc2-b")
 
     # The second time, the list undoes what fresh listings have shown.
     for count in (1, 2):
-        scene.daemon.write_machines(
+        deployment.daemon.write_machines(
             [replace(m, **fault) if m.subcluster == "sc2" else m for m in machines]
         )
-        job.beat_until(lambda n=count: scene.daemon.log().count("list_reloaded") >= n, "the list")
+        job.beat_until(
+            lambda n=count: deployment.daemon.log().count("list_reloaded") >= n, "the list"
+        )
         job.allocate(asks=strict(1, "sc2-b", rack))
         job.settle(count)
 
     assert hosts(job) == ["sc2-b"] * 2
-    assert "warning machine_list_wrong sc2-" in scene.daemon.log()
+    assert "warning machine_list_wrong sc2-" in deployment.daemon.log()
 
 
 def test_a_frozen_rm_does_not_hold_asks_back_and_is_asked_once(unlisted):
@@ -139,14 +141,14 @@ def test_the_place_that_object_stores_give_is_sought_only_once(unlisted):
     assert listings(unlisted) == [1, 1, 1]
 
 
-def test_a_changed_machine_list_moves_asks_and_a_bad_one_changes_nothing(scene):
-    scene.open(EVERYWHERE)
-    daemon = scene.daemon
-    job = scene.start_job()
+def test_a_changed_machine_list_moves_asks_and_a_bad_one_changes_nothing(deployment):
+    deployment.open(EVERYWHERE)
+    daemon = deployment.daemon
+    job = deployment.start_job()
     job.allocate(asks=strict(1, "new", "/new-rack"))
     job.await_pending(sc0=1)
 
-    daemon.write_machines([*scene.sim.machines, Machine("new", "sc1", "/new-rack")])
+    daemon.write_machines([*deployment.sim.machines, Machine("new", "sc1", "/new-rack")])
     job.await_pending(sc0=0, sc1=1)
     replace_file(daemon.machine_list, "new, sc2, /new-rack\nnew, sc0, /new-rack\n")
     daemon.wait_for_log(r"machine_list_refused .*machines.csv:2: ")

@@ -5,8 +5,8 @@
 
 #include "common/base/alloc.h"
 #include "proxy/config/machine_list.h"
-#include "proxy/config/policy_file.h"
-#include "proxy/config/settings.h"
+#include "proxy/config/policy/policy_file.h"
+#include "proxy/config/settings/settings.h"
 #include "tests/unit/check.h"
 
 #define BOM "\xef\xbb\xbf"

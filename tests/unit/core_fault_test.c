@@ -1,5 +1,5 @@
 /* The core through faults that take an exact order of events, or a long time. */
-#include "tests/unit/talk.h"
+#include "tests/unit/fixture.h"
 
 #define NULL_POINTER "java.lang.NullPointerException"
 
@@ -14,17 +14,17 @@ struct pool {
     int32_t changes; /* how often it was told a new count */
 };
 
-static struct talk *talk_begin_rebalancing(void)
+static struct fixture *fixture_begin_rebalancing(void)
 {
-    struct talk *talk = talk_begin_joined(talk_policy());
-    talk->view.timing.rebalance_after = (int64_t)PATIENCE_BEATS * TALK_HEARTBEAT;
-    talk->view.generation++;
-    return talk;
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    fixture->view.timing.rebalance_after = (int64_t)PATIENCE_BEATS * FIXTURE_HEARTBEAT;
+    fixture->view.generation++;
+    return fixture;
 }
 
-static void pool_serves(struct talk *talk, int subcluster, struct pool *pool)
+static void pool_serves(struct fixture *fixture, int subcluster, struct pool *pool)
 {
-    int32_t count = count_of(rm_hears(talk, subcluster), "*");
+    int32_t count = count_of(rm_hears(fixture, subcluster), "*");
     if (count != NO_ROW) {
         pool->changes += count != pool->pending;
         pool->pending = count;
@@ -32,303 +32,307 @@ static void pool_serves(struct talk *talk, int subcluster, struct pool *pool)
     struct allocate_response response = {.has_headroom = true,
                                          .headroom.memory_mb = (int64_t)pool->headroom * 1024};
     for (; pool->pending > 0 && pool->room > 0; pool->pending--, pool->room--) {
-        *ARRAY_PUSH(check_arena(), response.allocated) = grant(talk, subcluster, ++pool->granted);
+        *ARRAY_PUSH(check_arena(), response.allocated) =
+            grant(fixture, subcluster, ++pool->granted);
     }
-    rm_replies(talk, subcluster, response);
+    rm_replies(fixture, subcluster, response);
 }
 
 /* The first heartbeat carries the request. Returns how many containers the AM receives. */
-static size_t heartbeats(struct talk *talk, struct pool *pools, int count,
+static size_t heartbeats(struct fixture *fixture, struct pool *pools, int count,
                          struct allocate_request request)
 {
     size_t received = 0;
     for (int beat = 0; beat < count; beat++) {
-        am_allocates(talk, beat == 0 ? request : REQUEST(0));
-        for (int s = 0; s < TALK_RMS; s++) {
-            pool_serves(talk, s, &pools[s]);
+        am_allocates(fixture, beat == 0 ? request : REQUEST(0));
+        for (int s = 0; s < FIXTURE_RMS; s++) {
+            pool_serves(fixture, s, &pools[s]);
         }
-        received += am_hears(talk).allocated.count;
+        received += am_hears(fixture).allocated.count;
     }
     return received;
 }
 
 TEST(a_host_share_waits_twice_as_long_as_a_plain_one_and_then_moves)
 {
-    struct talk *talk = talk_begin_rebalancing();
+    struct fixture *fixture = fixture_begin_rebalancing();
     struct pool roomy = {.room = PLENTY, .headroom = PLENTY};
-    struct pool pools[TALK_RMS] = {[HOME] = roomy, [WEST] = roomy};
+    struct pool pools[FIXTURE_RMS] = {[HOME] = roomy, [WEST] = roomy};
     struct allocate_request near = {.asks = ASKS(row("h1", 4), row("/r1", 4), row("*", 4))};
 
-    CHECK_INT(heartbeats(talk, pools, 2 * PATIENCE_BEATS, near), 0);
+    CHECK_INT(heartbeats(fixture, pools, 2 * PATIENCE_BEATS, near), 0);
     CHECK_INT(pools[EAST].pending, 4);
 
-    CHECK_INT(heartbeats(talk, pools, PATIENCE_BEATS + 1, REQUEST(0)), 4);
+    CHECK_INT(heartbeats(fixture, pools, PATIENCE_BEATS + 1, REQUEST(0)), 4);
     CHECK_INT(pools[EAST].pending, 0);
-    talk_end(talk);
+    fixture_end(fixture);
 }
 
 TEST(high_headroom_without_grants_neither_holds_nor_draws_a_share)
 {
-    struct talk *talk = talk_begin_rebalancing();
-    struct pool pools[TALK_RMS] = {
+    struct fixture *fixture = fixture_begin_rebalancing();
+    struct pool pools[FIXTURE_RMS] = {
         [EAST] = {.headroom = PLENTY}, [WEST] = {.room = PLENTY, .headroom = 20}};
 
-    CHECK_INT(heartbeats(talk, pools, 4 * PATIENCE_BEATS, REQUEST(.asks = ASKS(row("*", 20)))), 20);
+    CHECK_INT(heartbeats(fixture, pools, 4 * PATIENCE_BEATS, REQUEST(.asks = ASKS(row("*", 20)))),
+              20);
 
     CHECK_INT(pools[HOME].pending + pools[EAST].pending, 0);
     CHECK_INT(pools[WEST].granted, 20);
-    talk_end(talk);
+    fixture_end(fixture);
 }
 
 TEST(an_rm_that_grants_despite_zero_headroom_draws_the_stalled_shares)
 {
-    struct talk *talk = talk_begin_rebalancing();
-    struct pool pools[TALK_RMS] = {[WEST] = {.room = PLENTY}};
+    struct fixture *fixture = fixture_begin_rebalancing();
+    struct pool pools[FIXTURE_RMS] = {[WEST] = {.room = PLENTY}};
 
-    CHECK_INT(heartbeats(talk, pools, 5 * PATIENCE_BEATS, REQUEST(.asks = ASKS(row("*", 100)))),
+    CHECK_INT(heartbeats(fixture, pools, 5 * PATIENCE_BEATS, REQUEST(.asks = ASKS(row("*", 100)))),
               100);
 
     CHECK_INT(pools[WEST].granted, 100);
-    talk_end(talk);
+    fixture_end(fixture);
 }
 
 TEST(asks_rest_but_for_rare_probes_while_every_subcluster_is_full)
 {
     const int32_t counts[] = {1, 2, 30};
     for (size_t i = 0; i < 2 * COUNT_OF(counts); i++) {
-        struct talk *talk = talk_begin_rebalancing();
+        struct fixture *fixture = fixture_begin_rebalancing();
         int32_t count = counts[i / 2];
-        struct pool pools[TALK_RMS] = {[EAST] = {.headroom = i % 2 ? PLENTY : 0}};
-        heartbeats(talk, pools, 10 * PATIENCE_BEATS, REQUEST(.asks = ASKS(row("*", count))));
+        struct pool pools[FIXTURE_RMS] = {[EAST] = {.headroom = i % 2 ? PLENTY : 0}};
+        heartbeats(fixture, pools, 10 * PATIENCE_BEATS, REQUEST(.asks = ASKS(row("*", count))));
         int32_t changes = pools[HOME].changes + pools[EAST].changes + pools[WEST].changes;
 
-        heartbeats(talk, pools, TEN_MINUTES, REQUEST(0));
+        heartbeats(fixture, pools, TEN_MINUTES, REQUEST(0));
 
         /* An RM that holds no share is tried every two minutes, which changes a few counts. */
         changes = pools[HOME].changes + pools[EAST].changes + pools[WEST].changes - changes;
-        if (changes > (count < TALK_RMS ? 60 : 0)) {
+        if (changes > (count < FIXTURE_RMS ? 60 : 0)) {
             FAIL("an ask for %d changed %d times, in case %zu", count, changes, i);
         }
         CHECK_INT(pools[HOME].pending + pools[EAST].pending + pools[WEST].pending, count);
-        talk_end(talk);
+        fixture_end(fixture);
     }
 }
 
 TEST(a_lone_ask_finds_room_that_appears_at_any_rm_of_a_full_federation)
 {
-    for (int s = 0; s < TALK_RMS; s++) {
-        struct talk *talk = talk_begin_rebalancing();
-        struct pool pools[TALK_RMS] = {0};
-        heartbeats(talk, pools, TEN_MINUTES, REQUEST(.asks = ASKS(row("*", 1))));
+    for (int s = 0; s < FIXTURE_RMS; s++) {
+        struct fixture *fixture = fixture_begin_rebalancing();
+        struct pool pools[FIXTURE_RMS] = {0};
+        heartbeats(fixture, pools, TEN_MINUTES, REQUEST(.asks = ASKS(row("*", 1))));
 
         pools[s].room = pools[s].headroom = 1;
 
-        CHECK_INT(heartbeats(talk, pools, 3 * PATIENCE_BEATS, REQUEST(0)), 1);
-        talk_end(talk);
+        CHECK_INT(heartbeats(fixture, pools, 3 * PATIENCE_BEATS, REQUEST(0)), 1);
+        fixture_end(fixture);
     }
 }
 
 TEST(with_rebalancing_off_a_share_waits_at_a_full_rm)
 {
-    struct talk *talk = talk_begin_joined(talk_policy());
-    struct pool pools[TALK_RMS] = {[WEST] = {.room = PLENTY, .headroom = PLENTY}};
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    struct pool pools[FIXTURE_RMS] = {[WEST] = {.room = PLENTY, .headroom = PLENTY}};
 
-    CHECK_INT(heartbeats(talk, pools, TEN_MINUTES, REQUEST(.asks = ASKS(row("*", 10)))), 2);
+    CHECK_INT(heartbeats(fixture, pools, TEN_MINUTES, REQUEST(.asks = ASKS(row("*", 10)))), 2);
 
     CHECK_INT(pools[HOME].pending, 5);
     CHECK_INT(pools[EAST].pending, 3);
-    talk_end(talk);
+    fixture_end(fixture);
 }
 
 /* A heartbeat that EAST answers with the exception. Returns what EAST was told. */
-static struct allocate_request east_throws(struct talk *talk, struct allocate_request request,
+static struct allocate_request east_throws(struct fixture *fixture, struct allocate_request request,
                                            const char *exception)
 {
-    am_allocates(talk, request);
-    struct allocate_request heard = rm_hears(talk, EAST);
-    rm_throws(talk, EAST, exception, "");
-    rms_have_no_news(talk);
-    time_passes(talk, TALK_BUDGET);
-    am_hears(talk);
+    am_allocates(fixture, request);
+    struct allocate_request heard = rm_hears(fixture, EAST);
+    rm_throws(fixture, EAST, exception, "");
+    rms_reply_empty(fixture);
+    time_passes(fixture, FIXTURE_BUDGET);
+    am_hears(fixture);
     return heard;
 }
 
 TEST(an_rm_that_breaks_down_in_a_call_keeps_its_share_and_is_told_it_again)
 {
     const char *exceptions[] = {NULL_POINTER, YARN_EXCEPTIONS "YarnRuntimeException"};
-    struct talk *talk = talk_begin_joined(talk_policy());
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
     struct allocate_request request = {.asks = ASKS(row("*", 10))};
 
     for (size_t i = 0; i < 2 * COUNT_OF(exceptions); i++) {
-        east_throws(talk, i == 0 ? request : REQUEST(0), exceptions[i / 2]);
-        am_allocates(talk, REQUEST(0));
+        east_throws(fixture, i == 0 ? request : REQUEST(0), exceptions[i / 2]);
+        am_allocates(fixture, REQUEST(0));
 
-        CHECK_INT(count_of(rm_hears(talk, EAST), "*"), 3);
-        rms_have_no_news(talk);
-        am_hears(talk);
+        CHECK_INT(count_of(rm_hears(fixture, EAST), "*"), 3);
+        rms_reply_empty(fixture);
+        am_hears(fixture);
     }
-    talk_end(talk);
+    fixture_end(fixture);
 }
 
 TEST(an_ask_that_breaks_an_rm_down_three_times_moves)
 {
-    struct talk *talk = talk_begin_joined(talk_policy());
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
     struct allocate_request request = {.asks = ASKS(row("*", 70))};
     for (int i = 0; i < 3; i++) {
-        CHECK_INT(count_of(east_throws(talk, i == 0 ? request : REQUEST(0), NULL_POINTER), "*"),
+        CHECK_INT(count_of(east_throws(fixture, i == 0 ? request : REQUEST(0), NULL_POINTER), "*"),
                   21);
     }
 
-    am_allocates(talk, REQUEST(0));
+    am_allocates(fixture, REQUEST(0));
 
-    CHECK_INT(count_of(rm_hears(talk, HOME), "*"), 50);
-    CHECK(count_of(rm_hears(talk, EAST), "*") <= 0);
-    talk_end(talk);
+    CHECK_INT(count_of(rm_hears(fixture, HOME), "*"), 50);
+    CHECK(count_of(rm_hears(fixture, EAST), "*") <= 0);
+    fixture_end(fixture);
 }
 
 TEST(a_service_acl_that_shuts_the_am_out_of_home_reaches_the_am)
 {
-    struct talk *talk = talk_begin_joined(talk_policy());
-    am_allocates(talk, REQUEST(0));
-    rm_throws(talk, HOME, EXCEPTION_AUTHORIZATION, "barred");
-    rms_have_no_news(talk);
-    am_hears(talk);
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    am_allocates(fixture, REQUEST(0));
+    rm_throws(fixture, HOME, EXCEPTION_AUTHORIZATION, "barred");
+    rms_reply_empty(fixture);
+    am_hears(fixture);
 
-    am_allocates(talk, REQUEST(0));
+    am_allocates(fixture, REQUEST(0));
 
-    am_catches(talk, EXCEPTION_AUTHORIZATION);
-    talk_end(talk);
+    am_catches(fixture, EXCEPTION_AUTHORIZATION);
+    fixture_end(fixture);
 }
 
 TEST(an_unmanaged_am_outlasts_an_rm_that_cannot_resolve_its_nodes_at_register)
 {
-    struct talk *talk = talk_begin_joined(talk_policy());
-    east_throws(talk, REQUEST(0), EXCEPTION_NOT_REGISTERED);
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    east_throws(fixture, REQUEST(0), EXCEPTION_NOT_REGISTERED);
 
     for (int i = 0; i < 4; i++) {
-        rm_is_called(talk, EAST, METHOD_REGISTER);
-        rm_throws(talk, EAST, "java.net.UnknownHostException", "h1");
+        rm_is_called(fixture, EAST, METHOD_REGISTER);
+        rm_throws(fixture, EAST, "java.net.UnknownHostException", "h1");
     }
 
-    rm_is_called(talk, EAST, METHOD_REGISTER);
-    talk_end(talk);
+    rm_is_called(fixture, EAST, METHOD_REGISTER);
+    fixture_end(fixture);
 }
 
 TEST(an_rm_that_expects_another_response_id_is_followed_and_its_last_grant_is_fetched)
 {
-    struct talk *talk = talk_begin_joined(talk_policy());
-    am_allocates(talk, REQUEST(.asks = ASKS(row("*", 10))));
-    rm_throws(talk, EAST, EXCEPTION_INVALID_MASTER_REQUEST,
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    am_allocates(fixture, REQUEST(.asks = ASKS(row("*", 10))));
+    rm_throws(fixture, EAST, EXCEPTION_INVALID_MASTER_REQUEST,
               arena_format(check_arena(), RESPONSE_ID_MESSAGE, "appattempt_1_0007_000001", 40, 2));
-    rms_have_no_news(talk);
-    am_hears(talk);
+    rms_reply_empty(fixture);
+    am_hears(fixture);
 
-    am_allocates(talk, REQUEST(0));
-    CHECK_INT(rm_hears(talk, EAST).response_id, 39);
-    rm_replies(talk, EAST, RESPONSE(.allocated = LIST(struct container, grant(talk, EAST, 1))));
-    rms_have_no_news(talk);
-    CHECK_INT(am_hears(talk).allocated.count, 1);
-    quiet_heartbeat(talk, REQUEST(0));
-    am_allocates(talk, REQUEST(0));
+    am_allocates(fixture, REQUEST(0));
+    CHECK_INT(rm_hears(fixture, EAST).response_id, 39);
+    rm_replies(fixture, EAST,
+               RESPONSE(.allocated = LIST(struct container, grant(fixture, EAST, 1))));
+    rms_reply_empty(fixture);
+    CHECK_INT(am_hears(fixture).allocated.count, 1);
+    quiet_heartbeat(fixture, REQUEST(0));
+    am_allocates(fixture, REQUEST(0));
 
-    CHECK_INT(rm_hears(talk, EAST).response_id, 41);
-    CHECK_INT(count_of(rm_hears(talk, EAST), "*"), 2);
-    CHECK_INT(count_of(rm_hears(talk, HOME), "*"), NO_ROW);
-    talk_end(talk);
+    CHECK_INT(rm_hears(fixture, EAST).response_id, 41);
+    CHECK_INT(count_of(rm_hears(fixture, EAST), "*"), 2);
+    CHECK_INT(count_of(rm_hears(fixture, HOME), "*"), NO_ROW);
+    fixture_end(fixture);
 }
 
 TEST(a_killed_application_whose_am_died_in_silence_is_ended_everywhere_within_15_seconds)
 {
-    struct talk *talk = talk_begin_joined(talk_policy());
-    am_obtains(talk, EAST, 1);
-    int64_t killed_at = talk->now;
-    talk->report.state = YARN_KILLED;
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    am_obtains(fixture, EAST, 1);
+    int64_t killed_at = fixture->now;
+    fixture->report.state = YARN_KILLED;
 
-    rm_reports(talk, HOME, talk->report);
+    rm_reports(fixture, HOME, fixture->report);
 
-    rm_is_called(talk, EAST, METHOD_FINISH);
-    rm_is_called(talk, WEST, METHOD_FINISH);
-    CHECK(talk->now - killed_at < CLEAN_UP_MS);
-    talk_end(talk);
+    rm_is_called(fixture, EAST, METHOD_FINISH);
+    rm_is_called(fixture, WEST, METHOD_FINISH);
+    CHECK(fixture->now - killed_at < CLEAN_UP_MS);
+    fixture_end(fixture);
 }
 
 TEST(between_attempts_the_unmanaged_ams_are_kept_alive_and_home_hears_no_heartbeat)
 {
-    struct talk *talk = talk_begin_joined(talk_policy());
-    int64_t end = talk->now + (int64_t)2 * TEN_MINUTES * TALK_HEARTBEAT;
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    int64_t end = fixture->now + (int64_t)2 * TEN_MINUTES * FIXTURE_HEARTBEAT;
 
-    while (talk->now < end) {
+    while (fixture->now < end) {
         /* The AM hangs, and half way through home gives up on it. */
-        if (end - talk->now < (int64_t)TEN_MINUTES * TALK_HEARTBEAT) {
-            talk->report.attempt = 2;
-            talk->report.state = YARN_ACCEPTED;
+        if (end - fixture->now < (int64_t)TEN_MINUTES * FIXTURE_HEARTBEAT) {
+            fixture->report.attempt = 2;
+            fixture->report.state = YARN_ACCEPTED;
         }
-        rm_reports(talk, HOME, talk->report);
-        rms_have_no_news(talk);
+        rm_reports(fixture, HOME, fixture->report);
+        rms_reply_empty(fixture);
     }
 
-    time_passes(talk, (int64_t)60 * TALK_HEARTBEAT);
-    rm_reports(talk, HOME, talk->report);
-    CHECK(rm_hears(talk, EAST).response_id > 2 * TEN_MINUTES / 60);
-    talk_end(talk);
+    time_passes(fixture, (int64_t)60 * FIXTURE_HEARTBEAT);
+    rm_reports(fixture, HOME, fixture->report);
+    CHECK(rm_hears(fixture, EAST).response_id > 2 * TEN_MINUTES / 60);
+    fixture_end(fixture);
 }
 
 /* Takes the next attempt up to its first allocate at home, which releases one earlier container. */
-static void next_attempt_asks_home(struct talk *talk)
+static void next_attempt_asks_home(struct fixture *fixture)
 {
     struct register_request request = {.host = "am-host", .tracking_url = "ui"};
-    talk->report.attempt = ++talk->attempt.number;
-    am_calls(talk, METHOD_REGISTER, codec_encode_register_request(check_arena(), &request));
-    rms_have_no_news(talk);
-    rm_is_called(talk, HOME, METHOD_REGISTER);
-    rm_returns(talk, HOME, codec_encode_register_response(check_arena(), &talk->registration));
-    rm_reports(talk, HOME, talk->report);
-    struct allocate_request question = rm_hears(talk, HOME);
+    fixture->report.attempt = ++fixture->attempt.number;
+    am_calls(fixture, METHOD_REGISTER, codec_encode_register_request(check_arena(), &request));
+    rms_reply_empty(fixture);
+    rm_is_called(fixture, HOME, METHOD_REGISTER);
+    rm_returns(fixture, HOME,
+               codec_encode_register_response(check_arena(), &fixture->registration));
+    rm_reports(fixture, HOME, fixture->report);
+    struct allocate_request question = rm_hears(fixture, HOME);
     CHECK_INT(question.releases.count, 1);
-    CHECK_INT(question.releases.items[0].attempt.number, talk->attempt.number - 1);
+    CHECK_INT(question.releases.items[0].attempt.number, fixture->attempt.number - 1);
     CHECK_INT(question.releases.items[0].number, 0);
 }
 
-static size_t containers_inherited(struct talk *talk)
+static size_t containers_inherited(struct fixture *fixture)
 {
     struct register_response response;
-    CHECK(codec_decode_register_response(check_arena(), am_gets_result(talk), &response));
+    CHECK(codec_decode_register_response(check_arena(), am_gets_result(fixture), &response));
     return response.previous_containers.count;
 }
 
 TEST(a_new_attempt_keeps_remote_containers_if_home_takes_an_earlier_attempts_release)
 {
-    struct talk *talk = talk_begin_joined(talk_policy());
-    struct register_response listing = talk->registration;
-    struct container running = am_obtains(talk, EAST, 1);
-    next_attempt_asks_home(talk);
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    struct register_response listing = fixture->registration;
+    struct container running = am_obtains(fixture, EAST, 1);
+    next_attempt_asks_home(fixture);
 
-    rm_replies(talk, HOME, RESPONSE(0));
-    rm_is_called(talk, WEST, METHOD_REGISTER);
-    rm_returns(talk, WEST, codec_encode_register_response(check_arena(), &listing));
+    rm_replies(fixture, HOME, RESPONSE(0));
+    rm_is_called(fixture, WEST, METHOD_REGISTER);
+    rm_returns(fixture, WEST, codec_encode_register_response(check_arena(), &listing));
     listing.previous_containers = (container_array)LIST(struct container, running);
-    rm_is_called(talk, EAST, METHOD_REGISTER);
-    rm_returns(talk, EAST, codec_encode_register_response(check_arena(), &listing));
+    rm_is_called(fixture, EAST, METHOD_REGISTER);
+    rm_returns(fixture, EAST, codec_encode_register_response(check_arena(), &listing));
 
-    CHECK_INT(containers_inherited(talk), 1);
-    talk_end(talk);
+    CHECK_INT(containers_inherited(fixture), 1);
+    fixture_end(fixture);
 }
 
 TEST(a_new_attempt_releases_remote_containers_if_home_refuses_an_earlier_attempts_release)
 {
-    struct talk *talk = talk_begin_joined(talk_policy());
-    struct container running = am_obtains(talk, EAST, 1);
-    next_attempt_asks_home(talk);
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    struct container running = am_obtains(fixture, EAST, 1);
+    next_attempt_asks_home(fixture);
 
-    rm_throws(talk, HOME, EXCEPTION_INVALID_RELEASE, "it is another attempt's");
-    CHECK_INT(rm_hears(talk, HOME).releases.count, 0);
-    rms_have_no_news(talk);
+    rm_throws(fixture, HOME, EXCEPTION_INVALID_RELEASE, "it is another attempt's");
+    CHECK_INT(rm_hears(fixture, HOME).releases.count, 0);
+    rms_reply_empty(fixture);
 
-    CHECK_INT(containers_inherited(talk), 0);
-    talk->response_id = 0;
-    am_allocates(talk, REQUEST(0));
-    struct allocate_request request = rm_hears(talk, EAST);
+    CHECK_INT(containers_inherited(fixture), 0);
+    fixture->response_id = 0;
+    am_allocates(fixture, REQUEST(0));
+    struct allocate_request request = rm_hears(fixture, EAST);
     CHECK_INT(request.releases.count, 1);
     CHECK_INT(request.releases.items[0].number, running.id.number);
-    talk_end(talk);
+    fixture_end(fixture);
 }

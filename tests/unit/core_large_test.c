@@ -1,15 +1,15 @@
 /* Applications too large for one step: whatever comes between two steps, the RMs end up right. */
 #include "proxy/core/status.h"
 #include "proxy/core/step/limits.h"
-#include "tests/unit/talk.h"
+#include "tests/unit/fixture.h"
 
 /* Each key has a request id from 0 up, and wants a count that the weights divide evenly. */
 enum { KEYS = 6000, WANT = 10, LONG_ENOUGH_MS = 100 };
 
 /* What the RMs have been told. */
 struct rms {
-    int32_t counts[TALK_RMS][KEYS];
-    int releases[TALK_RMS];
+    int32_t counts[FIXTURE_RMS][KEYS];
+    int releases[FIXTURE_RMS];
 };
 
 static struct rms *new_rms(void)
@@ -28,15 +28,15 @@ static struct allocate_request rows_of_keys(const char *name)
     return request;
 }
 
-static bool is_allocating(const struct talk *talk, int subcluster)
+static bool is_allocating(const struct fixture *fixture, int subcluster)
 {
-    return talk->calling[subcluster] && talk->calls[subcluster].method == METHOD_ALLOCATE;
+    return fixture->calling[subcluster] && fixture->calls[subcluster].method == METHOD_ALLOCATE;
 }
 
-static void rm_serves(struct talk *talk, struct rms *rms, int subcluster,
+static void rm_serves(struct fixture *fixture, struct rms *rms, int subcluster,
                       struct allocate_response response)
 {
-    struct allocate_request call = rm_hears(talk, subcluster);
+    struct allocate_request call = rm_hears(fixture, subcluster);
     for (size_t i = 0; i < call.asks.count; i++) {
         const struct ask *ask = &call.asks.items[i];
         if (strcmp(ask->resource_name, RESOURCE_ANY) == 0) {
@@ -47,29 +47,30 @@ static void rm_serves(struct talk *talk, struct rms *rms, int subcluster,
     for (size_t i = 0; i < response.allocated.count; i++) {
         rms->counts[subcluster][response.allocated.items[i].allocation_request_id]--;
     }
-    rm_replies(talk, subcluster, response);
+    rm_replies(fixture, subcluster, response);
 }
 
-static void rms_listen(struct talk *talk, struct rms *rms)
+static void rms_listen(struct fixture *fixture, struct rms *rms)
 {
     for (int ms = 0; ms < LONG_ENOUGH_MS; ms++) {
-        for (int s = 0; s < TALK_RMS; s++) {
-            if (is_allocating(talk, s)) {
-                rm_serves(talk, rms, s, RESPONSE(0));
+        for (int s = 0; s < FIXTURE_RMS; s++) {
+            if (is_allocating(fixture, s)) {
+                rm_serves(fixture, rms, s, RESPONSE(0));
             }
         }
-        time_passes(talk, 1);
+        time_passes(fixture, 1);
     }
 }
 
 /* Returns how many containers the AM got. The first calls after a crash are empty. */
-static size_t beat_until_quiet(struct talk *talk, struct rms *rms, struct allocate_request first)
+static size_t beat_until_quiet(struct fixture *fixture, struct rms *rms,
+                               struct allocate_request first)
 {
     size_t granted = 0;
     for (int beat = 0; beat < 4; beat++) {
-        am_allocates(talk, beat == 0 ? first : REQUEST(0));
-        rms_listen(talk, rms);
-        granted += am_hears(talk).allocated.count;
+        am_allocates(fixture, beat == 0 ? first : REQUEST(0));
+        rms_listen(fixture, rms);
+        granted += am_hears(fixture).allocated.count;
     }
     return granted;
 }
@@ -83,41 +84,41 @@ static void check_counts(const struct rms *rms, int first_key, int home, int eas
     }
 }
 
-static struct talk *talk_begin_with_keys(struct rms *rms)
+static struct fixture *fixture_begin_with_keys(struct rms *rms)
 {
-    struct talk *talk = talk_begin_joined(talk_policy());
-    beat_until_quiet(talk, rms, rows_of_keys("*"));
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    beat_until_quiet(fixture, rms, rows_of_keys("*"));
     check_counts(rms, 0, 5, 3, 2);
-    return talk;
+    return fixture;
 }
 
-static struct application_status status_of(const struct talk *talk)
+static struct application_status status_of(const struct fixture *fixture)
 {
     struct application_status status;
-    status_of_application(talk->application, check_arena(), &status);
+    status_of_application(fixture->application, check_arena(), &status);
     return status;
 }
 
-static int64_t pending_at_home(const struct talk *talk)
+static int64_t pending_at_home(const struct fixture *fixture)
 {
-    return status_of(talk).links.items[HOME].pending;
+    return status_of(fixture).links.items[HOME].pending;
 }
 
 /* The view changes without an event, so a timer comes that nobody asked for. */
-static void view_changes(struct talk *talk)
+static void view_changes(struct fixture *fixture)
 {
-    talk->view.generation++;
-    talk->wake_at = talk->now;
-    time_passes(talk, 0);
+    fixture->view.generation++;
+    fixture->wake_at = fixture->now;
+    time_passes(fixture, 0);
 }
 
-static void weights_change(struct talk *talk)
+static void weights_change(struct fixture *fixture)
 {
     struct policy policy = {.kind = POLICY_LOCALITY_MULTICAST, .weights = {0.1, 0.2, 0.7}};
-    queues_destroy(talk->queues);
-    talk->view.queues = talk->queues = queues_create();
-    CHECK(queues_add(talk->queues, "*", &policy, &(struct error){0}));
-    view_changes(talk);
+    queues_destroy(fixture->queues);
+    fixture->view.queues = fixture->queues = queues_create();
+    CHECK(queues_add(fixture->queues, "*", &policy, &(struct error){0}));
+    view_changes(fixture);
 }
 
 TEST(a_crash_after_any_slice_of_a_large_call_loses_and_doubles_nothing_once_it_is_repeated)
@@ -125,20 +126,20 @@ TEST(a_crash_after_any_slice_of_a_large_call_loses_and_doubles_nothing_once_it_i
     int half_applied = 0;
     for (int slices = 0, wanted = 0; wanted < KEYS * WANT; slices++) {
         struct rms *rms = new_rms();
-        struct talk *talk = talk_begin_joined(talk_policy());
+        struct fixture *fixture = fixture_begin_joined(fixture_policy());
         struct allocate_request request = rows_of_keys("*");
-        *ARRAY_PUSH(check_arena(), request.releases) = am_obtains(talk, WEST, 1).id;
+        *ARRAY_PUSH(check_arena(), request.releases) = am_obtains(fixture, WEST, 1).id;
 
-        am_allocates(talk, request);
-        time_passes(talk, slices);
-        daemon_crashes(talk);
-        wanted = (int)status_of(talk).wanted;
+        am_allocates(fixture, request);
+        time_passes(fixture, slices);
+        daemon_crashes(fixture);
+        wanted = (int)status_of(fixture).wanted;
         half_applied += wanted > 0 && wanted < KEYS * WANT;
 
-        CHECK_INT(beat_until_quiet(talk, rms, request), 0);
+        CHECK_INT(beat_until_quiet(fixture, rms, request), 0);
         check_counts(rms, 0, 5, 3, 2);
         CHECK_INT(rms->releases[WEST], 1);
-        talk_end(talk);
+        fixture_end(fixture);
     }
     CHECK(half_applied > 1);
 }
@@ -146,182 +147,182 @@ TEST(a_crash_after_any_slice_of_a_large_call_loses_and_doubles_nothing_once_it_i
 TEST(a_grant_that_comes_between_slices_before_a_crash_counts_against_the_repeated_call)
 {
     struct rms *rms = new_rms();
-    struct talk *talk = talk_begin_joined(talk_policy());
-    am_allocates(talk, REQUEST(.asks = ASKS(row("*", WANT))));
-    time_passes(talk, TALK_BUDGET);
-    am_hears(talk);
-    am_allocates(talk, rows_of_keys("*"));
-    while (status_of(talk).wanted == WANT) {
-        time_passes(talk, 1);
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    am_allocates(fixture, REQUEST(.asks = ASKS(row("*", WANT))));
+    time_passes(fixture, FIXTURE_BUDGET);
+    am_hears(fixture);
+    am_allocates(fixture, rows_of_keys("*"));
+    while (status_of(fixture).wanted == WANT) {
+        time_passes(fixture, 1);
     }
-    struct container container = grant(talk, EAST, 1);
-    rm_serves(talk, rms, EAST, RESPONSE(.allocated = LIST(struct container, container)));
-    time_passes(talk, 1);
-    CHECK(status_of(talk).wanted < KEYS * WANT - 1);
+    struct container container = grant(fixture, EAST, 1);
+    rm_serves(fixture, rms, EAST, RESPONSE(.allocated = LIST(struct container, container)));
+    time_passes(fixture, 1);
+    CHECK(status_of(fixture).wanted < KEYS * WANT - 1);
 
-    daemon_crashes(talk);
-    am_allocates(talk, rows_of_keys("*"));
-    rms_listen(talk, rms);
+    daemon_crashes(fixture);
+    am_allocates(fixture, rows_of_keys("*"));
+    rms_listen(fixture, rms);
 
-    CHECK_INT(am_hears(talk).allocated.count, 1);
-    CHECK_INT(beat_until_quiet(talk, rms, REQUEST(0)), 0);
+    CHECK_INT(am_hears(fixture).allocated.count, 1);
+    CHECK_INT(beat_until_quiet(fixture, rms, REQUEST(0)), 0);
     CHECK_INT(rms->counts[HOME][0] + rms->counts[EAST][0] + rms->counts[WEST][0], WANT - 1);
     check_counts(rms, 1, 5, 3, 2);
-    talk_end(talk);
+    fixture_end(fixture);
 }
 
 TEST(new_weights_reach_every_key_over_several_steps_even_across_a_crash)
 {
     for (int crashes = 0; crashes <= 1; crashes++) {
         struct rms *rms = new_rms();
-        struct talk *talk = talk_begin_with_keys(rms);
+        struct fixture *fixture = fixture_begin_with_keys(rms);
 
-        weights_change(talk);
-        time_passes(talk, 2);
-        CHECK(pending_at_home(talk) > KEYS && pending_at_home(talk) < 5 * KEYS);
+        weights_change(fixture);
+        time_passes(fixture, 2);
+        CHECK(pending_at_home(fixture) > KEYS && pending_at_home(fixture) < 5 * KEYS);
         if (crashes) {
-            daemon_crashes(talk);
+            daemon_crashes(fixture);
         }
 
-        beat_until_quiet(talk, rms, REQUEST(0));
+        beat_until_quiet(fixture, rms, REQUEST(0));
         check_counts(rms, 0, 1, 2, 7);
-        talk_end(talk);
+        fixture_end(fixture);
     }
 }
 
 TEST(an_rm_that_restarts_with_a_lower_maximum_hears_of_no_key_that_it_cannot_hold)
 {
     struct rms *rms = new_rms();
-    struct talk *talk = talk_begin_with_keys(rms);
-    struct register_response smaller = talk->registration;
+    struct fixture *fixture = fixture_begin_with_keys(rms);
+    struct register_response smaller = fixture->registration;
     smaller.maximum.memory_mb = 512;
     memset(rms->counts[EAST], 0, sizeof(rms->counts[EAST]));
 
-    am_allocates(talk, REQUEST(0));
-    rm_throws(talk, EAST, EXCEPTION_NOT_REGISTERED, "It has restarted.");
-    rm_serves(talk, rms, HOME, RESPONSE(0));
-    rm_reports(talk, HOME, talk->report);
-    rm_is_called(talk, EAST, METHOD_REGISTER);
-    rm_returns(talk, EAST, codec_encode_register_response(check_arena(), &smaller));
-    CHECK(!is_allocating(talk, EAST));
-    rms_listen(talk, rms);
-    am_hears(talk);
+    am_allocates(fixture, REQUEST(0));
+    rm_throws(fixture, EAST, EXCEPTION_NOT_REGISTERED, "It has restarted.");
+    rm_serves(fixture, rms, HOME, RESPONSE(0));
+    rm_reports(fixture, HOME, fixture->report);
+    rm_is_called(fixture, EAST, METHOD_REGISTER);
+    rm_returns(fixture, EAST, codec_encode_register_response(check_arena(), &smaller));
+    CHECK(!is_allocating(fixture, EAST));
+    rms_listen(fixture, rms);
+    am_hears(fixture);
 
-    beat_until_quiet(talk, rms, REQUEST(0));
+    beat_until_quiet(fixture, rms, REQUEST(0));
     check_counts(rms, 0, 7, 0, 3);
-    talk_end(talk);
+    fixture_end(fixture);
 }
 
 TEST(a_large_call_and_its_rows_for_the_rms_wait_while_the_loop_has_no_time_for_them)
 {
     struct rms *rms = new_rms();
-    struct talk *talk = talk_begin_joined(talk_policy());
-    talk->no_bulk_before = NEVER;
-    am_allocates(talk, rows_of_keys("*"));
-    time_passes(talk, LONG_ENOUGH_MS);
-    CHECK_INT(status_of(talk).wanted, 0);
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    fixture->no_bulk_before = NEVER;
+    am_allocates(fixture, rows_of_keys("*"));
+    time_passes(fixture, LONG_ENOUGH_MS);
+    CHECK_INT(status_of(fixture).wanted, 0);
 
-    talk->no_bulk_before = 0;
-    rm_is_called(talk, HOME, METHOD_ALLOCATE);
-    talk->no_bulk_before = NEVER;
-    rms_listen(talk, rms);
+    fixture->no_bulk_before = 0;
+    rm_is_called(fixture, HOME, METHOD_ALLOCATE);
+    fixture->no_bulk_before = NEVER;
+    rms_listen(fixture, rms);
     CHECK_INT(rms->counts[HOME][KEYS - 1], 0);
 
-    talk->no_bulk_before = 0;
-    rms_listen(talk, rms);
+    fixture->no_bulk_before = 0;
+    rms_listen(fixture, rms);
     check_counts(rms, 0, 5, 3, 2);
-    talk_end(talk);
+    fixture_end(fixture);
 }
 
 TEST(keys_that_were_split_already_follow_a_second_change_too)
 {
     struct rms *rms = new_rms();
-    struct talk *talk = talk_begin_with_keys(rms);
+    struct fixture *fixture = fixture_begin_with_keys(rms);
 
-    weights_change(talk);
-    time_passes(talk, 2);
-    talk->view.active = subcluster_bit(HOME);
-    view_changes(talk);
+    weights_change(fixture);
+    time_passes(fixture, 2);
+    fixture->view.active = subcluster_bit(HOME);
+    view_changes(fixture);
 
-    beat_until_quiet(talk, rms, REQUEST(0));
+    beat_until_quiet(fixture, rms, REQUEST(0));
     check_counts(rms, 0, WANT, 0, 0);
-    talk_end(talk);
+    fixture_end(fixture);
 }
 
 TEST(every_key_follows_a_host_whose_place_becomes_known)
 {
     struct rms *rms = new_rms();
-    struct talk *talk = talk_begin_with_keys(rms);
-    beat_until_quiet(talk, rms, rows_of_keys("new"));
+    struct fixture *fixture = fixture_begin_with_keys(rms);
+    beat_until_quiet(fixture, rms, rows_of_keys("new"));
 
-    topology_put_host(talk->topology, "new", "/r2", WEST);
-    view_changes(talk);
+    topology_put_host(fixture->topology, "new", "/r2", WEST);
+    view_changes(fixture);
 
-    beat_until_quiet(talk, rms, REQUEST(0));
+    beat_until_quiet(fixture, rms, REQUEST(0));
     check_counts(rms, 0, 0, 0, WANT);
-    talk_end(talk);
+    fixture_end(fixture);
 }
 
-static void home_reports_next_attempt(struct talk *talk)
+static void home_reports_next_attempt(struct fixture *fixture)
 {
-    struct report report = talk->report;
+    struct report report = fixture->report;
     report.attempt = 2;
     report.state = YARN_ACCEPTED;
-    rm_reports(talk, HOME, report);
-    CHECK(status_of(talk).wanted > 0 && status_of(talk).wanted < KEYS * WANT);
+    rm_reports(fixture, HOME, report);
+    CHECK(status_of(fixture).wanted > 0 && status_of(fixture).wanted < KEYS * WANT);
 }
 
 TEST(an_attempt_that_is_over_leaves_no_ask_and_keeps_no_grant_that_comes_meanwhile)
 {
     struct rms *rms = new_rms();
-    struct talk *talk = talk_begin_with_keys(rms);
-    struct container late = grant(talk, EAST, 1);
+    struct fixture *fixture = fixture_begin_with_keys(rms);
+    struct container late = grant(fixture, EAST, 1);
     late.allocation_request_id = KEYS - 1;
 
-    home_reports_next_attempt(talk);
-    rm_serves(talk, rms, EAST, RESPONSE(.allocated = LIST(struct container, late)));
-    rms_listen(talk, rms);
+    home_reports_next_attempt(fixture);
+    rm_serves(fixture, rms, EAST, RESPONSE(.allocated = LIST(struct container, late)));
+    rms_listen(fixture, rms);
 
     memset(rms->counts[HOME], 0, sizeof(rms->counts[HOME]));
     check_counts(rms, 0, 0, 0, 0);
     CHECK_INT(rms->releases[EAST], 1);
-    talk_end(talk);
+    fixture_end(fixture);
 }
 
 TEST(the_asks_of_an_attempt_that_is_over_are_all_cancelled_after_a_crash)
 {
-    struct talk *talk = talk_begin_with_keys(new_rms());
-    home_reports_next_attempt(talk);
+    struct fixture *fixture = fixture_begin_with_keys(new_rms());
+    home_reports_next_attempt(fixture);
 
-    daemon_crashes(talk);
-    time_passes(talk, LONG_ENOUGH_MS);
+    daemon_crashes(fixture);
+    time_passes(fixture, LONG_ENOUGH_MS);
 
-    CHECK_INT(status_of(talk).wanted, 0);
-    talk_end(talk);
+    CHECK_INT(status_of(fixture).wanted, 0);
+    fixture_end(fixture);
 }
 
 TEST(an_attempt_inherits_no_ask_however_soon_it_comes)
 {
-    struct talk *talk = talk_begin_with_keys(new_rms());
-    home_reports_next_attempt(talk);
+    struct fixture *fixture = fixture_begin_with_keys(new_rms());
+    home_reports_next_attempt(fixture);
 
-    talk->attempt.number = 2;
+    fixture->attempt.number = 2;
     struct register_request request = {.host = "am-host", .tracking_url = "ui"};
-    am_calls(talk, METHOD_REGISTER, codec_encode_register_request(check_arena(), &request));
+    am_calls(fixture, METHOD_REGISTER, codec_encode_register_request(check_arena(), &request));
 
-    CHECK_INT(status_of(talk).wanted, 0);
-    talk_end(talk);
+    CHECK_INT(status_of(fixture).wanted, 0);
+    fixture_end(fixture);
 }
 
-TEST(a_large_application_is_freed_in_stretches)
+TEST(a_large_application_is_freed_in_batches)
 {
-    struct talk *talk = talk_begin_with_keys(new_rms());
+    struct fixture *fixture = fixture_begin_with_keys(new_rms());
 
     int stretches = 1;
-    while (application_free_some(talk->application)) {
+    while (application_free_some(fixture->application)) {
         stretches++;
     }
 
     CHECK_INT(stretches, KEYS * ROWS_WORTH_A_KEY / ROWS_PER_BATCH);
-    talk_end(talk);
+    fixture_end(fixture);
 }

@@ -3,7 +3,7 @@
 
 #include "proxy/core/step/dirty_records.h"
 #include "proxy/core/step/limits.h"
-#include "tests/unit/talk.h"
+#include "tests/unit/fixture.h"
 
 enum { NAMES = 20000, UPDATES = 6000, LONG_ENOUGH_MS = 100 };
 
@@ -19,7 +19,7 @@ struct rm {
 
 static struct rm *new_rms(void)
 {
-    return arena_alloc(check_arena(), TALK_RMS, sizeof(struct rm));
+    return arena_alloc(check_arena(), FIXTURE_RMS, sizeof(struct rm));
 }
 
 /* No sub-cluster is known to own these. */
@@ -47,10 +47,10 @@ static void note_names(struct rm *rm, string_array names, bool listed)
     rm->names_heard += (int)names.count;
 }
 
-static void rm_serves(struct talk *talk, struct rm *rms, int subcluster)
+static void rm_serves(struct fixture *fixture, struct rm *rms, int subcluster)
 {
     struct rm *rm = &rms[subcluster];
-    struct allocate_request call = rm_hears(talk, subcluster);
+    struct allocate_request call = rm_hears(fixture, subcluster);
     CHECK(call.blacklist_additions.count + call.blacklist_removals.count <= MAX_ROWS_PER_CALL);
     CHECK(call.updates.count <= MAX_ROWS_PER_CALL);
     note_names(rm, call.blacklist_additions, true);
@@ -60,43 +60,43 @@ static void rm_serves(struct talk *talk, struct rm *rms, int subcluster)
         rm->asked = true;
         rm->names_at_first_ask = rm->names;
     }
-    rm_replies(talk, subcluster, RESPONSE(0));
+    rm_replies(fixture, subcluster, RESPONSE(0));
 }
 
-static void rms_listen(struct talk *talk, struct rm *rms)
+static void rms_listen(struct fixture *fixture, struct rm *rms)
 {
     for (int ms = 0, quiet = 0; quiet < LONG_ENOUGH_MS; ms++, quiet++) {
-        for (int s = 0; s < TALK_RMS; s++) {
-            if (talk->calling[s] && talk->calls[s].method == METHOD_ALLOCATE) {
-                rm_serves(talk, rms, s);
+        for (int s = 0; s < FIXTURE_RMS; s++) {
+            if (fixture->calling[s] && fixture->calls[s].method == METHOD_ALLOCATE) {
+                rm_serves(fixture, rms, s);
                 quiet = 0;
             }
         }
-        time_passes(talk, 1);
-        quiet = talk->answered ? quiet : 0;
+        time_passes(fixture, 1);
+        quiet = fixture->answered ? quiet : 0;
         CHECK(ms < 100 * LONG_ENOUGH_MS);
     }
 }
 
-static struct allocate_response beat(struct talk *talk, struct rm *rms,
+static struct allocate_response beat(struct fixture *fixture, struct rm *rms,
                                      struct allocate_request request)
 {
-    am_allocates(talk, request);
-    rms_listen(talk, rms);
-    return am_hears(talk);
+    am_allocates(fixture, request);
+    rms_listen(fixture, rms);
+    return am_hears(fixture);
 }
 
 /* The first calls after a crash are empty. */
-static void beat_until_quiet(struct talk *talk, struct rm *rms, struct allocate_request first)
+static void beat_until_quiet(struct fixture *fixture, struct rm *rms, struct allocate_request first)
 {
     for (int i = 0; i < 4; i++) {
-        beat(talk, rms, i == 0 ? first : REQUEST(0));
+        beat(fixture, rms, i == 0 ? first : REQUEST(0));
     }
 }
 
 static void check_names(const struct rm *rms, int count)
 {
-    for (int s = 0; s < TALK_RMS; s++) {
+    for (int s = 0; s < FIXTURE_RMS; s++) {
         CHECK_INT(rms[s].names, count);
     }
 }
@@ -104,17 +104,17 @@ static void check_names(const struct rm *rms, int count)
 TEST(a_long_blacklist_reaches_each_rm_in_one_heartbeat_and_ahead_of_the_asks)
 {
     struct rm *rms = new_rms();
-    struct talk *talk = talk_begin_joined(talk_policy());
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
 
-    beat(talk, rms, REQUEST(.asks = ASKS(row("*", 10)), .blacklist_additions = hosts(NAMES)));
+    beat(fixture, rms, REQUEST(.asks = ASKS(row("*", 10)), .blacklist_additions = hosts(NAMES)));
 
-    for (int s = 0; s < TALK_RMS; s++) {
+    for (int s = 0; s < FIXTURE_RMS; s++) {
         CHECK_INT(rms[s].names_heard, NAMES);
         CHECK_INT(rms[s].names_at_first_ask, NAMES);
     }
-    beat(talk, rms, REQUEST(.blacklist_removals = hosts(NAMES - 1)));
+    beat(fixture, rms, REQUEST(.blacklist_removals = hosts(NAMES - 1)));
     check_names(rms, 1);
-    talk_end(talk);
+    fixture_end(fixture);
 }
 
 TEST(a_crash_between_slices_of_a_blacklist_loses_no_name_once_the_call_is_repeated)
@@ -122,26 +122,26 @@ TEST(a_crash_between_slices_of_a_blacklist_loses_no_name_once_the_call_is_repeat
     int half_stored = 0;
     for (int slices = 0; slices < 24; slices += 3) {
         struct rm *rms = new_rms();
-        struct talk *talk = talk_begin_joined(talk_policy());
+        struct fixture *fixture = fixture_begin_joined(fixture_policy());
         struct allocate_request request = {.blacklist_additions = hosts(NAMES)};
 
-        am_allocates(talk, request);
-        time_passes(talk, slices);
-        daemon_crashes(talk);
-        half_stored += talk->journal.count > NAMES / 10 && talk->journal.count < NAMES;
+        am_allocates(fixture, request);
+        time_passes(fixture, slices);
+        daemon_crashes(fixture);
+        half_stored += fixture->journal.count > NAMES / 10 && fixture->journal.count < NAMES;
 
-        beat_until_quiet(talk, rms, request);
+        beat_until_quiet(fixture, rms, request);
         check_names(rms, NAMES);
-        talk_end(talk);
+        fixture_end(fixture);
     }
     CHECK(half_stored > 1);
 }
 
-static int names_stored_as_lifted(const struct talk *talk)
+static int names_stored_as_lifted(const struct fixture *fixture)
 {
     int lifted = 0;
-    for (size_t i = 0; i < talk->journal.count; i++) {
-        const struct record *record = &talk->journal.items[i];
+    for (size_t i = 0; i < fixture->journal.count; i++) {
+        const struct record *record = &fixture->journal.items[i];
         /* Such a record ends with whether the name is listed. */
         lifted += record->kind == RECORD_BLACKLIST && !record->deleted &&
                   record->value.data[record->value.size - 1] == 0;
@@ -152,97 +152,97 @@ static int names_stored_as_lifted(const struct talk *talk)
 TEST(the_long_blacklist_of_an_attempt_that_is_over_is_lifted_even_across_a_crash)
 {
     struct rm *rms = new_rms();
-    struct talk *talk = talk_begin_joined(talk_policy());
-    beat(talk, rms, REQUEST(.blacklist_additions = hosts(NAMES)));
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    beat(fixture, rms, REQUEST(.blacklist_additions = hosts(NAMES)));
     struct bytes request =
         codec_encode_register_request(check_arena(), &(struct register_request){0});
-    talk->attempt.number = talk->report.attempt = 2;
+    fixture->attempt.number = fixture->report.attempt = 2;
 
-    am_calls(talk, METHOD_REGISTER, request);
-    CHECK_CONTAINS(am_catches(talk, EXCEPTION_RETRIABLE), "are being cancelled");
-    daemon_crashes(talk);
-    time_passes(talk, LONG_ENOUGH_MS);
-    am_calls(talk, METHOD_REGISTER, request);
+    am_calls(fixture, METHOD_REGISTER, request);
+    CHECK_CONTAINS(am_catches(fixture, EXCEPTION_RETRIABLE), "are being cancelled");
+    daemon_crashes(fixture);
+    time_passes(fixture, LONG_ENOUGH_MS);
+    am_calls(fixture, METHOD_REGISTER, request);
 
-    CHECK(!talk->answered);
-    CHECK_INT(names_stored_as_lifted(talk), NAMES);
-    talk_end(talk);
+    CHECK(!fixture->answered);
+    CHECK_INT(names_stored_as_lifted(fixture), NAMES);
+    fixture_end(fixture);
 }
 
 TEST(a_bad_name_at_the_end_of_a_long_blacklist_refuses_all_of_it)
 {
     struct rm *rms = new_rms();
-    struct talk *talk = talk_begin_joined(talk_policy());
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
     string_array names = hosts(NAMES);
     *ARRAY_PUSH(check_arena(), names) = RESOURCE_ANY;
 
-    am_allocates(talk, REQUEST(.blacklist_additions = names));
-    rms_listen(talk, rms);
+    am_allocates(fixture, REQUEST(.blacklist_additions = names));
+    rms_listen(fixture, rms);
 
-    am_catches(talk, EXCEPTION_INVALID_BLACKLIST);
-    beat(talk, rms, REQUEST(0));
+    am_catches(fixture, EXCEPTION_INVALID_BLACKLIST);
+    beat(fixture, rms, REQUEST(0));
     check_names(rms, 0);
-    talk_end(talk);
+    fixture_end(fixture);
 }
 
 TEST(a_full_blacklist_may_be_restated_but_not_added_to)
 {
     struct rm *rms = new_rms();
-    struct talk *talk = talk_begin_joined(talk_policy());
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
     struct allocate_request request = {.blacklist_additions = hosts(MAX_BLACKLIST)};
-    beat(talk, rms, request);
+    beat(fixture, rms, request);
 
-    beat(talk, rms, request);
+    beat(fixture, rms, request);
     CHECK_INT(rms[HOME].names_heard, MAX_BLACKLIST);
 
-    am_allocates(talk, REQUEST(.blacklist_additions = LIST(const char *, "one-more")));
-    am_catches(talk, EXCEPTION_INVALID_BLACKLIST);
-    talk_end(talk);
+    am_allocates(fixture, REQUEST(.blacklist_additions = LIST(const char *, "one-more")));
+    am_catches(fixture, EXCEPTION_INVALID_BLACKLIST);
+    fixture_end(fixture);
 }
 
 TEST(names_whose_call_was_lost_are_sent_again_with_the_rest)
 {
     struct rm *rms = new_rms();
-    struct talk *talk = talk_begin_joined(talk_policy());
-    am_allocates(talk, REQUEST(.blacklist_additions = hosts(NAMES)));
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    am_allocates(fixture, REQUEST(.blacklist_additions = hosts(NAMES)));
 
-    CHECK_INT(rm_hears(talk, EAST).blacklist_additions.count, MAX_ROWS_PER_CALL);
-    rm_throws(talk, EAST, "java.lang.NullPointerException", "");
-    rms_listen(talk, rms);
-    am_hears(talk);
+    CHECK_INT(rm_hears(fixture, EAST).blacklist_additions.count, MAX_ROWS_PER_CALL);
+    rm_throws(fixture, EAST, "java.lang.NullPointerException", "");
+    rms_listen(fixture, rms);
+    am_hears(fixture);
 
-    beat_until_quiet(talk, rms, REQUEST(0));
+    beat_until_quiet(fixture, rms, REQUEST(0));
     check_names(rms, NAMES);
-    talk_end(talk);
+    fixture_end(fixture);
 }
 
 TEST(every_name_of_a_long_blacklist_follows_its_host_to_another_rm)
 {
     struct rm *rms = new_rms();
-    struct talk *talk = talk_begin_joined(talk_policy());
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
     for (int i = 0; i < NAMES; i++) {
-        topology_put_host(talk->topology, host(i), "/r1", EAST);
+        topology_put_host(fixture->topology, host(i), "/r1", EAST);
     }
-    beat(talk, rms, REQUEST(.blacklist_additions = hosts(NAMES)));
+    beat(fixture, rms, REQUEST(.blacklist_additions = hosts(NAMES)));
     CHECK_INT(rms[WEST].names, 0);
 
     for (int i = 0; i < NAMES; i++) {
-        topology_put_host(talk->topology, host(i), "/r2", WEST);
+        topology_put_host(fixture->topology, host(i), "/r2", WEST);
     }
-    talk->view.generation++;
-    beat(talk, rms, REQUEST(0));
+    fixture->view.generation++;
+    beat(fixture, rms, REQUEST(0));
 
     CHECK_INT(rms[WEST].names, NAMES);
     CHECK_INT(rms[HOME].names, 0);
-    talk_end(talk);
+    fixture_end(fixture);
 }
 
-static struct allocate_request updates_of_containers(const struct talk *talk, int subcluster)
+static struct allocate_request updates_of_containers(const struct fixture *fixture, int subcluster)
 {
     struct allocate_request request = {0};
     for (int i = 1; i <= UPDATES; i++) {
-        *ARRAY_PUSH(check_arena(), request.updates) =
-            (struct container_update){.id = grant(talk, subcluster, i).id, .capability = {2048, 1}};
+        *ARRAY_PUSH(check_arena(), request.updates) = (struct container_update){
+            .id = grant(fixture, subcluster, i).id, .capability = {2048, 1}};
     }
     return request;
 }
@@ -250,32 +250,32 @@ static struct allocate_request updates_of_containers(const struct talk *talk, in
 TEST(many_updates_reach_their_rm_once_each_in_one_heartbeat)
 {
     struct rm *rms = new_rms();
-    struct talk *talk = talk_begin_joined(talk_policy());
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
     struct allocate_response grants = {0};
     for (int i = 1; i <= UPDATES; i++) {
-        *ARRAY_PUSH(check_arena(), grants.allocated) = grant(talk, EAST, i);
+        *ARRAY_PUSH(check_arena(), grants.allocated) = grant(fixture, EAST, i);
     }
-    am_allocates(talk,
+    am_allocates(fixture,
                  REQUEST(.asks = ASKS(row("h1", UPDATES), row("/r1", UPDATES), row("*", UPDATES))));
-    rm_replies(talk, EAST, grants);
-    rms_have_no_news(talk);
-    CHECK_INT(am_hears(talk).allocated.count, UPDATES);
+    rm_replies(fixture, EAST, grants);
+    rms_reply_empty(fixture);
+    CHECK_INT(am_hears(fixture).allocated.count, UPDATES);
 
-    beat(talk, rms, updates_of_containers(talk, EAST));
+    beat(fixture, rms, updates_of_containers(fixture, EAST));
 
     CHECK_INT(rms[EAST].updates_heard, UPDATES);
     CHECK_INT(rms[HOME].updates_heard + rms[WEST].updates_heard, 0);
-    talk_end(talk);
+    fixture_end(fixture);
 }
 
 TEST(each_of_many_updates_of_unknown_containers_gets_its_error)
 {
-    struct talk *talk = talk_begin_joined(talk_policy());
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
 
-    am_allocates(talk, updates_of_containers(talk, EAST));
-    CHECK(!talk->calling[HOME]);
-    rms_listen(talk, new_rms());
+    am_allocates(fixture, updates_of_containers(fixture, EAST));
+    CHECK(!fixture->calling[HOME]);
+    rms_listen(fixture, new_rms());
 
-    CHECK_INT(am_hears(talk).update_errors.count, UPDATES);
-    talk_end(talk);
+    CHECK_INT(am_hears(fixture).update_errors.count, UPDATES);
+    fixture_end(fixture);
 }

@@ -6,7 +6,7 @@
 
 #include "common/base/alloc.h"
 #include "common/ipc/protection.h"
-#include "proxy/config/settings.h"
+#include "proxy/config/settings/settings.h"
 #include "tests/unit/check.h"
 
 #define SET(key, value) "<property><name>" key "</name><value>" value "</value></property>\n"

@@ -1,5 +1,5 @@
 /* Hadoop's policy records, to and from ours. amrmproxyctl's tests cover malformed weights. */
-#include "proxy/config/hadoop_weights.h"
+#include "proxy/config/hadoop/hadoop_weights.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* A topology that is learned, and what the core tells and does for it. */
 #include "proxy/core/ledger/topology_hints.h"
-#include "tests/unit/talk.h"
+#include "tests/unit/fixture.h"
 
 TEST(a_host_is_learned_once_and_keeps_its_rack_until_another_is_shown)
 {
@@ -46,13 +46,13 @@ TEST(an_rm_corrects_the_machine_list)
     topology_destroy(topology);
 }
 
-TEST(grants_and_updates_of_present_nodes_are_sightings)
+TEST(grants_and_updates_of_present_nodes_are_seen_hosts)
 {
-    struct talk *talk = talk_begin_joined(talk_policy());
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
     struct node_report joined = {.host = "new", .rack = "/r9", .state = NODE_RUNNING};
     struct node_report left = {.host = "old", .rack = "/r9", .state = NODE_LOST};
     struct allocate_response reply =
-        RESPONSE(.allocated = LIST(struct container, grant(talk, EAST, 1)),
+        RESPONSE(.allocated = LIST(struct container, grant(fixture, EAST, 1)),
                  .updated_nodes = LIST(struct node_report, joined, left));
     struct update update = {0};
 
@@ -63,24 +63,24 @@ TEST(grants_and_updates_of_present_nodes_are_sightings)
     CHECK_STRING(update.topology_hints.seen_hosts.items[0].host, "h1");
     CHECK_STRING(update.topology_hints.seen_hosts.items[1].rack, "/r9");
     CHECK_INT(update.topology_hints.seen_hosts.items[1].subcluster, EAST);
-    talk_end(talk);
+    fixture_end(fixture);
 }
 
 TEST(an_ask_for_an_unknown_host_waits_for_the_first_listings)
 {
-    struct talk *talk = talk_begin_joined(talk_policy());
-    talk->view.awaits_listings = true;
-    am_allocates(talk, REQUEST(.asks = ASKS(row("new", 2), row("*", 2))));
-    CHECK_INT(count_of(rm_hears(talk, HOME), "*"), NO_ROW);
-    rms_have_no_news(talk);
-    am_hears(talk);
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    fixture->view.awaits_listings = true;
+    am_allocates(fixture, REQUEST(.asks = ASKS(row("new", 2), row("*", 2))));
+    CHECK_INT(count_of(rm_hears(fixture, HOME), "*"), NO_ROW);
+    rms_reply_empty(fixture);
+    am_hears(fixture);
 
-    topology_learn_host(talk->topology, "new", "/r9", WEST);
-    talk->view.awaits_listings = false;
-    talk->view.generation++;
-    am_allocates(talk, (struct allocate_request){0});
+    topology_learn_host(fixture->topology, "new", "/r9", WEST);
+    fixture->view.awaits_listings = false;
+    fixture->view.generation++;
+    am_allocates(fixture, (struct allocate_request){0});
 
-    CHECK_INT(count_of(rm_hears(talk, WEST), "*"), 2);
-    CHECK_INT(count_of(rm_hears(talk, HOME), "*"), NO_ROW);
-    talk_end(talk);
+    CHECK_INT(count_of(rm_hears(fixture, WEST), "*"), 2);
+    CHECK_INT(count_of(rm_hears(fixture, HOME), "*"), NO_ROW);
+    fixture_end(fixture);
 }

@@ -9,7 +9,7 @@ unit_tests_SOURCES += tests/unit/codec_samples.h tests/unit/codec_test.c
 unit_tests_SOURCES += tests/unit/core_fault_test.c
 unit_tests_SOURCES += tests/unit/core_large_test.c tests/unit/core_long_list_test.c
 unit_tests_SOURCES += tests/unit/core_life_test.c tests/unit/core_request_test.c
-unit_tests_SOURCES += tests/unit/core_response_test.c tests/unit/talk.c tests/unit/talk.h
+unit_tests_SOURCES += tests/unit/core_response_test.c tests/unit/fixture.c tests/unit/fixture.h
 unit_tests_SOURCES += tests/unit/core_sharing_test.c tests/unit/home_test.c
 unit_tests_SOURCES += tests/unit/inventory_test.c
 unit_tests_SOURCES += tests/unit/strict_racks_test.c tests/unit/updates_test.c
@@ -28,8 +28,8 @@ unit_tests_SOURCES += tests/unit/core_status_test.c tests/unit/core_memory_test.
 unit_tests_SOURCES += tests/unit/patterns_test.c
 unit_tests_SOURCES += tests/unit/hadoop_conf_test.c tests/unit/learning_test.c
 unit_tests_SOURCES += tests/unit/hadoop_weights_test.c
-unit_tests_SOURCES += tests/unit/json_door_test.c
+unit_tests_SOURCES += tests/unit/json_server_test.c
 if WITH_ZOOKEEPER
 unit_tests_SOURCES += tests/unit/zookeeper_test.c
 endif
-unit_tests_SOURCES += tests/unit/core_steering_test.c
+unit_tests_SOURCES += tests/unit/core_placement_test.c

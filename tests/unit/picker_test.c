@@ -12,7 +12,7 @@ struct site {
     struct hash_key key;
     node_report_array nodes[SUBCLUSTERS];
     struct tiers *tiers;
-    const char *shunned;
+    const char *blacklisted;
     uint64_t salt;
     struct resource size;
     struct placement placement;
@@ -65,16 +65,16 @@ static void add_rule(struct site *site, enum rule_kind kind, enum scope scope, i
         (struct rule){.kind = kind, .scope = scope, .others = others};
 }
 
-static void wish(struct site *site, const char *name, int32_t containers, bool relaxed)
+static void request_at(struct site *site, const char *name, int32_t containers, bool relaxed)
 {
     *ARRAY_PUSH(check_arena(), site->question.requests) =
         (struct ask){.resource_name = name, .containers = containers, .relax_locality = relaxed};
 }
 
-static bool shuns(const void *context, const struct machine *machine)
+static bool is_blacklisted(const void *context, const struct machine *machine)
 {
     const struct site *site = context;
-    return site->shunned != NULL && strcmp(site->shunned, machine->host) == 0;
+    return site->blacklisted != NULL && strcmp(site->blacklisted, machine->host) == 0;
 }
 
 static void list_hosts(struct site *site)
@@ -98,7 +98,7 @@ static struct picker *picker_of(struct site *site)
                                             .tiers = site->tiers,
                                             .container_counts = site->container_counts,
                                             .salt = site->salt,
-                                            .excludes = shuns,
+                                            .excludes = is_blacklisted,
                                             .context = site,
                                         });
 }
@@ -206,8 +206,8 @@ TEST(a_strict_ask_waits_for_its_full_host_until_its_reach_widens)
     add_host(site, "named", "/a", 1, 0);
     add_host(site, "mate", "/a", 1, 1);
     add_host(site, "cousin", "/b", 1, 1);
-    wish(site, "NAMED", 3, true);
-    wish(site, "/a", 3, false);
+    request_at(site, "NAMED", 3, true);
+    request_at(site, "/a", 3, false);
     site->question.reach = SCOPE_HOST;
     CHECK_CONTAINS(picks(site, 4, NULL, NULL), "named=3 The hosts and racks");
     site->question.reach = SCOPE_RACK;
@@ -251,7 +251,7 @@ TEST(the_largest_count_is_dealt_out_evenly_over_many_full_hosts)
     inventory_destroy(site->inventory);
 }
 
-TEST(the_census_counts_a_role_by_priority_and_tag_in_any_letter_case)
+TEST(containers_are_counted_by_priority_and_tag_in_any_letter_case)
 {
     struct container_counts *container_counts =
         container_counts_create(check_arena(), &(struct hash_key){0});
@@ -293,7 +293,7 @@ static struct site *random_site(uint64_t *state)
         int subcluster = roll(state, SUBCLUSTERS);
         struct node_report *node = add_host(site, host, rack, subcluster, roll(state, 4));
         node->state = roll(state, 8) ? NODE_RUNNING : NODE_UNHEALTHY;
-        site->shunned = roll(state, 8) ? site->shunned : host;
+        site->blacklisted = roll(state, 8) ? site->blacklisted : host;
         if (roll(state, 8) == 0) {
             *ARRAY_PUSH(check_arena(), node->labels) = "gpu";
         }
@@ -345,7 +345,8 @@ static bool may_go(const struct site *site, const struct placed *placed,
                    const struct machine *machine)
 {
     int tier = machine->host[0] == 'v' ? 0 : TIER_OTHER;
-    bool allowed = machine->running && !shuns(site, machine) && machine->label[0] == '\0' &&
+    bool allowed = machine->running && !is_blacklisted(site, machine) &&
+                   machine->label[0] == '\0' &&
                    subcluster_in(machine->subcluster, site->blend.over) &&
                    (site->placement.tier_count != 1 || site->placement.tiers[0] == tier);
     for (size_t i = 0; i < site->placement.rule_count; i++) {
@@ -427,7 +428,7 @@ static struct picker_question random_question(uint64_t *state, const struct site
     return question;
 }
 
-TEST(a_series_of_questions_gets_the_picks_that_each_would_get_from_a_fresh_survey)
+TEST(a_series_of_questions_gets_the_picks_that_each_would_get_by_itself)
 {
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
         uint64_t state = seed;

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "common/base/alloc.h"
-#include "proxy/config/policy_file.h"
+#include "proxy/config/policy/policy_file.h"
 #include "tests/unit/check.h"
 #include "tests/unit/placement_text.h"
 

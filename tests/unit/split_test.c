@@ -107,22 +107,22 @@ static subcluster_set check_any(const struct world *world, int key)
     FOR_EACH_SUBCLUSTER (s, world->usable) {
         demand += expected_demand(world, key, s);
     }
-    double tied = fmin(ask->containers, demand);
-    double rest = ask->relax_locality ? ask->containers - tied : 0;
+    double local = fmin(ask->containers, demand);
+    double rest = ask->relax_locality ? ask->containers - local : 0;
     int sum = 0;
     subcluster_set asked = 0;
     for (int s = 0; s < WIDTH; s++) {
         int count = split_count(row, ask, s);
         double share = 0;
         if (subcluster_in(s, world->usable)) {
-            share = tied * expected_demand(world, key, s) / fmax(demand, 1) +
+            share = local * expected_demand(world, key, s) / fmax(demand, 1) +
                     rest * expected_blend(world, s);
         }
         CHECK_NEAR(count, share, 1 - 1e-9);
         sum += count;
         asked |= count > 0 ? subcluster_bit(s) : 0;
     }
-    CHECK_INT(sum, tied + rest);
+    CHECK_INT(sum, local + rest);
     CHECK(ask->containers > 0 || (row->to & world->view.heard) == world->view.heard);
     return asked;
 }

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
 from rig.admin import Admin
-from rig.scene import Scene
+from rig.deployment import Deployment
 from rig.wait import DEADLINE
 
 POLICY = {
@@ -31,14 +31,14 @@ def browser() -> Iterator[Browser]:
 
 
 @pytest.fixture
-def scene(tmp_path: Path) -> Iterator[Scene]:
-    with closing(Scene(tmp_path)) as scene:
-        yield scene.open(POLICY)
+def deployment(tmp_path: Path) -> Iterator[Deployment]:
+    with closing(Deployment(tmp_path)) as deployment:
+        yield deployment.open(POLICY)
 
 
 @pytest.fixture
-def admin(scene: Scene) -> Admin:
-    return Admin.of(scene.daemon)
+def admin(deployment: Deployment) -> Admin:
+    return Admin.of(deployment.daemon)
 
 
 @pytest.fixture

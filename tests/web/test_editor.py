@@ -159,9 +159,9 @@ def test_fill_is_saved_with_the_order_that_was_picked(admin, page):
     assert queues(admin)["*"]["order"] == ["sc1", "sc0", "sc2"]
 
 
-def test_the_preview_follows_the_tiers_and_their_room(scene, admin, page):
+def test_the_preview_follows_the_tiers_and_their_room(deployment, admin, page):
     admin.set_policies(queues(admin), tiers=TIERS)
-    scene.do("fill", "sc1", host="sc1-a")
+    deployment.do("fill", "sc1", host="sc1-a")
     visit(page, admin)
 
     expect(page.get_by_role("group", name="Preview")).to_contain_text("Now sc0 36 sc1 64")

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 from playwright.sync_api import expect
 
+from rig.deployment import host_asks
 from rig.ipc import ask
 from rig.page import forgive, visit
-from rig.scene import host_asks
 
 
 def card(page, subcluster):
@@ -20,9 +20,9 @@ def open_detail(page, admin):
     return page.get_by_role("dialog")
 
 
-def test_each_subcluster_shows_how_full_it_is(scene, admin, page):
-    scene.do("fill", "sc1")
-    scene.do("fill", "sc2", leave_mb=12288)
+def test_each_subcluster_shows_how_full_it_is(deployment, admin, page):
+    deployment.do("fill", "sc1")
+    deployment.do("fill", "sc2", leave_mb=12288)
 
     visit(page, admin)
 
@@ -32,12 +32,12 @@ def test_each_subcluster_shows_how_full_it_is(scene, admin, page):
     expect(card(page, "sc2").locator(".bar rect")).to_have_attribute("width", "87.5%")
 
 
-def test_a_restarted_rm_does_not_look_full(scene, admin, page):
-    job = scene.start_job()
+def test_a_restarted_rm_does_not_look_full(deployment, admin, page):
+    job = deployment.start_job()
     job.allocate(asks=[ask(4)])
     job.settle(4)
 
-    scene.do("restart", "sc1")
+    deployment.do("restart", "sc1")
     job.beat_until(lambda: job.at("sc1")["calls"].get("allocate", 0) > 3, "calls to the new RM")
     visit(page, admin)
 
@@ -45,8 +45,8 @@ def test_a_restarted_rm_does_not_look_full(scene, admin, page):
     expect(card(page, "sc1")).to_contain_text("Free 94 GiB")
 
 
-def test_asks_that_can_go_nowhere_are_counted_and_name_their_cause(scene, admin, page):
-    job = scene.start_job(name="nightly")
+def test_asks_that_can_go_nowhere_are_counted_and_name_their_cause(deployment, admin, page):
+    job = deployment.start_job(name="nightly")
     admin.drain("sc1")
     admin.call("PUT", "/v1/nodes/sc1-a/drain", {"reason": "going"})
     job.allocate(asks=host_asks(40, "sc1-a", relaxed=False))
@@ -57,8 +57,8 @@ def test_asks_that_can_go_nowhere_are_counted_and_name_their_cause(scene, admin,
     expect(detail).to_contain_text("It names sc1-a (drained). sc1: It is drained")
 
 
-def test_why_it_waits_names_the_label(scene, admin, page):
-    job = scene.start_job(name="nightly")
+def test_why_it_waits_names_the_label(deployment, admin, page):
+    job = deployment.start_job(name="nightly")
     admin.drain("sc0")
     admin.drain("sc1")
     job.allocate(asks=[ask(40) | {"label": "gpu"}])
@@ -91,25 +91,25 @@ def test_charts_of_an_idle_node_put_old_samples_in_the_past_and_nothing_between(
     assert [age for age in (281, 230, 181, 90, 1) if area.evaluate(is_drawn, age)] == [281, 181]
 
 
-def test_an_open_application_says_that_the_daemon_is_down(scene, admin, page, errors):
-    scene.start_job(name="nightly")
+def test_an_open_application_says_that_the_daemon_is_down(deployment, admin, page, errors):
+    deployment.start_job(name="nightly")
     detail = open_detail(page, admin)
 
-    scene.daemon.stop()
+    deployment.daemon.stop()
     expect(detail).to_contain_text(re.compile("unreachable. What you see is from"))
-    scene.daemon.start()
+    deployment.daemon.start()
 
     expect(detail).not_to_contain_text("unreachable")
     forgive(errors, "net::ERR_")
 
 
-def test_a_quiet_am_does_not_keep_a_dead_rm_up(scene, admin, page):
-    job = scene.start_job()
+def test_a_quiet_am_does_not_keep_a_dead_rm_up(deployment, admin, page):
+    job = deployment.start_job()
     job.beat_until(lambda: admin.subclusters()["sc1"]["health"] == "up", "sc1 to be up")
     visit(page, admin)
 
-    scene.do("stop", "sc1")
+    deployment.do("stop", "sc1")
     expect(card(page, "sc1")).to_contain_text("Down")
-    scene.do("start", "sc1")
+    deployment.do("start", "sc1")
 
     expect(card(page, "sc1")).to_contain_text("Up")

@@ -14,10 +14,10 @@ from rig.wait import wait_until
 HTML_NAME = "<img/src=x/onerror=alert(1)><b>bold</b>" + "long" * 30
 
 
-def start_waiting_job(scene, **submission):
+def start_waiting_job(deployment, **submission):
     """Ten asks wait at sc0, and ten at sc1."""
-    job = scene.start_job(**submission)
-    scene.do("fill", "sc0", "sc1", "sc2")
+    job = deployment.start_job(**submission)
+    deployment.do("fill", "sc0", "sc1", "sc2")
     job.allocate(asks=[ask(20)])
     job.await_pending(sc0=10, sc1=10)
     return job
@@ -31,8 +31,8 @@ def tab_to(page, target):
     raise AssertionError(f"Tab does not reach {target}")
 
 
-def test_an_edit_by_keyboard_is_previewed_and_then_moves_asks(scene, admin, page):
-    job = start_waiting_job(scene)
+def test_an_edit_by_keyboard_is_previewed_and_then_moves_asks(deployment, admin, page):
+    job = start_waiting_job(deployment)
     before = queues(admin)["*"]
     visit(page, admin)
 
@@ -123,8 +123,8 @@ def test_a_drain_is_set_and_lifted_by_keyboard(admin, page):
     assert admin.subclusters()["sc1"]["drain"] is None
 
 
-def test_an_application_named_in_html_is_text_and_says_why_it_waits(scene, admin, page):
-    job = start_waiting_job(scene, name=HTML_NAME)
+def test_an_application_named_in_html_is_text_and_says_why_it_waits(deployment, admin, page):
+    job = start_waiting_job(deployment, name=HTML_NAME)
     visit(page, admin)
     expect(page.get_by_role("region", name="Applications")).to_contain_text(
         "20 pending sc0 10 sc1 10"
@@ -140,8 +140,8 @@ def test_an_application_named_in_html_is_text_and_says_why_it_waits(scene, admin
     expect(page.locator("main img, dialog img")).to_have_count(0)
 
 
-def test_nothing_overflows_a_narrow_screen(scene, admin, page):
-    start_waiting_job(scene, name=HTML_NAME)
+def test_nothing_overflows_a_narrow_screen(deployment, admin, page):
+    start_waiting_job(deployment, name=HTML_NAME)
     admin.drain("sc2", reason=HTML_NAME)
     page.set_viewport_size({"width": 360, "height": 640})
     overflow = "element => element.scrollWidth - element.clientWidth"
@@ -154,27 +154,27 @@ def test_nothing_overflows_a_narrow_screen(scene, admin, page):
     assert page.get_by_role("dialog").evaluate(overflow) == 0
 
 
-def test_the_form_refuses_a_wrong_token_and_the_read_only_one_cannot_edit(scene, page, errors):
-    page.goto(f"http://{scene.daemon.http}/")
+def test_the_form_refuses_a_wrong_token_and_the_read_only_one_cannot_edit(deployment, page, errors):
+    page.goto(f"http://{deployment.daemon.http}/")
     expect(page.get_by_label("Token")).to_be_focused()
 
     page.keyboard.type("wrong\n")
     expect(page.get_by_text("does not accept this token")).to_be_visible()
     forgive(errors, "401")
-    page.keyboard.type(f"{Admin.of(scene.daemon, read_only=True).token}\n")
+    page.keyboard.type(f"{Admin.of(deployment.daemon, read_only=True).token}\n")
 
     expect(page.get_by_role("group", name="Preview")).to_contain_text("Now sc0 50 sc1 50")
     expect(page.get_by_label("sc0 weight")).to_be_disabled()
     expect(page.get_by_role("button", name=re.compile("Save|Drain"))).to_have_count(0)
 
 
-def test_an_unreachable_daemon_is_shown_until_it_is_back(scene, admin, page, errors):
+def test_an_unreachable_daemon_is_shown_until_it_is_back(deployment, admin, page, errors):
     visit(page, admin)
     alert = page.locator("#alerts")
 
-    scene.daemon.stop()
+    deployment.daemon.stop()
     expect(alert).to_contain_text("The daemon is unreachable.")
-    scene.daemon.start()
+    deployment.daemon.start()
 
     expect(alert).to_be_empty()
     forgive(errors, "net::ERR_")

@@ -4,7 +4,7 @@
 
 #include "common/yarn/client.h"
 #include "proxy/admin/routes.h"
-#include "proxy/config/drains.h"
+#include "proxy/config/policy/drains.h"
 #include "proxy/http/json_text.h"
 #include "proxy/http/reply.h"
 

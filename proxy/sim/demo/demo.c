@@ -15,7 +15,7 @@ enum { SUBCLUSTERS = 3, NODES = 4, SPARE_APPLICATIONS = 8 };
 
 struct demo {
     const char *folder;
-    struct shape shape;
+    struct cluster_spec spec;
     struct cluster cluster;
     struct sidecar sidecar;
     struct arena arena;
@@ -27,7 +27,7 @@ static json_t *submit_spares(struct demo *demo)
     for (int i = 0; i < SPARE_APPLICATIONS; i++) {
         struct application_id id =
             cluster_submit(&demo->cluster, (struct submission){.name = "spare"}, "demo");
-        struct rm_status status = rm_status(demo->cluster.stations[0].rm, id);
+        struct rm_status status = rm_status(demo->cluster.rm_servers[0].rm, id);
         json_array_append_new(files, describe_tokens(&demo->cluster, &status, &demo->arena));
     }
     return files;
@@ -73,7 +73,7 @@ static bool stay_up(struct demo *demo, struct error *error)
     const char *ready_file = arena_format(&demo->arena, "%s/ready.json", demo->folder);
     bool ok = announce(demo, ready_file, error);
     struct flow flow;
-    flow_start(&flow, &demo->cluster, &demo->shape, &demo->sidecar.ipc.address);
+    flow_start(&flow, &demo->cluster, &demo->spec, &demo->sidecar.ipc.address);
     while (ok && cluster_turn(&demo->cluster)) {
         flow_advance(&flow);
         ok = sidecar_is_running(&demo->sidecar, error);
@@ -85,13 +85,13 @@ static bool stay_up(struct demo *demo, struct error *error)
 
 static bool run_in(struct demo *demo, const char *scratch, bool once, struct error *error)
 {
-    demo->shape = shape_uniform(&demo->arena, SUBCLUSTERS, NODES, SHAPE_NODE_MB);
-    flow_add_nodes(&demo->shape, &demo->arena);
+    demo->spec = cluster_spec_uniform(&demo->arena, SUBCLUSTERS, NODES, CLUSTER_SPEC_NODE_MB);
+    flow_add_nodes(&demo->spec, &demo->arena);
     /* The spare applications wait for as long as it takes. */
-    demo->shape.subclusters.items[0].config.am_expiry = INT64_MAX / 2;
+    demo->spec.subclusters.items[0].config.am_expiry = INT64_MAX / 2;
 
     const char *log = arena_format(&demo->arena, "%s/amrmproxy.log", demo->folder);
-    bool ok = cluster_open(&demo->cluster, &demo->shape, scratch, error) &&
+    bool ok = cluster_open(&demo->cluster, &demo->spec, scratch, error) &&
               sidecar_start(&demo->sidecar, &demo->cluster, log, error);
     if (ok) {
         printf("amrmproxy is in front of %d simulated sub-clusters.\n"

@@ -21,10 +21,10 @@ static const struct kind {
     {"log-compaction", "ops", "root.etl", NULL, AM_ONE_AT_A_TIME, 12, 9, 1700},
 };
 
-void flow_add_nodes(struct shape *shape, struct arena *arena)
+void flow_add_nodes(struct cluster_spec *spec, struct arena *arena)
 {
-    for (size_t i = 0; i < shape->subclusters.count; i++) {
-        struct subcluster_shape *subcluster = &shape->subclusters.items[i];
+    for (size_t i = 0; i < spec->subclusters.count; i++) {
+        struct subcluster_shape *subcluster = &spec->subclusters.items[i];
         *ARRAY_PUSH(arena, subcluster->nodes) = (struct rm_node_spec){
             .host = arena_format(arena, "%s-" LABEL, subcluster->id),
             .rack = arena_format(arena, "/%s-" LABEL, subcluster->id),
@@ -35,7 +35,7 @@ void flow_add_nodes(struct shape *shape, struct arena *arena)
     }
 }
 
-void flow_start(struct flow *flow, struct cluster *cluster, const struct shape *shape,
+void flow_start(struct flow *flow, struct cluster *cluster, const struct cluster_spec *spec,
                 const struct address *address)
 {
     *flow = (struct flow){0};
@@ -54,7 +54,7 @@ void flow_start(struct flow *flow, struct cluster *cluster, const struct shape *
             .heartbeat_ms = kind->heartbeat_ms,
             .timeout_ms = TIMEOUT_MS,
         };
-        jobs_use_hosts(&plan.job, shape, &flow->arena);
+        jobs_use_hosts(&plan.job, spec, &flow->arena);
         flow->jobs[i] = jobs_start(cluster, &plan);
     }
 }

@@ -14,10 +14,10 @@ struct flow {
 
 /* Gives each sub-cluster a small node with a label. Jobs that keep to those have to wait, and yet
  * take no room from anybody else. */
-void flow_add_nodes(struct shape *shape, struct arena *arena);
+void flow_add_nodes(struct cluster_spec *spec, struct arena *arena);
 
 /* The jobs call the scheduler at `address`. The cluster and its shape must outlive the flow. */
-void flow_start(struct flow *flow, struct cluster *cluster, const struct shape *shape,
+void flow_start(struct flow *flow, struct cluster *cluster, const struct cluster_spec *spec,
                 const struct address *address);
 
 /* Call it after each turn of the cluster. */

@@ -9,12 +9,12 @@
 enum { HEARTBEAT_MS = 50, TIMEOUT_MS = 60000, CONTAINER_MB = 1024 };
 
 /* Each has its index as its priority, by which the grants are told apart. */
-static const struct wish {
+static const struct sample_ask {
     const char *title;
     const char *host;
     const char *rack;
     int32_t containers;
-} wishes[] = {
+} sample_asks[] = {
     {"host sc1-node2", "sc1-node2", "/sc1-rack2", 2},
     {"rack /sc2-rack1", NULL, "/sc2-rack1", 3},
     {"anywhere", NULL, NULL, 20},
@@ -71,8 +71,8 @@ static bool call(struct sample *sample, enum method method, struct bytes argumen
 static void add_asks(struct sample *sample, struct allocate_request *request)
 {
     static const struct resource size = {.memory_mb = CONTAINER_MB, .vcores = 1};
-    for (size_t i = 0; i < COUNT_OF(wishes); i++) {
-        const char *const names[] = {wishes[i].host, wishes[i].rack, RESOURCE_ANY};
+    for (size_t i = 0; i < COUNT_OF(sample_asks); i++) {
+        const char *const names[] = {sample_asks[i].host, sample_asks[i].rack, RESOURCE_ANY};
         for (size_t level = 0; level < COUNT_OF(names); level++) {
             if (names[level] != NULL) {
                 *ARRAY_PUSH(&sample->arena, request->asks) = (struct ask){
@@ -80,12 +80,12 @@ static void add_asks(struct sample *sample, struct allocate_request *request)
                     .execution_type = EXECUTION_GUARANTEED,
                     .resource_name = names[level],
                     .capability = &size,
-                    .containers = wishes[i].containers,
+                    .containers = sample_asks[i].containers,
                     .relax_locality = true,
                 };
             }
         }
-        sample->missing += wishes[i].containers;
+        sample->missing += sample_asks[i].containers;
     }
 }
 
@@ -127,22 +127,22 @@ static bool finish(struct sample *sample, struct error *error)
     return true;
 }
 
-static int32_t count_grants(const struct sample *sample, size_t wish, const char *host_prefix)
+static int32_t count_grants(const struct sample *sample, size_t ask_index, const char *host_prefix)
 {
     int32_t count = 0;
     for (size_t i = 0; i < sample->grants.count; i++) {
         const struct container *grant = &sample->grants.items[i];
-        count += grant->priority == (int32_t)wish &&
+        count += grant->priority == (int32_t)ask_index &&
                  strncmp(grant->host, host_prefix, strlen(host_prefix)) == 0;
     }
     return count;
 }
 
-static const char *only_host(const struct sample *sample, size_t wish)
+static const char *only_host(const struct sample *sample, size_t ask_index)
 {
     for (size_t i = 0; i < sample->grants.count; i++) {
         const char *host = sample->grants.items[i].host;
-        if (count_grants(sample, wish, host) == wishes[wish].containers) {
+        if (count_grants(sample, ask_index, host) == sample_asks[ask_index].containers) {
             return host;
         }
     }
@@ -154,18 +154,19 @@ static bool report(const struct sample *sample, struct error *error)
     const struct cluster *cluster = sample->cluster;
     printf("  %-18s %5s %5s", "ASK", "WANT", "GOT");
     for (size_t i = 0; i < cluster->count; i++) {
-        printf(" %5s", cluster->stations[i].id);
+        printf(" %5s", cluster->rm_servers[i].id);
     }
     puts("   HOST");
     bool exact = true;
-    for (size_t wish = 0; wish < COUNT_OF(wishes); wish++) {
-        int32_t got = count_grants(sample, wish, "");
-        exact &= got == wishes[wish].containers;
-        printf("  %-18s %5d %5d", wishes[wish].title, wishes[wish].containers, got);
+    for (size_t ask_index = 0; ask_index < COUNT_OF(sample_asks); ask_index++) {
+        int32_t got = count_grants(sample, ask_index, "");
+        exact &= got == sample_asks[ask_index].containers;
+        printf("  %-18s %5d %5d", sample_asks[ask_index].title, sample_asks[ask_index].containers,
+               got);
         for (size_t i = 0; i < cluster->count; i++) {
-            printf(" %5d", count_grants(sample, wish, cluster->stations[i].id));
+            printf(" %5d", count_grants(sample, ask_index, cluster->rm_servers[i].id));
         }
-        printf("   %s\n", only_host(sample, wish));
+        printf("   %s\n", only_host(sample, ask_index));
     }
     return exact || error_set(error, "it did not get what it asked for");
 }
@@ -177,7 +178,7 @@ bool sample_run(struct cluster *cluster, const struct address *address, struct e
         cluster_submit(cluster, (struct submission){.name = "sample"}, "demo");
     struct client_options options = client_default_options();
     options.address = *address;
-    options.token = rm_am_token(cluster->stations[0].rm, id, &sample.arena);
+    options.token = rm_am_token(cluster->rm_servers[0].rm, id, &sample.arena);
     sample.client = client_create(&cluster->loop, &options);
 
     printf("Running %s through the proxy:\n\n", application_id_text(id).text);

@@ -4,8 +4,8 @@
 
 #include "proxy/sim/server/cluster.h"
 
-/* Runs it through the scheduler at `address`, on three sub-clusters named as by shape_uniform.
- * False unless it got every container and finished. */
+/* Runs it through the scheduler at `address`, on three sub-clusters named as by
+ * cluster_spec_uniform. False unless it got every container and finished. */
 bool sample_run(struct cluster *cluster, const struct address *address, struct error *error);
 
 #endif

@@ -57,12 +57,12 @@ static bool write_settings(struct sidecar *sidecar, struct cluster *cluster, str
     struct arena *arena = &cluster->arena;
     const char *members = "";
     for (size_t i = 0; i < cluster->count; i++) {
-        const struct station *station = &cluster->stations[i];
+        const struct rm_server *rm_server = &cluster->rm_servers[i];
         members = arena_format(
             arena, "%s%s\n  { id = \"%s\"; scheduler_address = \"%s\"; client_address = \"%s\"; }",
-            members, i > 0 ? "," : "", station->id,
-            address_format(&station->addresses[PORT_SCHEDULER]).text,
-            address_format(&station->addresses[PORT_CLIENT]).text);
+            members, i > 0 ? "," : "", rm_server->id,
+            address_format(&rm_server->addresses[PORT_SCHEDULER]).text,
+            address_format(&rm_server->addresses[PORT_CLIENT]).text);
     }
     const char *settings =
         arena_format(arena,
@@ -74,7 +74,7 @@ static bool write_settings(struct sidecar *sidecar, struct cluster *cluster, str
                      "policy_file = \"policies.json\";\n"
                      "machine_list = \"machines.csv\";\n"
                      "subclusters = (%s\n);\n",
-                     cluster->stations[0].id, address_format(&sidecar->ipc.address).text,
+                     cluster->rm_servers[0].id, address_format(&sidecar->ipc.address).text,
                      address_format(&sidecar->http.address).text, members);
     const char *folder = dirname(arena_string(arena, cluster->machine_list));
     sidecar->config = arena_format(arena, "%s/amrmproxy.conf", folder);

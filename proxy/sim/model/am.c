@@ -5,7 +5,7 @@
 #include "proxy/sim/model/am_styles.h"
 #include "proxy/sim/model/am_updates.h"
 
-/* Hosts are shunned only this early in a job, so that a strict ask is served in the end. */
+/* Hosts are blacklisted only this early in a job, so that a strict ask is served in the end. */
 enum { BLACKLIST_HEARTBEATS = 12 };
 
 struct model_am {
@@ -29,15 +29,15 @@ struct model_am {
     size_t due; /* how many of them a late AM has held for a heartbeat */
     ARRAY(struct am_grant) grants;
     container_id_array releasing; /* sent, and not yet completed */
-    const char *shunned;
-    bool shunned_is_told;
+    const char *blacklisted;
+    bool blacklisted_is_sent;
 };
 
 struct model_am *model_am_create(const struct am_job *job)
 {
     struct model_am *am = alloc_zeroed(1, sizeof(*am));
     am->plan.job = *job;
-    am->plan.dice = dice_seeded(job->seed);
+    am->plan.rng = rng_seeded(job->seed);
     am->plan.tasks.size = (struct resource){.memory_mb = job->memory_mb, .vcores = 1};
     am->plan.tasks.request = job->request;
     return am;
@@ -57,9 +57,9 @@ static void handle_grants(struct model_am *am, size_t count)
     for (; count > 0; count--) {
         const struct container *container = &am->unhandled.items[0];
         const char *rack = am_styles_rack_of(&am->plan, container->host);
-        bool shunned = am->shunned != NULL && strcmp(am->shunned, container->host) == 0;
+        bool blacklisted = am->blacklisted != NULL && strcmp(am->blacklisted, container->host) == 0;
         bool used =
-            !shunned && am_tasks_assign(&am->plan.tasks, container, rack, am->plan.job.lenient);
+            !blacklisted && am_tasks_assign(&am->plan.tasks, container, rack, am->plan.job.lenient);
         if (!used) {
             am_tasks_reject(&am->plan.tasks, container, rack);
         }
@@ -85,16 +85,16 @@ static void change_blacklist(struct model_am *am, struct allocate_request *reque
 {
     struct am_plan *plan = &am->plan;
     bool early = plan->heartbeat < BLACKLIST_HEARTBEATS;
-    if (am->shunned != NULL && (!early || dice_chance(&plan->dice, 20))) {
-        *ARRAY_PUSH(&am->call_arena, request->blacklist_removals) = am->shunned;
-        am->shunned = NULL;
-    } else if (am->shunned == NULL && early && dice_chance(&plan->dice, 40)) {
-        am->shunned = am_styles_pick_host(plan)->name;
-        am->shunned_is_told = false;
+    if (am->blacklisted != NULL && (!early || rng_chance(&plan->rng, 20))) {
+        *ARRAY_PUSH(&am->call_arena, request->blacklist_removals) = am->blacklisted;
+        am->blacklisted = NULL;
+    } else if (am->blacklisted == NULL && early && rng_chance(&plan->rng, 40)) {
+        am->blacklisted = am_styles_pick_host(plan)->name;
+        am->blacklisted_is_sent = false;
     }
-    if (am->shunned != NULL && !am->shunned_is_told) {
-        *ARRAY_PUSH(&am->call_arena, request->blacklist_additions) = am->shunned;
-        am->shunned_is_told = true;
+    if (am->blacklisted != NULL && !am->blacklisted_is_sent) {
+        *ARRAY_PUSH(&am->call_arena, request->blacklist_additions) = am->blacklisted;
+        am->blacklisted_is_sent = true;
     }
 }
 
@@ -217,7 +217,7 @@ static bool take_result(struct model_am *am, struct bytes result)
 static void start_over(struct model_am *am)
 {
     am->registered = false;
-    am->shunned_is_told = false;
+    am->blacklisted_is_sent = false;
     am_tasks_restate(&am->plan.tasks);
     am_updates_restate(&am->plan);
     ARRAY_EXTEND(&am->plan.tasks.arena, am->plan.tasks.releases, am->releasing);

@@ -38,7 +38,7 @@ struct am_job {
     size_t unnamed_count; /* it never names the last so many, and only knows their racks */
 
     bool late;                /* handles grants a heartbeat after they came, as a callback would */
-    bool blacklists;          /* shuns a host for a few heartbeats, now and then */
+    bool blacklists;          /* blacklists a host for a few heartbeats, now and then */
     bool lenient;             /* runs a strict task wherever it is granted, as under a ladder */
     bool releases_unlaunched; /* gives back a container that a node refuses */
     int32_t task_heartbeats;  /* releases a container after so many; 0 keeps it to the end */

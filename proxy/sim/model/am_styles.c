@@ -11,7 +11,7 @@ enum { RESTLESS_HEARTBEATS = 10 };
 const struct am_host *am_styles_pick_host(struct am_plan *plan)
 {
     int named = (int)(plan->job.host_count - plan->job.unnamed_count);
-    return &plan->job.hosts[dice_roll(&plan->dice, 0, named - 1)];
+    return &plan->job.hosts[rng_below(&plan->rng, 0, named - 1)];
 }
 
 const char *am_styles_rack_of(const struct am_plan *plan, const char *host)
@@ -78,7 +78,7 @@ static void fail_some_maps(struct am_plan *plan)
     for (size_t i = 0; i < plan->tasks.tasks.count; i++) {
         struct task *task = &plan->tasks.tasks.items[i];
         if (task->state == TASK_RUNNING && task->priority == PRIORITY_MAP &&
-            dice_chance(&plan->dice, 3)) {
+            rng_chance(&plan->rng, 3)) {
             am_tasks_move(&plan->tasks, task, TASK_CANCELLED);
             am_tasks_add(&plan->tasks, (struct task){.priority = PRIORITY_RETRIED_MAP,
                                                      .request_id = MAPREDUCE_REQUEST_ID});
@@ -96,7 +96,7 @@ static bool advance_mapreduce(struct am_plan *plan)
     int32_t live = live_tasks(plan);
     if (am_tasks_count(&plan->tasks, TASK_WAITING) <= maps / 2 && live < plan->job.containers) {
         task.priority = PRIORITY_REDUCE;
-        add_up_to(plan, dice_roll(&plan->dice, live + 1, plan->job.containers), task, 0);
+        add_up_to(plan, rng_below(&plan->rng, live + 1, plan->job.containers), task, 0);
     }
     if (plan->heartbeat < RESTLESS_HEARTBEATS) {
         fail_some_maps(plan);
@@ -121,16 +121,16 @@ static bool advance_spark(struct am_plan *plan)
     bool restless = plan->heartbeat < RESTLESS_HEARTBEATS;
     int32_t target = plan->job.containers;
     if (restless) {
-        target = dice_roll(&plan->dice, 0, target);
+        target = rng_below(&plan->rng, 0, target);
     }
     cancel_down_to(plan, target, TASK_WAITING);
     cancel_down_to(plan, target, TASK_RUNNING);
-    if (restless && dice_chance(&plan->dice, 40)) {
+    if (restless && rng_chance(&plan->rng, 40)) {
         /* A new stage prefers other hosts. */
-        cancel_down_to(plan, dice_roll(&plan->dice, 0, target), TASK_WAITING);
+        cancel_down_to(plan, rng_below(&plan->rng, 0, target), TASK_WAITING);
     }
     add_up_to(plan, target, (struct task){.priority = PRIORITY_PLAIN},
-              dice_roll(&plan->dice, 0, TASK_MAX_PLACES));
+              rng_below(&plan->rng, 0, TASK_MAX_PLACES));
     return !restless;
 }
 
@@ -140,7 +140,7 @@ static bool advance_strict(struct am_plan *plan)
         .priority = PRIORITY_PLAIN,
         .locality = plan->job.style == AM_STRICT_HOSTS ? TASK_STRICT_HOSTS : TASK_STRICT_RACKS,
     };
-    add_up_to(plan, plan->job.containers, task, dice_roll(&plan->dice, 1, 2));
+    add_up_to(plan, plan->job.containers, task, rng_below(&plan->rng, 1, 2));
     return true;
 }
 

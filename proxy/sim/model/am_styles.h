@@ -3,12 +3,12 @@
 #define PROXY_SIM_MODEL_AM_STYLES_H
 
 #include "proxy/sim/model/am_tasks.h"
-#include "proxy/sim/model/dice.h"
+#include "proxy/sim/model/rng.h"
 
 struct am_plan {
     struct am_job job;
     struct am_tasks tasks;
-    struct dice dice;
+    struct rng rng;
     int32_t heartbeat; /* counts from 0 */
 };
 

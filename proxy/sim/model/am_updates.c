@@ -10,13 +10,13 @@ void am_updates_ask(struct am_plan *plan, struct arena *arena, struct allocate_r
 {
     for (size_t i = 0; i < plan->tasks.tasks.count && plan->job.updates > 0; i++) {
         struct task *task = &plan->tasks.tasks.items[i];
-        if (!is_due(plan, task) || dice_chance(&plan->dice, 50)) {
+        if (!is_due(plan, task) || rng_chance(&plan->rng, 50)) {
             continue;
         }
         struct container_update *update = ARRAY_PUSH(arena, request->updates);
         update->id = task->container;
         update->version = task->updates.version;
-        update->type = dice_roll(&plan->dice, UPDATE_INCREASE, UPDATE_DEMOTE);
+        update->type = rng_below(&plan->rng, UPDATE_INCREASE, UPDATE_DEMOTE);
         update->capability = plan->tasks.size;
         update->capability.memory_mb *= update->type == UPDATE_INCREASE ? 2 : 1;
         task->updates.made++;

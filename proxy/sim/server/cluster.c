@@ -45,7 +45,7 @@ static void on_heartbeat(uv_timer_t *timer)
 {
     struct cluster *cluster = timer->data;
     for (size_t i = 0; i < cluster->count; i++) {
-        station_tick(&cluster->stations[i]);
+        rm_server_tick(&cluster->rm_servers[i]);
     }
 }
 
@@ -70,8 +70,8 @@ static void start_loop(struct cluster *cluster)
     }
 }
 
-static bool write_files(struct cluster *cluster, const struct shape *shape, const char *folder,
-                        struct error *error)
+static bool write_files(struct cluster *cluster, const struct cluster_spec *spec,
+                        const char *folder, struct error *error)
 {
     struct arena *arena = &cluster->arena;
     char absolute[PATH_MAX];
@@ -83,13 +83,13 @@ static bool write_files(struct cluster *cluster, const struct shape *shape, cons
     }
     cluster->local_dir = arena_format(arena, "%s/local", absolute);
     cluster->machine_list = arena_format(arena, "%s/machines.csv", absolute);
-    return files_write(cluster->machine_list, shape_machine_list(shape, arena), error);
+    return files_write(cluster->machine_list, cluster_spec_machine_list(spec, arena), error);
 }
 
-static bool open_station(struct cluster *cluster, struct subcluster_shape shape,
-                         struct error *error)
+static bool open_rm_server(struct cluster *cluster, struct subcluster_shape spec,
+                           struct error *error)
 {
-    struct rm_config *config = &shape.config;
+    struct rm_config *config = &spec.config;
     int status = uv_random(NULL, NULL, &config->secret, sizeof(config->secret), 0, NULL);
     if (status != 0) {
         return error_set(error, "no random numbers: %s", uv_strerror(status));
@@ -100,19 +100,19 @@ static bool open_station(struct cluster *cluster, struct subcluster_shape shape,
         time.tv_sec * 1000 + time.tv_usec / 1000 - (int64_t)cluster->count * TIMESTAMP_SPACING;
     config->on_am = on_am;
     config->context = cluster;
-    return station_open(&cluster->stations[cluster->count++], &cluster->loop, &shape, error);
+    return rm_server_open(&cluster->rm_servers[cluster->count++], &cluster->loop, &spec, error);
 }
 
-bool cluster_open(struct cluster *cluster, const struct shape *shape, const char *folder,
+bool cluster_open(struct cluster *cluster, const struct cluster_spec *spec, const char *folder,
                   struct error *error)
 {
     *cluster = (struct cluster){0};
     start_loop(cluster);
-    cluster->stations =
-        arena_alloc(&cluster->arena, shape->subclusters.count, sizeof(*cluster->stations));
-    bool ok = write_files(cluster, shape, folder, error);
-    for (size_t i = 0; ok && i < shape->subclusters.count; i++) {
-        ok = open_station(cluster, shape->subclusters.items[i], error);
+    cluster->rm_servers =
+        arena_alloc(&cluster->arena, spec->subclusters.count, sizeof(*cluster->rm_servers));
+    bool ok = write_files(cluster, spec, folder, error);
+    for (size_t i = 0; ok && i < spec->subclusters.count; i++) {
+        ok = open_rm_server(cluster, spec->subclusters.items[i], error);
     }
     return ok;
 }
@@ -120,7 +120,7 @@ bool cluster_open(struct cluster *cluster, const struct shape *shape, const char
 void cluster_close(struct cluster *cluster)
 {
     for (size_t i = 0; i < cluster->count; i++) {
-        station_close(&cluster->stations[i]);
+        rm_server_close(&cluster->rm_servers[i]);
     }
     uv_close((uv_handle_t *)&cluster->heartbeat, NULL);
     for (size_t i = 0; i < CLUSTER_STOP_SIGNALS; i++) {
@@ -145,7 +145,7 @@ int64_t cluster_now(const struct cluster *cluster)
 struct application_id cluster_submit(struct cluster *cluster, struct submission submission,
                                      const char *user)
 {
-    struct rm *home = cluster->stations[0].rm;
+    struct rm *home = cluster->rm_servers[0].rm;
     submission.id = rm_new_application(home);
     rm_submit(home, &submission, user, cluster_now(cluster));
     return submission.id;

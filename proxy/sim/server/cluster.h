@@ -3,13 +3,13 @@
 #ifndef PROXY_SIM_SERVER_CLUSTER_H
 #define PROXY_SIM_SERVER_CLUSTER_H
 
-#include "proxy/sim/server/station.h"
+#include "proxy/sim/server/rm_server.h"
 
 enum { CLUSTER_STOP_SIGNALS = 3 };
 
 struct cluster {
     uv_loop_t loop;
-    struct station *stations; /* the first is home */
+    struct rm_server *rm_servers; /* the first is home */
     size_t count;
     const char *local_dir; /* holds nmPrivate */
     const char *machine_list;
@@ -21,7 +21,7 @@ struct cluster {
 
 /* Opens every sub-cluster, with its files in `folder`. Close it whether or not this succeeds. It
  * must not move, and the shape must outlive it. */
-bool cluster_open(struct cluster *cluster, const struct shape *shape, const char *folder,
+bool cluster_open(struct cluster *cluster, const struct cluster_spec *spec, const char *folder,
                   struct error *error);
 void cluster_close(struct cluster *cluster);
 

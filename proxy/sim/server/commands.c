@@ -4,300 +4,300 @@
 #include <string.h>
 
 #include "common/base/alloc.h"
+#include "proxy/sim/server/command.h"
 #include "proxy/sim/server/describe.h"
 #include "proxy/sim/server/jobs.h"
-#include "proxy/sim/server/order.h"
 
 enum { CONTAINER_MB = 1024, JOB_CONTAINERS = 6, JOB_HEARTBEAT_MS = 10, JOB_TIMEOUT_MS = 60000 };
 
-/* A command in progress. It reads its arguments, and acts only if the order is sound. */
-struct command {
+/* A command in progress. It reads its arguments, and acts only if they are valid. */
+struct call {
     struct cluster *cluster;
-    const struct shape *shape;
-    struct order *order;
+    const struct cluster_spec *spec;
+    struct command *command;
     struct arena *arena;
     json_t *answer;
 };
 
-static struct station *station_argument(const struct command *command)
+static struct rm_server *rm_server_argument(const struct call *call)
 {
-    struct station *stations = command->cluster->stations;
-    const char *id = order_text(command->order, "subcluster", stations[0].id);
-    for (size_t i = 0; i < command->cluster->count; i++) {
-        if (strcmp(stations[i].id, id) == 0) {
-            return &stations[i];
+    struct rm_server *rm_servers = call->cluster->rm_servers;
+    const char *id = command_text(call->command, "subcluster", rm_servers[0].id);
+    for (size_t i = 0; i < call->cluster->count; i++) {
+        if (strcmp(rm_servers[i].id, id) == 0) {
+            return &rm_servers[i];
         }
     }
-    order_fail(command->order, "there is no sub-cluster %s", id);
-    return &stations[0];
+    command_fail(call->command, "there is no sub-cluster %s", id);
+    return &rm_servers[0];
 }
 
-static struct application_id application_argument(const struct command *command)
+static struct application_id application_argument(const struct call *call)
 {
-    const char *text = order_required(command->order, "application");
+    const char *text = command_required(call->command, "application");
     struct application_id id = {0};
     if (!application_id_parse(text, &id)) {
-        order_fail(command->order, "%s is not an application id", text);
+        command_fail(call->command, "%s is not an application id", text);
     }
     return id;
 }
 
-static enum method method_argument(const struct command *command)
+static enum method method_argument(const struct call *call)
 {
-    const char *name = order_text(command->order, "method", method_name(METHOD_ALLOCATE));
+    const char *name = command_text(call->command, "method", method_name(METHOD_ALLOCATE));
     for (enum method method = 0; method < METHOD_COUNT; method++) {
         if (strcmp(method_name(method), name) == 0) {
             return method;
         }
     }
-    order_fail(command->order, "there is no method %s", name);
+    command_fail(call->command, "there is no method %s", name);
     return METHOD_ALLOCATE;
 }
 
-static void expect(const struct command *command, bool done, const char *otherwise)
+static void expect(const struct call *call, bool done, const char *otherwise)
 {
     if (!done) {
-        order_fail(command->order, "%s", otherwise);
+        command_fail(call->command, "%s", otherwise);
     }
 }
 
-static void run_submit(const struct command *command)
+static void run_submit(const struct call *call)
 {
-    struct order *order = command->order;
+    struct command *command = call->command;
     struct submission submission = {
-        .queue = order_text(order, "queue", NULL),
-        .name = order_text(order, "name", NULL),
-        .type = order_text(order, "type", NULL),
-        .label = order_text(order, "label", NULL),
-        .priority = order_number(order, "priority", 0, 0),
-        .keep_containers = order_flag(order, "keep_containers", false),
-        .max_attempts = order_number(order, "max_attempts", 1, 0),
+        .queue = command_text(command, "queue", NULL),
+        .name = command_text(command, "name", NULL),
+        .type = command_text(command, "type", NULL),
+        .label = command_text(command, "label", NULL),
+        .priority = command_number(command, "priority", 0, 0),
+        .keep_containers = command_flag(command, "keep_containers", false),
+        .max_attempts = command_number(command, "max_attempts", 1, 0),
     };
-    char *tags = arena_string(command->arena, order_text(order, "tags", ""));
+    char *tags = arena_string(call->arena, command_text(command, "tags", ""));
     for (char *tag; (tag = strtok_r(tags, ",", &tags)) != NULL;) {
-        *ARRAY_PUSH(command->arena, submission.tags) = tag;
+        *ARRAY_PUSH(call->arena, submission.tags) = tag;
     }
-    const char *user = order_text(order, "user", "alice");
-    if (order_is_sound(order)) {
-        struct application_id id = cluster_submit(command->cluster, submission, user);
-        struct rm_status status = rm_status(command->cluster->stations[0].rm, id);
-        json_object_update_new(
-            command->answer,
-            json_pack("{s:s s:o}", "application", application_id_text(id).text, "tokens",
-                      describe_tokens(command->cluster, &status, command->arena)));
-    }
-}
-
-static void run_state(const struct command *command)
-{
-    json_object_set_new(command->answer, "subclusters", describe_totals(command->cluster));
-}
-
-static void run_show(const struct command *command)
-{
-    struct application_id id = application_argument(command);
-    json_object_set_new(command->answer, "subclusters",
-                        describe_application(command->cluster, id, command->arena));
-}
-
-static void run_kill(const struct command *command)
-{
-    struct station *station = station_argument(command);
-    struct application_id id = application_argument(command);
-    if (order_is_sound(command->order)) {
-        expect(command, rm_kill(station->rm, id), "the application is not live there");
+    const char *user = command_text(command, "user", "alice");
+    if (command_is_valid(command)) {
+        struct application_id id = cluster_submit(call->cluster, submission, user);
+        struct rm_status status = rm_status(call->cluster->rm_servers[0].rm, id);
+        json_object_update_new(call->answer,
+                               json_pack("{s:s s:o}", "application", application_id_text(id).text,
+                                         "tokens",
+                                         describe_tokens(call->cluster, &status, call->arena)));
     }
 }
 
-static void run_fail_attempt(const struct command *command)
+static void run_state(const struct call *call)
 {
-    struct station *station = station_argument(command);
-    struct application_id id = application_argument(command);
-    if (order_is_sound(command->order)) {
-        expect(command, rm_fail_attempt(station->rm, id, cluster_now(command->cluster)),
+    json_object_set_new(call->answer, "subclusters", describe_totals(call->cluster));
+}
+
+static void run_show(const struct call *call)
+{
+    struct application_id id = application_argument(call);
+    json_object_set_new(call->answer, "subclusters",
+                        describe_application(call->cluster, id, call->arena));
+}
+
+static void run_kill(const struct call *call)
+{
+    struct rm_server *rm_server = rm_server_argument(call);
+    struct application_id id = application_argument(call);
+    if (command_is_valid(call->command)) {
+        expect(call, rm_kill(rm_server->rm, id), "the application is not live there");
+    }
+}
+
+static void run_fail_attempt(const struct call *call)
+{
+    struct rm_server *rm_server = rm_server_argument(call);
+    struct application_id id = application_argument(call);
+    if (command_is_valid(call->command)) {
+        expect(call, rm_fail_attempt(rm_server->rm, id, cluster_now(call->cluster)),
                "the application has no running attempt there");
     }
 }
 
-static bool complete_at(const struct command *command, struct rm *rm, const char *name,
+static bool complete_at(const struct call *call, struct rm *rm, const char *name,
                         int32_t exit_status)
 {
-    rm_application_array applications = rm_live_applications(rm, command->arena);
+    rm_application_array applications = rm_live_applications(rm, call->arena);
     for (size_t a = 0; a < applications.count; a++) {
-        rm_container_array containers = rm_containers(rm, applications.items[a], command->arena);
+        rm_container_array containers = rm_containers(rm, applications.items[a], call->arena);
         for (size_t c = 0; c < containers.count; c++) {
             struct container_id id = containers.items[c].id;
             if (strcmp(container_id_text(id).text, name) == 0) {
-                return rm_complete_container(rm, id, exit_status, cluster_now(command->cluster));
+                return rm_complete_container(rm, id, exit_status, cluster_now(call->cluster));
             }
         }
     }
     return false;
 }
 
-static void run_complete(const struct command *command)
+static void run_complete(const struct call *call)
 {
-    const char *name = order_required(command->order, "container");
-    int32_t exit_status = order_number(command->order, "exit_status", INT32_MIN, 0);
-    if (order_is_sound(command->order)) {
+    const char *name = command_required(call->command, "container");
+    int32_t exit_status = command_number(call->command, "exit_status", INT32_MIN, 0);
+    if (command_is_valid(call->command)) {
         bool done = false;
-        for (size_t i = 0; !done && i < command->cluster->count; i++) {
-            done = complete_at(command, command->cluster->stations[i].rm, name, exit_status);
+        for (size_t i = 0; !done && i < call->cluster->count; i++) {
+            done = complete_at(call, call->cluster->rm_servers[i].rm, name, exit_status);
         }
-        expect(command, done, "no such container is running");
+        expect(call, done, "no such container is running");
     }
 }
 
-static void run_fill(const struct command *command)
+static void run_fill(const struct call *call)
 {
-    struct station *station = station_argument(command);
-    const char *host = order_text(command->order, "host", NULL);
-    int32_t leave_mb = order_number(command->order, "leave_mb", 0, 0);
-    if (order_is_sound(command->order)) {
-        expect(command, rm_fill(station->rm, host, leave_mb), "there is no such host there");
+    struct rm_server *rm_server = rm_server_argument(call);
+    const char *host = command_text(call->command, "host", NULL);
+    int32_t leave_mb = command_number(call->command, "leave_mb", 0, 0);
+    if (command_is_valid(call->command)) {
+        expect(call, rm_fill(rm_server->rm, host, leave_mb), "there is no such host there");
     }
 }
 
-static void run_free(const struct command *command)
+static void run_free(const struct call *call)
 {
-    struct station *station = station_argument(command);
-    const char *host = order_text(command->order, "host", NULL);
-    if (order_is_sound(command->order)) {
-        expect(command, rm_unfill(station->rm, host), "there is no such host there");
+    struct rm_server *rm_server = rm_server_argument(call);
+    const char *host = command_text(call->command, "host", NULL);
+    if (command_is_valid(call->command)) {
+        expect(call, rm_unfill(rm_server->rm, host), "there is no such host there");
     }
 }
 
-static void run_lose_node(const struct command *command)
+static void run_lose_node(const struct call *call)
 {
-    struct station *station = station_argument(command);
-    const char *host = order_required(command->order, "host");
-    if (order_is_sound(command->order)) {
-        expect(command, rm_lose_node(station->rm, host, cluster_now(command->cluster)),
+    struct rm_server *rm_server = rm_server_argument(call);
+    const char *host = command_required(call->command, "host");
+    if (command_is_valid(call->command)) {
+        expect(call, rm_lose_node(rm_server->rm, host, cluster_now(call->cluster)),
                "no such host is running there");
     }
 }
 
-static void run_restore_node(const struct command *command)
+static void run_restore_node(const struct call *call)
 {
-    struct station *station = station_argument(command);
-    const char *host = order_required(command->order, "host");
-    if (order_is_sound(command->order)) {
-        expect(command, rm_restore_node(station->rm, host), "no such host is lost there");
+    struct rm_server *rm_server = rm_server_argument(call);
+    const char *host = command_required(call->command, "host");
+    if (command_is_valid(call->command)) {
+        expect(call, rm_restore_node(rm_server->rm, host), "no such host is lost there");
     }
 }
 
-static void run_restart(const struct command *command)
+static void run_restart(const struct call *call)
 {
-    struct station *station = station_argument(command);
-    bool recover = order_flag(command->order, "recover", true);
+    struct rm_server *rm_server = rm_server_argument(call);
+    bool recover = command_flag(call->command, "recover", true);
     struct error error;
-    if (order_is_sound(command->order)) {
-        expect(command, station_restart(station, recover, &error), error.message);
+    if (command_is_valid(call->command)) {
+        expect(call, rm_server_restart(rm_server, recover, &error), error.message);
     }
 }
 
-static void run_delay(const struct command *command)
+static void run_delay(const struct call *call)
 {
-    struct station *station = station_argument(command);
-    int32_t delay_ms = order_number(command->order, "ms", 0, 0);
-    if (order_is_sound(command->order)) {
-        station->faults.delay_ms = delay_ms;
+    struct rm_server *rm_server = rm_server_argument(call);
+    int32_t delay_ms = command_number(call->command, "ms", 0, 0);
+    if (command_is_valid(call->command)) {
+        rm_server->faults.delay_ms = delay_ms;
     }
 }
 
-static void arm_counter(const struct command *command, int64_t counters[METHOD_COUNT])
+static void arm_counter(const struct call *call, int64_t counters[METHOD_COUNT])
 {
-    enum method method = method_argument(command);
-    int32_t count = order_number(command->order, "count", 0, 1);
-    if (order_is_sound(command->order)) {
+    enum method method = method_argument(call);
+    int32_t count = command_number(call->command, "count", 0, 1);
+    if (command_is_valid(call->command)) {
         counters[method] = count;
     }
 }
 
-static void run_refuse(const struct command *command)
+static void run_refuse(const struct call *call)
 {
-    arm_counter(command, station_argument(command)->faults.refusals);
+    arm_counter(call, rm_server_argument(call)->faults.refusals);
 }
 
-static void run_lose_reply(const struct command *command)
+static void run_lose_reply(const struct call *call)
 {
-    arm_counter(command, station_argument(command)->faults.losses);
+    arm_counter(call, rm_server_argument(call)->faults.losses);
 }
 
-static struct am_job job_argument(const struct command *command)
+static struct am_job job_argument(const struct call *call)
 {
     struct am_job job = {
-        .containers = order_number(command->order, "containers", 0, JOB_CONTAINERS),
-        .memory_mb = order_number(command->order, "memory_mb", 1, CONTAINER_MB),
-        .task_heartbeats = order_number(command->order, "task_heartbeats", 0, 0),
+        .containers = command_number(call->command, "containers", 0, JOB_CONTAINERS),
+        .memory_mb = command_number(call->command, "memory_mb", 1, CONTAINER_MB),
+        .task_heartbeats = command_number(call->command, "task_heartbeats", 0, 0),
     };
-    const char *style = order_text(command->order, "style", am_style_name(AM_PLAIN));
+    const char *style = command_text(call->command, "style", am_style_name(AM_PLAIN));
     while (job.style < AM_STYLE_COUNT && strcmp(am_style_name(job.style), style) != 0) {
         job.style++;
     }
-    expect(command, job.style < AM_STYLE_COUNT, "there is no such style");
+    expect(call, job.style < AM_STYLE_COUNT, "there is no such style");
 
-    jobs_use_hosts(&job, command->shape, command->arena);
-    expect(command, job.host_count > 0, "there are no nodes");
+    jobs_use_hosts(&job, call->spec, call->arena);
+    expect(call, job.host_count > 0, "there are no nodes");
     return job;
 }
 
-static void run_jobs(const struct command *command)
+static void run_jobs(const struct call *call)
 {
-    struct order *order = command->order;
+    struct command *command = call->command;
     struct jobs_plan plan = {
-        .count = order_number(order, "count", 1, 1),
-        .at_once = order_number(order, "at_once", 1, 1),
-        .submission = {.name = "job", .queue = order_text(order, "queue", NULL)},
+        .count = command_number(command, "count", 1, 1),
+        .at_once = command_number(command, "at_once", 1, 1),
+        .submission = {.name = "job", .queue = command_text(command, "queue", NULL)},
         .user = "amrmsim",
-        .job = job_argument(command),
-        .heartbeat_ms = order_number(order, "heartbeat_ms", 0, JOB_HEARTBEAT_MS),
-        .timeout_ms = order_number(order, "timeout_ms", 1, JOB_TIMEOUT_MS),
+        .job = job_argument(call),
+        .heartbeat_ms = command_number(command, "heartbeat_ms", 0, JOB_HEARTBEAT_MS),
+        .timeout_ms = command_number(command, "timeout_ms", 1, JOB_TIMEOUT_MS),
     };
     struct error error;
-    expect(command, address_parse(&plan.address, order_required(order, "address"), &error),
+    expect(call, address_parse(&plan.address, command_required(command, "address"), &error),
            error.message);
-    if (!order_is_sound(order)) {
+    if (!command_is_valid(command)) {
         return;
     }
-    struct jobs_result result = jobs_run(command->cluster, &plan);
+    struct jobs_result result = jobs_run(call->cluster, &plan);
     json_object_update_new(
-        command->answer,
+        call->answer,
         json_pack("{s:I s:I s:I s:I s:I s:I}", "finished", (json_int_t)result.finished, "failed",
                   (json_int_t)result.failed, "containers", (json_int_t)result.containers, "surplus",
                   (json_int_t)result.surplus, "calls", (json_int_t)result.calls, "elapsed_ms",
                   (json_int_t)result.elapsed_ms));
     if (result.failed > 0) {
-        json_object_set_new(command->answer, "first_failure",
+        json_object_set_new(call->answer, "first_failure",
                             json_string(result.first_failure.message));
     }
 }
 
-static void freeze(struct station *station)
+static void freeze(struct rm_server *rm_server)
 {
-    station->faults.frozen = true;
+    rm_server->faults.frozen = true;
 }
 
-static void thaw(struct station *station)
+static void thaw(struct rm_server *rm_server)
 {
-    station->faults.frozen = false;
+    rm_server->faults.frozen = false;
 }
 
-static void roll_key(struct station *station)
+static void roll_key(struct rm_server *rm_server)
 {
-    rm_roll_key(station->rm, (int64_t)uv_now(station->loop));
+    rm_roll_key(rm_server->rm, (int64_t)uv_now(rm_server->loop));
 }
 
-static void activate_key(struct station *station)
+static void activate_key(struct rm_server *rm_server)
 {
-    rm_activate_key(station->rm);
+    rm_activate_key(rm_server->rm);
 }
 
 /* A command that takes nothing but a sub-cluster has `act` in place of `run`. */
 static const struct command_entry {
     const char *name;
-    void (*run)(const struct command *command);
-    void (*act)(struct station *station);
+    void (*run)(const struct call *call);
+    void (*act)(struct rm_server *rm_server);
 } commands[] = {
     {"submit", run_submit, NULL},
     {"state", run_state, NULL},
@@ -309,7 +309,7 @@ static const struct command_entry {
     {"free", run_free, NULL},
     {"lose-node", run_lose_node, NULL},
     {"restore-node", run_restore_node, NULL},
-    {"stop", NULL, station_stop},
+    {"stop", NULL, rm_server_stop},
     {"start", run_restart, NULL},
     {"restart", run_restart, NULL},
     {"freeze", NULL, freeze},
@@ -322,38 +322,38 @@ static const struct command_entry {
     {"jobs", run_jobs, NULL},
 };
 
-static void dispatch(const struct command *command)
+static void dispatch(const struct call *call)
 {
     const char *names = "";
     for (const struct command_entry *entry = commands; entry < commands + COUNT_OF(commands);
          entry++) {
-        if (strcmp(entry->name, command->order->command) != 0) {
-            names = arena_format(command->arena, "%s %s", names, entry->name);
+        if (strcmp(entry->name, call->command->name) != 0) {
+            names = arena_format(call->arena, "%s %s", names, entry->name);
         } else if (entry->run != NULL) {
-            entry->run(command);
+            entry->run(call);
             return;
         } else {
-            struct station *station = station_argument(command);
-            if (order_is_sound(command->order)) {
-                entry->act(station);
+            struct rm_server *rm_server = rm_server_argument(call);
+            if (command_is_valid(call->command)) {
+                entry->act(rm_server);
             }
             return;
         }
     }
-    order_fail(command->order, "the commands are:%s", names);
+    command_fail(call->command, "the commands are:%s", names);
 }
 
-json_t *commands_run(struct cluster *cluster, const struct shape *shape, char *line)
+json_t *commands_run(struct cluster *cluster, const struct cluster_spec *spec, char *line)
 {
     struct arena arena = {0};
-    struct order order;
-    order_parse(&order, &arena, line);
+    struct command command;
+    command_parse(&command, &arena, line);
     json_t *answer = NULL;
-    if (order.command != NULL) {
+    if (command.name != NULL) {
         answer = json_object();
-        dispatch(&(struct command){cluster, shape, &order, &arena, answer});
-        if (!order_is_sound(&order)) {
-            json_t *message = json_string(order.error.message);
+        dispatch(&(struct call){cluster, spec, &command, &arena, answer});
+        if (!command_is_valid(&command)) {
+            json_t *message = json_string(command.error.message);
             json_object_clear(answer);
             json_object_set_new(answer, "error",
                                 message ? message : json_string("the line is not UTF-8"));

@@ -8,6 +8,6 @@
 
 /* Carries out a line, which it cuts up. The caller owns the answer: an object, which holds only
  * "error" if the command failed, or NULL for a blank line. */
-json_t *commands_run(struct cluster *cluster, const struct shape *shape, char *line);
+json_t *commands_run(struct cluster *cluster, const struct cluster_spec *spec, char *line);
 
 #endif

@@ -4,12 +4,12 @@ json_t *describe_layout(const struct cluster *cluster)
 {
     json_t *subclusters = json_array();
     for (size_t i = 0; i < cluster->count; i++) {
-        const struct station *station = &cluster->stations[i];
+        const struct rm_server *rm_server = &cluster->rm_servers[i];
         json_array_append_new(subclusters,
-                              json_pack("{s:s s:s s:s}", "id", station->id, "scheduler_address",
-                                        address_format(&station->addresses[PORT_SCHEDULER]).text,
+                              json_pack("{s:s s:s s:s}", "id", rm_server->id, "scheduler_address",
+                                        address_format(&rm_server->addresses[PORT_SCHEDULER]).text,
                                         "client_address",
-                                        address_format(&station->addresses[PORT_CLIENT]).text));
+                                        address_format(&rm_server->addresses[PORT_CLIENT]).text));
     }
     return json_pack("{s:o s:s s:s}", "subclusters", subclusters, "local_dir", cluster->local_dir,
                      "machine_list", cluster->machine_list);
@@ -33,9 +33,9 @@ json_t *describe_totals(const struct cluster *cluster)
 {
     json_t *all = json_object();
     for (size_t i = 0; i < cluster->count; i++) {
-        const struct station *station = &cluster->stations[i];
-        struct rm_totals totals = rm_totals(station->rm);
-        json_t *json = json_pack("{s:b}", "up", station_is_up(station));
+        const struct rm_server *rm_server = &cluster->rm_servers[i];
+        struct rm_totals totals = rm_totals(rm_server->rm);
+        json_t *json = json_pack("{s:b}", "up", rm_server_is_up(rm_server));
         set_number(json, "epoch", totals.epoch);
         set_number(json, "nodes", totals.nodes);
         set_number(json, "available_mb", totals.available_mb);
@@ -44,7 +44,7 @@ json_t *describe_totals(const struct cluster *cluster)
         set_number(json, "pending", totals.pending);
         set_number(json, "containers", totals.containers);
         set_calls(json, totals.calls);
-        json_object_set_new(all, station->id, json);
+        json_object_set_new(all, rm_server->id, json);
     }
     return all;
 }
@@ -102,7 +102,7 @@ json_t *describe_application(const struct cluster *cluster, struct application_i
 {
     json_t *all = json_object();
     for (size_t i = 0; i < cluster->count; i++) {
-        const struct rm *rm = cluster->stations[i].rm;
+        const struct rm *rm = cluster->rm_servers[i].rm;
         struct rm_status status = rm_status(rm, id);
         if (!status.known) {
             continue;
@@ -120,7 +120,7 @@ json_t *describe_application(const struct cluster *cluster, struct application_i
         json_object_set_new(json, "rows", describe_rows(rm_rows(rm, id, arena)));
         json_object_set_new(json, "containers", describe_containers(rm_containers(rm, id, arena)));
         json_object_set_new(json, "blacklist", describe_names(rm_blacklist(rm, id, arena)));
-        json_object_set_new(all, cluster->stations[i].id, json);
+        json_object_set_new(all, cluster->rm_servers[i].id, json);
     }
     return all;
 }

@@ -52,7 +52,7 @@ static void end(struct jobs *jobs, struct slot *slot, const char *failure)
             error_set(&jobs->result.first_failure, "%s: %s", application_id_text(slot->id).text,
                       failure);
         }
-        rm_kill(jobs->cluster->stations[0].rm, slot->id);
+        rm_kill(jobs->cluster->rm_servers[0].rm, slot->id);
     }
     client_destroy(slot->client);
     model_am_destroy(slot->am);
@@ -64,7 +64,7 @@ static void connect_if_launched(struct jobs *jobs, struct slot *slot)
     struct arena arena = {0};
     struct client_options options = client_default_options();
     options.address = jobs->plan.address;
-    options.token = rm_am_token(jobs->cluster->stations[0].rm, slot->id, &arena);
+    options.token = rm_am_token(jobs->cluster->rm_servers[0].rm, slot->id, &arena);
     if (options.token.identifier.size > 0) {
         slot->client = client_create(&jobs->cluster->loop, &options);
     }
@@ -106,11 +106,11 @@ static void advance(struct jobs *jobs, struct slot *slot)
     }
 }
 
-void jobs_use_hosts(struct am_job *job, const struct shape *shape, struct arena *arena)
+void jobs_use_hosts(struct am_job *job, const struct cluster_spec *spec, struct arena *arena)
 {
     ARRAY(struct am_host) hosts = {0};
-    for (size_t i = 0; i < shape->subclusters.count; i++) {
-        const struct subcluster_shape *subcluster = &shape->subclusters.items[i];
+    for (size_t i = 0; i < spec->subclusters.count; i++) {
+        const struct subcluster_shape *subcluster = &spec->subclusters.items[i];
         for (size_t n = 0; n < subcluster->nodes.count; n++) {
             const struct rm_node_spec *node = &subcluster->nodes.items[n];
             if (node->label == NULL || *node->label == '\0') {

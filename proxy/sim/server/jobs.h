@@ -27,7 +27,7 @@ struct jobs_result {
 };
 
 /* Lets the job name every host of the shape that has no label. The list is in `arena`. */
-void jobs_use_hosts(struct am_job *job, const struct shape *shape, struct arena *arena);
+void jobs_use_hosts(struct am_job *job, const struct cluster_spec *spec, struct arena *arena);
 
 struct jobs;
 

@@ -42,14 +42,14 @@ static void read_if_ready(struct input *input)
     }
 }
 
-static bool obey(struct cluster *cluster, const struct shape *shape, struct error *error)
+static bool obey(struct cluster *cluster, const struct cluster_spec *spec, struct error *error)
 {
     struct input input = {0};
     while (!input.ended && cluster_turn(cluster)) {
         read_if_ready(&input);
         for (char *end; (end = memchr(input.text, '\n', input.size)) != NULL;) {
             *end++ = '\0';
-            print_line(commands_run(cluster, shape, input.text));
+            print_line(commands_run(cluster, spec, input.text));
             input.size -= (size_t)(end - input.text);
             memmove(input.text, end, input.size);
         }
@@ -60,13 +60,13 @@ static bool obey(struct cluster *cluster, const struct shape *shape, struct erro
     return true;
 }
 
-bool serve_run(const struct shape *shape, const char *folder, struct error *error)
+bool serve_run(const struct cluster_spec *spec, const char *folder, struct error *error)
 {
     struct cluster cluster;
-    bool ok = cluster_open(&cluster, shape, folder, error);
+    bool ok = cluster_open(&cluster, spec, folder, error);
     if (ok) {
         print_line(describe_layout(&cluster));
-        ok = obey(&cluster, shape, error);
+        ok = obey(&cluster, spec, error);
     }
     cluster_close(&cluster);
     return ok;

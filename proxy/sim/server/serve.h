@@ -2,9 +2,9 @@
 #ifndef PROXY_SIM_SERVER_SERVE_H
 #define PROXY_SIM_SERVER_SERVE_H
 
-#include "proxy/sim/server/shape.h"
+#include "proxy/sim/server/cluster_spec.h"
 
 /* Prints the layout, then one answer a command, until the input ends or a signal comes. */
-bool serve_run(const struct shape *shape, const char *folder, struct error *error);
+bool serve_run(const struct cluster_spec *spec, const char *folder, struct error *error);
 
 #endif

@@ -11,7 +11,7 @@
 #include "common/base/alloc.h"
 #include "common/net/worker.h"
 #include "proxy/config/file_watch.h"
-#include "proxy/config/policy_basis.h"
+#include "proxy/config/policy/policy_basis.h"
 #include "proxy/config/text_file.h"
 #include "proxy/store/file/held_file.h"
 #include "proxy/store/file/shared_secret.h"

@@ -2,7 +2,7 @@
 #ifndef PROXY_STORE_FILE_FILE_STORE_H
 #define PROXY_STORE_FILE_FILE_STORE_H
 
-#include "proxy/config/policy_file.h"
+#include "proxy/config/policy/policy_file.h"
 #include "proxy/store/store.h"
 
 /* Reads the file that a store with these settings would, and changes nothing. It ends as

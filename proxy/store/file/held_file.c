@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "common/base/alloc.h"
-#include "proxy/config/drains.h"
+#include "proxy/config/policy/drains.h"
 #include "proxy/config/text_file.h"
 #include "proxy/store/draft.h"
 #include "proxy/store/file/splice.h"

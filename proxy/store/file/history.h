@@ -3,7 +3,7 @@
 #ifndef PROXY_STORE_FILE_HISTORY_H
 #define PROXY_STORE_FILE_HISTORY_H
 
-#include "proxy/config/policy_file.h"
+#include "proxy/config/policy/policy_file.h"
 #include "proxy/store/store.h"
 
 struct history {

@@ -1,6 +1,6 @@
 #include "proxy/store/zookeeper/contents.h"
 
-#include "proxy/config/policy_file.h"
+#include "proxy/config/policy/policy_file.h"
 #include "proxy/store/zookeeper/formats.h"
 
 struct reader {

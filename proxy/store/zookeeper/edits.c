@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/alloc.h"
-#include "proxy/config/drains.h"
+#include "proxy/config/policy/drains.h"
 #include "proxy/store/zookeeper/contents.h"
 #include "proxy/store/zookeeper/formats.h"
 #include "proxy/store/zookeeper/jobs.h"

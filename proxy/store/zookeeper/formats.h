@@ -2,7 +2,7 @@
 #ifndef PROXY_STORE_ZOOKEEPER_FORMATS_H
 #define PROXY_STORE_ZOOKEEPER_FORMATS_H
 
-#include "proxy/config/hadoop_weights.h"
+#include "proxy/config/hadoop/hadoop_weights.h"
 
 /* {"state", "scheduler_address", "client_address"}, for json_decref. Fails with NULL. */
 json_t *formats_read_member(struct bytes data, struct error *error);

@@ -58,10 +58,10 @@ static void fail_all(struct pointers *queue, const char *why)
     pointers_free(&failed);
 }
 
-/* A chore stays at the head of its queue while it runs. */
-static bool is_chore(const struct zookeeper *store, const struct job *job)
+/* A background job stays at the head of its queue while it runs. */
+static bool is_background(const struct zookeeper *store, const struct job *job)
 {
-    return store->chores.count > 0 && store->chores.items[0] == job;
+    return store->background.count > 0 && store->background.items[0] == job;
 }
 
 static void end_step(struct zookeeper *store);
@@ -127,8 +127,8 @@ static void end_step(struct zookeeper *store)
         session_send(store->session, &job->batch);
         return;
     }
-    if (is_chore(store, job)) {
-        pointers_remove(&store->chores, 0);
+    if (is_background(store, job)) {
+        pointers_remove(&store->background, 0);
     }
     store->current = NULL;
     store->idle_since = now_of(store);
@@ -139,9 +139,9 @@ static void end_step(struct zookeeper *store)
 /* Somebody waits for a call, so it does not wait for the back-off. */
 static bool has_work(const struct zookeeper *store)
 {
-    return store->calls.count > 0 ||
-           (now_of(store) >= store->retry_at &&
-            (store->failures > 0 || (store->held && store->outdated) || store->chores.count > 0));
+    return store->calls.count > 0 || (now_of(store) >= store->retry_at &&
+                                      (store->failures > 0 || (store->held && store->outdated) ||
+                                       store->background.count > 0));
 }
 
 static struct job *next_job(struct zookeeper *store)
@@ -165,7 +165,7 @@ static struct job *next_job(struct zookeeper *store)
     if (store->held && store->outdated) {
         return create_job(reading_follow, (struct store_done){0});
     }
-    return store->chores.items[0];
+    return store->background.items[0];
 }
 
 static void forget_watches(struct zookeeper *store)
@@ -231,7 +231,7 @@ static void abandon_calls(struct zookeeper *store, const char *why)
 {
     struct job *job = store->current;
     store->current = NULL;
-    if (job != NULL && !is_chore(store, job)) {
+    if (job != NULL && !is_background(store, job)) {
         job_fail(job, STORE_FAILED, "%s%s", why,
                  job->batch.atomic ? "; the change may have been stored" : "");
         finish(job);
@@ -283,7 +283,7 @@ static void stop(struct zookeeper *store)
     worker_destroy(store->worker);
     uv_close((uv_handle_t *)&store->timer, store->stopped);
     abandon_calls(store, "the daemon is stopping");
-    fail_all(&store->chores, "the daemon is stopping");
+    fail_all(&store->background, "the daemon is stopping");
 }
 
 void jobs_stop(struct zookeeper *store, uv_close_cb stopped)
@@ -316,9 +316,9 @@ struct job *jobs_add_call(struct zookeeper *store, job_step *first, struct store
     return enqueue(store, &store->calls, first, done);
 }
 
-struct job *jobs_add_chore(struct zookeeper *store, job_step *first)
+struct job *jobs_add_background(struct zookeeper *store, job_step *first)
 {
-    return enqueue(store, &store->chores, first, (struct store_done){0});
+    return enqueue(store, &store->background, first, (struct store_done){0});
 }
 
 struct batch_request *job_ask(struct job *job, enum batch_verb verb, const char *format, ...)

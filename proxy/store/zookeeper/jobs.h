@@ -15,7 +15,7 @@ void jobs_stop(struct zookeeper *store, uv_close_cb stopped);
 /* Each queues a job, which starts later, so the caller can fill in its arguments. They give NULL
  * if too many wait or the store is closed, having called `done` or logged it. */
 struct job *jobs_add_call(struct zookeeper *store, job_step *first, struct store_done done);
-struct job *jobs_add_chore(struct zookeeper *store, job_step *first);
+struct job *jobs_add_background(struct zookeeper *store, job_step *first);
 
 /* Has the next attempt to read wait, longer each time. */
 void jobs_back_off(struct zookeeper *store);

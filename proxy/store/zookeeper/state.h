@@ -6,7 +6,7 @@
 #include "common/base/pointers.h"
 #include "common/net/worker.h"
 #include "common/yarn/seal.h"
-#include "proxy/config/hadoop_weights.h"
+#include "proxy/config/hadoop/hadoop_weights.h"
 #include "proxy/store/store.h"
 #include "proxy/store/zookeeper/cache.h"
 #include "proxy/store/zookeeper/mirror.h"
@@ -70,8 +70,8 @@ struct zookeeper {
     struct worker *worker;
     struct error lost_aside; /* why the session ended while the worker had the job, or empty */
     uv_close_cb stopped;
-    struct pointers calls;  /* jobs that somebody waits for; they fail with the session */
-    struct pointers chores; /* jobs that start over until ZooKeeper answers */
+    struct pointers calls;      /* jobs that somebody waits for; they fail with the session */
+    struct pointers background; /* jobs that start over until ZooKeeper answers */
     bool held;
     bool closed;
     bool unreachable; /* a session was lost, and no answer has come since */

@@ -18,7 +18,7 @@ struct port {
     struct unregistered *owner;
     struct address address;
     bool listed;
-    bool doubted; /* its record says SC_UNREGISTERED */
+    bool unregistered; /* its record says SC_UNREGISTERED */
     bool answers;
     uint32_t pause_ms;
     struct dial *dial;
@@ -95,7 +95,7 @@ static void try_port(uv_timer_t *timer)
 static void start_over(struct port *port)
 {
     stop_trying(port);
-    if (port->doubted && port->owner->held) {
+    if (port->unregistered && port->owner->held) {
         port->pause_ms = FIRST_PAUSE_MS;
         try_port(&port->timer);
     }
@@ -139,14 +139,14 @@ void unregistered_follow(struct unregistered *unregistered, struct store_member 
 {
     for (struct store_member *member = members; member < members + count; member++) {
         struct port *port = find_or_add(unregistered, &member->address.scheduler);
-        bool doubted = strcmp(member->state, "SC_UNREGISTERED") == 0;
+        bool is_unregistered = strcmp(member->state, "SC_UNREGISTERED") == 0;
         port->listed = true;
-        if (doubted != port->doubted) {
-            port->doubted = doubted;
+        if (is_unregistered != port->unregistered) {
+            port->unregistered = is_unregistered;
             start_over(port);
         }
         /* Until its port has been tried, a member stays as it was, and its asks where they are. */
-        member->active = port->answers = doubted ? port->answers : member->active;
+        member->active = port->answers = is_unregistered ? port->answers : member->active;
     }
     drop_unlisted(unregistered);
 }

@@ -65,7 +65,7 @@ static void read_application(struct store *base, struct application_id id, struc
 static void forget_application(struct store *base, struct application_id id)
 {
     struct zookeeper *store = (struct zookeeper *)base;
-    struct job *job = store->has_key ? jobs_add_chore(store, applications_forget) : NULL;
+    struct job *job = store->has_key ? jobs_add_background(store, applications_forget) : NULL;
     if (job != NULL) {
         job->application = id;
     }

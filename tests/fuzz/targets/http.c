@@ -1,17 +1,17 @@
 /* The bodies of HTTP requests, with a line "--" between requests. Each starts with a line that
  * holds the path of a route that takes a body, and after a blank what stands for the braces in it.
- * The JSON door's calls go on into a running core, and the admin API's edits up to the store. The
+ * The JSON server's calls go on into a running core, and the admin API's edits up to the store. The
  * replies come here, so no server is needed. */
 #include <string.h>
 
 #include "proxy/admin/admin.h"
 #include "proxy/admin/routes.h"
 #include "proxy/am/json_calls.h"
-#include "proxy/am/json_door.h"
-#include "proxy/daemon/federation.h"
+#include "proxy/am/json_server.h"
+#include "proxy/federation/federation.h"
 #include "tests/fuzz/files.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/fuzz/stage.h"
+#include "tests/fuzz/harness.h"
 
 enum { MAX_REQUESTS = 16, HEARTBEAT = 1000 };
 
@@ -146,28 +146,28 @@ static void call_admin(struct visit *visit)
     settings_destroy(settings);
 }
 
-static void call_door(struct visit *visit, struct stage *stage)
+static void call_server(struct visit *visit, struct harness *harness)
 {
     enum method method = visit->request.route->flags;
     struct bytes argument;
     bool accepted = json_calls_read(&visit->request, method, &argument);
     FUZZ_ASSERT(visit->replies == !accepted);
     if (accepted) {
-        stage_am_calls(stage, method, argument);
-        stage_settle(stage);
-        stage_wait(stage, HEARTBEAT);
+        harness_am_calls(harness, method, argument);
+        harness_settle(harness);
+        harness_wait(harness, HEARTBEAT);
     }
 }
 
 void fuzz_http(struct arena *arena, struct bytes input)
 {
     files_add("amrmproxy.conf", bytes_of_string(node_settings));
-    struct stage *stage = NULL;
+    struct harness *harness = NULL;
     for (int count = 0; count < MAX_REQUESTS && input.size > 0; count++) {
         struct bytes body = fuzz_take(&input, "\n--\n");
         struct bytes line = fuzz_take(&body, "\n");
         const char *path = fuzz_text(arena, fuzz_take(&line, " "));
-        const struct http_route *am_route = find_route(json_door_site(NULL), path);
+        const struct http_route *am_route = find_route(json_server_site(NULL), path);
         const struct http_route *route = am_route ?: find_route(admin_site(NULL), path);
         if (route == NULL || body.size > route->max_body) {
             continue;
@@ -181,12 +181,12 @@ void fuzz_http(struct arena *arena, struct bytes input)
         if (am_route == NULL) {
             call_admin(&visit);
         } else if (route->flags < METHOD_COUNT) {
-            stage = stage ?: stage_open(arena);
-            call_door(&visit, stage);
+            harness = harness ?: harness_open(arena);
+            call_server(&visit, harness);
         }
         arena_free(&visit.request.arena);
     }
-    if (stage != NULL) {
-        stage_close(stage);
+    if (harness != NULL) {
+        harness_close(harness);
     }
 }

@@ -5,10 +5,10 @@
 
 #include "policies/constraints/statements.h"
 #include "policies/constraints/tags.h"
-#include "proxy/config/policy_file.h"
+#include "proxy/config/policy/policy_file.h"
 #include "proxy/config/text_file.h"
-#include "proxy/ctl/policy_input.h"
-#include "proxy/ctl/split_case.h"
+#include "proxy/ctl/formats/policy_input.h"
+#include "proxy/ctl/formats/split_case.h"
 #include "proxy/store/file/splice.h"
 #include "tests/fuzz/files.h"
 #include "tests/fuzz/fuzz.h"

@@ -5,12 +5,12 @@
 
 void fuzz_requests(struct arena *arena, struct bytes input)
 {
-    struct stage *stage = stage_open(arena);
+    struct harness *harness = harness_open(arena);
     for (int count = 0; count < SCRIPT_MAX_LINES && input.size > 0; count++) {
         struct bytes line = fuzz_take(&input, "\n");
         if (line.size > 0) {
-            script_play(stage, line);
+            script_play(harness, line);
         }
     }
-    stage_close(stage);
+    harness_close(harness);
 }

@@ -1,5 +1,5 @@
 /* amrmproxy.conf and Hadoop's files, in the order of `names`, with a line "--" between them. */
-#include "proxy/config/settings.h"
+#include "proxy/config/settings/settings.h"
 #include "common/base/alloc.h"
 #include "tests/fuzz/files.h"
 #include "tests/fuzz/fuzz.h"

@@ -176,7 +176,7 @@ static const char *inexact_key(struct job *job, const struct ask *any)
 
 static const char *inexact_asks(struct job *job)
 {
-    if (job_is_steered(job->traits)) {
+    if (job_is_placed(job->traits)) {
         return placement_inexact_picks(job, usable_now(job));
     }
     struct am_status am = model_am_status(job->am);
@@ -220,7 +220,7 @@ static void check_exact_asks(struct job *job)
     const char *fault = is_judged ? inexact_asks(job) : NULL;
     if (fault == NULL) {
         world_count(job->world,
-                    job_is_steered(job->traits) ? CHECK_EXACT_STEERED_ASKS : CHECK_EXACT_ASKS,
+                    job_is_placed(job->traits) ? CHECK_EXACT_PLACED_ASKS : CHECK_EXACT_ASKS,
                     is_judged && pending > 0);
         checks->grants = grants;
         checks->excused_at = job->world->now;
@@ -233,7 +233,7 @@ static void check_exact_asks(struct job *job)
 
 static bool wants_from(struct job *job, subcluster_set among)
 {
-    if (job_is_steered(job->traits)) {
+    if (job_is_placed(job->traits)) {
         return placement_could_serve(job, among);
     }
     struct am_status am = model_am_status(job->am);
@@ -248,7 +248,7 @@ static bool wants_from(struct job *job, subcluster_set among)
 bool checks_demand_is_met(struct job *job)
 {
     struct am_status am = model_am_status(job->am);
-    if (job_is_steered(job->traits)) {
+    if (job_is_placed(job->traits)) {
         return am.state == AM_SATISFIED || placement_is_blocked(job, usable_now(job));
     }
     if (am.state == AM_SATISFIED || am.waiting == 0 || !job_is_strict(job->traits)) {
@@ -359,7 +359,7 @@ void asks_check_sent(struct job *job, int daemon, const struct rm_call *call)
             key->moved_at = job->world->now;
         }
         bool is_routed = !sent->relax_locality && sent->containers > 0 &&
-                         splits(&job->world->policy) && !job_is_steered(job->traits);
+                         splits(&job->world->policy) && !job_is_placed(job->traits);
         world_count(job->world, CHECK_STRICT_ROUTES, is_routed);
         if (is_routed && !subcluster_in(call->subcluster, named_servers(job))) {
             job_fail(job, "guarantee 5: sc%d cannot serve %s", call->subcluster,
@@ -372,15 +372,15 @@ void asks_check(struct job *job)
 {
     check_nothing_waits_in_vain(job);
     check_exact_asks(job);
-    /* Steered asks are made anew while they wait. */
-    if (!job_is_steered(job->traits)) {
+    /* Placed asks are made anew while they wait. */
+    if (!job_is_placed(job->traits)) {
         check_asks_rest(job);
     }
 }
 
 void asks_check_settled(struct job *job)
 {
-    if (job_is_steered(job->traits)) {
+    if (job_is_placed(job->traits)) {
         placement_check_settled(job);
     }
     job->checks->excused_at = job->world->now - TIME_TO_BE_EXACT - 1;

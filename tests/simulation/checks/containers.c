@@ -1,37 +1,38 @@
 /* Guarantees 2 and 3: the AM gets no surplus, and hears once of all that is its own. */
 #include "tests/simulation/checks/state.h"
 
-struct story *containers_story_at(struct checks *checks, int subcluster, struct container_id id)
+struct container_history *containers_history_at(struct checks *checks, int subcluster,
+                                                struct container_id id)
 {
-    for (size_t i = checks->stories.count; i-- > 0;) {
-        struct story *story = &checks->stories.items[i];
-        if (story->subcluster == subcluster && story->id.number == id.number &&
-            story->id.attempt.number == id.attempt.number) {
-            return story;
+    for (size_t i = checks->histories.count; i-- > 0;) {
+        struct container_history *history = &checks->histories.items[i];
+        if (history->subcluster == subcluster && history->id.number == id.number &&
+            history->id.attempt.number == id.attempt.number) {
+            return history;
         }
     }
     return NULL;
 }
 
-struct story *containers_known_story(struct checks *checks, struct container_id id)
+struct container_history *containers_known_history(struct checks *checks, struct container_id id)
 {
-    for (size_t i = 0; i < checks->stories.count; i++) {
-        struct story *story = &checks->stories.items[i];
-        if (story->delivered && story->id.number == id.number &&
-            story->id.attempt.number == id.attempt.number) {
-            return story;
+    for (size_t i = 0; i < checks->histories.count; i++) {
+        struct container_history *history = &checks->histories.items[i];
+        if (history->delivered && history->id.number == id.number &&
+            history->id.attempt.number == id.attempt.number) {
+            return history;
         }
     }
     return NULL;
 }
 
-bool containers_lives(struct job *job, const struct story *story)
+bool containers_lives(struct job *job, const struct container_history *history)
 {
-    rm_container_array live = rm_containers(job->world->rms[story->subcluster],
+    rm_container_array live = rm_containers(job->world->rms[history->subcluster],
                                             job->attempt.application, &job->world->scratch);
-    for (size_t i = 0; i < live.count && !story->forgotten; i++) {
-        if (live.items[i].id.number == story->id.number &&
-            live.items[i].id.attempt.number == story->id.attempt.number) {
+    for (size_t i = 0; i < live.count && !history->forgotten; i++) {
+        if (live.items[i].id.number == history->id.number &&
+            live.items[i].id.attempt.number == history->id.attempt.number) {
             return true;
         }
     }
@@ -41,8 +42,8 @@ bool containers_lives(struct job *job, const struct story *story)
 bool containers_are_unaccounted(struct job *job, struct container_id id)
 {
     for (int s = 0; s < job->world->scenario.rm_count; s++) {
-        const struct story *story = containers_story_at(job->checks, s, id);
-        if (story != NULL && story->unaccounted) {
+        const struct container_history *history = containers_history_at(job->checks, s, id);
+        if (history != NULL && history->unaccounted) {
             return true;
         }
     }
@@ -51,21 +52,21 @@ bool containers_are_unaccounted(struct job *job, struct container_id id)
 
 bool containers_am_holds(struct job *job, int subcluster, struct container_id id)
 {
-    const struct story *story = containers_story_at(job->checks, subcluster, id);
-    return story != NULL && story->delivered && !story->released && !story->forgotten;
+    const struct container_history *history = containers_history_at(job->checks, subcluster, id);
+    return history != NULL && history->delivered && !history->released && !history->forgotten;
 }
 
 void containers_add_unreported(struct job *job, resident_array *residents)
 {
     const struct checks *checks = job->checks;
-    for (size_t i = 0; i < checks->stories.count; i++) {
-        const struct story *story = &checks->stories.items[i];
-        bool is_late = story->delivered && !story->completion_delivered &&
-                       job->world->now < checks->rms[story->subcluster].sound_at;
+    for (size_t i = 0; i < checks->histories.count; i++) {
+        const struct container_history *history = &checks->histories.items[i];
+        bool is_late = history->delivered && !history->completion_delivered &&
+                       job->world->now < checks->rms[history->subcluster].sound_at;
         /* An RM that restarts forgets a container that was never launched, and tells nobody. */
-        bool is_never_told = story->unaccounted && !story->end_reported;
-        if ((is_late || is_never_told) && !containers_lives(job, story)) {
-            *ARRAY_PUSH(&job->world->scratch, *residents) = story->place;
+        bool is_never_told = history->unaccounted && !history->end_reported;
+        if ((is_late || is_never_told) && !containers_lives(job, history)) {
+            *ARRAY_PUSH(&job->world->scratch, *residents) = history->place;
         }
     }
 }
@@ -73,10 +74,10 @@ void containers_add_unreported(struct job *job, resident_array *residents)
 size_t containers_count_unfinished(struct job *job)
 {
     size_t count = 0;
-    for (size_t i = 0; i < job->checks->stories.count; i++) {
-        const struct story *story = &job->checks->stories.items[i];
-        count += !story->end_reported || story->overwritten ||
-                 (story->inherited && story->subcluster == job->world->scenario.home);
+    for (size_t i = 0; i < job->checks->histories.count; i++) {
+        const struct container_history *history = &job->checks->histories.items[i];
+        count += !history->end_reported || history->overwritten ||
+                 (history->inherited && history->subcluster == job->world->scenario.home);
     }
     return count;
 }
@@ -107,7 +108,7 @@ void containers_note_request(struct job *job, const struct allocate_request *req
                                     .relax_locality = true});
     }
     for (size_t i = 0; i < request->releases.count; i++) {
-        containers_known_story(job->checks, request->releases.items[i])->released = true;
+        containers_known_history(job->checks, request->releases.items[i])->released = true;
     }
 }
 
@@ -141,8 +142,8 @@ static struct node_tokens *tokens_of(struct job *job, const char *host)
 
 static bool number_was_granted(const struct checks *checks, int64_t number)
 {
-    for (size_t i = 0; i < checks->stories.count; i++) {
-        if (checks->stories.items[i].id.number == number) {
+    for (size_t i = 0; i < checks->histories.count; i++) {
+        if (checks->histories.items[i].id.number == number) {
             return true;
         }
     }
@@ -155,9 +156,9 @@ static void note_stray_call(struct job *job, int subcluster)
 {
     struct checks *checks = job->checks;
     int last = checks->rms[subcluster].replies;
-    for (size_t i = 0; i < checks->stories.count; i++) {
-        struct story *story = &checks->stories.items[i];
-        story->overwritten |= story->subcluster == subcluster && story->reply == last;
+    for (size_t i = 0; i < checks->histories.count; i++) {
+        struct container_history *history = &checks->histories.items[i];
+        history->overwritten |= history->subcluster == subcluster && history->reply == last;
     }
     for (int n = 0; n < job->world->scenario.node_count; n++) {
         checks->tokens[n].overwritten |= job->world->scenario.nodes[n].subcluster == subcluster &&
@@ -174,7 +175,7 @@ static bool is_for_earlier_attempt(const struct message *reply)
             reply->sent_at <= checks->registered_at);
 }
 
-void containers_note_reply(const struct message *reply, const struct allocate_response *news)
+void containers_note_reply(const struct message *reply, const struct allocate_response *passthrough)
 {
     struct job *job = reply->job;
     struct checks *checks = job->checks;
@@ -193,40 +194,41 @@ void containers_note_reply(const struct message *reply, const struct allocate_re
         note_stray_call(job, reply->subcluster);
     }
     rm->replies += reply->method == METHOD_ALLOCATE;
-    if (news->allocated.count > 0) {
+    if (passthrough->allocated.count > 0) {
         asks_note_grant(job, reply->subcluster);
     }
-    for (size_t i = 0; i < news->allocated.count; i++) {
+    for (size_t i = 0; i < passthrough->allocated.count; i++) {
         /* An RM whose ids clash must count past them, and no proxy can pass those on. Its asks
          * are being served, so guarantee 5 counts that as progress. */
-        if (number_was_granted(checks, news->allocated.items[i].id.number)) {
+        if (number_was_granted(checks, passthrough->allocated.items[i].id.number)) {
             checks->served_at = job->world->now;
         }
-        *ARRAY_PUSH(&job->world->arena, checks->stories) = (struct story){
-            .id = news->allocated.items[i].id,
+        *ARRAY_PUSH(&job->world->arena, checks->histories) = (struct container_history){
+            .id = passthrough->allocated.items[i].id,
             .subcluster = reply->subcluster,
-            .place = {scenario_find_node(&job->world->scenario, news->allocated.items[i].host),
-                      news->allocated.items[i].priority},
+            .place = {scenario_find_node(&job->world->scenario,
+                                         passthrough->allocated.items[i].host),
+                      passthrough->allocated.items[i].priority},
             .inherited = is_for_earlier_attempt(reply),
             .unaccounted = is_for_lost_daemon,
             .reply = rm->replies};
     }
-    for (size_t i = 0; i < news->nm_tokens.count; i++) {
-        struct node_tokens *tokens = tokens_of(job, news->nm_tokens.items[i].host);
+    for (size_t i = 0; i < passthrough->nm_tokens.count; i++) {
+        struct node_tokens *tokens = tokens_of(job, passthrough->nm_tokens.items[i].host);
         tokens->reported++;
         tokens->reply = reply->method == METHOD_ALLOCATE ? rm->replies : -1;
     }
-    for (size_t i = 0; i < news->completed.count; i++) {
-        struct story *story =
-            containers_story_at(checks, reply->subcluster, news->completed.items[i].id);
-        if (story == NULL) { /* only a registration has listed it */
-            story = ARRAY_PUSH(&job->world->arena, checks->stories);
-            *story = (struct story){.id = news->completed.items[i].id,
-                                    .subcluster = reply->subcluster,
-                                    .unaccounted = checks->lost_journal};
+    for (size_t i = 0; i < passthrough->completed.count; i++) {
+        struct container_history *history =
+            containers_history_at(checks, reply->subcluster, passthrough->completed.items[i].id);
+        if (history == NULL) { /* only a registration has listed it */
+            history = ARRAY_PUSH(&job->world->arena, checks->histories);
+            *history = (struct container_history){.id = passthrough->completed.items[i].id,
+                                                  .subcluster = reply->subcluster,
+                                                  .unaccounted = checks->lost_journal};
         }
-        story->reply = rm->replies;
-        story->end_reported = true;
+        history->reply = rm->replies;
+        history->end_reported = true;
     }
 }
 
@@ -236,18 +238,18 @@ void containers_note_reply(const struct message *reply, const struct allocate_re
 void containers_note_lost_journal(struct job *job)
 {
     struct checks *checks = job->checks;
-    for (size_t i = 0; i < checks->stories.count; i++) {
-        struct story *story = &checks->stories.items[i];
-        bool is_kept = story->reply == checks->rms[story->subcluster].replies;
-        bool is_owed = story->end_reported && !story->completion_delivered;
-        if (story->warned_in != checks->rms[story->subcluster].replies) {
-            story->warnings_owed = 0;
+    for (size_t i = 0; i < checks->histories.count; i++) {
+        struct container_history *history = &checks->histories.items[i];
+        bool is_kept = history->reply == checks->rms[history->subcluster].replies;
+        bool is_owed = history->end_reported && !history->completion_delivered;
+        if (history->warned_in != checks->rms[history->subcluster].replies) {
+            history->warnings_owed = 0;
         }
-        story->unaccounted = !story->delivered;
-        story->end_may_repeat = story->end_reported;
-        story->overwritten |= is_owed && !is_kept;
-        story->spare_answers += story->update_open + is_kept;
-        story->warnings += is_kept;
+        history->unaccounted = !history->delivered;
+        history->end_may_repeat = history->end_reported;
+        history->overwritten |= is_owed && !is_kept;
+        history->spare_answers += history->update_open + is_kept;
+        history->warnings += is_kept;
     }
     for (int n = 0; n < job->world->scenario.node_count; n++) {
         struct node_tokens *tokens = &checks->tokens[n];
@@ -267,8 +269,8 @@ void containers_note_unreported(struct job *job, int subcluster)
     for (size_t i = 0;
          i < live.count && (checks->lost_journal || checks->has_moved || checks->skipped_attempt);
          i++) {
-        if (containers_story_at(checks, subcluster, live.items[i].id) == NULL) {
-            *ARRAY_PUSH(&job->world->arena, checks->stories) = (struct story){
+        if (containers_history_at(checks, subcluster, live.items[i].id) == NULL) {
+            *ARRAY_PUSH(&job->world->arena, checks->histories) = (struct container_history){
                 .id = live.items[i].id,
                 .subcluster = subcluster,
                 .place = {scenario_find_node(&job->world->scenario, live.items[i].host),
@@ -294,49 +296,51 @@ static void check_is_own(struct job *job, struct container_id id)
     world_count(job->world, CHECK_NEIGHBOURS, job->number > 0);
 }
 
-/* The story of a container that reaches the AM, or NULL if it must not. */
-static struct story *deliver(struct job *job, const struct container *container)
+/* The history of a container that reaches the AM, or NULL if it must not. */
+static struct container_history *deliver(struct job *job, const struct container *container)
 {
     int subcluster = scenario_find_node(&job->world->scenario, container->host)->subcluster;
-    struct story *story = containers_story_at(job->checks, subcluster, container->id);
+    struct container_history *history =
+        containers_history_at(job->checks, subcluster, container->id);
     const char *name = trace_container(job->world, container->id);
-    if (story == NULL || containers_known_story(job->checks, container->id) != NULL) {
-        job_fail(job, "guarantee 3: the AM gets %s %s", name, story ? "twice" : "from no RM");
+    if (history == NULL || containers_known_history(job->checks, container->id) != NULL) {
+        job_fail(job, "guarantee 3: the AM gets %s %s", name, history ? "twice" : "from no RM");
         return NULL;
     }
     check_is_own(job, container->id);
-    story->delivered = true;
+    history->delivered = true;
     const struct node_tokens *tokens = tokens_of(job, container->host);
     if (tokens->delivered == 0 && !tokens->overwritten &&
         !containers_inheritance_is_lost(job, subcluster)) {
         job_fail(job, "guarantee 3: the AM gets %s without an NM token", name);
     }
-    return story;
+    return history;
 }
 
 static void check_completion(struct job *job, struct container_id id)
 {
-    struct story *story = containers_known_story(job->checks, id);
+    struct container_history *history = containers_known_history(job->checks, id);
     const char *name = trace_container(job->world, id);
     check_is_own(job, id);
     /* Home tells any attempt that keeps containers of the ends of earlier ones'. Where epochs
      * clash, a secondary's container may have had the same id. */
-    struct story *at_home = containers_story_at(job->checks, job->world->scenario.home, id);
-    if ((story == NULL || story->completion_delivered) && at_home != NULL && at_home->inherited &&
-        job->traits->keeps_containers) {
-        story = at_home;
+    struct container_history *at_home =
+        containers_history_at(job->checks, job->world->scenario.home, id);
+    if ((history == NULL || history->completion_delivered) && at_home != NULL &&
+        at_home->inherited && job->traits->keeps_containers) {
+        history = at_home;
     }
-    if (story == NULL && containers_are_unaccounted(job, id)) {
+    if (history == NULL && containers_are_unaccounted(job, id)) {
         return;
     }
-    if (story == NULL) {
+    if (history == NULL) {
         job_fail(job, "guarantee 2: the AM hears that %s, which it never got, has ended", name);
-    } else if ((story->completion_delivered && !story->end_may_repeat) ||
-               containers_lives(job, story)) {
+    } else if ((history->completion_delivered && !history->end_may_repeat) ||
+               containers_lives(job, history)) {
         job_fail(job, "guarantee 3: the AM hears %s that %s has ended",
-                 story->completion_delivered ? "twice" : "wrongly", name);
+                 history->completion_delivered ? "twice" : "wrongly", name);
     } else {
-        story->completion_delivered = true;
+        history->completion_delivered = true;
         world_count(job->world, CHECK_COMPLETIONS, true);
     }
 }
@@ -345,42 +349,44 @@ static void check_completion(struct job *job, struct container_id id)
 static bool holds_out_of_reach(struct job *job)
 {
     const struct checks *checks = job->checks;
-    for (size_t i = 0; i < checks->stories.count && checks->lost_journal; i++) {
-        const struct story *story = &checks->stories.items[i];
-        const struct standing *rm = &checks->rms[story->subcluster];
-        if (story->subcluster != job->world->scenario.home && job->world->now < rm->sound_at &&
+    for (size_t i = 0; i < checks->histories.count && checks->lost_journal; i++) {
+        const struct container_history *history = &checks->histories.items[i];
+        const struct standing *rm = &checks->rms[history->subcluster];
+        if (history->subcluster != job->world->scenario.home && job->world->now < rm->sound_at &&
             rm->registered_at <= checks->journal_lost_at &&
-            containers_am_holds(job, story->subcluster, story->id)) {
+            containers_am_holds(job, history->subcluster, history->id)) {
             return true;
         }
     }
     return false;
 }
 
-void containers_check_answer(struct job *job, const struct allocate_response *news)
+void containers_check_answer(struct job *job, const struct allocate_response *passthrough)
 {
-    for (size_t i = 0; i < news->nm_tokens.count; i++) {
-        tokens_of(job, news->nm_tokens.items[i].host)->delivered++;
+    for (size_t i = 0; i < passthrough->nm_tokens.count; i++) {
+        tokens_of(job, passthrough->nm_tokens.items[i].host)->delivered++;
     }
-    for (size_t i = 0; i < news->previous_containers.count; i++) {
-        const struct story *story = deliver(job, &news->previous_containers.items[i]);
-        if (story != NULL && !((story->inherited || story->unaccounted || story->overwritten) &&
-                               job->traits->keeps_containers)) {
+    for (size_t i = 0; i < passthrough->previous_containers.count; i++) {
+        const struct container_history *history =
+            deliver(job, &passthrough->previous_containers.items[i]);
+        if (history != NULL &&
+            !((history->inherited || history->unaccounted || history->overwritten) &&
+              job->traits->keeps_containers)) {
             job_fail(job, "guarantee 2: the AM inherits %s, which is not to be kept",
-                     trace_container(job->world, story->id));
+                     trace_container(job->world, history->id));
         }
         world_count(job->world, CHECK_INHERITANCE, true);
         /* No rule can have counted what runs at an RM that the attempt's node could not reach. And
          * no RM shows whether the last node was about to release a container unseen. */
         job->checks->rules_are_off |=
             job->checks->has_moved &&
-            (job->checks->registered_at != NEVER || (story != NULL && !story->launched));
+            (job->checks->registered_at != NEVER || (history != NULL && !history->launched));
     }
-    for (size_t i = 0; i < news->allocated.count; i++) {
-        const struct container *container = &news->allocated.items[i];
-        struct story *story = deliver(job, container);
-        if (story != NULL) {
-            story->launched = true;
+    for (size_t i = 0; i < passthrough->allocated.count; i++) {
+        const struct container *container = &passthrough->allocated.items[i];
+        struct container_history *history = deliver(job, container);
+        if (history != NULL) {
+            history->launched = true;
         }
         check_no_surplus(job, container,
                          scenario_find_node(&job->world->scenario, container->host));
@@ -388,10 +394,10 @@ void containers_check_answer(struct job *job, const struct allocate_response *ne
         world_count(job->world, CHECK_NO_SURPLUS, true);
         job->checks->served_at = job->world->now;
     }
-    for (size_t i = 0; i < news->completed.count; i++) {
-        check_completion(job, news->completed.items[i].id);
+    for (size_t i = 0; i < passthrough->completed.count; i++) {
+        check_completion(job, passthrough->completed.items[i].id);
     }
-    if (news->allocated.count + news->previous_containers.count > 0) {
+    if (passthrough->allocated.count + passthrough->previous_containers.count > 0) {
         job->checks->rules_are_off |= holds_out_of_reach(job);
         placement_check_rules(job);
     }
@@ -399,19 +405,19 @@ void containers_check_answer(struct job *job, const struct allocate_response *ne
 
 void checks_launch_failed(struct job *job, struct container_id id)
 {
-    containers_known_story(job->checks, id)->launch_failed = true;
+    containers_known_history(job->checks, id)->launch_failed = true;
 }
 
 static void check_live_container(struct job *job, int subcluster, struct container_id id)
 {
-    const struct story *story = containers_story_at(job->checks, subcluster, id);
+    const struct container_history *history = containers_history_at(job->checks, subcluster, id);
     bool unknowable =
-        story && (story->overwritten || story->unaccounted ||
-                  (story->inherited && containers_inheritance_is_lost(job, subcluster)));
-    if (story == NULL || !(story->delivered || unknowable)) {
+        history && (history->overwritten || history->unaccounted ||
+                    (history->inherited && containers_inheritance_is_lost(job, subcluster)));
+    if (history == NULL || !(history->delivered || unknowable)) {
         job_fail(job, "guarantee 2: %s of sc%d is neither delivered nor released",
                  trace_container(job->world, id), subcluster);
-    } else if (story->released) {
+    } else if (history->released) {
         job_fail(job, "guarantee 6: the AM's release of %s is lost",
                  trace_container(job->world, id));
     }
@@ -440,13 +446,14 @@ void containers_check_settled(struct job *job)
         }
     }
     /* A restarted RM never reports the end of a container that no node has started. */
-    for (size_t i = 0; i < checks->stories.count; i++) {
-        const struct story *story = &checks->stories.items[i];
-        world_count(job->world, CHECK_RELEASES, story->released);
-        if (story->delivered && story->launched && !story->launch_failed && !story->overwritten &&
-            !story->completion_delivered && !containers_lives(job, story)) {
+    for (size_t i = 0; i < checks->histories.count; i++) {
+        const struct container_history *history = &checks->histories.items[i];
+        world_count(job->world, CHECK_RELEASES, history->released);
+        if (history->delivered && history->launched && !history->launch_failed &&
+            !history->overwritten && !history->completion_delivered &&
+            !containers_lives(job, history)) {
             job_fail(job, "guarantee 3: the AM never hears that %s has ended",
-                     trace_container(job->world, story->id));
+                     trace_container(job->world, history->id));
         }
     }
     for (int n = 0; n < job->world->scenario.node_count; n++) {

@@ -1,4 +1,5 @@
-/* Required rules, tiers and ladders hold; what they allow is served; the rest causes no storm. */
+/* Required rules, tiers and ladders hold; what they allow is served; the rest causes no flood of
+ * grants. */
 #include "tests/simulation/checks/state.h"
 
 #include <inttypes.h>
@@ -106,7 +107,7 @@ void placement_check_grant(struct job *job, const struct container *container)
 {
     const struct scenario *scenario = &job->world->scenario;
     const struct node *node = scenario_find_node(scenario, container->host);
-    bool reached = !job_is_strict(job->traits) || !job_is_steered(job->traits);
+    bool reached = !job_is_strict(job->traits) || !job_is_placed(job->traits);
     for (size_t i = 0; i < job->checks->allowances.count && !reached; i++) {
         reached = row_reaches(scenario, &job->checks->allowances.items[i].row, node);
     }
@@ -284,8 +285,8 @@ void placement_check_settled(struct job *job)
     int64_t returned = granted - job->checks->deliveries;
     int64_t excused =
         job->checks->deliveries + job->checks->withdrawn + job->traits->am.containers + 4;
-    if (!scenario->stormy && scenario->policy.kind != POLICY_BROADCAST && returned > excused) {
-        job_fail(job, "placement: a storm; %" PRId64 " of %" PRId64 " grants went back", returned,
-                 granted);
+    if (!scenario->disturbed && scenario->policy.kind != POLICY_BROADCAST && returned > excused) {
+        job_fail(job, "placement: too much surplus; %" PRId64 " of %" PRId64 " grants went back",
+                 returned, granted);
     }
 }

@@ -26,8 +26,8 @@ struct resident {
 };
 typedef ARRAY(struct resident) resident_array;
 
-/* The story of one container that an RM has reported. */
-struct story {
+/* The history of one container that an RM has reported. */
+struct container_history {
     struct container_id id;
     int subcluster;
     struct resident place;
@@ -54,7 +54,7 @@ struct story {
 struct node_tokens {
     int reported;
     int delivered;
-    int reply; /* as in a story */
+    int reply; /* as in a history */
     bool overwritten;
 };
 
@@ -90,7 +90,7 @@ struct standing {
 
 struct checks {
     ARRAY(struct allowance) allowances;
-    ARRAY(struct story) stories;
+    ARRAY(struct container_history) histories;
     struct node_tokens tokens[MAX_NODES];
     struct standing rms[MAX_RMS];
     struct caller callers[DAEMONS];
@@ -136,19 +136,22 @@ void asks_check_settled(struct job *job);
 
 /* containers.c */
 void containers_note_request(struct job *job, const struct allocate_request *request);
-void containers_note_reply(const struct message *reply, const struct allocate_response *news);
-void containers_check_answer(struct job *job, const struct allocate_response *news);
+void containers_note_reply(const struct message *reply,
+                           const struct allocate_response *passthrough);
+void containers_check_answer(struct job *job, const struct allocate_response *passthrough);
 void containers_note_lost_journal(struct job *job);
 void containers_note_unreported(struct job *job, int subcluster);
 void containers_check_settled(struct job *job);
 bool containers_am_holds(struct job *job, int subcluster, struct container_id id);
 bool containers_are_unaccounted(struct job *job, struct container_id id);
 bool containers_inheritance_is_lost(const struct job *job, int subcluster);
-bool containers_lives(struct job *job, const struct story *story);
+bool containers_lives(struct job *job, const struct container_history *history);
 
-/* The latest story of that id at the sub-cluster, and the one that the AM knows by it; or NULL. */
-struct story *containers_story_at(struct checks *checks, int subcluster, struct container_id id);
-struct story *containers_known_story(struct checks *checks, struct container_id id);
+/* The latest history of that id at the sub-cluster, and the one that the AM knows by it; or NULL.
+ */
+struct container_history *containers_history_at(struct checks *checks, int subcluster,
+                                                struct container_id id);
+struct container_history *containers_known_history(struct checks *checks, struct container_id id);
 
 /* Those that run, and those whose end a daemon need not have heard of or may have to remember. */
 size_t containers_count_unfinished(struct job *job);
@@ -157,11 +160,12 @@ size_t containers_count_unfinished(struct job *job);
  */
 void containers_add_unreported(struct job *job, resident_array *residents);
 
-/* news.c */
-void news_note_request(struct job *job, const struct allocate_request *request);
-void news_note_reply(const struct message *reply, const struct allocate_response *news);
-void news_check_answer(struct job *job, const struct allocate_response *news);
-void news_check_settled(struct job *job);
+/* passthrough.c */
+void passthrough_note_request(struct job *job, const struct allocate_request *request);
+void passthrough_note_reply(const struct message *reply,
+                            const struct allocate_response *passthrough);
+void passthrough_check_answer(struct job *job, const struct allocate_response *passthrough);
+void passthrough_check_settled(struct job *job);
 
 /* placement.c */
 void placement_check_grant(struct job *job, const struct container *container);
@@ -171,7 +175,7 @@ bool placement_gather_is_to_begin(struct job *job);
 bool placement_could_serve(struct job *job, subcluster_set among);
 bool placement_is_blocked(struct job *job, subcluster_set usable);
 
-/* What is wrong with the RMs' counts for a steered job, or NULL. */
+/* What is wrong with the RMs' counts for a placed job, or NULL. */
 const char *placement_inexact_picks(struct job *job, subcluster_set usable);
 
 /* weights.c */

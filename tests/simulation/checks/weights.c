@@ -9,7 +9,7 @@ static bool weights_must_hold(const struct scenario *scenario, const struct job_
     const struct am_job *job = &traits->am;
     bool must = scenario->policy.kind == POLICY_LOCALITY_MULTICAST && scenario->policy.alpha == 0 &&
                 job->style <= AM_REQUEST_IDS && !(job->style == AM_PLAIN && job->late) &&
-                !job->blacklists && !job_is_steered(traits) && !scenario->stormy &&
+                !job->blacklists && !job_is_placed(traits) && !scenario->disturbed &&
                 scenario->faults[FAULT_CONTAINER] == 0;
     /* An RM that serves another job first is as good as full, and asks move on. */
     must &= scenario->job_count == 1 || scenario->timing.rebalance_after == 0;

@@ -19,8 +19,8 @@ from rig.wait import wait_until
 
 QUEUES = {"*": {"policy": "locality-multicast"}}
 EXIT_STATUS = 42
-# Any placement makes the keys steered. This one leaves relaxed asks as they are.
-STEERED = "amrmproxy:ladder=rack=60s"
+# Any placement makes the keys placed. This one leaves relaxed asks as they are.
+PLACED = "amrmproxy:ladder=rack=60s"
 
 
 def leave_work_in_flight(sim: Sim, am: Am) -> None:
@@ -40,7 +40,7 @@ def main(target: Path) -> None:
     with tempfile.TemporaryDirectory() as folder, Sim(Path(folder, "sim")) as sim:
         daemon = Daemon(Path(folder)).configure(sim.members, sim.local_dirs, QUEUES, sim.machines)
         journal = Journal(daemon.state_dir)
-        token = Token.read(sim.submit(tags=STEERED).tokens)
+        token = Token.read(sim.submit(tags=PLACED).tokens)
         with daemon:
             am = Am(daemon.ipc, token)
             am.register()

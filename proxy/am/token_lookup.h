@@ -1,0 +1,36 @@
+/* Finds the password that goes with an AMRM token's identifier, for an AM's server to
+ * hold the caller to. docs/security.md has the rules. */
+#ifndef PROXY_AM_TOKEN_LOOKUP_H
+#define PROXY_AM_TOKEN_LOOKUP_H
+
+#include <uv.h>
+
+#include "proxy/am/service.h"
+
+struct token_lookup;
+
+struct token_lookup_options {
+    const char *const *local_dirs;
+    size_t local_dir_count;
+    struct am_service service;
+    const struct log *log;
+};
+
+/* The result is the password, or else the exception is the one for the caller. It is borrowed. */
+typedef void token_lookup_callback(void *context, const struct outcome *outcome);
+
+/* Copies the local dirs, and warns of each that it cannot read. */
+struct token_lookup *token_lookup_create(uv_loop_t *loop,
+                                         const struct token_lookup_options *options);
+
+/* The attempt that an identifier names. False if it is not that of an AMRM token. */
+bool token_lookup_attempt_of(struct bytes identifier, struct attempt_id *attempt);
+
+/* Calls back exactly once: at once, or from the loop after a search of the disks. */
+void token_lookup_find_password(struct token_lookup *lookup, struct bytes identifier,
+                                token_lookup_callback *callback, void *context);
+
+/* Ends every search with EXCEPTION_RETRIABLE. The memory is freed as the loop runs on. */
+void token_lookup_destroy(struct token_lookup *lookup);
+
+#endif

@@ -1,0 +1,9 @@
+libproxy_a_SOURCES += \
+	proxy/apps/counters.c \
+	proxy/apps/counters.h \
+	proxy/apps/deferred_free.c \
+	proxy/apps/deferred_free.h \
+	proxy/apps/table.c \
+	proxy/apps/table.h \
+	proxy/apps/token_sharing.c \
+	proxy/apps/token_sharing.h

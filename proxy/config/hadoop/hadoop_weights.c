@@ -1,0 +1,407 @@
+#include "proxy/config/hadoop/hadoop_weights.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/base/alloc.h"
+#include "proxy/config/text_file.h"
+
+#define PACKAGE_OF_MANAGERS "org.apache.hadoop.yarn.server.federation.policies.manager."
+#define AMRM_WEIGHTS "amrmPolicyWeights"
+#define ROUTER_WEIGHTS "routerPolicyWeights"
+#define ALPHA "headroomAlpha"
+
+enum { MAX_PARAMS_SIZE = MIB, NUMBER_SIZE = 64, FLOAT_DIGITS = 9 };
+
+/* How a Router picks a new application's home. Each stock class fixes that and a proxy's policy. */
+enum routing { BY_LOCALITY, BY_WEIGHT, BY_PRIORITY, BY_HASH, AT_RANDOM, NOWHERE };
+
+struct manager {
+    const char *name;
+    enum policy_kind kind;
+    enum routing routing;
+};
+
+/* The first is Hadoop's default. The only two that route alike are in every supported version. */
+static const struct manager managers[] = {
+    {PACKAGE_OF_MANAGERS "UniformBroadcastPolicyManager", POLICY_BROADCAST, AT_RANDOM},
+    {PACKAGE_OF_MANAGERS "HomePolicyManager", POLICY_HOME, AT_RANDOM},
+    {PACKAGE_OF_MANAGERS "WeightedLocalityPolicyManager", POLICY_LOCALITY_MULTICAST, BY_LOCALITY},
+    {PACKAGE_OF_MANAGERS "WeightedHomePolicyManager", POLICY_HOME, BY_WEIGHT},
+    {PACKAGE_OF_MANAGERS "PriorityBroadcastPolicyManager", POLICY_BROADCAST, BY_PRIORITY},
+    {PACKAGE_OF_MANAGERS "HashBroadcastPolicyManager", POLICY_BROADCAST, BY_HASH},
+    {PACKAGE_OF_MANAGERS "RejectAllPolicyManager", POLICY_REJECT, NOWHERE},
+};
+
+static const struct manager *find_manager(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(managers); i++) {
+        if (strcasecmp(name, managers[i].name) == 0 ||
+            strcasecmp(name, managers[i].name + strlen(PACKAGE_OF_MANAGERS)) == 0) {
+            return &managers[i];
+        }
+    }
+    return NULL;
+}
+
+bool hadoop_weights_kind_of_manager(const char *manager, enum policy_kind *kind,
+                                    struct error *error)
+{
+    const struct manager *found = find_manager(manager);
+    if (found == NULL) {
+        return error_set(error,
+                         "the policy manager \"%.200s\" is a custom Java class, which amrmproxy "
+                         "cannot load; use a stock class, or the file store (policy_file)",
+                         manager);
+    }
+    *kind = found->kind;
+    return true;
+}
+
+static bool parse_number(const char *text, double *number)
+{
+    char *end;
+    *number = strtod(text, &end);
+    return end != text && end[strspn(end, " \t\n")] == '\0' && isfinite(*number);
+}
+
+/* The key of `object` that is `name`, or else is so in another letter case, or else NULL. */
+static const char *find_key(json_t *object, const char *name)
+{
+    if (json_object_get(object, name)) {
+        return name;
+    }
+    const char *key;
+    json_t *value;
+    json_object_foreach (object, key, value) {
+        if (strcasecmp(key, name) == 0) {
+            return key;
+        }
+    }
+    return NULL;
+}
+
+static json_t *member(json_t *object, const char *name)
+{
+    return json_object_get(object, find_key(object, name));
+}
+
+bool hadoop_weights_add(json_t *weights, const char *id, const char *weight, struct error *error)
+{
+    double number;
+    if (id[0] == '\0') {
+        return error_set(error, "a weight has no sub-cluster id");
+    }
+    if (json_object_size(weights) == MAX_SUBCLUSTERS) {
+        return error_set(error, "\"%.100s\" is past the limit of %d sub-clusters", id,
+                         MAX_SUBCLUSTERS);
+    }
+    if (find_key(weights, id)) {
+        return error_set(error, "duplicate weight for \"%.100s\"", id);
+    }
+    if (!parse_number(weight, &number)) {
+        return error_set(error, "the weight of \"%.100s\" is \"%.40s\", which is not a number", id,
+                         weight);
+    }
+    if (number < 0) {
+        return error_set(error, "the weight of \"%.100s\" is negative", id);
+    }
+    return json_object_set_new(weights, id, json_real(number)) == 0 ||
+           error_set(error, "a sub-cluster id is not UTF-8");
+}
+
+bool hadoop_weights_check(json_t *weights, struct error *error)
+{
+    const char *id;
+    json_t *weight;
+    json_object_foreach (weights, id, weight) {
+        if (json_number_value(weight) > 0) {
+            return true;
+        }
+    }
+    return json_object_size(weights) == 0
+               ? error_set(error, "the amrm weights (" AMRM_WEIGHTS ") are missing or empty")
+               : error_set(error,
+                           "all weights are zero; to refuse every ask, use the policy reject");
+}
+
+bool hadoop_weights_alpha(const char *text, double *alpha, struct error *error)
+{
+    return (parse_number(text, alpha) && *alpha >= 0 && *alpha <= 1) ||
+           error_set(error, "alpha is \"%.40s\", but must be a number from 0 to 1", text);
+}
+
+json_t *hadoop_weights_policy(json_t *weights, double alpha)
+{
+    return json_pack("{ss sO sf}", "policy", policy_name(POLICY_LOCALITY_MULTICAST), "weights",
+                     weights, "alpha", alpha);
+}
+
+/* Hadoop 3.4 quotes its numbers. What is neither string nor number gives "". */
+static const char *number_text(const json_t *value, char buffer[static NUMBER_SIZE])
+{
+    if (!json_is_number(value)) {
+        return json_is_string(value) ? json_string_value(value) : "";
+    }
+    double number = json_number_value(value);
+    snprintf(buffer, NUMBER_SIZE, "%.15g", number);
+    if (strtod(buffer, NULL) != number) {
+        snprintf(buffer, NUMBER_SIZE, "%.17g", number);
+    }
+    return buffer;
+}
+
+static bool read_entry(const struct document *params, json_t *entry, json_t *weights)
+{
+    char buffer[NUMBER_SIZE];
+    const char *id = json_string_value(member(member(entry, "key"), "id"));
+    json_t *weight = member(entry, "value");
+    if (id == NULL || weight == NULL) {
+        return document_refuse(params, entry, NULL,
+                               "an entry must be {\"key\": {\"id\": \"...\"}, \"value\": ...}");
+    }
+    return hadoop_weights_add(weights, id, number_text(weight, buffer), params->error) ||
+           document_locate_error(params, entry, find_key(entry, "value"));
+}
+
+static bool holds_entries(const char *key, const json_t *value)
+{
+    return strcasecmp(key, "entry") == 0 && !json_is_number(value);
+}
+
+/* Adds the map `name` to `weights`. Hadoop 3.4 has it as entries, or as one without an array. */
+static bool read_map(const struct document *params, const char *name, json_t *weights)
+{
+    json_t *map = member(params->root, name);
+    if (map != NULL && !json_is_object(map) && !json_is_null(map)) {
+        return document_refuse(params, params->root, name, "\"%s\" must be an object", name);
+    }
+    const char *key;
+    json_t *value;
+    json_object_foreach (map, key, value) {
+        char buffer[NUMBER_SIZE];
+        bool entries = holds_entries(key, value);
+        if (!entries &&
+            !hadoop_weights_add(weights, key, number_text(value, buffer), params->error)) {
+            return document_locate_error(params, map, key);
+        }
+        size_t count = json_is_array(value) ? json_array_size(value) : !json_is_null(value);
+        for (size_t i = 0; entries && i < count; i++) {
+            if (!read_entry(params, json_is_array(value) ? json_array_get(value, i) : value,
+                            weights)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool read_amrm_weights(const struct document *params, json_t *weights)
+{
+    return read_map(params, AMRM_WEIGHTS, weights) &&
+           (hadoop_weights_check(weights, params->error) ||
+            document_locate_error(params, params->root, AMRM_WEIGHTS));
+}
+
+static bool read_alpha(const struct document *params, double *alpha)
+{
+    char buffer[NUMBER_SIZE];
+    json_t *value = member(params->root, ALPHA);
+    return value == NULL || json_is_null(value) ||
+           hadoop_weights_alpha(number_text(value, buffer), alpha, params->error) ||
+           document_locate_error(params, params->root, ALPHA);
+}
+
+json_t *hadoop_weights_read(const struct document *params)
+{
+    json_t *weights = json_object();
+    double alpha = 0;
+    json_t *policy = read_amrm_weights(params, weights) && read_alpha(params, &alpha)
+                         ? hadoop_weights_policy(weights, alpha)
+                         : NULL;
+    json_decref(weights);
+    return policy;
+}
+
+/* Empty params count as an empty object. */
+static bool parse_params(struct arena *arena, struct bytes params, struct document *document)
+{
+    char *text = text_file_copy(params, document->origin, MAX_PARAMS_SIZE, document->error);
+    if (text == NULL) {
+        return false;
+    }
+    document->text = text[strspn(text, " \t\n")] == '\0' ? "{}" : arena_string(arena, text);
+    document->first_line = 1;
+    free(text);
+    return document_parse(document, strlen(document->text), NULL);
+}
+
+json_t *hadoop_weights_to_policy(const struct hadoop_record *record, const char *origin,
+                                 struct error *error)
+{
+    enum policy_kind kind = POLICY_REJECT;
+    if (!hadoop_weights_kind_of_manager(record->manager, &kind, error)) {
+        error_prefix(error, "%s", origin);
+        return NULL;
+    }
+    if (kind != POLICY_LOCALITY_MULTICAST) {
+        return json_pack("{ss}", "policy", policy_name(kind));
+    }
+    struct arena arena = {0};
+    struct document params = {.origin = origin, .error = error};
+    json_t *policy =
+        parse_params(&arena, record->params, &params) ? hadoop_weights_read(&params) : NULL;
+    json_decref(params.root);
+    arena_free(&arena);
+    return policy;
+}
+
+static json_t *entries_of(json_t *weights)
+{
+    json_t *entries = json_array();
+    const char *id;
+    json_t *weight;
+    json_object_foreach (weights, id, weight) {
+        char buffer[NUMBER_SIZE];
+        json_array_append_new(entries, json_pack("{s{ss} ss}", "key", "id", id, "value",
+                                                 number_text(weight, buffer)));
+    }
+    return json_pack("{so}", "entry", entries);
+}
+
+/* Hadoop minds the letter case of an id. */
+static const char *as_member(const struct subcluster_names *members, const char *id)
+{
+    int s = id ? subcluster_find(members, id) : NO_SUBCLUSTER;
+    return s == NO_SUBCLUSTER ? id : members->names[s];
+}
+
+static json_t *amrm_weights_of(json_t *policy, enum policy_kind kind,
+                               const struct subcluster_names *members)
+{
+    json_t *given = member(policy, "weights");
+    json_t *weights = json_object();
+    const char *id;
+    json_t *value;
+    if (kind == POLICY_FILL) {
+        json_t *order = member(policy, "order");
+        size_t i;
+        json_array_foreach (order, i, value) {
+            json_object_set_new(weights, as_member(members, json_string_value(value)),
+                                json_real(1.0 / (double)json_array_size(order)));
+        }
+        return weights;
+    }
+    json_object_foreach (given, id, value) {
+        json_object_set(weights, as_member(members, id), value);
+    }
+    for (int s = 0; given == NULL && s < members->count; s++) {
+        json_object_set_new(weights, members->names[s], json_real(1.0 / members->count));
+    }
+    return weights;
+}
+
+/* The record's router weights, for json_decref, or NULL if it has none that can be read. Then
+ * `params` has no root either. */
+static json_t *router_weights_of(struct arena *arena, const struct hadoop_record *record,
+                                 struct document *params)
+{
+    json_t *weights = json_object();
+    if (parse_params(arena, record->params, params) && read_map(params, ROUTER_WEIGHTS, weights) &&
+        json_object_size(weights) > 0) {
+        return weights;
+    }
+    json_decref(weights);
+    json_decref(params->root);
+    params->root = NULL;
+    return NULL;
+}
+
+bool hadoop_weights_route_alike(struct arena *arena, const struct hadoop_record *a,
+                                const struct hadoop_record *b)
+{
+    const struct manager *manager = find_manager(a->manager);
+    const struct manager *other = find_manager(b->manager);
+    if (manager == NULL || other == NULL) {
+        return strcmp(a->manager, b->manager) == 0 && bytes_equal(a->params, b->params);
+    }
+    if (manager->routing != other->routing || manager->routing > BY_PRIORITY) {
+        return manager->routing == other->routing;
+    }
+    struct error ignored;
+    struct document params[2] = {{.origin = "", .error = &ignored},
+                                 {.origin = "", .error = &ignored}};
+    json_t *weights[] = {router_weights_of(arena, a, &params[0]),
+                         router_weights_of(arena, b, &params[1])};
+    bool alike = json_equal(weights[0], weights[1]);
+    for (size_t i = 0; i < COUNT_OF(weights); i++) {
+        json_decref(weights[i]);
+        json_decref(params[i].root);
+    }
+    return alike;
+}
+
+static void set_member(json_t *object, const char *name, json_t *value)
+{
+    json_object_set_new(object, find_key(object, name) ?: name, value);
+}
+
+/* Hadoop 3.4 and 3.5 cannot read each other's form, so the router weights show which to write. */
+static struct bytes with_amrm_weights(struct arena *arena, const struct hadoop_record *old,
+                                      json_t *weights, double alpha)
+{
+    struct error ignored;
+    struct document params = {.origin = "", .error = &ignored};
+    json_t *router = router_weights_of(arena, old, &params);
+    if (router == NULL) {
+        return old->params;
+    }
+    void *first = json_object_iter(member(params.root, ROUTER_WEIGHTS));
+    bool as_entries = holds_entries(json_object_iter_key(first), json_object_iter_value(first));
+    set_member(params.root, AMRM_WEIGHTS, as_entries ? entries_of(weights) : json_incref(weights));
+    set_member(params.root, ALPHA,
+               as_entries ? json_sprintf("%.*g", FLOAT_DIGITS, alpha) : json_real(alpha));
+    char *text = json_dumps(params.root, JSON_COMPACT | JSON_REAL_PRECISION(FLOAT_DIGITS));
+    struct bytes written = bytes_of_string(arena_string(arena, text));
+    free(text);
+    json_decref(router);
+    json_decref(params.root);
+    return written;
+}
+
+struct hadoop_record hadoop_weights_default_record(void)
+{
+    return (struct hadoop_record){.manager = managers[0].name};
+}
+
+struct hadoop_record hadoop_weights_with_policy(struct arena *arena,
+                                                const struct hadoop_record *old,
+                                                const json_t *policy,
+                                                const struct subcluster_names *members)
+{
+    json_t *fields = (json_t *)policy; /* jansson iterates only over what is not const */
+    const char *name = json_string_value(member(fields, "policy"));
+    enum policy_kind kind = POLICY_LOCALITY_MULTICAST;
+    const struct manager *manager = find_manager(old->manager);
+    struct hadoop_record record = *old;
+    struct error ignored;
+    if (manager == NULL || (name != NULL && !policy_kind_of_name(name, &kind, &ignored))) {
+        return record;
+    }
+    for (size_t i = 0; i < COUNT_OF(managers); i++) {
+        if (managers[i].routing == manager->routing && managers[i].kind == kind) {
+            record.manager = managers[i].name;
+        }
+    }
+    json_t *weights = amrm_weights_of(fields, kind, members);
+    if (manager->kind == POLICY_LOCALITY_MULTICAST &&
+        (kind == POLICY_LOCALITY_MULTICAST || kind == POLICY_FILL) &&
+        hadoop_weights_check(weights, &ignored)) {
+        record.params =
+            with_amrm_weights(arena, old, weights, json_number_value(member(fields, "alpha")));
+    }
+    json_decref(weights);
+    return record;
+}

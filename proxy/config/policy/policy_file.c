@@ -1,0 +1,345 @@
+#include "proxy/config/policy/policy_file.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/alloc.h"
+#include "proxy/config/policy/policy_order.h"
+#include "proxy/config/policy/policy_reader.h"
+#include "proxy/config/policy/queue_name.h"
+#include "proxy/config/text_file.h"
+
+static json_t *read_kind(struct reader *reader, json_t *object, const char *key)
+{
+    const struct document *document = &reader->document;
+    const char *name = "";
+    bool ok = document_string(document, object, key, &name) &&
+              (policy_kind_of_name(name, &reader->policy.kind, document->error) ||
+               document_locate_error(document, object, key));
+    return ok ? json_string(policy_name(reader->policy.kind)) : NULL;
+}
+
+static json_t *read_weights(struct reader *reader, json_t *object, const char *key)
+{
+    const struct document *document = &reader->document;
+    json_t *weights = reader_object(reader, object, key);
+    if (weights == NULL) {
+        return NULL;
+    }
+    memset(reader->policy.weights, 0, sizeof(reader->policy.weights));
+    json_t *plain = json_object();
+    bool any_positive = false;
+    const char *id;
+    json_t *value;
+    json_object_foreach (weights, id, value) {
+        int s = reader_subcluster(reader, weights, id, "weight", plain);
+        bool ok =
+            s != NO_SUBCLUSTER &&
+            (json_number_value(value) >= 0 ||
+             document_refuse(document, weights, id, "the weight of \"%s\" is negative", id)) &&
+            document_number(document, weights, id, 0, INFINITY, &reader->policy.weights[s]);
+        if (!ok) {
+            return reader_keep_if(false, plain);
+        }
+        json_object_set(plain, reader->scope.names->names[s], value);
+        any_positive |= reader->policy.weights[s] > 0;
+    }
+    if (!any_positive) {
+        document_refuse(document, object, key,
+                        "all weights are zero; to refuse every ask, use the policy reject");
+    }
+    return reader_keep_if(any_positive, plain);
+}
+
+static json_t *read_order(struct reader *reader, json_t *object, const char *key)
+{
+    bool ok = policy_order_read(&reader->document, object, key, reader->scope, &reader->policy);
+    return ok ? policy_order_json(&reader->policy, reader->scope.names) : NULL;
+}
+
+static json_t *read_alpha(struct reader *reader, json_t *object, const char *key)
+{
+    bool ok = document_number(&reader->document, object, key, 0, 1, &reader->policy.alpha);
+    return reader_as_written(ok, object, key);
+}
+
+static json_t *read_start_at_register(struct reader *reader, json_t *object, const char *key)
+{
+    bool ok = document_bool(&reader->document, object, key, &reader->policy.start_at_register);
+    return reader_as_written(ok, object, key);
+}
+
+/* Choices are read once their queue is known, and queues once the tiers are. */
+static json_t *note_object(struct reader *reader, json_t *object, const char *key)
+{
+    return json_incref(reader_object(reader, object, key));
+}
+
+/* A choice has all of them but the last. */
+static const struct field policy_fields[] = {
+    {"policy", read_kind},
+    {"weights", read_weights},
+    {"order", read_order},
+    {"alpha", read_alpha},
+    {"start_at_register", read_start_at_register},
+    {"placement", reader_placement},
+    {"choices", note_object},
+};
+
+static json_t *read_policy(struct reader *reader, json_t *object, const char *key, size_t fields)
+{
+    reader->policy = policy_default();
+    json_t *plain =
+        reader_fields(reader, reader_object(reader, object, key), policy_fields, fields);
+    bool ok = plain == NULL || !policy_goes_in_order(&reader->policy) ||
+              json_object_get(plain, "order") ||
+              document_refuse(&reader->document, object, key,
+                              "the policy %s needs an \"order\" of sub-clusters",
+                              policy_name(reader->policy.kind));
+    return reader_keep_if(ok, plain);
+}
+
+static json_t *read_choices(struct reader *reader, const char *queue, json_t *choices)
+{
+    const struct document *document = &reader->document;
+    json_t *plain = json_object();
+    const char *name;
+    json_t *value;
+    json_object_foreach (choices, name, value) {
+        json_t *choice = read_policy(reader, choices, name, COUNT_OF(policy_fields) - 1);
+        if (reader->policy.placement == NULL) {
+            reader->policy.placement = queues_find(reader->queues, queue)->placement;
+        }
+        bool ok =
+            json_object_set_new(plain, name, choice) == 0 &&
+            (queues_add_choice(reader->queues, queue, name, &reader->policy, document->error) ||
+             document_locate_error(document, choices, name));
+        if (!ok) {
+            return reader_keep_if(false, plain);
+        }
+    }
+    return plain;
+}
+
+static json_t *read_queue(struct reader *reader, json_t *queues, const char *key, const char *queue)
+{
+    const struct document *document = &reader->document;
+    json_t *plain = read_policy(reader, queues, key, COUNT_OF(policy_fields));
+    json_t *choices = json_object_get(plain, "choices");
+    bool ok = plain != NULL &&
+              (queues_add(reader->queues, queue, &reader->policy, document->error) ||
+               document_locate_error(document, queues, key)) &&
+              (choices == NULL ||
+               json_object_set_new(plain, "choices", read_choices(reader, queue, choices)) == 0);
+    if (!ok && document->text == NULL) {
+        error_prefix(document->error, "queue \"%.200s\"", queue);
+    }
+    return reader_keep_if(ok, plain);
+}
+
+/* A name in a file stands for its plain spelling. It stays as it is where that is taken or is no
+ * name, because a daemon may have saved the file so. */
+static const char *queue_of_key(struct arena *arena, const json_t *queues, const json_t *read,
+                                const char *key)
+{
+    const char *name = queue_name_plain(arena, key);
+    bool is_free = strcmp(name, key) != 0 && queues_check_name(name, &(struct error){0}) &&
+                   !queue_name_find(arena, queues, name) && !queue_name_find(arena, read, name);
+    return is_free ? name : key;
+}
+
+static json_t *read_queues(struct reader *reader, json_t *queues)
+{
+    struct arena arena = {0};
+    json_t *plain = json_object();
+    bool ok = true;
+    const char *key;
+    json_t *value;
+    json_object_foreach (queues, key, value) {
+        const char *queue = reader->document.text ? queue_of_key(&arena, queues, plain, key) : key;
+        ok = json_object_set_new(plain, queue, read_queue(reader, queues, key, queue)) == 0;
+        if (!ok) {
+            break;
+        }
+    }
+    arena_free(&arena);
+    return reader_keep_if(ok, plain);
+}
+
+/* It means nothing here, but lets an answer of the admin API be saved as the file. */
+static json_t *read_version(struct reader *reader, json_t *object, const char *key)
+{
+    int64_t version;
+    bool ok = document_integer(&reader->document, object, key, 0, INT64_MAX, &version);
+    return reader_as_written(ok, object, key);
+}
+
+static const struct field file_fields[] = {
+    {"queues", note_object},
+    {"tiers", reader_tiers},
+    {"drains", reader_drains},
+    {"version", read_version},
+};
+
+static bool read_root(struct reader *reader, struct policy_file *out)
+{
+    json_t *root = reader->document.root;
+    reader->queues = queues_create();
+    json_t *plain = reader_fields(reader, root, file_fields, COUNT_OF(file_fields));
+    json_t *queues = json_object_get(plain, "queues");
+    json_t *tiers = json_object_get(plain, "tiers");
+    json_t *drains = json_object_get(plain, "drains");
+    reader->trusts_tiers &= tiers == NULL;
+    *out = (struct policy_file){
+        .queues = reader->queues,
+        .queues_json = queues ? read_queues(reader, queues) : NULL,
+        .tiers_json = json_incref(tiers),
+        .drains = drains ? json_incref(drains) : json_object(),
+    };
+    if (plain != NULL && queues == NULL) {
+        document_refuse(&reader->document, root, NULL,
+                        "the file must have the form {\"queues\": {...}}");
+    }
+    json_decref(plain);
+    if (out->queues_json == NULL) {
+        policy_file_free(out);
+    }
+    return out->queues != NULL;
+}
+
+static bool read_text(struct bytes text, const char *origin, struct policy_scope scope,
+                      bool trusts_tiers, struct policy_file *out, struct error *error)
+{
+    *out = (struct policy_file){0};
+    char *copy = text_file_copy(text, origin, POLICY_FILE_MAX_SIZE, error);
+    if (copy == NULL) {
+        return false;
+    }
+    document_blank_comments(copy);
+    struct reader reader = {
+        .document = {.origin = origin, .text = copy, .first_line = 1, .error = error},
+        .scope = scope,
+        .trusts_tiers = trusts_tiers,
+    };
+    bool ok = document_parse(&reader.document, strlen(copy), NULL) && read_root(&reader, out);
+    json_decref(reader.document.root);
+    free(copy);
+    return ok;
+}
+
+bool policy_file_read(struct bytes text, const char *origin, struct policy_scope scope,
+                      struct policy_file *out, struct error *error)
+{
+    return read_text(text, origin, scope, false, out, error);
+}
+
+bool policy_file_read_edit(struct bytes text, const char *origin, struct policy_scope scope,
+                           struct policy_file *out, struct error *error)
+{
+    return read_text(text, origin, scope, true, out, error);
+}
+
+bool policy_file_of_queues(json_t *queues, json_t *tiers, struct policy_scope scope,
+                           struct policy_file *out, struct error *error)
+{
+    json_t *root = json_pack("{sO? sO*}", "queues", queues, "tiers", tiers);
+    struct reader reader = {.document = {.root = root, .error = error}, .scope = scope};
+    bool ok = read_root(&reader, out);
+    json_decref(root);
+    return ok;
+}
+
+static bool number_one(struct subcluster_names *names, subcluster_set *known, const char *name,
+                       struct error *error)
+{
+    int s = subcluster_number(names, name, error);
+    *known |= s == NO_SUBCLUSTER ? 0 : subcluster_bit(s);
+    return s != NO_SUBCLUSTER;
+}
+
+/* Numbers the sub-clusters that a policy and its choices weigh or put in order. */
+static bool number_weighed(struct subcluster_names *names, subcluster_set *known, json_t *policy,
+                           struct error *error)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (json_object_get(policy, "weights"), name, value) {
+        if (!number_one(names, known, name, error)) {
+            return false;
+        }
+    }
+    size_t i;
+    json_array_foreach (json_object_get(policy, "order"), i, value) {
+        if (json_is_string(value) && !number_one(names, known, json_string_value(value), error)) {
+            return false;
+        }
+    }
+    json_object_foreach (json_object_get(policy, "choices"), name, value) {
+        if (!number_weighed(names, known, value, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool number_tiered(struct subcluster_names *names, subcluster_set *known, json_t *tiers,
+                          struct error *error)
+{
+    size_t t;
+    json_t *tier;
+    json_array_foreach (tiers, t, tier) {
+        size_t i;
+        json_t *id;
+        json_array_foreach (json_object_get(tier, "subclusters"), i, id) {
+            if (json_is_string(id) && !number_one(names, known, json_string_value(id), error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+bool policy_file_of_stored(struct subcluster_names *names, subcluster_set *known, json_t *queues,
+                           json_t *tiers, struct policy_file *out, struct error *error)
+{
+    const char *queue;
+    json_t *policy;
+    json_object_foreach (queues, queue, policy) {
+        if (!number_weighed(names, known, policy, error)) {
+            return false;
+        }
+    }
+    return number_tiered(names, known, tiers, error) &&
+           policy_file_of_queues(queues, tiers, (struct policy_scope){names, *known}, out, error);
+}
+
+json_t *policy_file_read_rule(json_t *rule, struct error *error)
+{
+    struct reader reader = {.document = {.root = rule, .error = error}};
+    json_t *plain = reader_rule(&reader, rule);
+    arena_free(&reader.arena);
+    return plain;
+}
+
+bool policy_file_same_tiers(const json_t *a, const json_t *b)
+{
+    return json_array_size(a) + json_array_size(b) == 0 || json_equal(a, b);
+}
+
+void policy_file_free(struct policy_file *file)
+{
+    queues_destroy(file->queues);
+    json_decref(file->queues_json);
+    json_decref(file->tiers_json);
+    json_decref(file->drains);
+    *file = (struct policy_file){0};
+}
+
+struct queues *policy_file_take_queues(struct policy_file *file)
+{
+    struct queues *queues = file->queues;
+    file->queues = NULL;
+    policy_file_free(file);
+    return queues;
+}

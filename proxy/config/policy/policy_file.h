@@ -1,0 +1,65 @@
+/* The JSON file that gives each queue its policy. docs/policies.md describes it. */
+#ifndef PROXY_CONFIG_POLICY_POLICY_FILE_H
+#define PROXY_CONFIG_POLICY_POLICY_FILE_H
+
+#include <jansson.h>
+
+#include "common/base/bytes.h"
+#include "policies/queues.h"
+
+enum { POLICY_FILE_MAX_SIZE = 4 * 1024 * 1024 };
+
+/* The sub-clusters that may have a weight or a drain. */
+struct policy_scope {
+    const struct subcluster_names *names;
+    subcluster_set known;
+};
+
+/* The number of such a sub-cluster, or NO_SUBCLUSTER. */
+static inline int policy_scope_find(struct policy_scope scope, const char *id)
+{
+    int s = subcluster_find(scope.names, id);
+    return s != NO_SUBCLUSTER && subcluster_in(s, scope.known) ? s : NO_SUBCLUSTER;
+}
+
+/* The JSON has keys, policies and sub-clusters in their plain spelling, however they were typed. */
+struct policy_file {
+    struct queues *queues;
+    json_t *queues_json;
+    json_t *tiers_json; /* NULL if it has no such key */
+    json_t *drains;     /* each with all three keys */
+};
+
+/* Fills `out`, for policy_file_free. Fails with `out` empty, and a message that names `origin`, the
+ * line and the cause. */
+bool policy_file_read(struct bytes text, const char *origin, struct policy_scope scope,
+                      struct policy_file *out, struct error *error);
+
+/* The same, to check an edit on its way to a daemon. Without "tiers" it will keep the daemon's, so
+ * its placements may name any. */
+bool policy_file_read_edit(struct bytes text, const char *origin, struct policy_scope scope,
+                           struct policy_file *out, struct error *error);
+
+/* The same from the values of "queues" and of "tiers", which may be NULL. The message names the
+ * queue. */
+bool policy_file_of_queues(json_t *queues, json_t *tiers, struct policy_scope scope,
+                           struct policy_file *out, struct error *error);
+
+/* The same for a store's queues, which may weigh sub-clusters that are not members. It adds those
+ * to `names` and `known`, also when it fails. */
+bool policy_file_of_stored(struct subcluster_names *names, subcluster_set *known, json_t *queues,
+                           json_t *tiers, struct policy_file *out, struct error *error);
+
+/* One item of a placement's "rules", wherever it stands. Gives it in its plain spelling, as a new
+ * reference. Fails with NULL. */
+json_t *policy_file_read_rule(json_t *rule, struct error *error);
+
+/* Compares two values of "tiers". NULL counts as an empty list. */
+bool policy_file_same_tiers(const json_t *a, const json_t *b);
+
+void policy_file_free(struct policy_file *file);
+
+/* The same, but leaves its policies to the caller. NULL if it was empty. */
+struct queues *policy_file_take_queues(struct policy_file *file);
+
+#endif

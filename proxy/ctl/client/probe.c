@@ -1,0 +1,86 @@
+#include "proxy/ctl/client/probe.h"
+
+#include <string.h>
+
+#include "common/codec/codec.h"
+#include "common/net/client.h"
+#include "proxy/daemon/process.h"
+#include "proxy/kerberos/kerberos.h"
+
+enum { CONNECT_MS = 3000, CALL_MS = 10000 };
+
+struct call {
+    struct arena *arena;
+    struct probe *probe;
+    struct client *client;
+};
+
+/* A scheduler port shows itself by demanding a token. */
+static const char *judge(const struct call *call, const struct outcome *outcome)
+{
+    if (call->probe->scheduler && outcome_is(outcome, EXCEPTION_ACCESS_CONTROL)) {
+        return NULL;
+    }
+    if (outcome->exception != NULL) {
+        call->probe->advice = outcome_advice(outcome, call->arena);
+        return arena_format(call->arena, "%.*s", (int)strcspn(outcome->message, "\n"),
+                            outcome->message);
+    }
+    struct bytes result = arena_bytes(call->arena, outcome->result);
+    struct node_listing listing = {0};
+    if (call->probe->scheduler ||
+        !(call->probe->lists_queues
+              ? codec_decode_queue_tree(call->arena, result, &call->probe->queues)
+              : codec_decode_node_listing(call->arena, result, &listing))) {
+        return "its answer is not an RM's";
+    }
+    call->probe->nodes = listing.nodes;
+    return NULL;
+}
+
+static void on_outcome(void *context, const struct outcome *outcome)
+{
+    struct call *call = context;
+    call->probe->fault = judge(call, outcome);
+    client_destroy(call->client);
+}
+
+void probe_all(struct arena *arena, const struct settings *settings, struct probe *probes,
+               size_t count)
+{
+    uv_loop_t loop;
+    uv_loop_init(&loop);
+    bool secured = settings != NULL && settings->kerberos.principal != NULL;
+    struct error error;
+    struct authenticator *kerberos =
+        secured ? kerberos_start(&loop, &settings->kerberos, NULL, &error) : NULL;
+    struct client_options options = client_default_options();
+    options.protections = settings ? settings->rpc_protection : PROTECTION_ANY;
+    /* A Kerberos handshake waits for the login and a ticket too. */
+    options.connect_ms = secured ? CALL_MS : CONNECT_MS;
+    options.call_ms = CALL_MS;
+    struct call *calls = arena_alloc(arena, count, sizeof(*calls));
+    for (size_t i = 0; i < count; i++) {
+        struct probe *probe = &probes[i];
+        if (secured && kerberos == NULL && !probe->scheduler) {
+            probe->fault = arena_string(arena, error.message);
+            probe->advice = "Correct the Kerberos login first.";
+            continue;
+        }
+        options.address = probe->address;
+        options.authenticator = probe->scheduler ? NULL : kerberos;
+        options.user = probe->user || options.authenticator ? probe->user : process_user(arena);
+        calls[i] = (struct call){arena, probe, client_create(&loop, &options)};
+        if (probe->lists_queues) {
+            client_call(calls[i].client, METHOD_QUEUE_INFO, codec_encode_queue_tree_request(arena),
+                        on_outcome, &calls[i]);
+        } else {
+            client_call(calls[i].client, probe->scheduler ? METHOD_ALLOCATE : METHOD_NODES,
+                        bytes_of_string(""), on_outcome, &calls[i]);
+        }
+    }
+    uv_run(&loop, UV_RUN_DEFAULT);
+    kerberos_stop(kerberos);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    uv_loop_close(&loop);
+}

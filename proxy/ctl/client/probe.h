@@ -1,0 +1,29 @@
+/* Harmless calls straight to RMs, made side by side. */
+#ifndef PROXY_CTL_CLIENT_PROBE_H
+#define PROXY_CTL_CLIENT_PROBE_H
+
+#include "common/base/arena.h"
+#include "common/codec/queue_tree.h"
+#include "common/net/address.h"
+#include "common/yarn/client.h"
+#include "proxy/config/settings/settings.h"
+
+struct probe {
+    struct address address;
+    bool scheduler;    /* or else it is a client port */
+    bool lists_queues; /* a client port is asked for those, and not for its nodes */
+    const char *user;  /* whom to act for, or NULL */
+
+    /* The findings, in the arena. */
+    const char *fault;       /* NULL if the port answers as an active RM's of that kind does */
+    const char *advice;      /* what to change, if the fault itself tells; or NULL */
+    node_report_array nodes; /* of a client port */
+    struct queue_tree queues;
+};
+
+/* Authenticates as the daemon would with `settings`, which may be NULL. Blocks for a few seconds,
+ * or as long as a silent KDC takes. */
+void probe_all(struct arena *arena, const struct settings *settings, struct probe *probes,
+               size_t count);
+
+#endif

@@ -1,0 +1,241 @@
+#include "proxy/ctl/output/policy_show.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "policies/split/policy.h"
+#include "proxy/config/policy/policy_file.h"
+#include "proxy/ctl/field.h"
+#include "proxy/ctl/output/show.h"
+
+/* Such as "sc0=0.5, sc1=0.5". */
+static const char *pairs_of(struct invocation *run, json_t *numbers)
+{
+    const char *list = "";
+    const char *id;
+    json_t *number;
+    json_object_foreach (numbers, id, number) {
+        list = show_join(run, list, "%s=%s", id, show_field(run, numbers, id));
+    }
+    return list;
+}
+
+/* Such as "sc1,sc0", as --order takes it. */
+static const char *order_text(struct invocation *run, const json_t *order)
+{
+    const char *text = "";
+    size_t i;
+    const json_t *id;
+    json_array_foreach (order, i, id) {
+        text = arena_format(&run->arena, "%s%s%s", text, i ? "," : "",
+                            json_is_string(id) ? json_string_value(id) : "?");
+    }
+    return text;
+}
+
+/* All of a policy but its weights, its alpha and its name. */
+static const char *other_keys(struct invocation *run, json_t *policy)
+{
+    const char *list = "";
+    const char *key;
+    json_t *value;
+    json_object_foreach (policy, key, value) {
+        if (strcmp(key, "policy") != 0 && strcmp(key, "weights") != 0 &&
+            strcmp(key, "alpha") != 0 && strcmp(key, "choices") != 0) {
+            list = show_join(run, list, "%s=%s", key,
+                             json_is_object(value)  ? "{...}"
+                             : json_is_array(value) ? order_text(run, value)
+                                                    : show_field(run, policy, key));
+        }
+    }
+    return list[0] != '\0' ? list : "-";
+}
+
+static void add_policy(struct invocation *run, struct table *table, const char *label,
+                       json_t *policy)
+{
+    const char *name = field_string(policy, "policy");
+    json_t *weights = json_object_get(policy, "weights");
+    table_add(table, "%s", label);
+    table_add(table, "%s", name[0] != '\0' ? name : policy_name(policy_default().kind));
+    table_add(table, "%s", weights ? pairs_of(run, weights) : "-");
+    table_add(table, "%g", json_number_value(json_object_get(policy, "alpha")));
+    table_add(table, "%s", other_keys(run, policy));
+    const char *choice;
+    json_t *chosen;
+    json_object_foreach (json_object_get(policy, "choices"), choice, chosen) {
+        add_policy(run, table, arena_format(&run->arena, "%s, choice %s", label, choice), chosen);
+    }
+}
+
+static struct table policy_table(struct invocation *run)
+{
+    return show_table(run, "QUEUE,POLICY,WEIGHTS,ALPHA,OTHER");
+}
+
+void policy_show_queues(struct invocation *run, json_t *queues)
+{
+    if (json_object_size(queues) == 0) {
+        show_line(run, "No queue has a policy of its own.");
+        return;
+    }
+    struct table table = policy_table(run);
+    const char *queue;
+    json_t *policy;
+    json_object_foreach (queues, queue, policy) {
+        add_policy(run, &table, queue, policy);
+    }
+    table_print(&table, stdout);
+}
+
+static const char *names_of(struct invocation *run, const json_t *names)
+{
+    const char *list = "";
+    size_t i;
+    const json_t *name;
+    json_array_foreach (names, i, name) {
+        list = show_join(run, list, "%s", json_string_value(name) ?: "");
+    }
+    return list[0] != '\0' ? list : "-";
+}
+
+static void add_tiers(struct invocation *run, struct table *table, const char *mark,
+                      const json_t *tiers)
+{
+    size_t i;
+    const json_t *tier;
+    json_array_foreach (tiers, i, tier) {
+        table_add(table, "%s%s", mark, field_string(tier, "name"));
+        table_add(table, "%s", names_of(run, json_object_get(tier, "hosts")));
+        table_add(table, "%s", names_of(run, json_object_get(tier, "subclusters")));
+        table_add(table, "%s", json_is_true(json_object_get(tier, "elastic")) ? "yes" : "no");
+    }
+}
+
+static struct table tier_table(struct invocation *run)
+{
+    return show_table(run, "TIER,HOSTS,SUB-CLUSTERS,ELASTIC");
+}
+
+void policy_show_tiers(struct invocation *run, const json_t *tiers)
+{
+    if (json_array_size(tiers) > 0) {
+        struct table table = tier_table(run);
+        add_tiers(run, &table, "", tiers);
+        putchar('\n');
+        table_print(&table, stdout);
+    }
+}
+
+void policy_show_tier_changes(struct invocation *run, const json_t *before, const json_t *after)
+{
+    if (!policy_file_same_tiers(before, after)) {
+        struct table table = tier_table(run);
+        add_tiers(run, &table, "- ", before);
+        add_tiers(run, &table, "+ ", after);
+        table_print(&table, stdout);
+    }
+}
+
+/* An object with a key for each queue that differs. */
+static json_t *changed_queues(struct invocation *run, json_t *before, json_t *after)
+{
+    json_t *changed = invocation_keep(run, json_object());
+    json_object_update(changed, before);
+    json_object_update(changed, after);
+    const char *queue;
+    json_t *policy;
+    json_object_foreach (before, queue, policy) {
+        if (json_equal(policy, json_object_get(after, queue))) {
+            json_object_del(changed, queue);
+        }
+    }
+    return changed;
+}
+
+const char *policy_show_changed(struct invocation *run, const json_t *before, const json_t *after)
+{
+    enum { MAX_NAMED = 5 };
+    json_t *changed =
+        changed_queues(run, json_object_get(before, "queues"), json_object_get(after, "queues"));
+    size_t count = json_object_size(changed);
+    bool same_tiers =
+        policy_file_same_tiers(json_object_get(before, "tiers"), json_object_get(after, "tiers"));
+    const char *list = same_tiers ? "" : "the tiers";
+    if ((count == 0 && same_tiers) || count > MAX_NAMED) {
+        return show_join(run, list, "%s", show_count(run, (int64_t)count, "queue"));
+    }
+    const char *queue;
+    json_t *policy;
+    json_object_foreach (changed, queue, policy) {
+        list = show_join(run, list, "%s", queue);
+    }
+    return list;
+}
+
+void policy_show_changes(struct invocation *run, json_t *before, json_t *after)
+{
+    json_t *changed = changed_queues(run, before, after);
+    struct table table = policy_table(run);
+    const char *queue;
+    json_t *policy;
+    json_object_foreach (changed, queue, policy) {
+        if (json_object_get(before, queue)) {
+            add_policy(run, &table, arena_format(&run->arena, "- %s", queue),
+                       json_object_get(before, queue));
+        }
+        if (json_object_get(after, queue)) {
+            add_policy(run, &table, arena_format(&run->arena, "+ %s", queue), policy);
+        }
+    }
+    if (json_object_size(changed) > 0) {
+        table_print(&table, stdout);
+    }
+}
+
+static void add_moves(struct invocation *run, struct table *table, const json_t *application)
+{
+    size_t i;
+    const json_t *share;
+    json_array_foreach (json_object_get(application, "subclusters"), i, share) {
+        int64_t change = field_integer(share, "pending_after") - field_integer(share, "pending");
+        if (change != 0) {
+            show_cells(run, table, application, "id,queue");
+            show_cells(run, table, share, "id,pending,pending_after");
+            table_add(table, "%+" PRId64, change);
+        }
+    }
+}
+
+void policy_show_preview(struct invocation *run, const json_t *preview)
+{
+    struct table splits = show_table(run, "QUEUE,100 PLAIN CONTAINERS WOULD GO TO");
+    const char *queue;
+    json_t *split;
+    json_object_foreach (json_object_get(preview, "queues"), queue, split) {
+        table_add(&splits, "%s", queue);
+        table_add(&splits, "%s", pairs_of(run, split));
+    }
+    table_print(&splits, stdout);
+    putchar('\n');
+
+    struct table moves = show_table(run, "APPLICATION,QUEUE,SUB-CLUSTER,PENDING,AFTER,CHANGE");
+    int picked_anew = 0;
+    size_t i;
+    const json_t *application;
+    json_array_foreach (json_object_get(preview, "applications"), i, application) {
+        if (json_is_true(json_object_get(application, "picked_anew"))) {
+            picked_anew++;
+        } else {
+            add_moves(run, &moves, application);
+        }
+    }
+    if (moves.cells.count > moves.columns) {
+        table_print(&moves, stdout);
+    } else if (picked_anew == 0) {
+        show_line(run, "No pending ask of this node's jobs would move.");
+    }
+    if (picked_anew > 0) {
+        show_line(run, "Hosts would be picked anew for %d of this node's jobs.", picked_anew);
+    }
+}

@@ -1,0 +1,172 @@
+#include "proxy/sim/server/cluster_spec.h"
+
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { NODE_VCORES = 32, EPOCH_SPACING = 1000, EPOCH_LIMIT = 1 << 23, AM_EXIT_DELAY_MS = 10000 };
+
+static struct subcluster_shape *add_subcluster(struct cluster_spec *spec, struct arena *arena)
+{
+    struct subcluster_shape *subcluster = ARRAY_PUSH(arena, spec->subclusters);
+    subcluster->addresses[PORT_SCHEDULER] = (struct address){.host = "127.0.0.1"};
+    subcluster->addresses[PORT_CLIENT] = subcluster->addresses[PORT_SCHEDULER];
+
+    struct rm_config *config = &subcluster->config;
+    *config = rm_default_config();
+    config->epoch = EPOCH_SPACING * (int32_t)spec->subclusters.count;
+    config->am_exit_delay = AM_EXIT_DELAY_MS;
+    config->launch_on_delivery = true;
+    /* A relaxed ask leaves its rack only after every node has had its turn. */
+    config->rack_delay = config->locality_delay;
+    config->locality_delay = 0;
+    return subcluster;
+}
+
+struct cluster_spec cluster_spec_uniform(struct arena *arena, int subclusters, int nodes,
+                                         int64_t node_mb)
+{
+    struct cluster_spec spec = {0};
+    for (int i = 0; i < subclusters; i++) {
+        struct subcluster_shape *subcluster = add_subcluster(&spec, arena);
+        subcluster->id = arena_format(arena, "sc%d", i);
+        for (int node = 1; node <= nodes; node++) {
+            *ARRAY_PUSH(arena, subcluster->nodes) = (struct rm_node_spec){
+                .host = arena_format(arena, "sc%d-node%d", i, node),
+                .rack = arena_format(arena, "/sc%d-rack%d", i, node),
+                .memory_mb = node_mb,
+                .vcores = NODE_VCORES,
+            };
+        }
+    }
+    return spec;
+}
+
+/* Unpacking does not check that a number fits an int, and none in this file is negative. */
+static bool check_numbers(json_t *object, struct error *error)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (object, key, value) {
+        if (json_integer_value(value) < 0 || json_integer_value(value) > INT32_MAX) {
+            return error_set(error, "%s must be from 0 to %d", key, INT32_MAX);
+        }
+    }
+    return true;
+}
+
+static bool read_node(struct rm_node_spec *node, struct arena *arena, json_t *json,
+                      struct error *error)
+{
+    const char *host, *rack = "/default-rack", *label = "";
+    int memory_mb = CLUSTER_SPEC_NODE_MB, vcores = NODE_VCORES;
+    json_error_t fault;
+    if (json_unpack_ex(json, &fault, JSON_STRICT, "{s:s s?s s?s s?i s?i}", "host", &host, "rack",
+                       &rack, "label", &label, "memory_mb", &memory_mb, "vcores", &vcores) != 0) {
+        return error_set(error, "%s", fault.text);
+    }
+    *node = (struct rm_node_spec){arena_string(arena, host), arena_string(arena, rack),
+                                  arena_string(arena, label), memory_mb, vcores};
+    return check_numbers(json, error);
+}
+
+static bool read_nodes(struct subcluster_shape *subcluster, struct arena *arena, json_t *nodes,
+                       struct error *error)
+{
+    size_t i;
+    json_t *node;
+    json_array_foreach (nodes, i, node) {
+        if (!read_node(ARRAY_PUSH(arena, subcluster->nodes), arena, node, error)) {
+            return error_prefix(error, "nodes[%zu]", i);
+        }
+    }
+    return json_is_array(nodes) || error_set(error, "nodes must be an array");
+}
+
+static bool read_subcluster(struct subcluster_shape *subcluster, struct arena *arena, json_t *json,
+                            struct error *error)
+{
+    struct rm_config *config = &subcluster->config;
+    const char *id, *addresses[PORT_COUNT] = {0};
+    json_t *nodes;
+    int maximum_mb = (int)config->maximum_mb, am_expiry = (int)config->am_expiry;
+    json_error_t fault;
+    if (json_unpack_ex(json, &fault, JSON_STRICT, "{s:s s:o s?s s?s s?i s?i s?i s?i s?i s?i}", "id",
+                       &id, "nodes", &nodes, "scheduler_address", &addresses[PORT_SCHEDULER],
+                       "client_address", &addresses[PORT_CLIENT], "epoch", &config->epoch,
+                       "maximum_mb", &maximum_mb, "maximum_vcores", &config->maximum_vcores,
+                       "locality_delay", &config->locality_delay, "off_switch_limit",
+                       &config->off_switch_limit, "am_expiry_ms", &am_expiry) != 0) {
+        return error_set(error, "%s", fault.text);
+    }
+    subcluster->id = arena_string(arena, id);
+    config->maximum_mb = maximum_mb;
+    config->am_expiry = am_expiry;
+    if (config->epoch >= EPOCH_LIMIT) {
+        return error_set(error, "epoch must be below %d", EPOCH_LIMIT);
+    }
+    for (enum port port = 0; port < PORT_COUNT; port++) {
+        if (addresses[port] != NULL &&
+            !address_parse(&subcluster->addresses[port], addresses[port], error)) {
+            return false;
+        }
+    }
+    return check_numbers(json, error) && read_nodes(subcluster, arena, nodes, error);
+}
+
+static bool read_root(struct cluster_spec *spec, struct arena *arena, json_t *root,
+                      struct error *error)
+{
+    json_t *subclusters, *json;
+    json_error_t fault;
+    if (json_unpack_ex(root, &fault, JSON_STRICT, "{s:o}", "subclusters", &subclusters) != 0) {
+        return error_set(error, "%s", fault.text);
+    }
+    size_t i;
+    json_array_foreach (subclusters, i, json) {
+        struct subcluster_shape *subcluster = add_subcluster(spec, arena);
+        if (!read_subcluster(subcluster, arena, json, error)) {
+            return error_prefix(error, "subclusters[%zu]", i);
+        }
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            if (strcmp(spec->subclusters.items[earlier].id, subcluster->id) == 0) {
+                return error_set(error, "two sub-clusters have the id %s", subcluster->id);
+            }
+        }
+    }
+    return spec->subclusters.count > 0 || error_set(error, "subclusters must list at least one");
+}
+
+bool cluster_spec_read(struct cluster_spec *spec, struct arena *arena, const char *path,
+                       struct error *error)
+{
+    json_error_t fault;
+    json_t *root = json_load_file(path, JSON_REJECT_DUPLICATES, &fault);
+    if (root == NULL) {
+        return fault.line > 0 ? error_set(error, "%s:%d: %s", path, fault.line, fault.text)
+                              : error_set(error, "%s", fault.text);
+    }
+    *spec = (struct cluster_spec){0};
+    bool ok = read_root(spec, arena, root, error) || error_prefix(error, "%s", path);
+    json_decref(root);
+    return ok;
+}
+
+struct bytes cluster_spec_machine_list(const struct cluster_spec *spec, struct arena *arena)
+{
+    char *text;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    for (size_t i = 0; i < spec->subclusters.count; i++) {
+        const struct subcluster_shape *subcluster = &spec->subclusters.items[i];
+        for (size_t n = 0; n < subcluster->nodes.count; n++) {
+            const struct rm_node_spec *node = &subcluster->nodes.items[n];
+            fprintf(stream, "%s, %s, %s\n", node->host, subcluster->id, node->rack);
+        }
+    }
+    fclose(stream);
+    struct bytes list = arena_bytes(arena, bytes_of_string(text));
+    free(text);
+    return list;
+}
