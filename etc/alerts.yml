@@ -1,5 +1,5 @@
 # Prometheus alert rules. They expect one scrape job for each federation, with a name that starts
-# with "amrmproxy". docs/service.md describes them.
+# with "amrmproxy". docs/metrics.md describes them.
 groups:
   - name: amrmproxy
     rules:

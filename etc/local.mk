@@ -1,4 +1,4 @@
-# What a node needs beside the programs. docs/service.md lists where each file goes.
+# What a node needs beside the programs. docs/installing.md lists where each file goes.
 
 samplesdir = $(docdir)/etc
 dist_samples_DATA = etc/amrmproxy.conf etc/machines.csv etc/policies.json

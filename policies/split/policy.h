@@ -1,5 +1,5 @@
 /* Where demand belongs. A policy is a pure function of a view of the federation: it routes a host
- * or rack row, and shares out a key's ANY from that key's sums. docs/splitting.md has the rules. */
+ * or rack row, and shares out a key's ANY from that key's sums. docs/policies.md has the rules. */
 #ifndef POLICIES_SPLIT_POLICY_H
 #define POLICIES_SPLIT_POLICY_H
 

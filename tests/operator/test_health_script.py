@@ -13,7 +13,7 @@ PREFIX = "yarn.nodemanager.health-checker.amrmproxy"
 
 
 def settings_in_the_manual():
-    (block,) = (block for block in blocks(ROOT / "docs/service.md") if block.language == "xml")
+    (block,) = (block for block in blocks(ROOT / "docs/operating.md") if block.language == "xml")
     properties = ElementTree.fromstring(f"<configuration>{block.text}</configuration>")
     return {entry.findtext("name"): entry.findtext("value") for entry in properties}
 

@@ -200,11 +200,6 @@ def a_drained_vm_is_listed_as_empty_and_stays_so(site, script):
     assert "vm-3" not in site.obtain(18)
 
 
-def the_policy_compiles(site, source):
-    flags = "-std=c11 -D_GNU_SOURCE -Wall -Wextra -Werror -fsyntax-only"
-    shell(f'gcc {flags} -I . -x c - <<<"$source"', ROOT, source=source)
-
-
 def as_policy_file(outcome):
     return lambda site, text: outcome(site.start(text))
 
@@ -216,7 +211,6 @@ BLOCKS = {
     (TIERS, "json"): as_policy_file(data_nodes_and_then_one_vm),
     (TIERS, "sh"): a_drained_vm_is_listed_as_empty_and_stays_so,
     (LADDER, "json"): as_policy_file(a_lost_host_is_left_for_its_rack),
-    ("Add a policy", "c"): the_policy_compiles,
 }
 TAGS = {
     "amrmproxy:spread=host": one_on_each_host,
@@ -245,3 +239,10 @@ def test_a_recipes_block_does_what_the_page_says(site, block):
 def test_a_recipes_application_tag_does_what_the_page_says(site, tag):
     tiers = json.loads(policy_file_under(TIERS))["tiers"] if ":tiers=" in tag else []
     TAGS[tag](site.start(json.dumps({"queues": {}, "tiers": tiers}), tags=tag))
+
+
+def test_the_policy_that_contributors_are_shown_compiles():
+    blocks = manual.blocks(ROOT / "docs/contributing.md")
+    (source,) = (block.text for block in blocks if block.language == "c")
+    flags = "-std=c11 -D_GNU_SOURCE -Wall -Wextra -Werror -fsyntax-only"
+    shell(f'gcc {flags} -I . -x c - <<<"$source"', ROOT, source=source)

@@ -93,7 +93,7 @@ def test_the_alerts_fire_and_keep_quiet_as_their_cases_say():
 def test_each_alert_has_a_case_and_a_line_in_the_manual():
     alerts = set(re.findall(r"alert: (\w+)", RULES.read_text()))
     assert alerts == set(re.findall(r"alertname: (\w+)", RULE_CASES.read_text()))
-    assert alerts == set(re.findall(r"`(Amrmproxy\w+)`", (ROOT / "docs/service.md").read_text()))
+    assert alerts == set(re.findall(r"`(Amrmproxy\w+)`", (ROOT / "docs/metrics.md").read_text()))
 
 
 def test_the_alerts_use_only_metrics_that_the_daemon_has(lone):

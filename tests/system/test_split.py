@@ -39,7 +39,7 @@ def test_a_file_from_another_system_gives_the_same_answer_as_standard_input(tmp_
 
 
 def test_the_manuals_example_prints_the_manuals_table():
-    manual = (ROOT / "docs/splitting.md").read_text()
+    manual = (ROOT / "docs/policies.md").read_text()
     ((case, table),) = re.findall(r"<<'END'\n(.*?)\nEND\n(.*?)```", manual, re.DOTALL)
     assert ctl("split", text=case).stdout.strip() == table.strip()
 

@@ -1,4 +1,4 @@
-/* The rules of docs/splitting.md, over random federations and asks. */
+/* The rules of docs/policies.md, over random federations and asks. */
 #include <math.h>
 
 #include "policies/split/split.h"

@@ -1,6 +1,6 @@
-/* The settings that follow from Hadoop's files. docs/hadoop-settings.md lists the keys. */
-#ifndef PROXY_CONFIG_SETTINGS_HADOOP_SETTINGS_H
-#define PROXY_CONFIG_SETTINGS_HADOOP_SETTINGS_H
+/* The settings that follow from Hadoop's files. docs/settings.md lists the keys. */
+#ifndef PROXY_CONFIG_HADOOP_SETTINGS_H
+#define PROXY_CONFIG_HADOOP_SETTINGS_H
 
 #include "proxy/config/settings/settings.h"
 

@@ -139,7 +139,7 @@ const struct command split_command = {
         "Reads cases from FILE or standard input, each a JSON object such as\n"
         "  {\"subclusters\": [{\"id\": \"a\", \"weight\": 3}, {\"id\": \"b\", \"weight\": 1}],\n"
         "   \"asks\": [{\"resource_name\": \"*\", \"containers\": 8}]}\n"
-        "docs/splitting.md lists every field. The exit status is 1 if a case is malformed.\n"
+        "docs/policies.md lists every field. The exit status is 1 if a case is malformed.\n"
         "With --json, each case is answered with one line of JSON.\n",
     .run = run_split,
 };
