@@ -7,6 +7,7 @@
 #include "proxy/core/am/am_calls.h"
 #include "proxy/core/am/am_response.h"
 #include "proxy/core/am/memory_budget.h"
+#include "proxy/core/journal_records.h"
 #include "proxy/core/ledger/topology_hints.h"
 #include "proxy/core/placement/ask_split.h"
 #include "proxy/core/placement/grant_matching.h"
@@ -14,7 +15,6 @@
 #include "proxy/core/placement/placement_planner.h"
 #include "proxy/core/placement/policy_selection.h"
 #include "proxy/core/placement/refusals.h"
-#include "proxy/core/records.h"
 #include "proxy/core/rm/attempt_retry.h"
 #include "proxy/core/rm/attempt_watch.h"
 #include "proxy/core/rm/cluster_figures.h"
@@ -30,7 +30,8 @@ enum {
     GIVE_UP_ENDING_MS = 30 * 60 * 1000,
 };
 
-/* From the AM's call to the calls of the RMs. Mostly the answer waits for their replies. */
+/* From the AM's call to the calls of the RMs. Mostly the answer is not due yet: it waits for
+ * their replies, or for the timer of allocate_budget. */
 static void take_am_call(struct application *application, const struct step *step,
                          const struct event *event)
 {
@@ -38,7 +39,7 @@ static void take_am_call(struct application *application, const struct step *ste
     policy_selection_update(application, step);
     grant_matching_learn_racks(application, step);
     ask_split_changes(application, step);
-    am_response_send(application, step);
+    am_response_answer_if_due(application, step);
     rm_calls_send(application, step);
 }
 
@@ -51,12 +52,12 @@ static void take_rm_reply(struct application *application, const struct step *st
     am_allocate_resume(application, step, event);
     grant_matching_learn_racks(application, step);
     ask_split_changes(application, step);
-    am_response_send(application, step);
+    am_response_answer_if_due(application, step);
     rm_calls_send(application, step);
 }
 
-/* Work that takes more than one step goes on here alone. Many RMs may reply in one turn of the
- * loop, but the timer comes once. */
+/* Timeouts, and the next piece of any long work. That work is not done on replies: many of them may
+ * come in one turn of the loop, and their pieces would add up to a stall. */
 static void take_timer(struct application *application, const struct step *step,
                        const struct event *event, bool rows_are_due)
 {
@@ -65,7 +66,7 @@ static void take_timer(struct application *application, const struct step *step,
     ask_split_continue_passes(application, step, rows_are_due);
     grant_matching_learn_racks(application, step);
     ask_split_changes(application, step);
-    am_response_send(application, step);
+    am_response_answer_if_due(application, step);
     ask_split_rebalance(application, step);
     rm_calls_send(application, step);
 }
@@ -147,7 +148,7 @@ static void end_step(struct application *application, const struct step *step)
         out->wake_at = NEVER;
     } else if (out->calls.count > 0 || out->answered || application->dirty.must_commit) {
         /* Until something leaves, a crash loses nothing that cannot be fetched again. */
-        records_collect(application, step);
+        journal_records_collect(application, step);
     }
 }
 
@@ -203,7 +204,7 @@ struct application *application_restore(const struct view *view, struct applicat
                                         struct error *error)
 {
     struct application *application = application_create(view, id, seed);
-    if (!records_restore(application, records, count, error)) {
+    if (!journal_records_restore(application, records, count, error)) {
         application_destroy(application);
         return NULL;
     }
@@ -248,7 +249,7 @@ size_t application_memory(const struct application *application)
 
 void application_store_all(struct application *application)
 {
-    records_touch_all(application);
+    journal_records_touch_all(application);
     dirty_records_require_commit(&application->dirty);
 }
 

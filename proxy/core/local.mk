@@ -3,15 +3,15 @@ libproxy_a_SOURCES += \
 	proxy/core/application.h \
 	proxy/core/invariants.c \
 	proxy/core/invariants.h \
-	proxy/core/records.h \
-	proxy/core/records_load.c \
-	proxy/core/records_save.c \
+	proxy/core/journal_records.h \
+	proxy/core/journal_records_load.c \
+	proxy/core/journal_records_save.c \
 	proxy/core/status.c \
 	proxy/core/status.h \
 	proxy/core/wait_reasons.c \
 	proxy/core/wait_reasons.h \
-	proxy/core/am/admission.c \
-	proxy/core/am/admission.h \
+	proxy/core/am/allocate_validation.c \
+	proxy/core/am/allocate_validation.h \
 	proxy/core/am/am_allocate.c \
 	proxy/core/am/am_allocate.h \
 	proxy/core/am/am_calls.c \
@@ -20,8 +20,8 @@ libproxy_a_SOURCES += \
 	proxy/core/am/am_response.h \
 	proxy/core/am/memory_budget.c \
 	proxy/core/am/memory_budget.h \
-	proxy/core/am/retried_calls.c \
-	proxy/core/am/retried_calls.h \
+	proxy/core/am/repeated_updates.c \
+	proxy/core/am/repeated_updates.h \
 	proxy/core/ledger/ask_spec.c \
 	proxy/core/ledger/ask_spec.h \
 	proxy/core/ledger/ask_targets.c \
@@ -72,14 +72,14 @@ libproxy_a_SOURCES += \
 	proxy/core/rm/home.h \
 	proxy/core/rm/listed_containers.c \
 	proxy/core/rm/listed_containers.h \
+	proxy/core/rm/queue_watch.c \
+	proxy/core/rm/queue_watch.h \
 	proxy/core/rm/rm_allocate.c \
 	proxy/core/rm/rm_allocate.h \
 	proxy/core/rm/rm_calls.c \
 	proxy/core/rm/rm_calls.h \
 	proxy/core/rm/rm_response.c \
 	proxy/core/rm/rm_response.h \
-	proxy/core/rm/secondary_queue.c \
-	proxy/core/rm/secondary_queue.h \
 	proxy/core/rm/uam.c \
 	proxy/core/rm/uam.h \
 	proxy/core/rm/uam_submission.c \
@@ -94,14 +94,14 @@ libproxy_a_SOURCES += \
 	proxy/core/state/attempt.h \
 	proxy/core/state/blacklist.c \
 	proxy/core/state/blacklist.h \
+	proxy/core/state/call_cost.c \
+	proxy/core/state/call_cost.h \
 	proxy/core/state/footprint.c \
 	proxy/core/state/footprint.h \
 	proxy/core/state/grant_source.c \
 	proxy/core/state/grant_source.h \
 	proxy/core/state/grants.c \
 	proxy/core/state/grants.h \
-	proxy/core/state/growth.c \
-	proxy/core/state/growth.h \
 	proxy/core/state/id_ranges.c \
 	proxy/core/state/id_ranges.h \
 	proxy/core/state/link.c \

@@ -188,7 +188,8 @@ void channel_call(struct channel *channel, const struct rm_call *call)
         set_identity(channel->port, terminated, (struct bytes){0});
     }
     if (call->method == METHOD_ALLOCATE) {
-        /* A running application has no use for it, and it is a tenth of its memory. */
+        /* A running application rarely needs the client port, whose connection is a tenth of its
+         * memory. */
         disconnect(&channel->client_port);
     }
     channel->method = call->method;

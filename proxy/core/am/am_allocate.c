@@ -1,10 +1,10 @@
 #include "proxy/core/am/am_allocate.h"
 
 #include "common/codec/codec.h"
-#include "proxy/core/am/admission.h"
+#include "proxy/core/am/allocate_validation.h"
 #include "proxy/core/am/am_response.h"
 #include "proxy/core/am/memory_budget.h"
-#include "proxy/core/am/retried_calls.h"
+#include "proxy/core/am/repeated_updates.h"
 #include "proxy/core/ledger/topology_hints.h"
 #include "proxy/core/placement/grant_matching.h"
 #include "proxy/core/placement/placed_demand.h"
@@ -22,7 +22,8 @@ static void apply_asks(struct application *application, const struct step *step,
     grant_matching_unreserve_all(application);
     for (size_t i = 0; i < request->asks.count; i++) {
         const struct ask *ask = &request->asks.items[i];
-        demand_apply(placed_demand_for(application, ask), ask);
+        /* Without a placement, that is the ledger's demand. */
+        demand_apply(placed_demand_or_ledgers(application, ask), ask);
     }
     for (size_t i = 0; i < request->scheduling_requests.count; i++) {
         placed_demand_take_request(application, step, &request->scheduling_requests.items[i]);
@@ -103,8 +104,8 @@ static void apply_rows(struct application *application, const struct step *step,
     blacklist_apply(&application->blacklist, request);
 }
 
-/* The AM lives, and its attempt must not expire, even if its call fails. An exception delivers no
- * completions, though, so an AM that earns nothing else is let go at last. */
+/* The AM lives, and its attempt must not expire, even if its call fails. But a failed call
+ * delivers nothing, so the heartbeats stop once MAX_PENDING_RESPONSE_BYTES are waiting for it. */
 static void pass_heartbeat_on(struct application *application, const struct step *step,
                               bool call_fails)
 {
@@ -145,10 +146,10 @@ static bool admit(struct application *application, const struct step *step,
     struct slicing *slicing = &application->waiting.slicing;
     subcluster_set unknown;
     struct outcome refusal =
-        admission_check(application, step, request, &slicing->growth, &unknown);
+        allocate_validation_check(application, step, request, &slicing->cost, &unknown);
     if (refusal.exception == NULL) {
         refusal =
-            memory_budget_reserve(application, step, slicing->growth.memory, &slicing->reserved);
+            memory_budget_reserve(application, step, slicing->cost.memory, &slicing->reserved);
     }
     slicing->awaits_maxima = unknown != 0 && step->now < application->waiting.deadline;
     if (slicing->awaits_maxima) {
@@ -184,7 +185,8 @@ static void take_slice(struct application *application, const struct step *step)
     struct allocate_request request;
     struct error error;
     if (!codec_read_allocate_request(step->arena, slice, &request, &error)) {
-        reject(application, step, admission_bad_argument(step, METHOD_ALLOCATE, error.message));
+        reject(application, step,
+               allocate_validation_bad_argument(step, METHOD_ALLOCATE, error.message));
     } else if (slicing->admitted) {
         apply_rows(application, step, &request);
         slicing->cursor = end;
@@ -194,7 +196,7 @@ static void take_slice(struct application *application, const struct step *step)
         slicing->admitted = end.at == waiting->deferred.size;
         slicing->cursor = slicing->admitted ? (struct slice_cursor){0} : end;
         if (slicing->admitted) {
-            growth_free(&slicing->growth);
+            call_cost_free(&slicing->cost);
         }
     }
 }
@@ -229,13 +231,13 @@ void am_allocate_take(struct application *application, const struct step *step,
     struct allocate_request request;
     struct error error;
     if (!decode(step, event->argument, &request, &error)) {
-        step_refuse(step, admission_bad_argument(step, event->method, error.message));
+        step_refuse(step, allocate_validation_bad_argument(step, event->method, error.message));
     } else if (attempt->phase < PHASE_RUNNING) {
         refuse_unregistered(application, step, event);
     } else if (attempt->phase == PHASE_ENDING &&
                (!attempt->am_finished || application->response.encoded.size == 0)) {
         step_refuse(step, am_response_attempt_over(step, attempt->number));
-    } else if (!am_response_check_id(application, step, request.response_id) ||
+    } else if (!am_response_take_id(application, step, request.response_id) ||
                is_deferred(application, event)) {
         return;
     } else if (attempt->raised.exception != NULL) {
@@ -245,7 +247,7 @@ void am_allocate_take(struct application *application, const struct step *step,
         waiting_call_begin(waiting, METHOD_ALLOCATE, step->now);
     } else {
         waiting_call_begin(waiting, METHOD_ALLOCATE, step->now + step->view->timing.rm_timeout);
-        retried_calls_leave_out(&application->pending, step, &request);
+        repeated_updates_leave_out(&application->pending, step, &request);
         if (admit(application, step, &request) && !is_sliced(event->argument)) {
             apply(application, step, &request);
         } else if (waiting->active) {

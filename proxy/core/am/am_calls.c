@@ -1,7 +1,7 @@
 #include "proxy/core/am/am_calls.h"
 
 #include "common/codec/codec.h"
-#include "proxy/core/am/admission.h"
+#include "proxy/core/am/allocate_validation.h"
 #include "proxy/core/am/am_allocate.h"
 #include "proxy/core/am/am_response.h"
 #include "proxy/core/am/memory_budget.h"
@@ -17,7 +17,7 @@ static void refuse_opaque(const struct step *step, const struct event *event)
         event->argument.size > MAX_OPAQUE_CALL_BYTES
             ? arena_format(step->arena, "it is past the limit of %d bytes", MAX_OPAQUE_CALL_BYTES)
             : "it is malformed";
-    step_refuse(step, admission_bad_argument(step, event->method, cause));
+    step_refuse(step, allocate_validation_bad_argument(step, event->method, cause));
 }
 
 static void take_register(struct application *application, const struct step *step,

@@ -14,8 +14,8 @@ struct outcome am_response_attempt_over(const struct step *step, int32_t number)
                           attempt_id_text((struct attempt_id){step->id, number}).text);
 }
 
-bool am_response_check_id(struct application *application, const struct step *step,
-                          int32_t response_id)
+bool am_response_take_id(struct application *application, const struct step *step,
+                         int32_t response_id)
 {
     struct am_response *last = &application->response;
     if (response_id_next(response_id) == last->response_id) {
@@ -210,7 +210,7 @@ static void answer_register_if_due(struct application *application, const struct
     }
 }
 
-void am_response_send(struct application *application, const struct step *step)
+void am_response_answer_if_due(struct application *application, const struct step *step)
 {
     struct waiting_call *waiting = &application->waiting;
     const struct attempt *attempt = &application->attempt;

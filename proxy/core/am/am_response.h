@@ -6,12 +6,12 @@
 #include "proxy/core/state/state.h"
 
 /* Answers the waiting call if its time has come. */
-void am_response_send(struct application *application, const struct step *step);
+void am_response_answer_if_due(struct application *application, const struct step *step);
 
 /* True if an allocate with this response id is the next. A repeat gets the last answer again, and
  * any other is refused. */
-bool am_response_check_id(struct application *application, const struct step *step,
-                          int32_t response_id);
+bool am_response_take_id(struct application *application, const struct step *step,
+                         int32_t response_id);
 
 /* The AM has registered again. */
 void am_response_count_from_zero(struct application *application);

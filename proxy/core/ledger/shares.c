@@ -33,7 +33,7 @@ static void set_weighted(struct key *key, subcluster_set over, const int32_t *co
 
 /* The local part follows the hosts and racks that are wanted now, and has no history. A count stays
  * as long as it is a fair rounding. Returns the part's size. */
-static int32_t place_local(struct key *key, const struct ask_targets *targets, subcluster_set over,
+static int32_t split_local(struct key *key, const struct ask_targets *targets, subcluster_set over,
                            int32_t total)
 {
     bool relaxed = key->any->relax_locality;
@@ -96,7 +96,7 @@ static void fill_weighted(struct key *key, struct ask_targets *targets, subclust
 }
 
 /* The weighted part follows the blend, counted over granted and pending containers. */
-static void place_weighted(struct key *key, struct ask_targets *targets, subcluster_set over,
+static void split_weighted(struct key *key, struct ask_targets *targets, subcluster_set over,
                            int32_t total)
 {
     int32_t counts[MAX_SUBCLUSTERS];
@@ -124,15 +124,15 @@ static void place_weighted(struct key *key, struct ask_targets *targets, subclus
 }
 
 /* Returns how many of `total` found a place. */
-static int32_t place(struct key *key, struct ask_targets *targets, subcluster_set over,
+static int32_t split(struct key *key, struct ask_targets *targets, subcluster_set over,
                      int32_t total)
 {
     if (over == 0) {
         return 0;
     }
-    int32_t local = place_local(key, targets, over, total);
+    int32_t local = split_local(key, targets, over, total);
     int32_t weighted = key->any->relax_locality ? total - local : 0;
-    (policy_goes_in_order(targets->policy) ? fill_weighted : place_weighted)(key, targets, over,
+    (policy_goes_in_order(targets->policy) ? fill_weighted : split_weighted)(key, targets, over,
                                                                              weighted);
     return local + weighted;
 }
@@ -163,10 +163,10 @@ void shares_reconcile(struct key *key, struct ask_targets *targets)
     int64_t spare = need - shares_sum(key, flowing);
     int64_t parked = shares_sum(key, stalled);
     parked =
-        place(key, targets, stalled, (int32_t)fmax(0, (double)(spare < parked ? spare : parked)));
-    int32_t placed = place(key, targets, flowing, need - (int32_t)parked);
+        split(key, targets, stalled, (int32_t)fmax(0, (double)(spare < parked ? spare : parked)));
+    int32_t placed = split(key, targets, flowing, need - (int32_t)parked);
     if (parked + placed < need) {
-        place(key, targets, stalled, need - placed);
+        split(key, targets, stalled, need - placed);
     }
 }
 

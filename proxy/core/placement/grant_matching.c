@@ -134,8 +134,8 @@ static bool lacks_nm_token(const struct application *application, const struct s
            !nm_tokens_have(&application->nm_tokens, step->arena, container->host, container->port);
 }
 
-bool grant_matching_take(struct application *application, const struct step *step, int subcluster,
-                         const struct container *container)
+enum grant_verdict grant_matching_take(struct application *application, const struct step *step,
+                                       int subcluster, const struct container *container)
 {
     bool has_token = !lacks_nm_token(application, step, subcluster, container);
     if (!has_token) {
@@ -144,14 +144,14 @@ bool grant_matching_take(struct application *application, const struct step *ste
         report_clash(application, step, subcluster, container->id);
         ledger_reject_grant(&application->ledger, subcluster, container);
     } else if (reserve(application, step, subcluster, container)) {
-        return true;
+        return GRANT_FITS;
     } else {
         step->update->tally.surplus++;
         step_log(step, LOG_LEVEL_DEBUG, "surplus_released", "%s from %s",
                  container_id_text(container->id).text, step_subcluster_name(step, subcluster));
     }
     grants_add(&application->grants, subcluster, container->id, GRANT_SURPLUS);
-    return has_token;
+    return has_token ? GRANT_UNWANTED : GRANT_LACKS_NM_TOKEN;
 }
 
 bool grant_matching_reserve_again(struct application *application, int subcluster,

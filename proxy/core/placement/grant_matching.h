@@ -5,9 +5,11 @@
 
 #include "proxy/core/state/state.h"
 
-/* Books a new grant, as undelivered or as surplus. Returns false if it lacks its NM token. */
-bool grant_matching_take(struct application *application, const struct step *step, int subcluster,
-                         const struct container *container);
+enum grant_verdict { GRANT_FITS, GRANT_UNWANTED, GRANT_LACKS_NM_TOKEN };
+
+/* Books a new grant: as undelivered if it fits, and else as surplus. */
+enum grant_verdict grant_matching_take(struct application *application, const struct step *step,
+                                       int subcluster, const struct container *container);
 
 /* Moves the grants that may go to the AM now into its answer. */
 void grant_matching_deliver(struct application *application, const struct step *step,

@@ -100,7 +100,7 @@ void placed_demand_take_over(struct application *application)
     }
 }
 
-struct demand *placed_demand_for(struct application *application, const struct ask *ask)
+struct demand *placed_demand_or_ledgers(struct application *application, const struct ask *ask)
 {
     struct placed_demand *placed = &application->placed;
     bool steered = placed->placement != NULL ||

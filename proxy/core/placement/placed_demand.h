@@ -19,7 +19,7 @@ void placed_demand_take_over(struct application *application);
 bool placed_demand_may_take_over(const struct application *application);
 
 /* The demand that holds, or would hold, the AM's rows of this key. */
-struct demand *placed_demand_for(struct application *application, const struct ask *ask);
+struct demand *placed_demand_or_ledgers(struct application *application, const struct ask *ask);
 
 /* False for a request that only cancels, or that gives an open one a count that is no higher. */
 bool placed_demand_would_grow(const struct application *application, const struct step *step,

@@ -253,11 +253,13 @@ static bool take_reply(struct application *application, const struct step *step,
         return take_containers(application, step, link, outcome);
     case METHOD_FINISH:
         return take_finish(application, step, link, outcome);
-    default:
+    case METHOD_ALLOCATE:
         if (outcome->exception == NULL) {
             attempt_watch_confirm(application, step);
         }
-        return rm_allocate_take_reply(application, step, link, outcome) == RM_ALLOCATE_FINE;
+        return rm_allocate_take_reply(application, step, link, outcome) == RM_ALLOCATE_HANDLED;
+    default:
+        return false;
     }
 }
 

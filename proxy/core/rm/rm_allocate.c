@@ -41,7 +41,7 @@ enum rm_allocate_fault rm_allocate_fault_of(const struct outcome *outcome)
                   outcome_is(outcome, EXCEPTION_AUTHORIZATION) ||
                   outcome_is(outcome, EXCEPTION_SASL) ||
                   outcome_is(outcome, EXCEPTION_ACCESS_CONTROL);
-    return denied ? RM_ALLOCATE_DENIED : RM_ALLOCATE_FINE;
+    return denied ? RM_ALLOCATE_DENIED : RM_ALLOCATE_HANDLED;
 }
 
 /* No report says whether an application keeps its containers across attempts. But only if it does
@@ -166,8 +166,8 @@ void rm_allocate_begin(struct application *application, struct link *link)
 
 void rm_allocate_begin_at_uam(struct application *application, struct link *link)
 {
-    /* A link that registers with a response id has not seen the old calls to their end, and
-     * neither may a resumed AM. */
+    /* A response id above 0 at a registration marks a reply that was never fetched. After a lost
+     * journal, nobody knows whether the AM got the RM's last one. */
     bool missed_reply = link->allocate.response_id != 0 ||
                         (link_is_taking_over(link) && application->attempt.resumed);
     rm_allocate_begin(application, link);
@@ -203,8 +203,8 @@ void rm_allocate_take_over(struct application *application, struct link *link)
 {
     bool misses_reply = link->allocate.request.size > 0;
     rm_allocate_resynchronise(application, link);
-    /* A link that registers with a response id fetches the RM's last reply. */
-    link->allocate.response_id = misses_reply;
+    /* rm_allocate_begin_at_uam fetches the RM's last reply if the id is not 0. */
+    link->allocate.response_id = misses_reply ? 1 : 0;
     link->allocate.answered = false;
 }
 
@@ -250,7 +250,7 @@ static enum rm_allocate_fault take_result(struct application *application, const
     struct ledger *ledger = &application->ledger;
     uint64_t marks_before = application->dirty.count;
     leave_out_booked(step, link, reply);
-    bool has_tokens = rm_response_take(application, step, link, reply);
+    enum rm_response_state state = rm_response_take(application, step, link, reply);
     if (link->allocate.carries & CARRIES_KEEP_QUESTION) {
         listed_containers_inherit(application, step, true);
     }
@@ -278,7 +278,7 @@ static enum rm_allocate_fault take_result(struct application *application, const
         /* The stored id tells a restarted daemon that this reply has been booked. */
         link_mark_dirty(link);
     }
-    return has_tokens ? RM_ALLOCATE_FINE : RM_ALLOCATE_RESET;
+    return state == RM_RESPONSE_WHOLE ? RM_ALLOCATE_HANDLED : RM_ALLOCATE_RESET;
 }
 
 /* The response id that the RM expects, if that is why it has refused the call; else negative. */
@@ -309,12 +309,12 @@ static enum rm_allocate_fault take_wrong_id(struct application *application,
     rm_allocate_resynchronise(application, link);
     link->allocate.response_id = expected == 0 ? 0 : response_id_previous(expected);
     link_note_answer(link);
-    return RM_ALLOCATE_FINE;
+    return RM_ALLOCATE_HANDLED;
 }
 
 /* The rest of the call was not to blame, and is sent again at once. */
-static void take_no_for_answer(struct application *application, const struct step *step,
-                               struct link *link)
+static void take_refusal_to_keep(struct application *application, const struct step *step,
+                                 struct link *link)
 {
     listed_containers_inherit(application, step, false);
     unsent_rows_take_back(unsent_of(application, link), false);
@@ -379,13 +379,13 @@ enum rm_allocate_fault rm_allocate_take_reply(struct application *application,
         state_fail_call(application, step, link, outcome);
     } else if ((link->allocate.carries & CARRIES_KEEP_QUESTION) &&
                outcome_is(outcome, EXCEPTION_INVALID_RELEASE)) {
-        take_no_for_answer(application, step, link);
+        take_refusal_to_keep(application, step, link);
     } else if (expected_id(outcome) >= 0) {
         return take_wrong_id(application, step, link, expected_id(outcome));
-    } else if (fault == RM_ALLOCATE_FINE && !outcome_is_verdict(outcome) &&
+    } else if (fault == RM_ALLOCATE_HANDLED && !outcome_is_verdict(outcome) &&
                link->allocate.exceptions < EXCEPTIONS_RETRIED) {
         take_passing_exception(application, step, link, outcome);
-    } else if (fault == RM_ALLOCATE_FINE) {
+    } else if (fault == RM_ALLOCATE_HANDLED) {
         take_refusal(application, step, link, outcome);
     }
     return fault;

@@ -6,7 +6,7 @@
 
 /* What a failed allocate means for the link, where this module cannot mend it by itself. */
 enum rm_allocate_fault {
-    RM_ALLOCATE_FINE,
+    RM_ALLOCATE_HANDLED,      /* a reply, a refusal, or a failure that is retried */
     RM_ALLOCATE_UNREGISTERED, /* the RM has restarted */
     RM_ALLOCATE_RESET,        /* a registration that we had given up on has reached it after all */
     RM_ALLOCATE_DENIED,       /* it does not know the attempt or its token */

@@ -7,10 +7,10 @@
 #include "proxy/core/rm/uam_updates.h"
 #include "proxy/core/state/uam_token.h"
 
-/* `is_replay` marks the RM's last reply to the daemon that this one takes over from. Returns false
- * if the grant lacks its NM token. */
-static bool take_grant(struct application *application, const struct step *step,
-                       const struct link *link, const struct container *container, bool is_replay)
+/* `is_replay` marks the RM's last reply to the daemon that this one takes over from. */
+static enum grant_verdict take_grant(struct application *application, const struct step *step,
+                                     const struct link *link, const struct container *container,
+                                     bool is_replay)
 {
     int s = link->subcluster;
     struct grant *known = grants_find(&application->grants, s, container->id);
@@ -22,14 +22,14 @@ static bool take_grant(struct application *application, const struct step *step,
             /* No AM has heard of it, so nobody has launched it. */
             grants_set_state(&application->grants, known, GRANT_SURPLUS);
         }
-        return true;
+        return GRANT_UNWANTED;
     }
     step->update->tally.granted++;
     if (is_replay && (application->attempt.resumed || state_is_home(application, link))) {
         /* The AM may be running it. */
         grant_matching_claim_id(application, container->id);
         grants_add(&application->grants, s, container->id, GRANT_DELIVERED);
-        return true;
+        return GRANT_UNWANTED;
     }
     return grant_matching_take(application, step, s, container);
 }
@@ -128,8 +128,8 @@ static void take_uam_token(const struct step *step, struct link *link, const str
     }
 }
 
-bool rm_response_take(struct application *application, const struct step *step, struct link *link,
-                      const struct allocate_response *reply)
+enum rm_response_state rm_response_take(struct application *application, const struct step *step,
+                                        struct link *link, const struct allocate_response *reply)
 {
     struct allocate_response for_am = {.updated_nodes = reply->updated_nodes};
     bool is_home = state_is_home(application, link);
@@ -139,9 +139,10 @@ bool rm_response_take(struct application *application, const struct step *step, 
     cluster_figures_take_reply(application, link, reply);
     topology_hints_note_reply(step, link->subcluster, reply);
     nm_tokens_put_all(&application->nm_tokens, step->arena, reply->nm_tokens, !is_home);
-    bool has_tokens = true;
+    bool lacks_nm_tokens = false;
     for (size_t i = 0; i < reply->allocated.count; i++) {
-        has_tokens &= take_grant(application, step, link, &reply->allocated.items[i], is_replay);
+        lacks_nm_tokens |= take_grant(application, step, link, &reply->allocated.items[i],
+                                      is_replay) == GRANT_LACKS_NM_TOKEN;
     }
     for_am.previous_containers =
         listed_containers_take(application, step, link, reply->previous_containers);
@@ -167,5 +168,5 @@ bool rm_response_take(struct application *application, const struct step *step, 
     if (application->attempt.phase != PHASE_RETIRED) {
         pending_response_add(&application->pending, step->arena, &for_am);
     }
-    return has_tokens;
+    return lacks_nm_tokens ? RM_RESPONSE_LACKS_NM_TOKENS : RM_RESPONSE_WHOLE;
 }

@@ -5,8 +5,10 @@
 
 #include "proxy/core/state/state.h"
 
-/* Returns false if the reply shows that NM tokens are lost, which a registration brings again. */
-bool rm_response_take(struct application *application, const struct step *step, struct link *link,
-                      const struct allocate_response *reply);
+/* NM tokens that are lost come again only with a registration. */
+enum rm_response_state { RM_RESPONSE_WHOLE, RM_RESPONSE_LACKS_NM_TOKENS };
+
+enum rm_response_state rm_response_take(struct application *application, const struct step *step,
+                                        struct link *link, const struct allocate_response *reply);
 
 #endif

@@ -4,8 +4,8 @@
 #include "proxy/core/rm/attempt_watch.h"
 #include "proxy/core/rm/cluster_figures.h"
 #include "proxy/core/rm/listed_containers.h"
+#include "proxy/core/rm/queue_watch.h"
 #include "proxy/core/rm/rm_allocate.h"
-#include "proxy/core/rm/secondary_queue.h"
 #include "proxy/core/rm/uam_submission.h"
 #include "proxy/core/rm/uam_updates.h"
 #include "proxy/core/state/rm_schedule.h"
@@ -81,7 +81,7 @@ static void reconsider(struct application *application, const struct step *step,
             link_enter(link, LINK_READING_REPORT);
         }
     } else if (rm_schedule_needs_uam(application, link) && step->now >= link->call.next_at &&
-               secondary_queue_allows_submission(step, link)) {
+               queue_watch_allows_submission(step, link)) {
         link->submitted = true;
         uam_updates_set(link, 0);
         link_enter(link, LINK_SUBMITTING);
@@ -137,7 +137,7 @@ void uam_advance(struct application *application, const struct step *step, struc
         return;
     }
     if (link->state == LINK_IDLE) {
-        secondary_queue_call(application, step, link, rm_schedule_needs_uam(application, link));
+        queue_watch_call(application, step, link, rm_schedule_needs_uam(application, link));
     } else if (link->state == LINK_READY) {
         if (link->takeover.must_rejoin) {
             rm_schedule_again(application, link);
@@ -147,7 +147,7 @@ void uam_advance(struct application *application, const struct step *step, struc
             uam_updates_call(application, step, link);
         }
         if (!link_is_calling(link) && is_live) {
-            secondary_queue_call(application, step, link, false);
+            queue_watch_call(application, step, link, false);
         }
     } else if (link->state != LINK_CLOSED || may_reopen(application, step, link)) {
         link_call(link, step, call_of(application, step, link));
@@ -173,7 +173,7 @@ static bool lose(struct application *application, const struct step *step, struc
     link_set_takeover(link, TAKEOVER_NONE);
     link_set_blacklist_unknown(link, false);
     cluster_figures_set_nodes(link, state == LINK_IDLE ? link->figures.nodes : 0);
-    secondary_queue_forget(link);
+    queue_watch_forget(link);
     link_set_error(link, is_ending(application) || state != LINK_CLOSED ? NULL : text);
     link_enter(link, state);
     return had_containers;
@@ -367,7 +367,7 @@ static bool take_allocate(struct application *application, const struct step *st
         link_enter(link, LINK_REGISTERING);
     }
     if (outcome->exception == NULL) {
-        secondary_queue_note_allocate(application, step, link);
+        queue_watch_note_allocate(application, step, link);
     }
     return fault != RM_ALLOCATE_DENIED;
 }
@@ -379,8 +379,8 @@ void uam_take_reply(struct application *application, const struct step *step, st
     switch (link->call.method) {
     case METHOD_QUEUE_INFO:
     case METHOD_CLUSTER_METRICS:
-        secondary_queue_take_reply(application, step, link, outcome,
-                                   rm_schedule_needs_uam(application, link));
+        queue_watch_take_reply(application, step, link, outcome,
+                               rm_schedule_needs_uam(application, link));
         break;
     case METHOD_MOVE:
     case METHOD_UPDATE_PRIORITY:
@@ -408,8 +408,11 @@ void uam_take_reply(struct application *application, const struct step *step, st
     case METHOD_KILL:
         taken = take_kill(application, step, link, outcome);
         break;
-    default:
+    case METHOD_ALLOCATE:
         taken = take_allocate(application, step, link, outcome);
+        break;
+    default:
+        taken = false;
     }
     if (taken) {
         return;

@@ -102,7 +102,7 @@ struct link_updates {
     int64_t retry_at;
 };
 
-/* What a secondary's client port has told of the queue. secondary_queue.c owns it. */
+/* What a secondary's client port has told of the queue. queue_watch.c owns it. */
 struct secondary_queue {
     int64_t read_at;    /* when the last reading ended, well or badly, or NEVER */
     bool known;         /* it ended well */

@@ -59,7 +59,7 @@ void waiting_call_defer(struct waiting_call *waiting, const struct event *event)
 
 void waiting_call_drop_deferred(struct waiting_call *waiting)
 {
-    growth_free(&waiting->slicing.growth);
+    call_cost_free(&waiting->slicing.cost);
     free(waiting->deferred_block);
     waiting->deferred_block = NULL;
     waiting->deferred = (struct bytes){0};

@@ -3,13 +3,13 @@
 #define PROXY_CORE_STATE_WAITING_CALL_H
 
 #include "common/codec/codec.h"
-#include "proxy/core/state/growth.h"
+#include "proxy/core/state/call_cost.h"
 #include "proxy/core/step/step.h"
 
 /* How far a deferred allocate has come. am_allocate.c owns it. */
 struct slicing {
     struct slice_cursor cursor;
-    struct growth growth;
+    struct call_cost cost;
     size_t reserved;    /* the memory that the application may hold once it is applied */
     bool awaits_maxima; /* an ask is too large for the RMs that are known so far */
     bool admitted;      /* all its rows have been checked, and are being applied */

@@ -1,4 +1,4 @@
-#include "proxy/core/records.h"
+#include "proxy/core/journal_records.h"
 
 #include <endian.h>
 
@@ -260,7 +260,7 @@ static struct record *add_record(const struct step *step, const struct stored *o
     return record;
 }
 
-void records_collect(struct application *application, const struct step *step)
+void journal_records_collect(struct application *application, const struct step *step)
 {
     application->dirty.must_commit = false;
     struct dirty_records *dirty = &application->dirty;
@@ -300,7 +300,7 @@ static void touch_demand(const struct demand *demand)
     }
 }
 
-void records_touch_all(struct application *application)
+void journal_records_touch_all(struct application *application)
 {
     struct dirty_records *dirty = &application->dirty;
     dirty_records_mark(dirty, &application->attempt.stored);

@@ -1,4 +1,4 @@
-#include "proxy/core/am/retried_calls.h"
+#include "proxy/core/am/repeated_updates.h"
 
 #include <stdlib.h>
 
@@ -56,8 +56,8 @@ static bool has(hash_array hashes, uint64_t hash)
     return bsearch(&hash, hashes.items, hashes.count, sizeof(hash), compare_hashes) != NULL;
 }
 
-void retried_calls_leave_out(const struct pending_response *pending, const struct step *step,
-                             struct allocate_request *request)
+void repeated_updates_leave_out(const struct pending_response *pending, const struct step *step,
+                                struct allocate_request *request)
 {
     if (request->updates.count + request->scheduling_requests.count == 0) {
         return;

@@ -1,4 +1,4 @@
-#include "proxy/core/am/admission.h"
+#include "proxy/core/am/allocate_validation.h"
 
 #include <string.h>
 
@@ -9,8 +9,8 @@
 
 static const struct outcome admitted;
 
-struct outcome admission_bad_argument(const struct step *step, enum method method,
-                                      const char *cause)
+struct outcome allocate_validation_bad_argument(const struct step *step, enum method method,
+                                                const char *cause)
 {
     return step_exception(step, EXCEPTION_YARN, "The argument of %s is refused: %s",
                           method_name(method), cause);
@@ -78,31 +78,31 @@ static struct outcome check_request(const struct application *application, const
 }
 
 static struct outcome check_growth(const struct application *application, const struct step *step,
-                                   const struct allocate_request *request, struct growth *growth)
+                                   const struct allocate_request *request, struct call_cost *cost)
 {
     const struct placed_demand *placed = &application->placed;
     const struct ask_targets *targets = &application->ledger.targets;
     const struct demand *demand = placed->placement ? &placed->demand : &application->ledger.demand;
     for (size_t i = 0; i < request->asks.count; i++) {
         if (request->asks.items[i].containers > 0) {
-            growth_add_ask(growth, demand, targets, &request->asks.items[i]);
+            call_cost_add_ask(cost, demand, targets, &request->asks.items[i]);
         }
     }
     for (size_t i = 0; i < request->scheduling_requests.count; i++) {
         const struct scheduling_request *scheduling = &request->scheduling_requests.items[i];
         if (placed_demand_would_grow(application, step, scheduling)) {
             struct ask any = placed_demand_ask_of_request(scheduling);
-            growth_add_request(growth, targets, scheduling, &any);
+            call_cost_add_request(cost, targets, scheduling, &any);
         }
     }
     size_t rows = placed->demand.row_count + (placed->placement ? 0 : demand->row_count);
-    if (growth->rows > 0 && rows + growth->rows > MAX_ROWS) {
+    if (cost->rows > 0 && rows + cost->rows > MAX_ROWS) {
         return step_exception(step, EXCEPTION_INVALID_RESOURCE,
                               "Invalid resource request: an application may have %d rows",
                               MAX_ROWS);
     }
     size_t bytes = placed->demand.bytes + (placed->placement ? 0 : demand->bytes);
-    if (growth->bytes > 0 && bytes + growth->bytes > MAX_DEMAND_BYTES) {
+    if (cost->bytes > 0 && bytes + cost->bytes > MAX_DEMAND_BYTES) {
         return step_exception(step, EXCEPTION_INVALID_RESOURCE,
                               "Invalid resource request: the names, sizes, tags and constraints "
                               "of an application's rows may take %d bytes",
@@ -161,18 +161,17 @@ static struct outcome check_blacklist_form(const struct step *step, string_array
 
 static struct outcome check_blacklist(const struct application *application,
                                       const struct step *step, string_array additions,
-                                      struct growth *growth)
+                                      struct call_cost *cost)
 {
     const struct blacklist *blacklist = &application->blacklist;
     for (size_t i = 0; i < additions.count; i++) {
         if (!blacklist_has(blacklist, additions.items[i])) {
-            growth->blacklisted++;
-            growth->memory +=
+            cost->blacklisted++;
+            cost->memory +=
                 footprint_of_blacklisted(&application->ledger.targets, additions.items[i]);
         }
     }
-    if (growth->blacklisted > 0 &&
-        blacklist_count(blacklist) + growth->blacklisted > MAX_BLACKLIST) {
+    if (cost->blacklisted > 0 && blacklist_count(blacklist) + cost->blacklisted > MAX_BLACKLIST) {
         return step_exception(step, EXCEPTION_INVALID_BLACKLIST, "A blacklist may have %d names",
                               MAX_BLACKLIST);
     }
@@ -199,19 +198,19 @@ static bool is_unknown(const struct application *application, struct container_i
 
 /* An adopted attempt is believed about the containers that it names, and each is remembered. */
 static struct outcome check_adopted(const struct application *application, const struct step *step,
-                                    const struct allocate_request *request, struct growth *growth)
+                                    const struct allocate_request *request, struct call_cost *cost)
 {
     if (!application->attempt.adopted) {
         return admitted;
     }
     for (size_t i = 0; i < request->releases.count; i++) {
-        growth->containers += is_unknown(application, request->releases.items[i]);
+        cost->containers += is_unknown(application, request->releases.items[i]);
     }
     for (size_t i = 0; i < request->updates.count; i++) {
-        growth->containers += is_unknown(application, request->updates.items[i].id);
+        cost->containers += is_unknown(application, request->updates.items[i].id);
     }
     size_t kept = HASH_COUNT(application->grants.table) + application->granted_ids.ranges.count;
-    if (growth->containers > 0 && kept + growth->containers > MAX_ADOPTED) {
+    if (cost->containers > 0 && kept + cost->containers > MAX_ADOPTED) {
         return step_exception(step, EXCEPTION_INVALID_RELEASE,
                               "An adopted attempt may name %d containers that amrmproxy has not "
                               "seen granted",
@@ -223,22 +222,22 @@ static struct outcome check_adopted(const struct application *application, const
 static struct outcome check_passthrough(const struct application *application,
                                         const struct step *step,
                                         const struct allocate_request *request,
-                                        struct growth *growth)
+                                        struct call_cost *cost)
 {
     const struct passthrough *passthrough = &application->passthrough;
-    size_t before = growth->passthrough_bytes;
-    growth->passthrough_bytes +=
+    size_t before = cost->passthrough_bytes;
+    cost->passthrough_bytes +=
         request->unknown.size + (request->tracking_url ? strlen(request->tracking_url) : 0);
     for (size_t i = 0; i < request->updates.count; i++) {
         const struct container_update *update = &request->updates.items[i];
         const struct grant *grant =
             grants_find_delivered(&application->grants, application->linked, update->id);
-        growth->passthrough_bytes += passthrough_growth_by_update(
+        cost->passthrough_bytes += passthrough_growth_by_update(
             passthrough, grant ? grant->id.subcluster : NO_SUBCLUSTER, update);
     }
-    growth->memory += growth->passthrough_bytes - before;
-    if (growth->passthrough_bytes > 0 &&
-        passthrough->bytes + growth->passthrough_bytes > MAX_PASSTHROUGH_BYTES) {
+    cost->memory += cost->passthrough_bytes - before;
+    if (cost->passthrough_bytes > 0 &&
+        passthrough->bytes + cost->passthrough_bytes > MAX_PASSTHROUGH_BYTES) {
         return step_exception(
             step, EXCEPTION_YARN,
             "An application's open container updates and unknown fields may take %d bytes",
@@ -247,9 +246,10 @@ static struct outcome check_passthrough(const struct application *application,
     return admitted;
 }
 
-struct outcome admission_check(const struct application *application, const struct step *step,
-                               const struct allocate_request *request, struct growth *growth,
-                               subcluster_set *unknown)
+struct outcome allocate_validation_check(const struct application *application,
+                                         const struct step *step,
+                                         const struct allocate_request *request,
+                                         struct call_cost *cost, subcluster_set *unknown)
 {
     *unknown = 0;
     struct outcome outcome = check_blacklist_form(step, request->blacklist_additions);
@@ -261,13 +261,13 @@ struct outcome admission_check(const struct application *application, const stru
     }
     /* The sums come last, since a part that waits for maxima is checked again. */
     if (outcome.exception == NULL) {
-        outcome = check_blacklist(application, step, request->blacklist_additions, growth);
+        outcome = check_blacklist(application, step, request->blacklist_additions, cost);
     }
     if (outcome.exception == NULL) {
-        outcome = check_passthrough(application, step, request, growth);
+        outcome = check_passthrough(application, step, request, cost);
     }
     if (outcome.exception == NULL) {
-        outcome = check_adopted(application, step, request, growth);
+        outcome = check_adopted(application, step, request, cost);
     }
-    return outcome.exception ? outcome : check_growth(application, step, request, growth);
+    return outcome.exception ? outcome : check_growth(application, step, request, cost);
 }

@@ -1,4 +1,4 @@
-#include "proxy/core/rm/secondary_queue.h"
+#include "proxy/core/rm/queue_watch.h"
 
 #include <math.h>
 
@@ -41,8 +41,8 @@ static bool is_due(const struct application *application, const struct step *ste
     return is_older_than(step, queue, queue->known ? RENEW_MS : RETRY_MS);
 }
 
-void secondary_queue_call(struct application *application, const struct step *step,
-                          struct link *link, bool before_submission)
+void queue_watch_call(struct application *application, const struct step *step, struct link *link,
+                      bool before_submission)
 {
     struct rm_call call = {.method = METHOD_CLUSTER_METRICS, .user = application->attempt.user};
     if (link->queue.counts_nodes) {
@@ -55,7 +55,7 @@ void secondary_queue_call(struct application *application, const struct step *st
     }
 }
 
-bool secondary_queue_allows_submission(const struct step *step, const struct link *link)
+bool queue_watch_allows_submission(const struct step *step, const struct link *link)
 {
     const struct secondary_queue *queue = &link->queue;
     return queue->closed == NULL && !queue->counts_nodes && queue->known &&
@@ -116,9 +116,9 @@ static void judge_activity(const struct application *application, const struct s
     queue->inactive |= inactive;
 }
 
-void secondary_queue_take_reply(struct application *application, const struct step *step,
-                                struct link *link, const struct outcome *outcome,
-                                bool before_submission)
+void queue_watch_take_reply(struct application *application, const struct step *step,
+                            struct link *link, const struct outcome *outcome,
+                            bool before_submission)
 {
     struct secondary_queue *queue = &link->queue;
     if (link->call.method == METHOD_CLUSTER_METRICS) {
@@ -150,8 +150,8 @@ void secondary_queue_take_reply(struct application *application, const struct st
     judge_activity(application, step, link);
 }
 
-void secondary_queue_note_allocate(struct application *application, const struct step *step,
-                                   struct link *link)
+void queue_watch_note_allocate(struct application *application, const struct step *step,
+                               struct link *link)
 {
     const struct ledger *ledger = &application->ledger;
     struct secondary_queue *queue = &link->queue;
@@ -165,7 +165,7 @@ void secondary_queue_note_allocate(struct application *application, const struct
     }
 }
 
-void secondary_queue_forget(struct link *link)
+void queue_watch_forget(struct link *link)
 {
     link->queue = (struct secondary_queue){.read_at = NEVER, .unserved_since = NEVER};
 }

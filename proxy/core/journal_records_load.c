@@ -1,4 +1,4 @@
-#include "proxy/core/records.h"
+#include "proxy/core/journal_records.h"
 
 #include <endian.h>
 #include <stdlib.h>
@@ -401,8 +401,8 @@ static bool load_all(struct loader *loader, struct record *sorted, size_t count)
     return true;
 }
 
-bool records_restore(struct application *application, const struct record *records, size_t count,
-                     struct error *error)
+bool journal_records_restore(struct application *application, const struct record *records,
+                             size_t count, struct error *error)
 {
     struct loader loader = {.application = application, .error = error};
     struct record *sorted = alloc_zeroed(count, sizeof(*sorted));

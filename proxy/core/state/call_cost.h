@@ -1,12 +1,12 @@
 /* What a call would add to an application, summed over its slices before any is applied. */
-#ifndef PROXY_CORE_STATE_GROWTH_H
-#define PROXY_CORE_STATE_GROWTH_H
+#ifndef PROXY_CORE_STATE_CALL_COST_H
+#define PROXY_CORE_STATE_CALL_COST_H
 
 #include "proxy/core/ledger/ask_targets.h"
 #include "proxy/core/ledger/demand.h"
 
 /* A zeroed one is ready. */
-struct growth {
+struct call_cost {
     size_t rows;
     size_t bytes;
     size_t memory; /* of the budget, for all of these but the containers */
@@ -22,14 +22,14 @@ struct growth {
 
 /* Adds what applying `ask`, whose count is positive, would add to the demand. A new key comes with
  * an ANY row, whether or not the call states one. */
-void growth_add_ask(struct growth *growth, const struct demand *demand,
-                    const struct ask_targets *targets, const struct ask *ask);
+void call_cost_add_ask(struct call_cost *cost, const struct demand *demand,
+                       const struct ask_targets *targets, const struct ask *ask);
 
 /* Adds the most that a new SchedulingRequest could. `any` is its ANY row. */
-void growth_add_request(struct growth *growth, const struct ask_targets *targets,
-                        const struct scheduling_request *request, const struct ask *any);
+void call_cost_add_request(struct call_cost *cost, const struct ask_targets *targets,
+                           const struct scheduling_request *request, const struct ask *any);
 
 /* Leaves it zeroed. */
-void growth_free(struct growth *growth);
+void call_cost_free(struct call_cost *cost);
 
 #endif
