@@ -91,5 +91,5 @@ void call_cost_free(struct call_cost *cost)
     ask_spec_assign(&cost->last_spec, NULL);
     HASH_CLEAR(hh, cost->new_keys);
     arena_free(&cost->arena);
-    *growth = (struct call_cost){0};
+    *cost = (struct call_cost){0};
 }
