@@ -64,7 +64,7 @@ static void on_tick(uv_timer_t *timer)
 {
     struct activity *activity = timer->data;
     const struct view *view = activity->node->transport->view;
-    const struct counters *counters = activity->node->counters;
+    const struct counters *counters = table_counters(activity->node->table);
     struct figures figures;
     figures_take(activity->node, &figures);
     int64_t allocate_calls = 0;

@@ -7,7 +7,6 @@
 #include "common/base/alloc.h"
 #include "proxy/admin/routes.h"
 #include "proxy/admin/web/assets.h"
-#include "proxy/http/json_text.h"
 #include "proxy/http/reply.h"
 
 /* A route's flags. Without any, it takes either token. */
@@ -76,16 +75,6 @@ static struct http_reply screen(struct http_request *request)
     return verdict;
 }
 
-bool route_came_too_late(struct http_request *request)
-{
-    bool stopped = ((const struct admin *)request->context)->stopped;
-    if (stopped) {
-        http_respond(request,
-                     reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE, "the daemon is stopping"));
-    }
-    return stopped;
-}
-
 /* If the store is away, the last good view serves. */
 static void on_refreshed(void *context, const struct store_result *result)
 {
@@ -98,78 +87,16 @@ static void on_refreshed(void *context, const struct store_result *result)
 
 static void serve(struct http_request *request)
 {
-    struct node_facts facts = node_facts(route_node(request));
+    struct store *store = route_federation(request)->store;
     if (!(request->route->flags & OPEN) && request->others_waiting >= ADMIN_MAX_WAITING) {
         http_respond(request,
                      reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE,
                                  "%d requests wait for an answer already", ADMIN_MAX_WAITING));
-    } else if ((request->route->flags & FRESH) && facts.application_count == 0) {
-        facts.store->operations->refresh(facts.store, (struct store_done){on_refreshed, request});
+    } else if ((request->route->flags & FRESH) && table_count(route_node(request)->table) == 0) {
+        store->operations->refresh(store, (struct store_done){on_refreshed, request});
     } else {
         request->route->handle(request);
     }
-}
-
-struct large_reply {
-    struct http_request *request;
-    json_t *json;
-    struct http_reply reply;
-};
-
-static void write_reply(void *context)
-{
-    struct large_reply *large = context;
-    large->reply = reply_json(large->request, MHD_HTTP_OK, large->json);
-}
-
-static void send_reply(void *context)
-{
-    const struct large_reply *large = context;
-    http_respond(large->request, large->reply);
-}
-
-void route_reply_large(struct http_request *request, json_t *json)
-{
-    struct large_reply *large = arena_alloc(&request->arena, 1, sizeof(*large));
-    *large = (struct large_reply){.request = request, .json = json};
-    worker_add(route_worker(request), write_reply, send_reply, large);
-}
-
-struct sequel {
-    struct http_request *request;
-    route_sequel *next;
-};
-
-static void on_stored(void *context, const struct store_result *result)
-{
-    static const unsigned statuses[] = {
-        [STORE_INVALID] = MHD_HTTP_BAD_REQUEST,
-        [STORE_NOT_FOUND] = MHD_HTTP_NOT_FOUND,
-        [STORE_CONFLICT] = MHD_HTTP_CONFLICT,
-        [STORE_FAILED] = MHD_HTTP_SERVICE_UNAVAILABLE,
-    };
-    const struct sequel *sequel = context;
-    struct http_request *request = sequel->request;
-    if (route_came_too_late(request)) {
-        return;
-    }
-    if (result->status == STORE_OK) {
-        sequel->next(request, result);
-        return;
-    }
-    json_t *failure = json_pack("{so}", "error", json_text(result->message));
-    if (result->status == STORE_CONFLICT) {
-        json_object_set_new(failure, "version",
-                            json_integer(node_facts(route_node(request)).policy_version));
-    }
-    http_respond(request, reply_json(request, statuses[result->status], failure));
-}
-
-struct store_done route_then(struct http_request *request, route_sequel *next)
-{
-    struct sequel *sequel = arena_alloc(&request->arena, 1, sizeof(*sequel));
-    *sequel = (struct sequel){request, next};
-    return (struct store_done){on_stored, sequel};
 }
 
 static bool load_tokens(struct admin *admin, const struct settings *settings, struct error *error)

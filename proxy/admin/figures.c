@@ -24,7 +24,7 @@ static void add_link(int64_t *figures, const struct link_status *link)
 void figures_take(const struct node *node, struct figures *out)
 {
     struct arena arena = {0};
-    application_array applications = node->operations->applications(node->context, &arena);
+    application_array applications = table_applications(node->table, &arena);
     out->applications = applications.count;
     for (int s = 0; s < MAX_SUBCLUSTERS; s++) {
         for (int figure = 0; figure < FIGURE_COUNT; figure++) {

@@ -16,6 +16,7 @@ libproxy_a_SOURCES += \
 	proxy/admin/proposal.h \
 	proxy/admin/reports.c \
 	proxy/admin/reports.h \
+	proxy/admin/routes.c \
 	proxy/admin/routes.h \
 	proxy/admin/routes/applications.c \
 	proxy/admin/routes/hosts.c \

@@ -174,19 +174,20 @@ static void gather(struct scrape *scrape, const struct node *node, struct arena 
     const struct view *view = node->transport->view;
     struct figures figures;
     figures_take(node, &figures);
-    struct node_facts facts = node_facts(node);
-    scrape->counters = node->counters;
-    scrape->store_kind = facts.store->operations->kind;
+    const struct federation *federation = node->federation;
+    const struct counters *counters = scrape->counters = table_counters(node->table);
+    scrape->store_kind = federation->store->operations->kind;
     scrape->members = view->members;
     scrape->totals[APPLICATIONS] = (int64_t)figures.applications;
-    scrape->totals[MEMORY_USED] = (int64_t)node->counters->memory_used;
-    scrape->totals[MEMORY_BUDGET] = (int64_t)node->counters->memory_budget;
-    scrape->totals[SURPLUS] = node->counters->surplus;
-    scrape->totals[REFUSED] = node->counters->refused;
-    scrape->totals[MOVED] = node->counters->moved;
-    scrape->totals[POLICY_VERSION] = facts.policy_version;
-    scrape->totals[STORE_HEALTHY] = facts.store->operations->health(facts.store).healthy;
-    scrape->totals[JOURNAL_HEALTHY] = facts.journal_healthy;
+    scrape->totals[MEMORY_USED] = (int64_t)counters->memory_used;
+    scrape->totals[MEMORY_BUDGET] = (int64_t)counters->memory_budget;
+    scrape->totals[SURPLUS] = counters->surplus;
+    scrape->totals[REFUSED] = counters->refused;
+    scrape->totals[MOVED] = counters->moved;
+    scrape->totals[POLICY_VERSION] = federation->version;
+    scrape->totals[STORE_HEALTHY] =
+        federation->store->operations->health(federation->store).healthy;
+    scrape->totals[JOURNAL_HEALTHY] = table_journal_is_healthy(node->table);
     FOR_EACH_SUBCLUSTER (s, view->members) {
         double *columns = scrape->columns[s];
         scrape->labels[s] = subcluster_label(view->subclusters->names[s], arena);
@@ -194,10 +195,10 @@ static void gather(struct scrape *scrape, const struct node *node, struct arena 
             columns[figure] = (double)figures.of[s][figure];
         }
         columns[FIGURE_HEADROOM_MB] *= BYTES_IN_MB;
-        columns[RM_FAILURES] = (double)node->counters->rm_failures[s];
-        columns[GRANTED] = (double)node->counters->granted[s];
+        columns[RM_FAILURES] = (double)counters->rm_failures[s];
+        columns[GRANTED] = (double)counters->granted[s];
         columns[ACTIVE] = subcluster_in(s, view->active);
-        columns[DRAINED] = facts.drains[s] != NULL;
+        columns[DRAINED] = federation->drains[s] != NULL;
     }
 }
 

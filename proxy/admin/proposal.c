@@ -76,12 +76,13 @@ static void on_checked(void *context)
 void proposal_check(struct http_request *request, json_t *body, const struct proposal_use *use,
                     void *context)
 {
-    struct node_facts facts = node_facts(route_node(request));
+    const struct federation *federation = route_federation(request);
     struct proposal *proposal = alloc_zeroed(1, sizeof(*proposal));
     proposal->request = request;
     proposal->use = use;
     proposal->context = context;
-    proposal->basis = policy_basis_copy(facts.scope, facts.tiers, facts.default_policy);
+    proposal->basis = policy_basis_copy(federation->scope, federation->tiers_json,
+                                        federation->settings->default_policy);
     proposal->body = body;
     worker_add(route_worker(request), check, on_checked, proposal);
 }

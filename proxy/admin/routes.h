@@ -28,6 +28,11 @@ static inline const struct node *route_node(const struct http_request *request)
     return &((const struct admin *)request->context)->node;
 }
 
+static inline struct federation *route_federation(const struct http_request *request)
+{
+    return route_node(request)->federation;
+}
+
 static inline struct worker *route_worker(const struct http_request *request)
 {
     return ((const struct admin *)request->context)->worker;
@@ -38,6 +43,11 @@ bool route_came_too_late(struct http_request *request);
 
 /* As reply_ok, for JSON that may be large and that nobody changes. The worker writes it out. */
 void route_reply_large(struct http_request *request, json_t *json);
+
+/* The same for JSON that takes long to build. The worker calls `build`, which gives a new
+ * reference. */
+void route_reply_built(struct http_request *request, json_t *(*build)(void *context),
+                       void *context);
 
 /* The end of an operation of the store: a failure is answered, and a success goes on to `next`. */
 struct store_done route_then(struct http_request *request, route_sequel *next);

@@ -10,8 +10,8 @@ enum { TRIM_AFTER_MS = 2000, BATCHES_BETWEEN_TRIMS = 16 };
 
 struct deferred_free {
     struct pointers applications;
-    unsigned stretches;
-    uv_timer_t timer; /* for the next stretch, or else until applications have stopped ending */
+    unsigned batches;
+    uv_timer_t timer; /* for the next batch, or else until applications have stopped ending */
 };
 
 struct deferred_free *deferred_free_create(uv_loop_t *loop)
@@ -44,7 +44,7 @@ static void on_timer(uv_timer_t *timer)
         application_destroy(applications->items[0]);
         pointers_remove(applications, 0);
     }
-    if (++deferred_free->stretches % BATCHES_BETWEEN_TRIMS == 0) {
+    if (++deferred_free->batches % BATCHES_BETWEEN_TRIMS == 0) {
         malloc_trim(0);
     }
     set_timer(deferred_free);

@@ -1,11 +1,15 @@
 #include "proxy/config/folder.h"
 
 #include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "common/base/alloc.h"
+
+enum { OPEN_FOLDERS = 8 };
 
 bool folder_make(const char *path, struct error *error)
 {
@@ -23,4 +27,18 @@ bool folder_make(const char *path, struct error *error)
         return error_set(error, "cannot create %s: %s", path, strerror(errno));
     }
     return S_ISDIR(status.st_mode) || error_set(error, "%s is not a folder", path);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status;
+    (void)kind;
+    (void)place;
+    (void)remove(path);
+    return 0;
+}
+
+void folder_remove(const char *path)
+{
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }

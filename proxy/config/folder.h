@@ -1,4 +1,4 @@
-/* The folders that the daemon keeps for itself. */
+/* The folders that a program keeps for itself. */
 #ifndef PROXY_CONFIG_FOLDER_H
 #define PROXY_CONFIG_FOLDER_H
 
@@ -6,5 +6,8 @@
 
 /* Creates a folder with mode 0700, and its missing parents. One that is there stays as it is. */
 bool folder_make(const char *path, struct error *error);
+
+/* Removes as much of a tree as it can, without following links. */
+void folder_remove(const char *path);
 
 #endif

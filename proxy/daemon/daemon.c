@@ -10,7 +10,6 @@
 #include "proxy/am/json_server.h"
 #include "proxy/apps/table.h"
 #include "proxy/config/folder.h"
-#include "proxy/daemon/admin_node.h"
 #include "proxy/daemon/listeners.h"
 #include "proxy/daemon/process.h"
 #include "proxy/daemon/reload.h"
@@ -46,7 +45,6 @@ struct daemon {
     struct listeners listeners;
     struct ipc_server *ipc_server;
     struct json_server json_server;
-    struct admin_node parts;
     struct admin *admin;
     struct http_site sites[2];
     struct tls tls;
@@ -68,8 +66,8 @@ static bool open_ipc_server(struct daemon *daemon, struct error *error)
 
 static bool create_admin(struct daemon *daemon, struct error *error)
 {
-    daemon->parts = (struct admin_node){daemon->federation, daemon->table, daemon->discovery};
-    struct node node = admin_node_of(&daemon->parts, &daemon->transport);
+    struct node node = {&daemon->transport, daemon->federation, daemon->table,
+                        topology_discovery_node_lists(daemon->discovery)};
     daemon->admin = admin_create(&node, daemon->settings, error);
     return daemon->admin != NULL;
 }
@@ -190,8 +188,7 @@ static void watch_state(struct daemon *daemon)
 {
     const char *path =
         arena_format(&daemon->arena, "%s/" JOURNAL_FILE, daemon->settings->state_dir);
-    daemon->state_watch =
-        file_watch_start(&daemon->loop, path, &daemon->log, on_state_changed, daemon);
+    daemon->state_watch = file_watch_start(&daemon->loop, path, on_state_changed, daemon);
 }
 
 static void announce(struct daemon *daemon)

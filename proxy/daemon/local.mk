@@ -1,6 +1,4 @@
 libproxy_a_SOURCES += \
-	proxy/daemon/admin_node.c \
-	proxy/daemon/admin_node.h \
 	proxy/daemon/daemon.c \
 	proxy/daemon/daemon.h \
 	proxy/daemon/listeners.c \

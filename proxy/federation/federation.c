@@ -70,8 +70,7 @@ static void watch_machine_list(struct federation *federation)
     file_watch_stop(federation->machine_list_watch);
     federation->machine_list_watch =
         path == NULL ? NULL
-                     : file_watch_start(federation->expiry.loop, path, federation->log,
-                                        on_machine_list, federation);
+                     : file_watch_start(federation->expiry.loop, path, on_machine_list, federation);
 }
 
 static void adopt(struct federation *federation, const struct settings *settings,
@@ -329,12 +328,12 @@ void federation_destroy(struct federation *federation)
         return;
     }
     for (int s = 0; s < MAX_SUBCLUSTERS; s++) {
-        json_decref(federation->drains[s]);
         free(federation->states[s]);
     }
     json_decref(federation->queues_json);
     json_decref(federation->tiers_json);
     topology_destroy(federation->topology);
+    json_decref(federation->all_drains);
     json_decref(federation->host_drains);
     arena_free(&federation->drain_names);
     arena_free(&federation->draining_names);

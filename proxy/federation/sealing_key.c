@@ -90,7 +90,7 @@ static void fall_back(struct sealing_key *sealing, const char *why)
     error_set(&sealing->message, "%s", why);
     if (sealing->keytab_watch == NULL) {
         sealing->keytab_watch =
-            file_watch_start(sealing->loop, sealing->keytab, sealing->log, use_keytab, sealing);
+            file_watch_start(sealing->loop, sealing->keytab, use_keytab, sealing);
         remember(sealing, "");
         use_keytab(sealing);
     }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "common/base/alloc.h"
@@ -60,124 +61,81 @@ void snapshot_set_member(struct federation *federation, int subcluster, const ch
     directory_set(&federation->directory, subcluster, rms, count);
 }
 
-static void log_drain(const struct federation *federation, const char *name, const json_t *before,
-                      const json_t *drain, const char *why_ended)
+/* Those of `drains` that have not ended and name something, under the keys that the log shows. */
+static json_t *drains_in_force(const struct subcluster_names *names, json_t *drains, int64_t now)
 {
-    if (drain != NULL && !json_equal(drain, before)) {
-        log_event(federation->log, LOG_LEVEL_INFO, "drain_started", "%s, until %s: %s", name,
-                  json_string_value(json_object_get(drain, "until")) ?: "it is lifted",
-                  json_string_value(json_object_get(drain, "reason")) ?: "");
-    } else if (drain == NULL && before != NULL) {
-        log_event(federation->log, LOG_LEVEL_INFO, "drain_ended", "%s: %s", name, why_ended);
+    json_t *in_force = json_object();
+    const char *key;
+    json_t *drain;
+    json_object_foreach (drains, key, drain) {
+        const char *pattern = drains_hosts_of_key(key);
+        int s = subcluster_find(names, key);
+        struct drain_key hosts;
+        if (drains_end(drain) <= now) {
+            continue;
+        }
+        if (s != NO_SUBCLUSTER) {
+            json_object_set(in_force, names->names[s], drain);
+        } else if (pattern != NULL && drains_key_of_hosts(pattern, &hosts, &(struct error){0})) {
+            json_object_set(in_force, hosts.text, drain);
+        }
     }
+    return in_force;
 }
 
-static void set_host_drain(struct federation *federation, const char *pattern, json_t *drain,
-                           const char *why_ended)
+static void log_drains(const struct log *log, json_t *before, json_t *after, const char *why_ended)
 {
-    struct drain_key key;
-    struct error ignored;
-    if (!drains_key_of_hosts(pattern, &key, &ignored)) {
-        return;
+    const char *key;
+    json_t *drain;
+    json_object_foreach (after, key, drain) {
+        if (!json_equal(drain, json_object_get(before, key))) {
+            log_event(log, LOG_LEVEL_INFO, "drain_started", "%s, until %s: %s", key,
+                      json_string_value(json_object_get(drain, "until")) ?: "it is lifted",
+                      json_string_value(json_object_get(drain, "reason")) ?: "");
+        }
     }
-    json_t *drains = federation->host_drains;
-    log_drain(federation, key.text, json_object_get(drains, pattern), drain, why_ended);
-    if (drain != NULL) {
-        json_object_set(drains, pattern, drain);
-    } else {
-        json_object_del(drains, pattern);
+    json_object_foreach (before, key, drain) {
+        if (json_object_get(after, key) == NULL) {
+            log_event(log, LOG_LEVEL_INFO, "drain_ended", "%s: %s", key, why_ended);
+        }
     }
-}
-
-static void set_drain(struct federation *federation, int s, json_t *drain, const char *why_ended)
-{
-    log_drain(federation, federation->names.names[s], federation->drains[s], drain, why_ended);
-    json_incref(drain);
-    json_decref(federation->drains[s]);
-    federation->drains[s] = drain;
-}
-
-static int64_t wall_clock(void)
-{
-    struct timespec now;
-    timespec_get(&now, TIME_UTC);
-    return now.tv_sec;
 }
 
 static void on_expiry(uv_timer_t *timer);
 
-/* Ends the drains whose time has come, and waits for the next. */
-static void expire_drains(struct federation *federation)
+/* Puts these drains in force in place of the last, and waits for the first of them to end. */
+static void set_drains(struct federation *federation, json_t *drains, const char *why_ended)
 {
-    int64_t now = wall_clock();
-    int64_t next = INT64_MAX;
+    struct timespec now;
+    timespec_get(&now, TIME_UTC);
+    json_t *in_force = drains_in_force(&federation->names, drains, now.tv_sec);
+    log_drains(federation->log, federation->all_drains, in_force, why_ended);
+    json_decref(federation->all_drains);
+    federation->all_drains = in_force;
     for (int s = 0; s < federation->names.count; s++) {
-        int64_t until = drains_end(federation->drains[s]);
-        if (until <= now) {
-            set_drain(federation, s, NULL, "expired");
-        } else if (until < next) {
-            next = until;
-        }
+        federation->drains[s] = json_object_get(in_force, federation->names.names[s]);
     }
-    const char *pattern;
+    json_object_clear(federation->host_drains);
+    int64_t next = INT64_MAX;
+    const char *key;
     json_t *drain;
-    void *rest;
-    json_object_foreach_safe(federation->host_drains, rest, pattern, drain)
-    {
-        int64_t until = drains_end(drain);
-        if (until <= now) {
-            set_host_drain(federation, pattern, NULL, "expired");
-        } else if (until < next) {
-            next = until;
+    json_object_foreach (in_force, key, drain) {
+        next = MIN(next, drains_end(drain));
+        if (drains_hosts_of_key(key) != NULL) {
+            json_object_set(federation->host_drains, drains_hosts_of_key(key), drain);
         }
     }
-    if (next == INT64_MAX) {
-        uv_timer_stop(&federation->expiry);
-    } else {
-        uv_timer_start(&federation->expiry, on_expiry, (uint64_t)(next - now) * 1000, 0);
+    uv_timer_stop(&federation->expiry);
+    if (next != INT64_MAX) {
+        uv_timer_start(&federation->expiry, on_expiry, (uint64_t)(next - now.tv_sec) * 1000, 0);
     }
 }
 
 static void on_expiry(uv_timer_t *timer)
 {
-    expire_drains(timer->data);
-    update_view(timer->data);
-}
-
-static void apply_host_drains(struct federation *federation, json_t *drains)
-{
-    json_t *lifted = json_copy(federation->host_drains);
-    const char *key;
-    json_t *drain;
-    json_object_foreach (drains, key, drain) {
-        const char *pattern = drains_hosts_of_key(key);
-        if (pattern != NULL && drains_end(drain) > wall_clock()) {
-            set_host_drain(federation, pattern, drain, NULL);
-            json_object_del(lifted, pattern);
-        }
-    }
-    json_object_foreach (lifted, key, drain) {
-        set_host_drain(federation, key, NULL, "lifted");
-    }
-    json_decref(lifted);
-}
-
-static void apply_drains(struct federation *federation, json_t *drains)
-{
-    json_t *in_force[MAX_SUBCLUSTERS] = {0};
-    const char *id;
-    json_t *drain;
-    json_object_foreach (drains, id, drain) {
-        int s = subcluster_find(&federation->names, id);
-        if (s != NO_SUBCLUSTER && drains_end(drain) > wall_clock()) {
-            in_force[s] = drain;
-        }
-    }
-    for (int s = 0; s < federation->names.count; s++) {
-        set_drain(federation, s, in_force[s], "lifted");
-    }
-    apply_host_drains(federation, drains);
-    expire_drains(federation);
+    struct federation *federation = timer->data;
+    set_drains(federation, federation->all_drains, "expired");
+    update_view(federation);
 }
 
 static bool number_members(struct subcluster_names *names, const struct store_snapshot *snapshot,
@@ -269,7 +227,7 @@ bool snapshot_apply(void *context, const struct store_snapshot *snapshot, struct
     }
     federation->queues_json = json_incref(policies.queues_json);
     federation->tiers_json = json_incref(policies.tiers_json);
-    apply_drains(federation, snapshot->drains);
+    set_drains(federation, snapshot->drains, "lifted");
     snapshot_publish(federation, policy_file_take_queues(&policies));
     return true;
 }

@@ -7,7 +7,6 @@
 
 #include "common/base/alloc.h"
 #include "common/net/handle.h"
-#include "proxy/federation/node_list_refresh.h"
 #include "proxy/federation/snapshot.h"
 
 enum {
@@ -25,7 +24,6 @@ enum {
 struct topology_discovery {
     const struct transport *transport;
     struct federation *federation;
-    struct nodes *nodes;
     struct node_list_refresh *node_lists;
     uv_timer_t batch;
     bool changed;          /* since the applications were last told */
@@ -85,12 +83,13 @@ static void learn(struct topology_discovery *discovery, const char *host, const 
     }
 }
 
-static void on_listing(void *context, int subcluster, const struct node_listing *listing)
+static void on_listing(void *context, int subcluster, const struct node_listing *listing,
+                       bool labels_changed)
 {
     struct topology_discovery *discovery = context;
     bool in_round = subcluster_in(subcluster, discovery->in_round);
     discovery->in_round &= ~subcluster_bit(subcluster);
-    if (node_list_refresh_take(discovery->node_lists, subcluster, listing)) {
+    if (labels_changed) {
         note_change(discovery);
     }
     if (listing != NULL) {
@@ -104,7 +103,7 @@ static void on_listing(void *context, int subcluster, const struct node_listing 
                   "nodes_listed", "%s: %zu nodes", discovery->federation->names.names[subcluster],
                   listing->nodes.count);
     }
-    if (nodes_in_flight(discovery->nodes) == 0) {
+    if (!node_list_refresh_is_fetching(discovery->node_lists)) {
         publish(&discovery->batch);
     }
 }
@@ -115,9 +114,8 @@ struct topology_discovery *topology_discovery_create(const struct transport *tra
     struct topology_discovery *discovery = alloc_zeroed(1, sizeof(*discovery));
     discovery->transport = transport;
     discovery->federation = federation;
-    discovery->nodes = nodes_create(transport, on_listing, discovery);
     discovery->node_lists =
-        node_list_refresh_create(transport->loop, discovery->nodes, federation->inventory);
+        node_list_refresh_create(transport, federation->inventory, on_listing, discovery);
     uv_timer_init(transport->loop, &discovery->batch);
     discovery->batch.data = discovery;
     federation->view.awaits_listings = true;
@@ -141,9 +139,13 @@ static void seek(struct topology_discovery *discovery, const char *name)
     *word |= bit;
 }
 
-static void start_round(struct topology_discovery *discovery, subcluster_set subclusters,
-                        uint64_t now)
+/* Asks the members whose listing is at least so old, if there are any. */
+static void start_round(struct topology_discovery *discovery, uint64_t age_ms, uint64_t now)
 {
+    subcluster_set subclusters = node_list_refresh_older_than(discovery->node_lists, age_ms);
+    if (subclusters == 0 && age_ms > 0) {
+        return;
+    }
     if (discovery->next_round_at == 0 || now > discovery->next_round_at + LONGEST_PAUSE_MS) {
         discovery->pause = FIRST_PAUSE_MS;
         memset(discovery->sought, 0, sizeof(discovery->sought));
@@ -155,7 +157,6 @@ static void start_round(struct topology_discovery *discovery, subcluster_set sub
     discovery->next_round_at = now + jittered(discovery->pause);
     discovery->pause = MIN(2 * discovery->pause, LONGEST_PAUSE_MS);
     discovery->in_round |= subclusters;
-    nodes_fetch(discovery->nodes, subclusters);
 }
 
 const struct settings *topology_discovery_settings(const struct topology_discovery *discovery)
@@ -165,35 +166,32 @@ const struct settings *topology_discovery_settings(const struct topology_discove
 
 /* How old a listing may be, or 0 if none is needed. */
 static uint64_t listing_life(const struct topology_discovery *discovery,
-                             const struct topology_hints *topology_hints, uint64_t now)
+                             const struct topology_hints *hints, uint64_t now)
 {
-    uint64_t life = topology_hints->wants_node_lists ? MEMBERS_LIFE_MS : LISTING_LIFE_MS;
-    if (topology_hints->wants_strict && now - discovery->strict_since >= STRICT_WAIT_MS) {
+    uint64_t life = hints->wants_node_lists ? MEMBERS_LIFE_MS : LISTING_LIFE_MS;
+    if (hints->wants_strict && now - discovery->strict_since >= STRICT_WAIT_MS) {
         /* A wrong line of the machine list would keep these asks at the wrong RM for ever. */
         return MIN(life, now - discovery->federation->machine_list_at + 1);
     }
-    /* Sightings may have shown only some of a rack's owners, and listings grow old. */
-    return topology_hints->wants_node_lists ||
-                   (topology_hints->wants_locations && discovery->learned)
-               ? life
-               : 0;
+    /* Grants may have shown only some of a rack's owners, and listings grow old. */
+    return hints->wants_node_lists || (hints->wants_locations && discovery->learned) ? life : 0;
 }
 
 void topology_discovery_note(struct topology_discovery *discovery, const struct update *update)
 {
-    const struct topology_hints *topology_hints = &update->topology_hints;
+    const struct topology_hints *hints = &update->topology_hints;
     node_list_refresh_want(discovery->node_lists,
                            update->inventory_wanted & discovery->federation->view.members,
                            update->inventory_urgent);
-    for (size_t i = 0; i < topology_hints->seen_hosts.count; i++) {
-        const struct seen_host *seen_host = &topology_hints->seen_hosts.items[i];
+    for (size_t i = 0; i < hints->seen_hosts.count; i++) {
+        const struct seen_host *seen_host = &hints->seen_hosts.items[i];
         learn(discovery, seen_host->host, seen_host->rack, seen_host->subcluster);
     }
-    for (size_t i = 0; i < topology_hints->unknown_names.count; i++) {
-        seek(discovery, topology_hints->unknown_names.items[i]);
+    for (size_t i = 0; i < hints->unknown_names.count; i++) {
+        seek(discovery, hints->unknown_names.items[i]);
     }
     uint64_t now = uv_now(discovery->transport->loop);
-    if (topology_hints->wants_strict) {
+    if (hints->wants_strict) {
         bool goes_on = discovery->strict_at != 0 && now - discovery->strict_at < STRICT_GAP_MS;
         discovery->strict_since = goes_on ? discovery->strict_since : now;
         discovery->strict_at = now;
@@ -202,28 +200,24 @@ void topology_discovery_note(struct topology_discovery *discovery, const struct 
         return;
     }
     bool is_first = discovery->next_round_at == 0;
-    if (is_first ? topology_hints->wants_unknown || topology_hints->wants_node_lists
-                 : topology_hints->wants_unknown && !discovery->changed) {
-        start_round(discovery, discovery->federation->view.members, now);
+    if (is_first ? hints->wants_unknown || hints->wants_node_lists
+                 : hints->wants_unknown && !discovery->changed) {
+        start_round(discovery, 0, now);
         return;
     }
-    uint64_t life = listing_life(discovery, topology_hints, now);
-    subcluster_set old = life > 0 ? nodes_older_than(discovery->nodes, life) : 0;
-    if (old != 0) {
-        start_round(discovery, old, now);
+    uint64_t life = listing_life(discovery, hints, now);
+    if (life > 0) {
+        start_round(discovery, life, now);
     }
 }
 
-void topology_discovery_refresh(struct topology_discovery *discovery, bool paced,
-                                struct store_done done)
+struct node_list_refresh *topology_discovery_node_lists(struct topology_discovery *discovery)
 {
-    node_list_refresh_refresh(discovery->node_lists, discovery->federation->view.members, paced,
-                              done);
+    return discovery->node_lists;
 }
 
 void topology_discovery_destroy(struct topology_discovery *discovery)
 {
     node_list_refresh_destroy(discovery->node_lists);
-    nodes_destroy(discovery->nodes);
     uv_close((uv_handle_t *)&discovery->batch, handle_free_owner);
 }

@@ -6,7 +6,7 @@
 
 #include "proxy/core/step/event.h"
 #include "proxy/federation/federation.h"
-#include "proxy/rm/channel.h"
+#include "proxy/federation/node_list_refresh.h"
 
 struct topology_discovery;
 
@@ -20,9 +20,8 @@ const struct settings *topology_discovery_settings(const struct topology_discove
 /* Takes the part of a step's update that concerns it. */
 void topology_discovery_note(struct topology_discovery *discovery, const struct update *update);
 
-/* Lists every member's nodes, as node_list_refresh_refresh does. */
-void topology_discovery_refresh(struct topology_discovery *discovery, bool paced,
-                                struct store_done done);
+/* What it fetches the listings with. They live as long as it does. */
+struct node_list_refresh *topology_discovery_node_lists(struct topology_discovery *discovery);
 
 /* The memory is freed as the loop runs on. */
 void topology_discovery_destroy(struct topology_discovery *discovery);

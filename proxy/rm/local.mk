@@ -2,6 +2,4 @@ libproxy_a_SOURCES += \
 	proxy/rm/channel.c \
 	proxy/rm/channel.h \
 	proxy/rm/directory.c \
-	proxy/rm/directory.h \
-	proxy/rm/nodes.c \
-	proxy/rm/nodes.h
+	proxy/rm/directory.h

@@ -26,7 +26,7 @@ libmodel_a_SOURCES = \
 	proxy/sim/model/rm/updates.c
 
 bin_PROGRAMS += amrmsim
-amrmsim_LDADD = libmodel.a libcommon.a $(DEPS_LIBS) -lm
+amrmsim_LDADD = libmodel.a libproxy.a libcommon.a $(DEPS_LIBS) -lm
 amrmsim_SOURCES = \
 	proxy/sim/demo/demo.c \
 	proxy/sim/demo/demo.h \

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "proxy/config/folder.h"
 #include "proxy/sim/demo/demo.h"
-#include "proxy/sim/server/files.h"
 #include "proxy/sim/server/serve.h"
 
 enum { EXIT_USAGE = 2, MOST_SUBCLUSTERS = 64, MOST_NODES = 100000 };
@@ -140,7 +140,7 @@ static bool run_in_temporary_folder(const struct options *options, struct error 
     bool ok = (mkdtemp(folder) != NULL || error_set(error, "%s: %s", folder, strerror(errno))) &&
               run_in(options, folder, error);
     if (ok) {
-        files_remove_tree(folder);
+        folder_remove(folder);
     }
     arena_free(&arena);
     return ok;

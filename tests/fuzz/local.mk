@@ -42,7 +42,7 @@ fuzz_sources += \
 	proxy/ctl/output/table.c \
 	proxy/ctl/formats/weights_xml.c
 
-fuzz_wraps = -Wl,--wrap=fopen,--wrap=access
+fuzz_wraps = -Wl,--wrap=fopen,--wrap=access,--wrap=table_applications,--wrap=node_list_refresh_now
 
 corpus_tests_SOURCES = tests/fuzz/replay.c $(fuzz_sources)
 corpus_tests_LDFLAGS = $(AM_LDFLAGS) $(fuzz_wraps)

@@ -21,7 +21,7 @@ static bool read_id(struct http_request *request, struct application_id *id)
 void route_get_applications(struct http_request *request)
 {
     const struct node *node = route_node(request);
-    application_array applications = node->operations->applications(node->context, &request->arena);
+    application_array applications = table_applications(node->table, &request->arena);
     json_t *summaries = json_array();
     for (size_t i = 0; i < applications.count; i++) {
         json_array_append_new(
@@ -38,7 +38,7 @@ void route_get_application(struct http_request *request)
     if (!read_id(request, &id)) {
         return;
     }
-    const struct application *application = node->operations->find_application(node->context, id);
+    const struct application *application = table_find(node->table, id);
     if (application == NULL) {
         http_respond(request, reply_error(request, MHD_HTTP_NOT_FOUND, "%s is not on this node",
                                           request->parameter));
@@ -57,8 +57,7 @@ void route_get_reports(struct http_request *request)
     }
     /* An RM with ACLs shows the diagnostics only to some users, the owner among them. */
     struct application_status status = {.user = ""};
-    const struct application *application =
-        admin->node.operations->find_application(admin->node.context, id);
+    const struct application *application = table_find(admin->node.table, id);
     if (application != NULL) {
         status_of_application(application, &request->arena, &status);
     }

@@ -1,6 +1,5 @@
 /* The routes about hosts, their capacity and their drains. Each answers from the RMs' listings. */
 #include <fnmatch.h>
-#include <microhttpd.h>
 
 #include "common/yarn/client.h"
 #include "proxy/admin/routes.h"
@@ -44,11 +43,9 @@ struct host {
 };
 
 struct listing {
-    struct http_request *request;
     ARRAY(struct host) hosts;
     json_t *in_force;
     json_t *unlisted;
-    struct http_reply reply;
 };
 
 static json_t *host_json(const struct host *host, json_t *drains)
@@ -66,7 +63,7 @@ static json_t *host_json(const struct host *host, json_t *drains)
         drain_of_host(drains, machine->host));
 }
 
-static void write_listing(void *context)
+static json_t *listing_json(void *context)
 {
     struct listing *listing = context;
     json_t *nodes = json_array();
@@ -80,15 +77,7 @@ static void write_listing(void *context)
         json_array_append_new(drains, drain_json(pattern, drain));
     }
     json_decref(listing->in_force);
-    listing->reply = reply_json(
-        listing->request, MHD_HTTP_OK,
-        json_pack("{so so so}", "nodes", nodes, "drains", drains, "unlisted", listing->unlisted));
-}
-
-static void send_listing(void *context)
-{
-    const struct listing *listing = context;
-    http_respond(listing->request, listing->reply);
+    return json_pack("{so so so}", "nodes", nodes, "drains", drains, "unlisted", listing->unlisted);
 }
 
 static const char *copy_text(struct arena *arena, const char *text)
@@ -122,8 +111,7 @@ static void show_hosts(struct http_request *request, const struct store_result *
     const struct view *view = route_node(request)->transport->view;
     struct listing *listing = arena_alloc(arena, 1, sizeof(*listing));
     *listing = (struct listing){
-        .request = request,
-        .in_force = json_copy(node_facts(route_node(request)).host_drains),
+        .in_force = json_copy(route_federation(request)->host_drains),
         .unlisted = json_array(),
     };
     subcluster_set listed = view->members & inventory_current(view->inventory);
@@ -140,14 +128,13 @@ static void show_hosts(struct http_request *request, const struct store_result *
     FOR_EACH_SUBCLUSTER (s, view->members & ~listed) {
         json_array_append_new(listing->unlisted, json_text(view->subclusters->names[s]));
     }
-    worker_add(route_worker(request), write_listing, send_listing, listing);
+    route_reply_built(request, listing_json, listing);
 }
 
 static void list_hosts(struct http_request *request, const struct store_result *result)
 {
     (void)result;
-    const struct node *node = route_node(request);
-    node->operations->list_hosts(node->context, false, route_then(request, show_hosts));
+    node_list_refresh_now(route_node(request)->node_lists, false, route_then(request, show_hosts));
 }
 
 void route_get_hosts(struct http_request *request)
@@ -188,8 +175,8 @@ static void show_capacity(struct http_request *request, const struct store_resul
 
 void route_get_capacity(struct http_request *request)
 {
-    const struct node *node = route_node(request);
-    node->operations->list_hosts(node->context, true, route_then(request, show_capacity));
+    node_list_refresh_now(route_node(request)->node_lists, true,
+                          route_then(request, show_capacity));
 }
 
 void route_put_host_drain(struct http_request *request)
@@ -199,7 +186,7 @@ void route_put_host_drain(struct http_request *request)
 
 void route_delete_host_drain(struct http_request *request)
 {
-    const struct node *node = route_node(request);
-    node->operations->undrain(node->context, (struct drain_target){DRAIN_HOSTS, request->parameter},
-                              route_then(request, list_hosts));
+    federation_undrain(route_federation(request),
+                       (struct drain_target){DRAIN_HOSTS, request->parameter},
+                       route_then(request, list_hosts));
 }

@@ -22,7 +22,7 @@ void route_get_readiness(struct http_request *request)
     struct http_reply reply = http_text(MHD_HTTP_OK, "ok\n");
     if (!subcluster_in(view->home, view->members)) {
         reply = http_text(MHD_HTTP_SERVICE_UNAVAILABLE, "the home RM's address is not known\n");
-    } else if (!node_facts(node).journal_healthy) {
+    } else if (!table_journal_is_healthy(node->table)) {
         reply = http_text(MHD_HTTP_SERVICE_UNAVAILABLE, JOURNAL_FAILING "\n");
     }
     http_respond(request, reply);
@@ -42,24 +42,27 @@ void route_get_status(struct http_request *request)
 {
     const struct admin *admin = request->context;
     const struct view *view = admin->node.transport->view;
-    struct node_facts facts = node_facts(&admin->node);
-    struct store_health health = facts.store->operations->health(facts.store);
-    json_t *store = json_pack("{ss sb so}", "kind", facts.store->operations->kind, "healthy",
+    const struct federation *federation = admin->node.federation;
+    struct sealing_key_status sealing = sealing_key_status(federation->sealing);
+    bool journal_healthy = table_journal_is_healthy(admin->node.table);
+    const char *list_fault = federation->machine_list_fault.message;
+    struct store_health health = federation->store->operations->health(federation->store);
+    json_t *store = json_pack("{ss sb so}", "kind", federation->store->operations->kind, "healthy",
                               health.healthy, "message", json_text(health.message));
-    json_t *journal = json_pack("{sb ss}", "healthy", facts.journal_healthy, "message",
-                                facts.journal_healthy ? "" : JOURNAL_FAILING);
-    json_t *machine_list = json_pack("{sb so}", "healthy", facts.machine_list_fault[0] == '\0',
-                                     "message", json_text(facts.machine_list_fault));
-    json_t *secret = json_pack("{ss so}", "source", facts.secret_source, "message",
-                               json_text(facts.secret_message));
+    json_t *journal = json_pack("{sb ss}", "healthy", journal_healthy, "message",
+                                journal_healthy ? "" : JOURNAL_FAILING);
+    json_t *machine_list =
+        json_pack("{sb so}", "healthy", list_fault[0] == '\0', "message", json_text(list_fault));
+    json_t *secret =
+        json_pack("{ss so}", "source", sealing.source, "message", json_text(sealing.message));
     const char *access = bearer_matches(&admin->admin_token, request->bearer) ? "admin" : "read";
     reply_ok(request, json_pack("{ss so so ss si so so so so so si}", "version", PACKAGE_VERSION,
                                 "home", json_text(view->subclusters->names[view->home]),
                                 "started_at", json_text_of_time(admin->started_at), "access",
-                                access, "applications", (int)facts.application_count,
-                                "policy_version", json_integer(facts.policy_version), "store",
-                                store, "journal", journal, "machine_list", machine_list, "secret",
-                                secret, "hosts", (int)topology_host_count(view->topology)));
+                                access, "applications", (int)table_count(admin->node.table),
+                                "policy_version", json_integer(federation->version), "store", store,
+                                "journal", journal, "machine_list", machine_list, "secret", secret,
+                                "hosts", (int)topology_host_count(view->topology)));
 }
 
 void route_get_activity(struct http_request *request)

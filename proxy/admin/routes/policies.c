@@ -8,10 +8,10 @@
 
 void route_get_policies(struct http_request *request)
 {
-    struct node_facts facts = node_facts(route_node(request));
-    route_reply_large(request,
-                      json_pack("{so sO sO*}", "version", json_integer(facts.policy_version),
-                                "queues", facts.queues, "tiers", facts.tiers));
+    const struct federation *federation = route_federation(request);
+    route_reply_large(request, json_pack("{so sO sO*}", "version",
+                                         json_integer(federation->version), "queues",
+                                         federation->queues_json, "tiers", federation->tiers_json));
 }
 
 static void show_policies(struct http_request *request, const struct store_result *result)
@@ -22,9 +22,8 @@ static void show_policies(struct http_request *request, const struct store_resul
 
 static void store_proposal(struct proposal *proposal)
 {
-    const struct node *node = route_node(proposal->request);
-    node->operations->put_policies(node->context, &proposal->edit,
-                                   route_then(proposal->request, show_policies));
+    federation_put_policies(route_federation(proposal->request), &proposal->edit,
+                            route_then(proposal->request, show_policies));
 }
 
 static const struct body_field edit_fields[] = {{"version", JSON_INTEGER, true},
@@ -83,7 +82,7 @@ void route_post_rollback(struct http_request *request)
     json_t *body = read_rollback(request);
     if (body != NULL) {
         json_decref(body);
-        struct store *store = node_facts(route_node(request)).store;
+        struct store *store = route_federation(request)->store;
         store->operations->history(store, route_then(request, roll_back));
     }
 }
@@ -95,6 +94,6 @@ static void show_history(struct http_request *request, const struct store_result
 
 void route_get_history(struct http_request *request)
 {
-    struct store *store = node_facts(route_node(request)).store;
+    struct store *store = route_federation(request)->store;
     store->operations->history(store, route_then(request, show_history));
 }

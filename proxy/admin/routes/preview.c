@@ -144,7 +144,7 @@ static void preview_queues(struct proposal *proposal)
 static json_t *preview_applications(const struct node *node, const struct queues *queues,
                                     struct arena *arena)
 {
-    application_array applications = node->operations->applications(node->context, arena);
+    application_array applications = table_applications(node->table, arena);
     json_t *previews = json_array();
     for (size_t i = 0; i < applications.count; i++) {
         json_array_append_new(previews, applications_preview(applications.items[i],
@@ -162,7 +162,7 @@ static void show_preview(struct proposal *proposal)
     const struct outset *outset = proposal->context;
     const struct queues *queues = proposal->checked.queues;
     if (outset->picked_count > 0 && !outset->listed) {
-        node->operations->list_hosts(node->context, true, route_then(request, start_preview));
+        node_list_refresh_now(node->node_lists, true, route_then(request, start_preview));
         return;
     }
     for (size_t i = 0; i < outset->picked_count; i++) {

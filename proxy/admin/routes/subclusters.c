@@ -21,12 +21,12 @@ static json_t *subcluster_json(const struct node *node, const struct figures *fi
     const struct rm_group *group = &node->transport->directory->groups[s];
     const struct rm_address *rm = group->count > 0 ? &group->rms[group->active] : NULL;
     const int64_t *own = figures->of[s];
-    struct node_facts facts = node_facts(node);
+    const struct federation *federation = node->federation;
     return json_pack(
         "{so sb so sb ss sO? so so so so so so so so}", "id",
         json_text(view->subclusters->names[s]), "home", s == view->home, "state",
-        json_text(facts.states[s]), "active", subcluster_in(s, view->active), "health",
-        health_name(own[FIGURE_UP]), "drain", facts.drains[s], "scheduler_address",
+        json_text(federation->states[s]), "active", subcluster_in(s, view->active), "health",
+        health_name(own[FIGURE_UP]), "drain", federation->drains[s], "scheduler_address",
         json_text(rm != NULL ? address_format(&rm->scheduler).text : NULL), "client_address",
         json_text(rm != NULL ? address_format(&rm->client).text : NULL), "headroom_mb",
         json_figure(own[FIGURE_HEADROOM_MB]), "nodes", json_figure(own[FIGURE_NODES]), "epoch",
@@ -77,9 +77,9 @@ void route_drain(struct http_request *request, enum drain_kind kind, route_seque
                                           "\"duration_seconds\" must be 1 or more; "
                                           "leave it out for a drain without an end"));
     } else {
-        node->operations->drain(node->context, (struct drain_target){kind, request->parameter},
-                                json_string_value(json_object_get(body, "reason")),
-                                json_integer_value(duration), route_then(request, next));
+        federation_drain(node->federation, (struct drain_target){kind, request->parameter},
+                         json_string_value(json_object_get(body, "reason")),
+                         json_integer_value(duration), route_then(request, next));
     }
     json_decref(body);
 }
@@ -91,8 +91,7 @@ void route_put_drain(struct http_request *request)
 
 void route_delete_drain(struct http_request *request)
 {
-    const struct node *node = route_node(request);
-    node->operations->undrain(node->context,
-                              (struct drain_target){DRAIN_SUBCLUSTER, request->parameter},
-                              route_then(request, show_subcluster));
+    federation_undrain(route_federation(request),
+                       (struct drain_target){DRAIN_SUBCLUSTER, request->parameter},
+                       route_then(request, show_subcluster));
 }

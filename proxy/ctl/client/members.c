@@ -1,13 +1,14 @@
 #include "proxy/ctl/client/members.h"
 
 #include <errno.h>
-#include <ftw.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "proxy/config/folder.h"
 #include "proxy/federation/federation.h"
 
-enum { STORE_WAIT_MS = 15000, OPEN_FOLDERS = 4 };
+enum { STORE_WAIT_MS = 15000 };
 
 struct refresh {
     bool done;
@@ -73,12 +74,6 @@ static bool read_store(struct federation *federation, struct error *error)
     return refresh.well;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
-
 bool members_read(const struct settings *settings, struct arena *arena,
                   subcluster_settings_array *members, struct error *error)
 {
@@ -98,6 +93,6 @@ bool members_read(const struct settings *settings, struct arena *arena,
         copy_members(federation, arena, members);
     }
     federation_destroy(federation);
-    nftw(scratch, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    folder_remove(scratch);
     return read;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "proxy/config/folder.h"
 #include "proxy/sim/demo/flow.h"
 #include "proxy/sim/demo/sample.h"
 #include "proxy/sim/demo/sidecar.h"
@@ -110,11 +111,11 @@ bool demo_run(const char *folder, bool once, struct error *error)
     struct demo demo = {.folder = folder};
     /* A folder of its own, so that no run meets the journal or the tokens of an earlier one. */
     char *scratch = arena_format(&demo.arena, "%s/run-XXXXXX", folder);
-    bool ok = files_make_folder(folder, error) &&
+    bool ok = folder_make(folder, error) &&
               (mkdtemp(scratch) != NULL || error_set(error, "%s: %s", folder, strerror(errno)));
     if (ok) {
         ok = run_in(&demo, scratch, once, error);
-        files_remove_tree(scratch);
+        folder_remove(scratch);
     }
     arena_free(&demo.arena);
     return ok;

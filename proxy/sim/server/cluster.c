@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/ipc/tokens_file.h"
+#include "proxy/config/folder.h"
 #include "proxy/sim/server/files.h"
 
 /* RMs' timestamps are this far apart, so that restarts do not make their application ids meet. */
@@ -32,11 +33,11 @@ static void on_am(void *context, const struct rm_am_event *event)
     if (event->started) {
         struct error error;
         struct bytes contents = tokens_file_format(&arena, TOKENS_FILE_WRITABLE, &event->token, 1);
-        if (!files_make_folder(folder, &error) || !files_write(path, contents, &error)) {
+        if (!folder_make(folder, &error) || !files_write(path, contents, &error)) {
             fprintf(stderr, "amrmsim: %s\n", error.message);
         }
     } else {
-        files_remove_tree(dirname(folder));
+        folder_remove(dirname(folder));
     }
     arena_free(&arena);
 }
@@ -75,7 +76,7 @@ static bool write_files(struct cluster *cluster, const struct cluster_spec *spec
 {
     struct arena *arena = &cluster->arena;
     char absolute[PATH_MAX];
-    if (!files_make_folder(arena_format(arena, "%s/local/nmPrivate", folder), error)) {
+    if (!folder_make(arena_format(arena, "%s/local/nmPrivate", folder), error)) {
         return false;
     }
     if (realpath(folder, absolute) == NULL) {

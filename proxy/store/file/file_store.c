@@ -24,7 +24,6 @@ struct file_store {
     char *path;
     bool makes_file; /* the file in state_dir is the daemon's to make */
     struct file_watch *watch;
-    bool held;
     struct error fault;         /* of the file, as last logged */
     struct error history_fault; /* the same */
     atomic_bool closed;
@@ -286,8 +285,6 @@ static void on_change(void *context)
 static void hold(struct store *base, bool held)
 {
     struct file_store *store = (struct file_store *)base;
-    store->held = held;
-    file_watch_poll(store->watch, held);
     /* An operator may have put another node's secret in place. */
     if (held && store->options.take_secret.call != NULL) {
         on_change(store);
@@ -331,9 +328,7 @@ static struct task *turn_to(struct file_store *store, const struct settings *set
     arena_free(&arena);
     store->makes_file = settings->policy_file == NULL;
     file_watch_stop(store->watch);
-    store->watch =
-        file_watch_start(store->options.loop, store->path, store->options.log, on_change, store);
-    file_watch_poll(store->watch, store->held);
+    store->watch = file_watch_start(store->options.loop, store->path, on_change, store);
     return create_task(&store->base, read_anew, (struct store_done){0});
 }
 

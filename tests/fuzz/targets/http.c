@@ -63,51 +63,26 @@ static void tell_history(struct store *store, struct store_done done)
 static const struct store_operations forgetful = {
     .put_policies = forget_policies, .set_drain = forget_drain, .history = tell_history};
 
-/* ---- A node without applications, whose context is its federation ---- */
+/* ---- A node that has no applications, and lists no hosts ---- */
 
-static struct node_facts facts(void *context)
-{
-    const struct federation *federation = context;
-    return (struct node_facts){.queues = federation->queues_json,
-                               .scope = federation->scope,
-                               .drains = federation->drains,
-                               .host_drains = federation->host_drains,
-                               .states = federation->states,
-                               .store = federation->store};
-}
+application_array no_applications(struct table *table,
+                                  struct arena *arena) __asm__("__wrap_table_applications");
+void list_no_hosts(struct node_list_refresh *lists, bool paced,
+                   struct store_done done) __asm__("__wrap_node_list_refresh_now");
 
-static application_array no_applications(void *context, struct arena *arena)
+application_array no_applications(struct table *table, struct arena *arena)
 {
-    (void)context;
+    (void)table;
     (void)arena;
     return (application_array){0};
 }
 
-static void put_policies(void *context, const struct store_edit *edit, struct store_done done)
+void list_no_hosts(struct node_list_refresh *lists, bool paced, struct store_done done)
 {
-    federation_put_policies(context, edit, done);
-}
-
-static void drain(void *context, struct drain_target target, const char *reason, int64_t seconds,
-                  struct store_done done)
-{
-    federation_drain(context, target, reason, seconds, done);
-}
-
-static void list_no_hosts(void *context, bool paced, struct store_done done)
-{
+    (void)lists;
     (void)paced;
-    (void)context;
     store_finish(done, &(struct store_result){0});
 }
-
-static const struct node_operations operations = {
-    .facts = facts,
-    .applications = no_applications,
-    .put_policies = put_policies,
-    .drain = drain,
-    .list_hosts = list_no_hosts,
-};
 
 /* ---- Requests ---- */
 
@@ -131,10 +106,9 @@ static void call_admin(struct visit *visit)
     struct store store = {&forgetful};
     federation->store = &store;
     struct transport transport = {.directory = &federation->directory, .view = &federation->view};
-    static const struct counters counters;
     uv_loop_t loop;
     uv_loop_init(&loop);
-    struct admin admin = {.node = {&transport, &counters, &operations, federation},
+    struct admin admin = {.node = {.transport = &transport, .federation = federation},
                           .worker = worker_create(&loop)};
     visit->request.context = &admin;
     visit->request.route->handle(&visit->request);
