@@ -19,12 +19,6 @@ struct bytes codec_encode_node_listing(struct arena *arena, const struct node_li
     return encoder_pack(arena, &message.base);
 }
 
-static struct queue_request decode_queue_request(struct decoder *decoder, struct bytes encoded)
-{
-    const Yarn__QueueInfo *message = UNPACK(decoder, queue_info, encoded);
-    return (struct queue_request){decode_name(decoder, GET(message, name))};
-}
-
 struct bytes codec_encode_queue_request(struct arena *arena, const struct queue_request *in)
 {
     return encode_envelope(arena, bytes_of_string(in->queue));
@@ -76,6 +70,5 @@ struct bytes codec_encode_cluster_metrics(struct arena *arena, const struct clus
 }
 
 PUBLIC_DECODER(node_listing)
-PUBLIC_DECODER(queue_request)
 PUBLIC_DECODER(queue_info)
 PUBLIC_DECODER(cluster_metrics)

@@ -33,7 +33,7 @@ CODEC(scheduling_request);
 CODEC(container);
 CODEC(completion);
 CODEC(nm_token);
-CODEC(container_update);
+struct bytes codec_encode_container_update(struct arena *arena, const struct container_update *in);
 
 /* Arguments and results of ApplicationMasterProtocol. */
 CODEC(register_request);
@@ -51,7 +51,7 @@ CODEC(report);
 CODEC(kill_response);
 CODEC(new_application);
 CODEC(node_listing);
-CODEC(queue_request);
+struct bytes codec_encode_queue_request(struct arena *arena, const struct queue_request *in);
 CODEC(queue_info);
 CODEC(cluster_metrics);
 CODEC(container_listing);

@@ -78,5 +78,3 @@ struct bytes encode_update_error(struct arena *arena, const struct update_error 
     PUT(message, current_version, in->current_version);
     return encoder_pack(arena, &message.base);
 }
-
-PUBLIC_DECODER(container_update)

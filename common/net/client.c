@@ -1,9 +1,11 @@
 #include "common/net/client.h"
 
 #include <inttypes.h>
+#include <pwd.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 #include <utlist.h>
 
 #include "common/base/alloc.h"
@@ -339,4 +341,11 @@ void client_destroy(struct client *client)
     client->state = DESTROYED;
     end_calls(client, NULL);
     uv_close((uv_handle_t *)&client->timer, on_destroyed);
+}
+
+const char *client_own_user(struct arena *arena)
+{
+    const struct passwd *entry = getpwuid(geteuid());
+    return entry != NULL ? arena_string(arena, entry->pw_name)
+                         : arena_format(arena, "%ju", (uintmax_t)geteuid());
 }

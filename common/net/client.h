@@ -53,4 +53,7 @@ void client_call(struct client *client, enum method method, struct bytes argumen
  * loop runs on. Takes NULL. */
 void client_destroy(struct client *client);
 
+/* The name of the process's user, or its number if it has no name. */
+const char *client_own_user(struct arena *arena);
+
 #endif

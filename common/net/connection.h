@@ -3,8 +3,10 @@
 #ifndef COMMON_NET_CONNECTION_H
 #define COMMON_NET_CONNECTION_H
 
+#include <uv.h>
+
 #include "common/ipc/responder.h"
-#include "common/net/server.h"
+#include "common/net/server_options.h"
 
 struct server {
     struct server_options options;

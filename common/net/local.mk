@@ -12,6 +12,7 @@ libcommon_a_SOURCES += \
 	common/net/handle.h \
 	common/net/server.c \
 	common/net/server.h \
+	common/net/server_options.h \
 	common/net/stream.c \
 	common/net/stream.h \
 	common/net/worker.c \

@@ -7,7 +7,6 @@
 #include "common/base/alloc.h"
 #include "proxy/admin/routes.h"
 #include "proxy/admin/web/assets.h"
-#include "proxy/http/reply.h"
 
 /* A route's flags. Without any, it takes either token. */
 enum {

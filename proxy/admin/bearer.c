@@ -7,7 +7,7 @@
 
 #include "common/base/alloc.h"
 #include "proxy/config/secret_file.h"
-#include "proxy/store/draft.h"
+#include "proxy/store/common/draft.h"
 
 static bool ensure_file(const char *path, struct error *error)
 {

@@ -5,7 +5,6 @@
 
 #include "common/base/alloc.h"
 #include "proxy/admin/routes.h"
-#include "proxy/http/reply.h"
 
 enum { MAX_QUEUES = 20 * 1000 };
 

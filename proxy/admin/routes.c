@@ -3,7 +3,6 @@
 #include <microhttpd.h>
 
 #include "proxy/http/json_text.h"
-#include "proxy/http/reply.h"
 
 bool route_came_too_late(struct http_request *request)
 {

@@ -61,9 +61,7 @@ char *invocation_input(struct invocation *run, size_t max_size, const char **ori
 
 void invocation_free(struct invocation *run)
 {
-    if (run->settings != NULL) {
-        settings_destroy(run->settings);
-    }
+    settings_destroy(run->settings);
     json_decref(run->kept);
     arena_free(&run->arena);
 }

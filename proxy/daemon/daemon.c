@@ -220,7 +220,7 @@ static void assemble(struct daemon *daemon, struct federation *federation)
         .view = &federation->view,
         .kerberos = daemon->kerberos,
         .protections = daemon->settings->rpc_protection,
-        .own_user = process_user(&daemon->arena),
+        .own_user = client_own_user(&daemon->arena),
         .log = &daemon->log,
     };
     daemon->discovery = topology_discovery_create(&daemon->transport, federation);

@@ -1,11 +1,9 @@
 #include "proxy/daemon/process.h"
 
 #include <malloc.h>
-#include <pwd.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum { LARGE_BLOCK_BYTES = 1 << 20, SPARE_HEAP_BYTES = 512 << 10 };
 
@@ -23,11 +21,4 @@ uintmax_t process_prepare(void)
     getrlimit(RLIMIT_NOFILE, &limit);
     struct rlimit raised = {.rlim_cur = limit.rlim_max, .rlim_max = limit.rlim_max};
     return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
-}
-
-const char *process_user(struct arena *arena)
-{
-    const struct passwd *entry = getpwuid(geteuid());
-    return entry != NULL ? arena_string(arena, entry->pw_name)
-                         : arena_format(arena, "%ju", (uintmax_t)geteuid());
 }

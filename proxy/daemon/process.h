@@ -2,13 +2,10 @@
 #ifndef PROXY_DAEMON_PROCESS_H
 #define PROXY_DAEMON_PROCESS_H
 
-#include "common/base/arena.h"
+#include <stdint.h>
 
 /* Turns the signals of a failed write into errors, keeps new files private, has the allocator give
  * memory back, and raises the limit on descriptors as far as it may. Returns that limit. */
 uintmax_t process_prepare(void);
-
-/* The name of the process's user, or its number if it has no name. */
-const char *process_user(struct arena *arena);
 
 #endif

@@ -6,7 +6,7 @@
 #include "common/base/alloc.h"
 #include "proxy/config/file_watch.h"
 #include "proxy/config/secret_file.h"
-#include "proxy/store/state_file.h"
+#include "proxy/store/common/state_file.h"
 
 /* Without Kerberos, whoever can reach an RM can act as any user there, so nothing is given away. */
 #define FIXED_SECRET "a federation without Kerberos"

@@ -6,7 +6,7 @@
 #include "proxy/config/machine_list.h"
 #include "proxy/config/text_file.h"
 #include "proxy/federation/snapshot.h"
-#include "proxy/store/draft.h"
+#include "proxy/store/common/draft.h"
 #include "proxy/store/file/file_store.h"
 
 struct staged_config staged_config_begin(const struct federation *federation)

@@ -38,7 +38,7 @@ const char *staged_config_copy_path(struct arena *arena, const struct settings *
 bool staged_config_save_copy(const struct staged_config *staged, const struct settings *settings,
                              struct error *error);
 
-/* Gives the candidate's new names the same numbers in the federation. Fails if the federation has
+/* Gives the new names the same numbers in the federation. Fails if the federation has
  * other names or policies by now, so that the files must be read again. */
 bool staged_config_claim_names(const struct staged_config *staged, struct federation *federation);
 

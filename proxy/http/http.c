@@ -9,7 +9,6 @@
 #include <utlist.h>
 
 #include "common/base/alloc.h"
-#include "proxy/http/reply.h"
 
 enum {
     MAX_CONNECTIONS = 256,         /* besides those that await an answer */
@@ -55,13 +54,6 @@ struct http {
     size_t peer_count;
     size_t buffered; /* the bodies of the peers' requests */
 };
-
-struct http_reply http_text(unsigned status, const char *text)
-{
-    return (struct http_reply){.status = status,
-                               .content_type = "text/plain; charset=utf-8",
-                               .body = bytes_of_string(text)};
-}
 
 static void set_reply(struct exchange *exchange, struct http_reply reply)
 {
@@ -113,11 +105,6 @@ static void respond(struct http_request *request, struct http_reply reply)
         resume(exchange);
     }
     free_if_done(exchange);
-}
-
-void http_respond(struct http_request *request, struct http_reply reply)
-{
-    request->respond(request, reply);
 }
 
 static bool match_path(const char *pattern, struct http_request *request)

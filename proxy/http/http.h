@@ -5,37 +5,10 @@
 
 #include <uv.h>
 
-#include "common/base/arena.h"
 #include "common/base/error.h"
+#include "proxy/http/reply.h"
 
 struct http;
-struct http_reply;
-
-/* It lives until it is answered, which must happen exactly once: at once or later, and even if the
- * client has gone or the server has stopped. */
-struct http_request {
-    struct arena arena;
-    const char *method; /* HEAD arrives as GET */
-    const char *path;
-    const char *parameter; /* what stands for the braces in the route's path */
-    const char *bearer;    /* the token of the Authorization header, or NULL */
-    struct bytes body;
-    struct json_t *parsed; /* the body, if its site has parsed it ahead; the site owns it */
-    size_t others_waiting; /* the requests to its site that await an answer, as it is served */
-    const struct http_route *route; /* NULL only in `screen` */
-    void *context;                  /* the site's */
-    void (*respond)(struct http_request *request, struct http_reply reply); /* see http_respond */
-};
-
-struct http_reply {
-    unsigned status;
-    const char *content_type;
-    struct bytes body;
-    struct {
-        const char *name;
-        const char *value;
-    } header; /* one more, if it has a name */
-};
 
 struct http_route {
     const char *method;
@@ -78,11 +51,5 @@ void http_stop(struct http *http);
 
 /* Frees the body of a request that may wait long, to make room for others. */
 void http_release_body(struct http_request *request);
-
-/* Copies the reply, and ends the caller's use of the request. */
-void http_respond(struct http_request *request, struct http_reply reply);
-
-/* A reply of plain text, which is not copied. */
-struct http_reply http_text(unsigned status, const char *text);
 
 #endif

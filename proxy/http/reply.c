@@ -5,6 +5,18 @@
 
 #include "proxy/http/json_text.h"
 
+void http_respond(struct http_request *request, struct http_reply reply)
+{
+    request->respond(request, reply);
+}
+
+struct http_reply http_text(unsigned status, const char *text)
+{
+    return (struct http_reply){.status = status,
+                               .content_type = "text/plain; charset=utf-8",
+                               .body = bytes_of_string(text)};
+}
+
 struct http_reply reply_json(struct http_request *request, unsigned status, json_t *json)
 {
     /* With more digits, a weight of 0.3 would come back as 0.29999999999999999. */

@@ -46,7 +46,7 @@ struct kerberos {
     uv_work_t login_work;
     bool logging_in;
     struct {
-        enum kerberos_verdict verdict;
+        krb5_error_code code;
         uint64_t life_ms;
         struct error error;
     } result; /* the worker's, while logging in */
@@ -69,13 +69,13 @@ static uint64_t now(const struct kerberos *kerberos)
 static void log_in(uv_work_t *work)
 {
     struct kerberos *kerberos = work->data;
-    kerberos->result.verdict =
+    kerberos->result.code =
         login_renew(&kerberos->login, &kerberos->result.life_ms, &kerberos->result.error);
 }
 
 static void report_login(const struct kerberos *kerberos)
 {
-    if (kerberos->result.verdict == KERBEROS_OK) {
+    if (kerberos->result.code == 0) {
         bool is_worth_logging = kerberos->retry_ms > 0 || kerberos->expires_at == 0;
         log_event(kerberos->log, is_worth_logging ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG,
                   "kerberos_login", "as %s, for %" PRIu64 " s", kerberos->login.name,
@@ -100,7 +100,7 @@ static void on_logged_in(uv_work_t *work, int status)
         report_login(kerberos);
     }
     uint64_t pause;
-    if (kerberos->result.verdict == KERBEROS_OK) {
+    if (kerberos->result.code == 0) {
         kerberos->expires_at = now(kerberos) + kerberos->result.life_ms;
         kerberos->retry_ms = 0;
         pause = kerberos->result.life_ms / 2;
@@ -303,12 +303,13 @@ enum kerberos_verdict kerberos_check(const struct kerberos_settings *settings, s
 {
     struct login login;
     uint64_t life_ms;
-    enum kerberos_verdict verdict =
-        login_open(&login, settings, error) && gssapi_load_mechanism(error)
-            ? login_renew(&login, &life_ms, error)
-            : KERBEROS_REFUSED;
+    bool opened = login_open(&login, settings, error) && gssapi_load_mechanism(error);
+    krb5_error_code code = opened ? login_renew(&login, &life_ms, error) : 0;
     login_close(&login);
-    return verdict;
+    if (code == KRB5_KDC_UNREACH) {
+        return KERBEROS_NO_KDC;
+    }
+    return opened && code == 0 ? KERBEROS_OK : KERBEROS_REFUSED;
 }
 
 struct authenticator *kerberos_start(uv_loop_t *loop, const struct kerberos_settings *settings,

@@ -92,7 +92,7 @@ static krb5_error_code fetch_ticket(struct login *login, krb5_creds *ticket)
     return code;
 }
 
-enum kerberos_verdict login_renew(struct login *login, uint64_t *life_ms, struct error *error)
+krb5_error_code login_renew(struct login *login, uint64_t *life_ms, struct error *error)
 {
     krb5_creds ticket = {0};
     krb5_error_code code = fetch_ticket(login, &ticket);
@@ -101,13 +101,13 @@ enum kerberos_verdict login_renew(struct login *login, uint64_t *life_ms, struct
         if (code == KRB5KDC_ERR_PREAUTH_FAILED || code == KRB5KRB_AP_ERR_BAD_INTEGRITY) {
             error_append(error, "; the keytab's key is not the one that the KDC has");
         }
-        return code == KRB5_KDC_UNREACH ? KERBEROS_NO_KDC : KERBEROS_REFUSED;
+        return code;
     }
     /* Both times are the KDC's, so this node's clock does not matter. */
     uint32_t seconds = (uint32_t)ticket.times.endtime - (uint32_t)ticket.times.authtime;
     *life_ms = (uint64_t)MAX(seconds, 1) * 1000;
     krb5_free_cred_contents(login->context, &ticket);
-    return KERBEROS_OK;
+    return 0;
 }
 
 void login_close(struct login *login)

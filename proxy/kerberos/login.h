@@ -5,7 +5,7 @@
 
 #include <krb5.h>
 
-#include "proxy/kerberos/kerberos.h"
+#include "proxy/config/settings/settings.h"
 
 struct login {
     const char *keytab;
@@ -22,8 +22,8 @@ struct login {
 bool login_open(struct login *login, const struct kerberos_settings *settings, struct error *error);
 
 /* Reads the keytab afresh, and replaces all tickets with a new one that lasts `life_ms`. A failure
- * leaves the old ones. */
-enum kerberos_verdict login_renew(struct login *login, uint64_t *life_ms, struct error *error);
+ * leaves the old ones, and gives a code other than 0. */
+krb5_error_code login_renew(struct login *login, uint64_t *life_ms, struct error *error);
 
 void login_close(struct login *login);
 

@@ -36,7 +36,7 @@ struct options {
     bool demo;
     bool once;
     const char *folder; /* NULL for a temporary one */
-    const char *cluster_spec_file;
+    const char *shape_file;
     bool sized; /* by flags */
     int subclusters;
     int nodes;
@@ -66,7 +66,7 @@ static bool parse_option(struct options *options, int letter)
         options->once = true;
         return true;
     case 'f':
-        options->cluster_spec_file = optarg;
+        options->shape_file = optarg;
         return true;
     case 's':
         return parse_size(options, &options->subclusters, MOST_SUBCLUSTERS);
@@ -108,10 +108,10 @@ static bool parse_options(struct options *options, int argc, char **argv)
     }
     options->demo = strcmp(argv[optind], "demo") == 0;
     if (options->demo) {
-        return !options->sized && options->cluster_spec_file == NULL;
+        return !options->sized && options->shape_file == NULL;
     }
     return strcmp(argv[optind], "serve") == 0 && !options->once &&
-           !(options->sized && options->cluster_spec_file != NULL);
+           !(options->sized && options->shape_file != NULL);
 }
 
 static bool serve(const struct options *options, const char *folder, struct error *error)
@@ -119,8 +119,8 @@ static bool serve(const struct options *options, const char *folder, struct erro
     struct arena arena = {0};
     struct cluster_spec spec =
         cluster_spec_uniform(&arena, options->subclusters, options->nodes, options->node_mb);
-    bool ok = (options->cluster_spec_file == NULL ||
-               cluster_spec_read(&spec, &arena, options->cluster_spec_file, error)) &&
+    bool ok = (options->shape_file == NULL ||
+               cluster_spec_read(&spec, &arena, options->shape_file, error)) &&
               serve_run(&spec, folder, error);
     arena_free(&arena);
     return ok;

@@ -1,6 +1,21 @@
+formats_generated = proxy/store/common/formats.pb-c.c proxy/store/common/formats.pb-c.h
+BUILT_SOURCES += $(formats_generated)
+nodist_libproxy_a_SOURCES += $(formats_generated)
+EXTRA_DIST += proxy/store/common/formats.proto
+
 libproxy_a_SOURCES += \
-	proxy/store/draft.c \
-	proxy/store/draft.h \
+	proxy/store/common/contents.c \
+	proxy/store/common/contents.h \
+	proxy/store/common/draft.c \
+	proxy/store/common/draft.h \
+	proxy/store/common/formats.c \
+	proxy/store/common/formats.h \
+	proxy/store/common/last_view.c \
+	proxy/store/common/last_view.h \
+	proxy/store/common/state_file.c \
+	proxy/store/common/state_file.h \
+	proxy/store/common/unregistered.c \
+	proxy/store/common/unregistered.h \
 	proxy/store/file/file_store.c \
 	proxy/store/file/file_store.h \
 	proxy/store/file/held_file.c \
@@ -11,6 +26,4 @@ libproxy_a_SOURCES += \
 	proxy/store/file/shared_secret.h \
 	proxy/store/file/splice.c \
 	proxy/store/file/splice.h \
-	proxy/store/state_file.c \
-	proxy/store/state_file.h \
 	proxy/store/store.h

@@ -8,6 +8,7 @@ import pytest
 from rig.cluster import Cluster
 from rig.daemon import Daemon
 from rig.default_federation import DefaultFederation
+from rig.federation import running_cluster
 from rig.job import Job
 from rig.zookeeper import HadoopPolicy
 
@@ -24,10 +25,7 @@ def federation(tmp_path_factory: pytest.TempPathFactory) -> DefaultFederation:
     return federation
 
 
-@pytest.fixture(scope="session")
-def hadoop(federation: DefaultFederation) -> Iterator[Cluster]:
-    with federation.running() as cluster:
-        yield cluster
+hadoop = pytest.fixture(running_cluster, scope="session")
 
 
 @pytest.fixture

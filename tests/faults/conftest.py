@@ -8,7 +8,7 @@ import pytest
 
 from rig.cluster import Cluster
 from rig.daemon import Daemon
-from rig.federation import Federation
+from rig.federation import Federation, running_cluster
 from rig.job import Job
 
 POLICIES = {"*": {"policy": "locality-multicast", "alpha": 0}}
@@ -25,10 +25,7 @@ def federation(tmp_path_factory: pytest.TempPathFactory) -> Federation:
     return federation
 
 
-@pytest.fixture(scope="session")
-def hadoop(federation: Federation) -> Iterator[Cluster]:
-    with federation.running() as cluster:
-        yield cluster
+hadoop = pytest.fixture(running_cluster, scope="session")
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 
 from rig.cluster import Cluster
 from rig.daemon import PATIENT, Daemon
-from rig.federation import Federation
+from rig.federation import Federation, running_cluster
 from rig.frameworks import Gateway, install_shuffle, node_settings
 
 POLICIES = {"*": {"policy": "locality-multicast", "alpha": 0}}
@@ -38,10 +38,7 @@ def federation(loopback_only: None, tmp_path_factory: pytest.TempPathFactory) ->
     return federation
 
 
-@pytest.fixture(scope="session")
-def cluster(federation: Federation) -> Iterator[Cluster]:
-    with federation.running() as cluster:
-        yield cluster
+cluster = pytest.fixture(running_cluster, scope="session")
 
 
 @pytest.fixture

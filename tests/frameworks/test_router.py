@@ -12,7 +12,7 @@ import pytest
 
 from rig.cluster import Cluster
 from rig.daemon import PATIENT, Daemon
-from rig.federation import Federation
+from rig.federation import Federation, running_cluster
 from rig.frameworks import Gateway, install_shuffle, node_settings, proxy_settings
 from rig.java import Settings, write_site
 from rig.router import running_router
@@ -40,10 +40,7 @@ def federation(loopback_only: None, tmp_path_factory: pytest.TempPathFactory) ->
     return federation
 
 
-@pytest.fixture(scope="module")
-def cluster(federation: StoredFederation) -> Iterator[Cluster]:
-    with federation.running() as cluster:
-        yield cluster
+cluster = pytest.fixture(running_cluster, scope="module")
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from rig.client import Submission
 from rig.cluster import Cluster
 from rig.daemon import PATIENT, Daemon
 from rig.driver import Driver
-from rig.federation import Federation
+from rig.federation import Federation, running_cluster
 from rig.java import Java
 from rig.master import Master
 from rig.sim import Sim
@@ -40,10 +40,7 @@ def federation(tmp_path_factory: pytest.TempPathFactory) -> Federation:
     return federation
 
 
-@pytest.fixture(scope="session")
-def hadoop(federation: Federation) -> Iterator[Cluster]:
-    with federation.running() as cluster:
-        yield cluster
+hadoop = pytest.fixture(running_cluster, scope="session")
 
 
 @pytest.fixture(scope="session")

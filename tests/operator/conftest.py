@@ -9,6 +9,7 @@ import pytest
 
 from rig.cluster import Cluster
 from rig.daemon import PATIENT, Daemon
+from rig.federation import running_cluster
 from rig.stored_federation import StoredFederation
 from rig.zookeeper import HadoopPolicy, HadoopStore
 
@@ -22,10 +23,7 @@ def federation(tmp_path_factory: pytest.TempPathFactory) -> StoredFederation:
     return federation
 
 
-@pytest.fixture(scope="session")
-def hadoop(federation: StoredFederation) -> Iterator[Cluster]:
-    with federation.running() as cluster:
-        yield cluster
+hadoop = pytest.fixture(running_cluster, scope="session")
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from rig.cluster import Cluster
-from rig.federation import Federation
+from rig.federation import Federation, running_cluster
 from rig.site import Site, site_hosts
 
 
@@ -18,10 +18,7 @@ def federation(tmp_path_factory: pytest.TempPathFactory) -> Federation:
     return federation
 
 
-@pytest.fixture(scope="session")
-def hadoop(federation: Federation) -> Iterator[Cluster]:
-    with federation.running() as cluster:
-        yield cluster
+hadoop = pytest.fixture(running_cluster, scope="session")
 
 
 @pytest.fixture

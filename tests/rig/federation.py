@@ -82,3 +82,9 @@ class Federation:
         """Stops the named sub-clusters, or all."""
         for name in names or self.subclusters:
             self.subclusters[name].stop()
+
+
+def running_cluster(federation: Federation) -> Iterator[Cluster]:
+    """The body of a fixture. Each suite makes its own from it, or they would share one cluster."""
+    with federation.running() as cluster:
+        yield cluster

@@ -3,8 +3,8 @@
 #include <sodium.h>
 
 #include "common/yarn/seal.h"
-#include "proxy/store/zookeeper/contents.h"
-#include "proxy/store/zookeeper/formats.h"
+#include "proxy/store/common/formats.h"
+#include "proxy/store/zookeeper/mirror.h"
 #include "tests/unit/check.h"
 
 #define MANAGERS "org.apache.hadoop.yarn.server.federation.policies.manager."
@@ -62,7 +62,7 @@ static struct outcome read_nodes(const struct node *nodes, const char *last_text
         CHECK(mirror_take(&mirror, &batch, &faults));
     } while (batch.requests.count > 0);
     json_t *last = json_loads(last_text, 0, NULL);
-    json_t *contents = contents_read(&mirror, last, &faults);
+    json_t *contents = contents_read(mirror_records(&mirror), last, &faults);
     struct outcome outcome = {
         text_of(contents, "members"),
         text_of(contents, "queues"),

@@ -4,7 +4,6 @@
 #include <microhttpd.h>
 
 #include "proxy/admin/routes.h"
-#include "proxy/http/reply.h"
 
 /* Answers the request if it fails. */
 static bool read_id(struct http_request *request, struct application_id *id)

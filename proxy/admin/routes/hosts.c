@@ -5,7 +5,6 @@
 #include "proxy/admin/routes.h"
 #include "proxy/config/policy/drains.h"
 #include "proxy/http/json_text.h"
-#include "proxy/http/reply.h"
 
 static bool matches(const char *pattern, const char *host)
 {

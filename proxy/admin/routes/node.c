@@ -4,7 +4,6 @@
 #include "proxy/admin/metrics.h"
 #include "proxy/admin/routes.h"
 #include "proxy/http/json_text.h"
-#include "proxy/http/reply.h"
 
 #define JOURNAL_FAILING "the journal cannot be written, or its files were lost; the log says why"
 

@@ -4,7 +4,6 @@
 
 #include "proxy/admin/proposal.h"
 #include "proxy/admin/routes.h"
-#include "proxy/http/reply.h"
 
 void route_get_policies(struct http_request *request)
 {

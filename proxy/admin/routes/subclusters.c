@@ -5,7 +5,6 @@
 #include "proxy/admin/routes.h"
 #include "proxy/http/body.h"
 #include "proxy/http/json_text.h"
-#include "proxy/http/reply.h"
 
 static const char *health_name(int64_t up)
 {

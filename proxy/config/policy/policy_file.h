@@ -6,21 +6,9 @@
 
 #include "common/base/bytes.h"
 #include "policies/queues.h"
+#include "proxy/config/policy/policy_scope.h"
 
 enum { POLICY_FILE_MAX_SIZE = 4 * 1024 * 1024 };
-
-/* The sub-clusters that may have a weight or a drain. */
-struct policy_scope {
-    const struct subcluster_names *names;
-    subcluster_set known;
-};
-
-/* The number of such a sub-cluster, or NO_SUBCLUSTER. */
-static inline int policy_scope_find(struct policy_scope scope, const char *id)
-{
-    int s = subcluster_find(scope.names, id);
-    return s != NO_SUBCLUSTER && subcluster_in(s, scope.known) ? s : NO_SUBCLUSTER;
-}
 
 /* The JSON has keys, policies and sub-clusters in their plain spelling, however they were typed. */
 struct policy_file {

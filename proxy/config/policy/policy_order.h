@@ -2,8 +2,9 @@
 #ifndef PROXY_CONFIG_POLICY_POLICY_ORDER_H
 #define PROXY_CONFIG_POLICY_POLICY_ORDER_H
 
+#include "policies/queues.h"
 #include "proxy/config/document.h"
-#include "proxy/config/policy/policy_file.h"
+#include "proxy/config/policy/policy_scope.h"
 
 /* Sets the ranks of `policy` from the member `key`. Fails with the document's error. */
 bool policy_order_read(const struct document *document, const json_t *object, const char *key,

@@ -3,8 +3,9 @@
 #ifndef PROXY_CONFIG_POLICY_POLICY_READER_H
 #define PROXY_CONFIG_POLICY_POLICY_READER_H
 
+#include "policies/queues.h"
 #include "proxy/config/document.h"
-#include "proxy/config/policy/policy_file.h"
+#include "proxy/config/policy/policy_scope.h"
 
 struct reader {
     struct document document;

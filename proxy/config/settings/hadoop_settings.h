@@ -2,7 +2,7 @@
 #ifndef PROXY_CONFIG_HADOOP_SETTINGS_H
 #define PROXY_CONFIG_HADOOP_SETTINGS_H
 
-#include "proxy/config/settings/settings.h"
+#include "proxy/config/settings/settings_types.h"
 
 /* Which of the settings that have a default are written in amrmproxy.conf. */
 struct written_settings {

@@ -2,71 +2,8 @@
 #ifndef PROXY_CONFIG_SETTINGS_SETTINGS_H
 #define PROXY_CONFIG_SETTINGS_SETTINGS_H
 
-#include "common/base/arena.h"
-#include "common/base/log.h"
-#include "common/net/address.h"
-#include "common/yarn/master.h"
 #include "policies/subclusters.h"
-
-#define DEFAULT_ZOOKEEPER_ROOT "/federationstore"
-
-typedef ARRAY(struct address) address_array;
-
-/* Both lists have the same length, 1 or more: the nth entries belong to the same RM. */
-struct subcluster_settings {
-    const char *id;
-    address_array scheduler_address;
-    address_array client_address;
-};
-
-typedef ARRAY(struct subcluster_settings) subcluster_settings_array;
-
-/* Hadoop's federation store. It is in use if `address` is set. */
-struct zookeeper_settings {
-    const char *address;     /* "host:port,host:port", or NULL */
-    const char *root;        /* starts with a slash, and does not end with one */
-    const char *auth_file;   /* holds digest:user:password; or NULL */
-    const char *auth;        /* the same text, where Hadoop's files hold it themselves; or NULL */
-    const char *secret_file; /* or NULL */
-};
-
-/* Kerberos is in use if `principal` is set, and then all are. */
-struct kerberos_settings {
-    const char *principal;
-    const char *keytab;
-    string_array rm_principal; /* an RM may be any of these */
-};
-
-/* Defaults are filled in, and paths are absolute. */
-struct settings {
-    struct arena arena;        /* owns all that the members point to */
-    const char *home;          /* spelled as in `subclusters`, where those are listed */
-    struct address ipc_listen; /* the hosts of both listeners are numeric */
-    struct address http_listen;
-    string_array local_dirs;
-    const char *state_dir;
-    const char *admin_token_file;
-    const char *read_token_file;
-    const char *http_certificate; /* both or neither are NULL */
-    const char *http_private_key;
-    const char *hadoop_conf_dir; /* or NULL */
-    bool stock_proxy_enabled;    /* Hadoop's files turn the NodeManager's own AMRMProxy on */
-    const char *default_policy;  /* a queue's JSON object, for a store that has no "*"; or NULL */
-    const char *policy_manager;  /* the class and the params that it comes from, or NULL */
-    const char *policy_manager_params;
-    const char *policy_file;  /* or NULL */
-    const char *machine_list; /* or NULL */
-    int64_t allocate_budget_ms;
-    int64_t rm_timeout_ms;
-    int64_t rebalance_after_ms; /* 0 for "off" */
-    size_t memory_budget;       /* in bytes */
-    enum log_level log_level;
-    unsigned rpc_protection; /* a set of enum protection */
-    struct kerberos_settings kerberos;
-    struct zookeeper_settings zookeeper;
-    /* Up to MAX_SUBCLUSTERS, with distinct ids. Empty only with ZooKeeper. */
-    subcluster_settings_array subclusters;
-};
+#include "proxy/config/settings/settings_types.h"
 
 /* Reads and checks the file, and Hadoop's files, but no other that it names. The result is for
  * settings_destroy. Fails with NULL, and a message that names the file, the line and the cause. */

@@ -2,7 +2,7 @@
 #ifndef PROXY_CONFIG_SETTINGS_VALUE_H
 #define PROXY_CONFIG_SETTINGS_VALUE_H
 
-#include "proxy/config/settings/settings.h"
+#include "proxy/config/settings/settings_types.h"
 
 struct value_context {
     struct arena *arena; /* owns what a value points to */

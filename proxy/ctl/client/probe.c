@@ -4,7 +4,6 @@
 
 #include "common/codec/codec.h"
 #include "common/net/client.h"
-#include "proxy/daemon/process.h"
 #include "proxy/kerberos/kerberos.h"
 
 enum { CONNECT_MS = 3000, CALL_MS = 10000 };
@@ -69,7 +68,7 @@ void probe_all(struct arena *arena, const struct settings *settings, struct prob
         }
         options.address = probe->address;
         options.authenticator = probe->scheduler ? NULL : kerberos;
-        options.user = probe->user || options.authenticator ? probe->user : process_user(arena);
+        options.user = probe->user || options.authenticator ? probe->user : client_own_user(arena);
         calls[i] = (struct call){arena, probe, client_create(&loop, &options)};
         if (probe->lists_queues) {
             client_call(calls[i].client, METHOD_QUEUE_INFO, codec_encode_queue_tree_request(arena),

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "common/net/client.h"
 #include "proxy/am/nm_private.h"
 #include "proxy/config/machine_list.h"
 #include "proxy/ctl/client/api.h"
@@ -12,7 +13,6 @@
 #include "proxy/ctl/commands/command.h"
 #include "proxy/ctl/field.h"
 #include "proxy/ctl/output/show.h"
-#include "proxy/daemon/process.h"
 #include "proxy/http/json_text.h"
 #include "proxy/kerberos/kerberos.h"
 
@@ -97,7 +97,7 @@ static void check_local_dir(struct doctor *doctor, const char *local_dir)
              "%s belongs to user %u, but the daemon's state_dir to user %u", path, folder.st_uid,
              state.st_uid);
     } else {
-        find(doctor, "nmPrivate", OK, NULL, "%s can read %s", process_user(arena), path);
+        find(doctor, "nmPrivate", OK, NULL, "%s can read %s", client_own_user(arena), path);
     }
 }
 

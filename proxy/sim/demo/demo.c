@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "proxy/config/folder.h"
+#include "proxy/config/secret_file.h"
 #include "proxy/sim/demo/flow.h"
 #include "proxy/sim/demo/sample.h"
 #include "proxy/sim/demo/sidecar.h"
@@ -40,7 +41,7 @@ static bool announce(struct demo *demo, const char *ready_file, struct error *er
     struct address_text ipc = address_format(&sidecar->ipc.address);
     const char *http =
         arena_format(&demo->arena, "http://%s", address_format(&sidecar->http.address).text);
-    const char *token = sidecar_admin_token(sidecar, &demo->arena, error);
+    const char *token = secret_file_read_token(&demo->arena, sidecar->admin_token_file, error);
     if (token == NULL) {
         return false;
     }

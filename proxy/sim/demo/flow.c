@@ -24,7 +24,7 @@ static const struct kind {
 void flow_add_nodes(struct cluster_spec *spec, struct arena *arena)
 {
     for (size_t i = 0; i < spec->subclusters.count; i++) {
-        struct subcluster_shape *subcluster = &spec->subclusters.items[i];
+        struct subcluster_spec *subcluster = &spec->subclusters.items[i];
         *ARRAY_PUSH(arena, subcluster->nodes) = (struct rm_node_spec){
             .host = arena_format(arena, "%s-" LABEL, subcluster->id),
             .rack = arena_format(arena, "/%s-" LABEL, subcluster->id),

@@ -13,7 +13,7 @@
 
 #include "proxy/sim/server/files.h"
 
-enum { START_TIMEOUT_MS = 60000, TOKEN_LINE_SIZE = 256 };
+enum { START_TIMEOUT_MS = 60000 };
 
 static const char policies[] =
     "{\"queues\": {\n"
@@ -150,23 +150,6 @@ bool sidecar_is_running(struct sidecar *sidecar, struct error *error)
         sidecar->pid = 0;
     }
     return sidecar->pid != 0 || error_set(error, "amrmproxy ended; its log is %s", sidecar->log);
-}
-
-const char *sidecar_admin_token(const struct sidecar *sidecar, struct arena *arena,
-                                struct error *error)
-{
-    char line[TOKEN_LINE_SIZE];
-    FILE *file = fopen(sidecar->admin_token_file, "re");
-    bool ok = file != NULL && fgets(line, sizeof(line), file) != NULL;
-    if (file != NULL) {
-        fclose(file);
-    }
-    if (!ok) {
-        error_set(error, "cannot read %s", sidecar->admin_token_file);
-        return NULL;
-    }
-    line[strcspn(line, "\n")] = '\0';
-    return arena_string(arena, line);
 }
 
 static void release(const struct reserved_port *port)

@@ -30,10 +30,6 @@ bool sidecar_start(struct sidecar *sidecar, struct cluster *cluster, const char 
 /* False, with the place of the log, if the daemon has ended. */
 bool sidecar_is_running(struct sidecar *sidecar, struct error *error);
 
-/* The token of a daemon that has started, in `arena`. NULL if its file cannot be read. */
-const char *sidecar_admin_token(const struct sidecar *sidecar, struct arena *arena,
-                                struct error *error);
-
 void sidecar_stop(struct sidecar *sidecar);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef PROXY_SIM_MODEL_AM_TASKS_H
 #define PROXY_SIM_MODEL_AM_TASKS_H
 
-#include "proxy/sim/model/am.h"
+#include "proxy/sim/model/am_job.h"
 
 enum { TASK_MAX_PLACES = 3 };
 

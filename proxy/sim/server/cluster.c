@@ -87,7 +87,7 @@ static bool write_files(struct cluster *cluster, const struct cluster_spec *spec
     return files_write(cluster->machine_list, cluster_spec_machine_list(spec, arena), error);
 }
 
-static bool open_rm_server(struct cluster *cluster, struct subcluster_shape spec,
+static bool open_rm_server(struct cluster *cluster, struct subcluster_spec spec,
                            struct error *error)
 {
     struct rm_config *config = &spec.config;

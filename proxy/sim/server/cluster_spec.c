@@ -7,9 +7,9 @@
 
 enum { NODE_VCORES = 32, EPOCH_SPACING = 1000, EPOCH_LIMIT = 1 << 23, AM_EXIT_DELAY_MS = 10000 };
 
-static struct subcluster_shape *add_subcluster(struct cluster_spec *spec, struct arena *arena)
+static struct subcluster_spec *add_subcluster(struct cluster_spec *spec, struct arena *arena)
 {
-    struct subcluster_shape *subcluster = ARRAY_PUSH(arena, spec->subclusters);
+    struct subcluster_spec *subcluster = ARRAY_PUSH(arena, spec->subclusters);
     subcluster->addresses[PORT_SCHEDULER] = (struct address){.host = "127.0.0.1"};
     subcluster->addresses[PORT_CLIENT] = subcluster->addresses[PORT_SCHEDULER];
 
@@ -29,7 +29,7 @@ struct cluster_spec cluster_spec_uniform(struct arena *arena, int subclusters, i
 {
     struct cluster_spec spec = {0};
     for (int i = 0; i < subclusters; i++) {
-        struct subcluster_shape *subcluster = add_subcluster(&spec, arena);
+        struct subcluster_spec *subcluster = add_subcluster(&spec, arena);
         subcluster->id = arena_format(arena, "sc%d", i);
         for (int node = 1; node <= nodes; node++) {
             *ARRAY_PUSH(arena, subcluster->nodes) = (struct rm_node_spec){
@@ -71,7 +71,7 @@ static bool read_node(struct rm_node_spec *node, struct arena *arena, json_t *js
     return check_numbers(json, error);
 }
 
-static bool read_nodes(struct subcluster_shape *subcluster, struct arena *arena, json_t *nodes,
+static bool read_nodes(struct subcluster_spec *subcluster, struct arena *arena, json_t *nodes,
                        struct error *error)
 {
     size_t i;
@@ -84,7 +84,7 @@ static bool read_nodes(struct subcluster_shape *subcluster, struct arena *arena,
     return json_is_array(nodes) || error_set(error, "nodes must be an array");
 }
 
-static bool read_subcluster(struct subcluster_shape *subcluster, struct arena *arena, json_t *json,
+static bool read_subcluster(struct subcluster_spec *subcluster, struct arena *arena, json_t *json,
                             struct error *error)
 {
     struct rm_config *config = &subcluster->config;
@@ -125,7 +125,7 @@ static bool read_root(struct cluster_spec *spec, struct arena *arena, json_t *ro
     }
     size_t i;
     json_array_foreach (subclusters, i, json) {
-        struct subcluster_shape *subcluster = add_subcluster(spec, arena);
+        struct subcluster_spec *subcluster = add_subcluster(spec, arena);
         if (!read_subcluster(subcluster, arena, json, error)) {
             return error_prefix(error, "subclusters[%zu]", i);
         }
@@ -159,7 +159,7 @@ struct bytes cluster_spec_machine_list(const struct cluster_spec *spec, struct a
     size_t size;
     FILE *stream = open_memstream(&text, &size);
     for (size_t i = 0; i < spec->subclusters.count; i++) {
-        const struct subcluster_shape *subcluster = &spec->subclusters.items[i];
+        const struct subcluster_spec *subcluster = &spec->subclusters.items[i];
         for (size_t n = 0; n < subcluster->nodes.count; n++) {
             const struct rm_node_spec *node = &subcluster->nodes.items[n];
             fprintf(stream, "%s, %s, %s\n", node->host, subcluster->id, node->rack);

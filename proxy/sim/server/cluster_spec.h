@@ -8,7 +8,7 @@
 enum port { PORT_SCHEDULER, PORT_CLIENT, PORT_COUNT };
 enum { CLUSTER_SPEC_NODE_MB = 32 * 1024 };
 
-struct subcluster_shape {
+struct subcluster_spec {
     const char *id;
     struct address addresses[PORT_COUNT];
     struct rm_config config;
@@ -17,7 +17,7 @@ struct subcluster_shape {
 
 /* The first sub-cluster is home. */
 struct cluster_spec {
-    ARRAY(struct subcluster_shape) subclusters;
+    ARRAY(struct subcluster_spec) subclusters;
 };
 
 /* Like sub-clusters sc0, sc1 and so on. Host sc0-node1 is in /sc0-rack1, and each has its own. */

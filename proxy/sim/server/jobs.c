@@ -110,7 +110,7 @@ void jobs_use_hosts(struct am_job *job, const struct cluster_spec *spec, struct 
 {
     ARRAY(struct am_host) hosts = {0};
     for (size_t i = 0; i < spec->subclusters.count; i++) {
-        const struct subcluster_shape *subcluster = &spec->subclusters.items[i];
+        const struct subcluster_spec *subcluster = &spec->subclusters.items[i];
         for (size_t n = 0; n < subcluster->nodes.count; n++) {
             const struct rm_node_spec *node = &subcluster->nodes.items[n];
             if (node->label == NULL || *node->label == '\0') {

@@ -138,7 +138,7 @@ static bool listen_on_ports(struct rm_server *rm_server, struct error *error)
 }
 
 bool rm_server_open(struct rm_server *rm_server, uv_loop_t *loop,
-                    const struct subcluster_shape *spec, struct error *error)
+                    const struct subcluster_spec *spec, struct error *error)
 {
     *rm_server = (struct rm_server){.id = spec->id, .rm = rm_create(&spec->config), .loop = loop};
     memcpy(rm_server->addresses, spec->addresses, sizeof(rm_server->addresses));

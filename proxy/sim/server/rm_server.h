@@ -27,7 +27,7 @@ struct rm_server {
 /* Starts to listen. Close it whether or not this succeeds. It must not move, and the shape must
  * outlive it. */
 bool rm_server_open(struct rm_server *rm_server, uv_loop_t *loop,
-                    const struct subcluster_shape *spec, struct error *error);
+                    const struct subcluster_spec *spec, struct error *error);
 void rm_server_close(struct rm_server *rm_server);
 
 bool rm_server_is_up(const struct rm_server *rm_server);

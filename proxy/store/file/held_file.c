@@ -12,7 +12,7 @@
 #include "common/base/alloc.h"
 #include "proxy/config/policy/drains.h"
 #include "proxy/config/text_file.h"
-#include "proxy/store/draft.h"
+#include "proxy/store/common/draft.h"
 #include "proxy/store/file/splice.h"
 
 /* Another daemon holds the lock for one write. */

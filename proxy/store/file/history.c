@@ -7,7 +7,7 @@
 #include "common/base/alloc.h"
 #include "common/base/timestamp.h"
 #include "proxy/config/text_file.h"
-#include "proxy/store/draft.h"
+#include "proxy/store/common/draft.h"
 
 /* Large policies get a shorter history, but always one version to go back to. */
 enum { MAX_HISTORY_SIZE = 2 * MIB, LEAST_VERSIONS = 2 };

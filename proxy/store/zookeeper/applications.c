@@ -1,7 +1,6 @@
 #include "proxy/store/zookeeper/applications.h"
 
-#include "proxy/store/zookeeper/formats.h"
-#include "proxy/store/zookeeper/jobs.h"
+#include "proxy/store/common/formats.h"
 
 /* A Router may file an application under its id less up to so many last digits. */
 enum { MAX_SPLIT = 4 };

@@ -4,9 +4,8 @@
 
 #include "common/base/alloc.h"
 #include "proxy/config/policy/drains.h"
-#include "proxy/store/zookeeper/contents.h"
-#include "proxy/store/zookeeper/formats.h"
-#include "proxy/store/zookeeper/jobs.h"
+#include "proxy/store/common/contents.h"
+#include "proxy/store/common/formats.h"
 #include "proxy/store/zookeeper/reading.h"
 #include "proxy/store/zookeeper/versions.h"
 
@@ -29,11 +28,11 @@ static void create_folders(const struct zookeeper *store, struct job *job)
 static void write_own(const struct zookeeper *store, struct job *job, const char *name,
                       json_t *contents)
 {
-    const struct mirror_node *node = mirror_find(&store->mirror, MIRROR_OWN, name);
+    const struct store_record *node = mirror_find(&store->mirror, MIRROR_OWN, name);
     struct batch_request *request =
         node != NULL ? job_ask(job, BATCH_SET, "%s", node->path)
                      : job_create_own(store, job, arena_format(&job->arena, "/state/%s", name));
-    request->version = node != NULL ? node->stat.version : -1;
+    request->version = node != NULL ? node->revision : -1;
     request->data = formats_write_own(&job->arena, contents);
 }
 
@@ -72,14 +71,14 @@ static bool routers_record(const struct zookeeper *store, struct job *job, const
 {
     const char *names[] = {queue, "*"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const struct mirror_node *node = mirror_find(&store->mirror, MIRROR_POLICIES, names[i]);
+        const struct store_record *node = mirror_find(&store->mirror, MIRROR_POLICIES, names[i]);
         struct error ignored;
         if (node == NULL || (without_own && strcmp(names[i], queue) == 0)) {
             continue;
         }
-        if (node->code != ZOK) {
+        if (node->fault != NULL) {
             job_fail(job, STORE_FAILED, "cannot read %s, which the Router follows: %s", node->path,
-                     zerror(node->code));
+                     node->fault);
             return false;
         }
         if (formats_read_policy(&job->arena, node->data, record, &ignored)) {
@@ -97,7 +96,7 @@ static struct bytes encode_record(const struct zookeeper *store, struct job *job
     struct error ignored;
     const char *id;
     json_t *member;
-    json_object_foreach (json_object_get(store->contents, "members"), id, member) {
+    json_object_foreach (json_object_get(store->view.contents, "members"), id, member) {
         subcluster_number(&members, id, &ignored);
     }
     struct hadoop_record record = hadoop_weights_with_policy(&job->arena, old, policy, &members);
@@ -137,12 +136,12 @@ static bool write_queue(const struct zookeeper *store, struct job *job, const ch
         return false;
     }
     struct bytes data = encode_record(store, job, queue, &old, policy);
-    const struct mirror_node *node = mirror_find(&store->mirror, MIRROR_POLICIES, queue);
+    const struct store_record *node = mirror_find(&store->mirror, MIRROR_POLICIES, queue);
     struct batch_request *request =
         job_ask(job, node != NULL ? BATCH_SET : BATCH_CREATE, "%s/policies/%s", store->root, queue);
     request->data = data;
     if (node != NULL) {
-        request->version = node->stat.version;
+        request->version = node->revision;
     } else if (!inherit_acl(job, &request->acl, &error)) {
         job_fail(job, STORE_FAILED, "%s", error.message);
         return false;
@@ -155,7 +154,7 @@ static bool write_queue(const struct zookeeper *store, struct job *job, const ch
 
 /* A record stays if the Router needs it. Our entry then says that it is no policy of ours. */
 static bool remove_queue(const struct zookeeper *store, struct job *job,
-                         const struct mirror_node *node, json_t *own)
+                         const struct store_record *node, json_t *own)
 {
     struct hadoop_record with;
     struct hadoop_record without;
@@ -164,8 +163,7 @@ static bool remove_queue(const struct zookeeper *store, struct job *job,
         return false;
     }
     bool stays = !hadoop_weights_route_alike(&job->arena, &with, &without);
-    job_ask(job, stays ? BATCH_CHECK : BATCH_DELETE, "%s", node->path)->version =
-        node->stat.version;
+    job_ask(job, stays ? BATCH_CHECK : BATCH_DELETE, "%s", node->path)->version = node->revision;
     if (stays) {
         json_object_set_new(own, node->name,
                             json_pack("{sb ss}", "removed", true, "record",
@@ -177,26 +175,27 @@ static bool remove_queue(const struct zookeeper *store, struct job *job,
 /* Only the queues that the edit changes are written. The records of the others are checked. */
 static bool write_queues(const struct zookeeper *store, struct job *job, json_t *own)
 {
-    json_t *before = json_object_get(store->contents, "queues");
+    json_t *before = json_object_get(store->view.contents, "queues");
     const char *queue;
     json_t *policy;
     void *rest;
+    struct store_records records = mirror_records(&store->mirror);
     json_object_foreach_safe(own, rest, queue, policy)
     {
         if (json_object_get(job->json, queue) == NULL &&
-            !contents_is_removed(&job->arena, &store->mirror, own, queue)) {
+            !contents_is_removed(&job->arena, records, own, queue)) {
             json_object_del(own, queue);
         }
     }
-    for (const struct mirror_node *node = store->mirror.folders[MIRROR_POLICIES].nodes;
+    for (const struct store_record *node = store->mirror.folders[MIRROR_POLICIES].nodes;
          node != NULL; node = node->hh.next) {
         json_t *old = json_object_get(before, node->name);
         policy = json_object_get(job->json, node->name);
         if (old != NULL && policy == NULL && !remove_queue(store, job, node, own)) {
             return false;
         }
-        if (node->code == ZOK && json_equal(old, policy)) {
-            job_ask(job, BATCH_CHECK, "%s", node->path)->version = node->stat.version;
+        if (node->fault == NULL && json_equal(old, policy)) {
+            job_ask(job, BATCH_CHECK, "%s", node->path)->version = node->revision;
         }
     }
     json_object_foreach (job->json, queue, policy) {
@@ -211,20 +210,21 @@ static bool write_queues(const struct zookeeper *store, struct job *job, json_t 
 /* The tiers that the edit leaves, or NULL if there are none. */
 static json_t *tiers_after(const struct zookeeper *store, const struct job *job)
 {
-    json_t *tiers = job->tiers != NULL ? job->tiers : json_object_get(store->contents, "tiers");
+    json_t *tiers =
+        job->tiers != NULL ? job->tiers : json_object_get(store->view.contents, "tiers");
     return json_array_size(tiers) > 0 ? tiers : NULL;
 }
 
 static void compose_policies(struct zookeeper *store, struct job *job)
 {
-    int64_t version = contents_version(&store->mirror);
+    int64_t version = mirror_records(&store->mirror).version;
     if (job->version != version) {
         job_fail(job, STORE_CONFLICT, "the policies are at version %" PRId64 ", not %" PRId64,
                  version, job->version);
         return;
     }
     struct error error;
-    json_t *own = contents_own(&store->mirror, OWN_QUEUES, &error);
+    json_t *own = contents_own(mirror_records(&store->mirror), OWN_QUEUES, &error);
     if (own == NULL) {
         job_fail(job, STORE_FAILED, "%s", error.message);
     } else if (write_queues(store, job, own)) {
@@ -260,7 +260,7 @@ void edits_put_policies(struct zookeeper *store, struct job *job)
 static void write_drains(struct zookeeper *store, struct job *job)
 {
     struct error error;
-    json_t *drains = contents_own(&store->mirror, OWN_DRAINS, &error);
+    json_t *drains = contents_own(mirror_records(&store->mirror), OWN_DRAINS, &error);
     if (drains == NULL) {
         job_fail(job, STORE_FAILED, "%s", error.message);
         return;

@@ -1,7 +1,5 @@
 #include "proxy/store/zookeeper/jobs.h"
 
-#include <sodium.h>
-
 #include "common/base/alloc.h"
 #include "proxy/store/zookeeper/reading.h"
 #include "proxy/store/zookeeper/secret.h"
@@ -9,9 +7,6 @@
 enum {
     MAX_WAITING = 10000, /* jobs of each kind */
     LINGER_MS = 1000,    /* so that a refresh and its edit share a session */
-    FIRST_RETRY_MS = 200,
-    LAST_RETRY_HELD_MS = 5000,
-    LAST_RETRY_IDLE_MS = 30000,
 };
 
 static void on_timer(uv_timer_t *timer);
@@ -110,12 +105,6 @@ static void on_back(void *context)
     }
 }
 
-void job_go_aside(struct job *job, job_step *aside, job_step *after)
-{
-    job->aside = aside;
-    job->after_aside = after;
-}
-
 static void end_step(struct zookeeper *store)
 {
     struct job *job = store->current;
@@ -139,9 +128,10 @@ static void end_step(struct zookeeper *store)
 /* Somebody waits for a call, so it does not wait for the back-off. */
 static bool has_work(const struct zookeeper *store)
 {
-    return store->calls.count > 0 || (now_of(store) >= store->retry_at &&
-                                      (store->failures > 0 || (store->held && store->outdated) ||
-                                       store->background.count > 0));
+    return store->calls.count > 0 ||
+           (now_of(store) >= store->view.retry_at &&
+            (store->view.failures > 0 || (store->view.held && store->outdated) ||
+             store->background.count > 0));
 }
 
 static struct job *next_job(struct zookeeper *store)
@@ -159,10 +149,10 @@ static struct job *next_job(struct zookeeper *store)
         return job;
     }
     /* The next server may be behind the last, and the view must not go back. */
-    if (store->failures > 0) {
+    if (store->view.failures > 0) {
         return create_job(reading_refresh, (struct store_done){0});
     }
-    if (store->held && store->outdated) {
+    if (store->view.held && store->outdated) {
         return create_job(reading_follow, (struct store_done){0});
     }
     return store->background.items[0];
@@ -186,29 +176,18 @@ static void on_timer(uv_timer_t *timer)
     if (store->current != NULL) {
         store->current->next = store->current->first;
         take_step(store);
-    } else if (now < store->retry_at) {
-        if (!store->held) {
+    } else if (now < store->view.retry_at) {
+        if (!store->view.held) {
             session_end(store->session);
             forget_watches(store);
         }
-        wake(store, store->retry_at - now);
-    } else if (!store->held && now < store->idle_since + LINGER_MS) {
+        wake(store, store->view.retry_at - now);
+    } else if (!store->view.held && now < store->idle_since + LINGER_MS) {
         wake(store, store->idle_since + LINGER_MS - now);
-    } else if (!store->held) {
+    } else if (!store->view.held) {
         session_end(store->session);
         forget_watches(store);
     }
-}
-
-void jobs_back_off(struct zookeeper *store)
-{
-    uint32_t limit = store->held ? LAST_RETRY_HELD_MS : LAST_RETRY_IDLE_MS;
-    uint32_t wait = FIRST_RETRY_MS;
-    for (int i = 0; i < store->failures && wait < limit; i++) {
-        wait = 2 * wait < limit ? 2 * wait : limit;
-    }
-    store->failures++;
-    store->retry_at = now_of(store) + wait / 2 + randombytes_uniform(wait / 2);
 }
 
 static void on_answered(void *context)
@@ -250,7 +229,7 @@ static void on_lost(void *context, const char *why)
     error_set(&error, "cannot reach ZooKeeper: %s", why);
     store->unreachable = true;
     forget_watches(store);
-    reading_failed(store, error.message);
+    last_view_failed(&store->view, error.message);
     wake(store, 0);
     abandon_calls(store, error.message);
 }
@@ -269,12 +248,8 @@ bool jobs_start(struct zookeeper *store, const char *servers, const char *digest
     return true;
 }
 
-void jobs_hold(struct zookeeper *store, bool held)
+void jobs_wake(struct zookeeper *store)
 {
-    if (held && !store->held) {
-        store->retry_at = 0;
-    }
-    store->held = held;
     wake(store, 0);
 }
 
@@ -319,37 +294,4 @@ struct job *jobs_add_call(struct zookeeper *store, job_step *first, struct store
 struct job *jobs_add_background(struct zookeeper *store, job_step *first)
 {
     return enqueue(store, &store->background, first, (struct store_done){0});
-}
-
-struct batch_request *job_ask(struct job *job, enum batch_verb verb, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    const char *path = arena_vformat(&job->arena, format, arguments);
-    va_end(arguments);
-    return batch_add(&job->batch, verb, path);
-}
-
-struct batch_request *job_create_own(const struct zookeeper *store, struct job *job,
-                                     const char *path)
-{
-    struct batch_request *request = job_ask(job, BATCH_CREATE, "%s%s", store->own_root, path);
-    request->acl = store->own_acl;
-    return request;
-}
-
-void job_get_children(struct job *job, const struct batch_request *listing)
-{
-    for (size_t i = 0; i < listing->children.count; i++) {
-        job_ask(job, BATCH_GET, "%s/%s", listing->path, listing->children.items[i]);
-    }
-}
-
-void job_fail(struct job *job, enum store_status status, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    job->result = (struct store_result){.status = status,
-                                        .message = arena_vformat(&job->arena, format, arguments)};
-    va_end(arguments);
 }

@@ -1,33 +1,28 @@
 #include "proxy/store/zookeeper/mirror.h"
 
+#include <sys/param.h>
+
 #include "common/base/alloc.h"
 
-static struct mirror_node *find_child(const struct mirror_folder *folder, const char *name)
+struct store_record *mirror_find(const struct mirror *mirror, enum mirror_part part,
+                                 const char *name)
 {
-    struct mirror_node *node = NULL;
-    HASH_FIND_STR(folder->nodes, name, node);
-    return node;
+    return contents_find(mirror->folders[part].nodes, name);
 }
 
-struct mirror_node *mirror_find(const struct mirror *mirror, enum mirror_part part,
-                                const char *name)
-{
-    return find_child(&mirror->folders[part], name);
-}
-
-static struct mirror_node *node_at(const struct mirror_folder *folder, const char *path)
+static struct store_record *node_at(const struct mirror_folder *folder, const char *path)
 {
     size_t size = strlen(folder->path);
     bool inside = strncmp(path, folder->path, size) == 0 && path[size] == '/';
-    return inside ? find_child(folder, path + size + 1) : NULL;
+    return inside ? contents_find(folder->nodes, path + size + 1) : NULL;
 }
 
-static void free_nodes(struct mirror_node *nodes)
+static void free_nodes(struct store_record *nodes)
 {
-    struct mirror_node *node = nodes;
+    struct store_record *node = nodes;
     HASH_CLEAR(hh, nodes);
     while (node != NULL) {
-        struct mirror_node *next = node->hh.next;
+        struct store_record *next = node->hh.next;
         bytes_free(&node->data);
         free(node->path);
         free(node);
@@ -45,7 +40,7 @@ void mirror_ask(struct mirror *mirror, struct batch *batch)
             batch_add(batch, BATCH_LIST, folder->path)->watch = true;
             folder->fresh = true;
         }
-        for (struct mirror_node *node = folder->nodes; node != NULL; node = node->hh.next) {
+        for (struct store_record *node = folder->nodes; node != NULL; node = node->hh.next) {
             if (!node->fresh) {
                 batch_add(batch, BATCH_GET, arena_string(batch->arena, node->path))->watch = true;
                 node->fresh = true;
@@ -57,14 +52,14 @@ void mirror_ask(struct mirror *mirror, struct batch *batch)
 static void take_listing(struct mirror_folder *folder, const struct batch_request *listing,
                          struct arena *arena)
 {
-    struct mirror_node *listed = NULL;
+    struct store_record *listed = NULL;
     for (size_t i = 0; i < listing->children.count; i++) {
         const char *name = listing->children.items[i];
-        struct mirror_node *node = find_child(folder, name);
+        struct store_record *node = contents_find(folder->nodes, name);
         if (node != NULL) {
             HASH_DEL(folder->nodes, node);
             /* One that was deleted and made anew has no watch. */
-            node->fresh &= node->code != ZNONODE;
+            node->fresh &= !node->deleted;
         } else {
             node = alloc_zeroed(1, sizeof(*node));
             node->path = alloc_string(arena_format(arena, "%s/%s", folder->path, name));
@@ -87,12 +82,15 @@ bool mirror_take(struct mirror *mirror, const struct batch *answers, struct erro
         }
         for (int part = 0; part < MIRROR_PARTS; part++) {
             struct mirror_folder *folder = &mirror->folders[part];
-            struct mirror_node *node = node_at(folder, answer->path);
+            struct store_record *node = node_at(folder, answer->path);
             if (answer->verb == BATCH_LIST && strcmp(answer->path, folder->path) == 0) {
                 take_listing(folder, answer, answers->arena);
             } else if (answer->verb == BATCH_GET && node != NULL) {
-                node->code = answer->code;
-                node->stat = answer->stat;
+                node->fault = answer->code != ZOK ? zerror(answer->code) : NULL;
+                node->deleted = answer->code == ZNONODE;
+                node->revision = answer->stat.version;
+                node->change = answer->stat.mzxid;
+                node->changed_at = answer->stat.mtime / 1000;
                 bytes_assign(&node->data, answer->data);
             }
         }
@@ -104,7 +102,7 @@ void mirror_changed(struct mirror *mirror, const char *path)
 {
     for (int part = 0; part < MIRROR_PARTS; part++) {
         struct mirror_folder *folder = &mirror->folders[part];
-        struct mirror_node *node = node_at(folder, path);
+        struct store_record *node = node_at(folder, path);
         if (node != NULL) {
             node->fresh = false;
         } else if (strcmp(path, folder->path) == 0) {
@@ -116,11 +114,27 @@ void mirror_changed(struct mirror *mirror, const char *path)
 void mirror_retry_unread(struct mirror *mirror)
 {
     for (int part = 0; part < MIRROR_PARTS; part++) {
-        for (struct mirror_node *node = mirror->folders[part].nodes; node != NULL;
+        for (struct store_record *node = mirror->folders[part].nodes; node != NULL;
              node = node->hh.next) {
-            node->fresh &= node->code == ZOK;
+            node->fresh &= node->fault == NULL;
         }
     }
+}
+
+struct store_records mirror_records(const struct mirror *mirror)
+{
+    const struct mirror_folder *policies = &mirror->folders[MIRROR_POLICIES];
+    const struct store_record *own = mirror_find(mirror, MIRROR_OWN, OWN_QUEUES);
+    int64_t version = policies->stat.pzxid;
+    for (const struct store_record *node = policies->nodes; node != NULL; node = node->hh.next) {
+        version = MAX(version, node->change);
+    }
+    return (struct store_records){
+        .members = mirror->folders[MIRROR_MEMBERS].nodes,
+        .policies = policies->nodes,
+        .own = mirror->folders[MIRROR_OWN].nodes,
+        .version = MAX(version, own != NULL ? own->change : 0),
+    };
 }
 
 void mirror_clear(struct mirror *mirror)

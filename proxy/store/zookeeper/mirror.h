@@ -5,27 +5,17 @@
 #define PROXY_STORE_ZOOKEEPER_MIRROR_H
 
 #include "common/base/error.h"
-#include "common/base/hash.h"
+#include "proxy/store/common/contents.h"
 #include "proxy/store/zookeeper/batch.h"
 
 enum mirror_part { MIRROR_MEMBERS, MIRROR_POLICIES, MIRROR_OWN, MIRROR_PARTS };
-
-struct mirror_node {
-    char *path;
-    const char *name; /* the end of `path` */
-    bool fresh;
-    int code; /* ZOK, or why it could not be read */
-    struct bytes data;
-    struct Stat stat;
-    UT_hash_handle hh;
-};
 
 struct mirror_folder {
     const char *path;
     bool fresh;
     bool exists;
     struct Stat stat;
-    struct mirror_node *nodes; /* in the order of their names */
+    struct store_record *nodes; /* in the order of their names */
 };
 
 /* Starts out zeroed but for the folders' paths, which it borrows. */
@@ -45,8 +35,13 @@ void mirror_changed(struct mirror *mirror, const char *path);
 void mirror_retry_unread(struct mirror *mirror);
 
 /* NULL if there is none. */
-struct mirror_node *mirror_find(const struct mirror *mirror, enum mirror_part part,
-                                const char *name);
+struct store_record *mirror_find(const struct mirror *mirror, enum mirror_part part,
+                                 const char *name);
+
+/* The nodes, which stay the mirror's. The version is the number of ZooKeeper's last transaction on
+ * a policy. Every daemon finds the same, whoever made the change, without anybody writing it down.
+ */
+struct store_records mirror_records(const struct mirror *mirror);
 
 /* Frees the copy, for when the watches are gone. */
 void mirror_clear(struct mirror *mirror);

@@ -1,8 +1,7 @@
 #include "proxy/store/zookeeper/secret.h"
 
 #include "proxy/config/secret_file.h"
-#include "proxy/store/zookeeper/formats.h"
-#include "proxy/store/zookeeper/jobs.h"
+#include "proxy/store/common/formats.h"
 
 /* Counted from the end of a batch. */
 enum { ANSWER_ACL = 1, ANSWER_DATA, ANSWER_BEFORE };

@@ -7,11 +7,9 @@
 #include "common/net/worker.h"
 #include "common/yarn/seal.h"
 #include "proxy/config/hadoop/hadoop_weights.h"
-#include "proxy/store/store.h"
-#include "proxy/store/zookeeper/cache.h"
+#include "proxy/store/common/last_view.h"
 #include "proxy/store/zookeeper/mirror.h"
 #include "proxy/store/zookeeper/session.h"
-#include "proxy/store/zookeeper/unregistered.h"
 
 #define SECRET_NODE "/secret" /* below our own node */
 
@@ -72,12 +70,9 @@ struct zookeeper {
     uv_close_cb stopped;
     struct pointers calls;      /* jobs that somebody waits for; they fail with the session */
     struct pointers background; /* jobs that start over until ZooKeeper answers */
-    bool held;
     bool closed;
     bool unreachable; /* a session was lost, and no answer has come since */
     bool outdated;    /* the mirror may be behind */
-    int failures;     /* in a row */
-    uint64_t retry_at;
     uint64_t idle_since;
 
     /* secret.c */
@@ -87,11 +82,27 @@ struct zookeeper {
 
     /* reading.c */
     struct mirror mirror;
-    struct state_file *cache;
-    struct unregistered *unregistered;
-    json_t *contents; /* the last that the owner took, or NULL */
-    bool healthy;
-    struct error health;
+    struct last_view view;
 };
+
+/* Has the worker do the rest of a step whose cost grows with the policies. `aside` may change the
+ * job, and only read the mirror. `after`, which may be NULL, then goes on with the step on the
+ * loop. */
+void job_go_aside(struct job *job, job_step *aside, job_step *after);
+
+/* Adds a request to the job's batch, as batch_add does. */
+struct batch_request *job_ask(struct job *job, enum batch_verb verb, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* The same, to make a node under ours, `path` being "" for that one itself. */
+struct batch_request *job_create_own(const struct zookeeper *store, struct job *job,
+                                     const char *path);
+
+/* Asks for each node that a BATCH_LIST has found. */
+void job_get_children(struct job *job, const struct batch_request *listing);
+
+/* Sets the result of a job that ends here. */
+void job_fail(struct job *job, enum store_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 #endif

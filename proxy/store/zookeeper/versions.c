@@ -4,30 +4,29 @@
 
 #include "common/base/alloc.h"
 #include "common/base/timestamp.h"
-#include "proxy/store/zookeeper/contents.h"
-#include "proxy/store/zookeeper/formats.h"
-#include "proxy/store/zookeeper/jobs.h"
+#include "proxy/store/common/contents.h"
+#include "proxy/store/common/formats.h"
 #include "proxy/store/zookeeper/reading.h"
 
 /* The present policies as an entry of the history, or NULL if they came from an edit of ours and so
  * have one. Nobody writes down the changes of Hadoop's tools as they happen. */
 static json_t *foreign_entry(const struct zookeeper *store)
 {
-    int64_t version = contents_version(&store->mirror);
-    const struct mirror_node *own = mirror_find(&store->mirror, MIRROR_OWN, OWN_QUEUES);
-    if (own != NULL && own->stat.mzxid == version) {
+    int64_t version = mirror_records(&store->mirror).version;
+    const struct store_record *own = mirror_find(&store->mirror, MIRROR_OWN, OWN_QUEUES);
+    if (own != NULL && own->change == version) {
         return NULL;
     }
     /* A deletion leaves no time behind. */
     int64_t seconds = time(NULL);
-    for (const struct mirror_node *node = store->mirror.folders[MIRROR_POLICIES].nodes;
+    for (const struct store_record *node = store->mirror.folders[MIRROR_POLICIES].nodes;
          node != NULL; node = node->hh.next) {
-        seconds = node->stat.mzxid == version ? node->stat.mtime / 1000 : seconds;
+        seconds = node->change == version ? node->changed_at : seconds;
     }
     return json_pack("{sI ss ss ss sO sO*}", "version", (json_int_t)version, "time",
                      timestamp_format(seconds).text, "source", "zookeeper", "comment", "", "queues",
-                     json_object_get(store->contents, "queues"), "tiers",
-                     json_object_get(store->contents, "tiers"));
+                     json_object_get(store->view.contents, "queues"), "tiers",
+                     json_object_get(store->view.contents, "tiers"));
 }
 
 static void write_entry(const struct zookeeper *store, struct job *job, json_t *entry)
@@ -120,9 +119,10 @@ static void gather_history(struct zookeeper *store, struct job *job)
 {
     /* An edit that came in meanwhile has written the present policies down. */
     bool overtaken = false;
+    int64_t version = mirror_records(&store->mirror).version;
     for (size_t i = 0; i < job->answers.requests.count; i++) {
         const struct batch_request *node = &job->answers.requests.items[i];
-        overtaken |= node->verb == BATCH_GET && node->stat.czxid > contents_version(&store->mirror);
+        overtaken |= node->verb == BATCH_GET && node->stat.czxid > version;
     }
     struct gathering *gathering = alloc_zeroed(1, sizeof(*gathering));
     *gathering = (struct gathering){

@@ -14,8 +14,8 @@
 static void hold(struct store *base, bool held)
 {
     struct zookeeper *store = (struct zookeeper *)base;
-    jobs_hold(store, held);
-    unregistered_hold(store->unregistered, held);
+    last_view_hold(&store->view, held);
+    jobs_wake(store);
 }
 
 static void refresh(struct store *base, struct store_done done)
@@ -51,7 +51,8 @@ static void history(struct store *base, struct store_done done)
 static struct store_health health(const struct store *base)
 {
     const struct zookeeper *store = (const struct zookeeper *)base;
-    return (struct store_health){store->healthy, store->health.message, store->unreachable};
+    return (struct store_health){store->view.healthy, store->view.health.message,
+                                 store->unreachable};
 }
 
 static void read_application(struct store *base, struct application_id id, struct store_done done)
@@ -73,18 +74,13 @@ static void forget_application(struct store *base, struct application_id id)
 
 static void restore_files(struct store *base)
 {
-    struct zookeeper *store = (struct zookeeper *)base;
-    if (store->contents != NULL && state_file_is_gone(store->cache)) {
-        struct arena arena = {0};
-        state_file_save(store->cache, cache_text(&arena, store->contents));
-        arena_free(&arena);
-    }
+    last_view_restore_file(&((struct zookeeper *)base)->view);
 }
 
 static void free_store(struct zookeeper *store)
 {
     mirror_clear(&store->mirror);
-    json_decref(store->contents);
+    json_decref(store->view.contents);
     sodium_memzero(&store->key, sizeof(store->key));
     arena_free(&store->arena);
     free(store);
@@ -99,9 +95,8 @@ static void close_store(struct store *base)
 {
     struct zookeeper *store = (struct zookeeper *)base;
     jobs_stop(store, on_stopped);
-    state_file_destroy(store->cache);
     worker_destroy(store->history_worker);
-    unregistered_destroy(store->unregistered);
+    last_view_close(&store->view);
 }
 
 static const struct store_operations operations = {
@@ -188,7 +183,6 @@ struct store *zookeeper_store_open(const struct store_options *options, struct e
     struct zookeeper *store = alloc_zeroed(1, sizeof(*store));
     store->base.operations = &operations;
     store->options = *options;
-    store->options.settings = NULL;
 
     struct arena secrets = {0};
     const char *digest = NULL;
@@ -219,12 +213,10 @@ struct store *zookeeper_store_open(const struct store_options *options, struct e
     folders[MIRROR_MEMBERS].path = arena_format(arena, "%s/memberships", store->root);
     folders[MIRROR_POLICIES].path = arena_format(arena, "%s/policies", store->root);
     folders[MIRROR_OWN].path = arena_format(arena, "%s/state", store->own_root);
-    store->cache = state_file_create(options->loop, options->log, "store_cache_failed",
-                                     options->settings->state_dir, "zookeeper.json");
     store->history_worker = worker_create(options->loop);
-    store->unregistered = unregistered_create(options->loop, reading_offer_again, store);
     plan_secret(store, settings);
-    reading_resume(store);
+    last_view_open(&store->view, &store->options, "ZooKeeper", "zookeeper.json");
+    store->options.settings = NULL;
     refresh(&store->base, (struct store_done){0});
     return &store->base;
 }

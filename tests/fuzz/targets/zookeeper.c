@@ -8,8 +8,8 @@
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
 #include "common/yarn/seal.h"
-#include "proxy/store/zookeeper/contents.h"
-#include "proxy/store/zookeeper/formats.h"
+#include "proxy/store/common/formats.h"
+#include "proxy/store/zookeeper/mirror.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/wire.h"
 
@@ -17,7 +17,7 @@ static void add_node(struct mirror *mirror, enum mirror_part part, const char *n
                      struct bytes data)
 {
     if (mirror_find(mirror, part, name) == NULL) {
-        struct mirror_node *node = alloc_zeroed(1, sizeof(*node));
+        struct store_record *node = alloc_zeroed(1, sizeof(*node));
         node->name = node->path = alloc_string(name);
         node->data = bytes_clone(data);
         HASH_ADD_KEYPTR(hh, mirror->folders[part].nodes, node->name, strlen(name), node);
@@ -45,7 +45,7 @@ static void rewrite_policy(struct arena *arena, struct bytes data)
 static json_t *read_nodes(struct mirror *mirror, json_t *last)
 {
     struct error faults;
-    json_t *contents = contents_read(mirror, last, &faults);
+    json_t *contents = contents_read(mirror_records(mirror), last, &faults);
     FUZZ_ASSERT(contents != NULL);
     json_decref(last);
     mirror_clear(mirror);

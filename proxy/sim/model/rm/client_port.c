@@ -22,7 +22,7 @@ static struct outcome serve_submit(const struct call *call)
                             resource_text(call->arena, &submission.resource));
     }
     rm_submit(call->rm, &submission, call->caller->user, call->now);
-    lifecycle_find(call->rm, submission.id)->calls[METHOD_SUBMIT]++;
+    state_find_application(call->rm, submission.id)->calls[METHOD_SUBMIT]++;
     return (struct outcome){0};
 }
 
@@ -84,7 +84,7 @@ static struct outcome serve_report_or_kill(const struct call *call)
     if (!codec_decode_application_request(call->arena, call->argument, &request)) {
         return rm_malformed(call);
     }
-    struct rm_application *application = lifecycle_find(call->rm, request.id);
+    struct rm_application *application = state_find_application(call->rm, request.id);
     if (application == NULL) {
         return not_found(call, request.id);
     }
@@ -100,7 +100,7 @@ static struct outcome serve_attempt_report(const struct call *call)
     if (!codec_decode_attempt_request(call->arena, call->argument, &report.id)) {
         return rm_malformed(call);
     }
-    struct rm_application *application = lifecycle_find_attempt(call->rm, report.id);
+    struct rm_application *application = state_find_attempt(call->rm, report.id);
     if (application == NULL) {
         return rm_exception(call->arena, EXCEPTION_ATTEMPT_NOT_FOUND, "%s does not exist",
                             attempt_id_text(report.id).text);
@@ -148,7 +148,8 @@ static struct outcome serve_containers(const struct call *call)
     if (!codec_decode_attempt_request(call->arena, call->argument, &attempt)) {
         return rm_malformed(call);
     }
-    const struct rm_application *application = lifecycle_find(call->rm, attempt.application);
+    const struct rm_application *application =
+        state_find_application(call->rm, attempt.application);
     if (application == NULL) {
         return not_found(call, attempt.application);
     }
@@ -167,7 +168,7 @@ static struct outcome serve_move(const struct call *call)
     if (!codec_decode_move_request(call->arena, call->argument, &request)) {
         return rm_malformed(call);
     }
-    struct rm_application *application = lifecycle_find(call->rm, request.id);
+    struct rm_application *application = state_find_application(call->rm, request.id);
     if (application == NULL) {
         return not_found(call, request.id);
     }
@@ -181,7 +182,7 @@ static struct outcome serve_update_priority(const struct call *call)
     if (!codec_decode_priority_request(call->arena, call->argument, &request)) {
         return rm_malformed(call);
     }
-    struct rm_application *application = lifecycle_find(call->rm, request.id);
+    struct rm_application *application = state_find_application(call->rm, request.id);
     if (application == NULL) {
         return not_found(call, request.id);
     }

@@ -74,12 +74,18 @@ void containers_mark_delivered(struct rm_application *application, struct held_c
     container->delivered = true;
 }
 
+void containers_cancel_update(struct rm_application *application, struct held_container *container)
+{
+    application->updates -= container->update != UPDATE_NONE;
+    container->update = UPDATE_NONE;
+}
+
 void containers_drop(struct rm_application *application, struct held_container *container)
 {
     if (!container->delivered) {
         containers_mark_delivered(application, container);
     }
-    updates_cancel(application, container);
+    containers_cancel_update(application, container);
     containers_resize(container, (struct size){0});
     container->node->containers--;
     HASH_DEL(application->containers, container);
@@ -103,7 +109,7 @@ void containers_clear(struct rm_application *application, bool keep_launched)
     struct held_container *container, *next;
     HASH_ITER (hh, application->containers, container, next) {
         if (keep_launched && container->launched) {
-            updates_cancel(application, container);
+            containers_cancel_update(application, container);
             container->warning_due = false;
         } else {
             containers_drop(application, container);
@@ -164,56 +170,4 @@ void containers_deliver_warnings(const struct call *call, struct rm_application 
         }
     }
     application->warnings_due = false;
-}
-
-static struct held_container *find_preemptible(const struct rm_application *application,
-                                               struct container_id id)
-{
-    struct held_container *container = containers_find(application, id);
-    return container != NULL && container->delivered && !container->is_am ? container : NULL;
-}
-
-bool rm_warn_of_preemption(struct rm *rm, struct container_id id)
-{
-    struct rm_application *application = lifecycle_find(rm, id.attempt.application);
-    struct held_container *container = find_preemptible(application, id);
-    if (container != NULL) {
-        container->warning_due = application->warnings_due = true;
-    }
-    return container != NULL;
-}
-
-bool rm_preempt(struct rm *rm, struct container_id id)
-{
-    struct rm_application *application = lifecycle_find(rm, id.attempt.application);
-    struct held_container *container = find_preemptible(application, id);
-    if (container != NULL) {
-        containers_end(application, container, EXIT_STATUS_PREEMPTED, "Preempted");
-    }
-    return container != NULL;
-}
-
-bool rm_launch_container(struct rm *rm, struct container_id id)
-{
-    struct held_container *container =
-        containers_find(lifecycle_find(rm, id.attempt.application), id);
-    if (container == NULL || !container->delivered) {
-        return false;
-    }
-    container->launched = true;
-    return true;
-}
-
-bool rm_complete_container(struct rm *rm, struct container_id id, int32_t exit_status, int64_t now)
-{
-    if (!rm_launch_container(rm, id)) {
-        return false;
-    }
-    struct rm_application *application = lifecycle_find(rm, id.attempt.application);
-    struct held_container *container = containers_find(application, id);
-    if (container->is_am) {
-        return rm_fail_attempt(rm, id.attempt.application, now);
-    }
-    containers_end(application, container, exit_status, "");
-    return true;
 }

@@ -5,14 +5,14 @@
 
 struct rm_status rm_status(const struct rm *rm, struct application_id id)
 {
-    const struct rm_application *application = lifecycle_find(rm, id);
+    const struct rm_application *application = state_find_application(rm, id);
     if (application == NULL) {
         return (struct rm_status){0};
     }
     bool has_am = containers_find(application, application->am_container) != NULL;
     struct rm_status status = {
         .known = true,
-        .live = lifecycle_is_live(application),
+        .live = state_is_live(application),
         .state = application->state,
         .final_status = application->final_status,
         .attempt = application->attempt,
@@ -44,7 +44,7 @@ struct rm_totals rm_totals(const struct rm *rm)
     };
     const struct rm_application *application;
     DL_FOREACH (rm->active, application) {
-        if (lifecycle_is_live(application)) {
+        if (state_is_live(application)) {
             totals.applications++;
             totals.unmanaged += application->submission.unmanaged;
             totals.pending += application->pending;
@@ -63,7 +63,7 @@ const struct allocate_response *rm_new_response(const struct rm *rm)
 int32_t rm_row_count(const struct rm *rm, struct application_id id, int32_t priority,
                      int64_t allocation_request_id, const char *resource_name)
 {
-    const struct rm_application *application = lifecycle_find(rm, id);
+    const struct rm_application *application = state_find_application(rm, id);
     struct request_key key = {priority, allocation_request_id};
     const struct request *request = application ? requests_find(application, key) : NULL;
     const struct row *row = request ? requests_row(request, resource_name) : NULL;
@@ -89,7 +89,7 @@ static struct ask ask_of(const struct request *request, const struct row *row, s
 rm_row_array rm_rows(const struct rm *rm, struct application_id id, struct arena *arena)
 {
     rm_row_array rows = {0};
-    const struct rm_application *application = lifecycle_find(rm, id);
+    const struct rm_application *application = state_find_application(rm, id);
     for (const struct request *request = application ? application->requests : NULL;
          request != NULL; request = request->hh.next) {
         for (const struct row *row = request->rows; row != NULL; row = row->hh.next) {
@@ -102,7 +102,7 @@ rm_row_array rm_rows(const struct rm *rm, struct application_id id, struct arena
 rm_container_array rm_containers(const struct rm *rm, struct application_id id, struct arena *arena)
 {
     rm_container_array containers = {0};
-    const struct rm_application *application = lifecycle_find(rm, id);
+    const struct rm_application *application = state_find_application(rm, id);
     for (const struct held_container *held = application ? application->containers : NULL;
          held != NULL; held = held->hh.next) {
         if (!held->is_am) {
@@ -125,7 +125,7 @@ rm_container_array rm_containers(const struct rm *rm, struct application_id id, 
 string_array rm_blacklist(const struct rm *rm, struct application_id id, struct arena *arena)
 {
     string_array names = {0};
-    const struct rm_application *application = lifecycle_find(rm, id);
+    const struct rm_application *application = state_find_application(rm, id);
     for (const struct name *name = application ? application->blacklist : NULL; name != NULL;
          name = name->hh.next) {
         *ARRAY_PUSH(arena, names) = name->text;
@@ -138,7 +138,7 @@ rm_application_array rm_live_applications(const struct rm *rm, struct arena *are
     rm_application_array ids = {0};
     const struct rm_application *application;
     DL_FOREACH (rm->active, application) {
-        if (lifecycle_is_live(application)) {
+        if (state_is_live(application)) {
             *ARRAY_PUSH(arena, ids) = application->submission.id;
         }
     }
@@ -147,7 +147,7 @@ rm_application_array rm_live_applications(const struct rm *rm, struct arena *are
 
 struct token rm_am_token(const struct rm *rm, struct application_id id, struct arena *arena)
 {
-    const struct rm_application *application = lifecycle_find(rm, id);
+    const struct rm_application *application = state_find_application(rm, id);
     if (application == NULL || !application->launched) {
         return (struct token){0};
     }

@@ -6,26 +6,6 @@
 
 #include "common/base/alloc.h"
 
-struct rm_application *lifecycle_find(const struct rm *rm, struct application_id id)
-{
-    struct application_key key = {id.cluster_timestamp, id.number};
-    struct rm_application *application = NULL;
-    HASH_FIND(hh, rm->applications, &key, sizeof(key), application);
-    return application;
-}
-
-struct rm_application *lifecycle_find_attempt(const struct rm *rm, struct attempt_id id)
-{
-    struct rm_application *application = lifecycle_find(rm, id.application);
-    bool current = application != NULL && application->attempt.number == id.number;
-    return current && application->launched ? application : NULL;
-}
-
-bool lifecycle_is_live(const struct rm_application *application)
-{
-    return application != NULL && application->state < YARN_FINISHED;
-}
-
 static void announce_am(const struct rm *rm, const struct rm_application *application, bool started)
 {
     if (rm->config.on_am == NULL || application->submission.unmanaged) {
@@ -148,7 +128,7 @@ static bool has_queue(const struct rm *rm, const char *name)
 
 void rm_submit(struct rm *rm, const struct submission *submission, const char *user, int64_t now)
 {
-    if (lifecycle_find(rm, submission->id) != NULL) {
+    if (state_find_application(rm, submission->id) != NULL) {
         return;
     }
     struct rm_application *application = alloc_zeroed(1, sizeof(*application));
@@ -172,8 +152,8 @@ void rm_submit(struct rm *rm, const struct submission *submission, const char *u
 
 bool rm_kill(struct rm *rm, struct application_id id)
 {
-    struct rm_application *application = lifecycle_find(rm, id);
-    if (!lifecycle_is_live(application)) {
+    struct rm_application *application = state_find_application(rm, id);
+    if (!state_is_live(application)) {
         return false;
     }
     abort_application(rm, application, YARN_KILLED, "Killed by a user");
@@ -182,8 +162,8 @@ bool rm_kill(struct rm *rm, struct application_id id)
 
 bool rm_fail_attempt(struct rm *rm, struct application_id id, int64_t now)
 {
-    struct rm_application *application = lifecycle_find(rm, id);
-    if (!lifecycle_is_live(application) || !application->launched) {
+    struct rm_application *application = state_find_application(rm, id);
+    if (!state_is_live(application) || !application->launched) {
         return false;
     }
     const struct submission *submission = &application->submission;
@@ -241,7 +221,7 @@ void lifecycle_recover(struct rm *rm, int64_t now)
 {
     struct rm_application *application, *next;
     DL_FOREACH_SAFE (rm->active, application, next) {
-        if (lifecycle_is_live(application)) {
+        if (state_is_live(application)) {
             forget_session(application, true);
             application->state = YARN_ACCEPTED;
             application->key_id = rm->newest_key_id;

@@ -1,4 +1,4 @@
-/* The nodes, their room, and their coming and going. */
+/* The nodes and their room. */
 #include "proxy/sim/model/rm/state.h"
 
 #include <stdlib.h>
@@ -95,65 +95,6 @@ struct node_report nodes_report(const struct node *node, struct arena *arena)
         *ARRAY_PUSH(arena, report.labels) = node->label;
     }
     return report;
-}
-
-static void set_lost(struct rm *rm, struct node *node, bool lost)
-{
-    node->lost = lost;
-    rm->running_nodes += lost ? -1 : 1;
-    struct rm_application *application;
-    DL_FOREACH (rm->active, application) {
-        names_add(&application->changed_hosts, node->host);
-        names_remove(&application->tokened_hosts, node->host);
-    }
-}
-
-static void lose_containers(struct rm *rm, struct rm_application *application,
-                            const struct node *node, int64_t now)
-{
-    bool am_lost = false;
-    struct held_container *container, *next;
-    HASH_ITER (hh, application->containers, container, next) {
-        if (container->node != node) {
-            continue;
-        }
-        if (container->is_am) {
-            am_lost = true;
-            continue;
-        }
-        if (!container->delivered) {
-            requests_give_back(application, container);
-        }
-        containers_end(application, container, EXIT_STATUS_ABORTED,
-                       "Container released on a *lost* node");
-    }
-    if (am_lost) {
-        rm_fail_attempt(rm, application->attempt.application, now);
-    }
-}
-
-bool rm_lose_node(struct rm *rm, const char *host, int64_t now)
-{
-    struct node *node = nodes_find(rm, host);
-    if (node == NULL || node->lost) {
-        return false;
-    }
-    set_lost(rm, node, true);
-    struct rm_application *application, *next;
-    DL_FOREACH_SAFE (rm->active, application, next) {
-        lose_containers(rm, application, node, now);
-    }
-    return true;
-}
-
-bool rm_restore_node(struct rm *rm, const char *host)
-{
-    struct node *node = nodes_find(rm, host);
-    if (node == NULL || !node->lost) {
-        return false;
-    }
-    set_lost(rm, node, false);
-    return true;
 }
 
 bool rm_fill(struct rm *rm, const char *host, int64_t leave_mb)

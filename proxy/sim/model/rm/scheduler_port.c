@@ -183,7 +183,7 @@ static struct outcome serve_allocate(const struct call *call, struct rm_applicat
      * response to the same call. */
     struct allocate_response response = {.response_id = response_id_next(request.response_id)};
     containers_deliver_completions(call, application, &response);
-    if (lifecycle_is_live(application)) {
+    if (state_is_live(application)) {
         apply(call, application, &request, &response);
     }
     containers_deliver_grants(call, application, &response);
@@ -245,14 +245,15 @@ struct outcome scheduler_port_serve(const struct call *call)
     if (verdict.exception != NULL) {
         return verdict;
     }
-    struct rm_application *application = lifecycle_find(call->rm, caller.attempt.application);
+    struct rm_application *application =
+        state_find_application(call->rm, caller.attempt.application);
     if (application != NULL) {
         application->calls[call->method]++;
-        if (call->method == METHOD_FINISH && !lifecycle_is_live(application)) {
+        if (call->method == METHOD_FINISH && !state_is_live(application)) {
             return finished(call, true);
         }
     }
-    application = lifecycle_find_attempt(call->rm, caller.attempt);
+    application = state_find_attempt(call->rm, caller.attempt);
     if (application == NULL) {
         return rm_exception(call->arena,
                             call->method == METHOD_ALLOCATE ? EXCEPTION_ATTEMPT_NOT_FOUND
@@ -260,7 +261,7 @@ struct outcome scheduler_port_serve(const struct call *call)
                             "Application attempt %s does not exist",
                             attempt_id_text(caller.attempt).text);
     }
-    if (lifecycle_is_live(application)) {
+    if (state_is_live(application)) {
         application->expires_at = call->now + call->rm->config.am_expiry;
     }
     if (caller.key_id > application->used_key_id) {

@@ -1,4 +1,5 @@
-/* What the parts of the model ResourceManager share. Nothing outside the model includes it. */
+/* What the parts of the model ResourceManager share. Nothing outside the model includes it. A part
+ * calls only those that are declared above it. */
 #ifndef PROXY_SIM_MODEL_RM_STATE_H
 #define PROXY_SIM_MODEL_RM_STATE_H
 
@@ -165,7 +166,11 @@ struct call {
     struct arena *arena;
 };
 
-/* rm.c */
+/* state.c */
+struct rm_application *state_find_application(const struct rm *rm, struct application_id id);
+/* NULL unless this is the current attempt, and its token works. */
+struct rm_application *state_find_attempt(const struct rm *rm, struct attempt_id id);
+bool state_is_live(const struct rm_application *application);
 struct outcome rm_exception(struct arena *arena, const char *exception, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 struct outcome rm_malformed(const struct call *call);
@@ -202,6 +207,19 @@ void requests_take(struct rm_application *application, struct held_container *co
 void requests_give_back(struct rm_application *application, const struct held_container *container);
 void requests_clear(struct rm_application *application);
 
+/* tokens.c */
+struct token tokens_for_am(const struct rm *rm, const struct rm_application *application,
+                           struct arena *arena);
+/* As rm_password, and gives the identifier decoded. */
+struct outcome tokens_password(const struct rm *rm, struct bytes identifier,
+                               struct amrm_identifier *decoded, struct arena *arena);
+/* A token that only a NodeManager would read. */
+struct token tokens_opaque(const char *kind, const char *subject, const char *host,
+                           struct arena *arena);
+/* Adds the host's NM token unless the attempt has had it. */
+void tokens_for_node(struct rm_application *application, const char *host, struct arena *arena,
+                     nm_token_array *tokens);
+
 /* containers.c */
 struct held_container *containers_add(const struct rm *rm, struct rm_application *application,
                                       struct node *node, struct size size);
@@ -212,6 +230,7 @@ struct container_id containers_id(const struct rm_application *application,
 struct container containers_record(const struct rm_application *application,
                                    const struct held_container *container, struct arena *arena);
 void containers_resize(struct held_container *container, struct size size);
+void containers_cancel_update(struct rm_application *application, struct held_container *container);
 /* containers_drop frees a container in silence; containers_end also tells the AM. */
 void containers_drop(struct rm_application *application, struct held_container *container);
 void containers_end(struct rm_application *application, struct held_container *container,
@@ -230,7 +249,6 @@ void containers_deliver_warnings(const struct call *call, struct rm_application 
 /* updates.c */
 void updates_request(const struct call *call, struct rm_application *application,
                      const struct container_update *update, struct allocate_response *response);
-void updates_cancel(struct rm_application *application, struct held_container *container);
 void updates_grow(const struct rm *rm, struct rm_application *application);
 void updates_deliver(const struct call *call, struct rm_application *application,
                      struct allocate_response *response);
@@ -240,29 +258,12 @@ struct held_container *scheduler_place_am(struct rm *rm, struct rm_application *
 void scheduler_heartbeat(struct rm *rm, struct node *node);
 
 /* lifecycle.c */
-struct rm_application *lifecycle_find(const struct rm *rm, struct application_id id);
-/* NULL unless this is the current attempt, and its token works. */
-struct rm_application *lifecycle_find_attempt(const struct rm *rm, struct attempt_id id);
-bool lifecycle_is_live(const struct rm_application *application);
 void lifecycle_set_tracking_url(struct rm_application *application, const char *url);
 void lifecycle_tick(struct rm *rm, int64_t now);
 void lifecycle_finish(struct rm *rm, struct rm_application *application, enum final_status status,
                       int64_t now);
 void lifecycle_recover(struct rm *rm, int64_t now);
 void lifecycle_forget_all(struct rm *rm);
-
-/* tokens.c */
-struct token tokens_for_am(const struct rm *rm, const struct rm_application *application,
-                           struct arena *arena);
-/* As rm_password, and gives the identifier decoded. */
-struct outcome tokens_password(const struct rm *rm, struct bytes identifier,
-                               struct amrm_identifier *decoded, struct arena *arena);
-/* A token that only a NodeManager would read. */
-struct token tokens_opaque(const char *kind, const char *subject, const char *host,
-                           struct arena *arena);
-/* Adds the host's NM token unless the attempt has had it. */
-void tokens_for_node(struct rm_application *application, const char *host, struct arena *arena,
-                     nm_token_array *tokens);
 
 /* scheduler_port.c and client_port.c */
 struct outcome scheduler_port_serve(const struct call *call);

@@ -60,7 +60,7 @@ struct outcome tokens_password(const struct rm *rm, struct bytes identifier,
     if (!codec_decode_amrm_identifier(arena, identifier, decoded)) {
         return rm_exception(arena, EXCEPTION_INVALID_TOKEN, "The token is not an AMRM token");
     }
-    if (lifecycle_find_attempt(rm, decoded->attempt) == NULL) {
+    if (state_find_attempt(rm, decoded->attempt) == NULL) {
         return rm_exception(arena, EXCEPTION_INVALID_TOKEN,
                             "%s not found in AMRMTokenSecretManager.",
                             attempt_id_text(decoded->attempt).text);

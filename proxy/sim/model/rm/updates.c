@@ -64,12 +64,6 @@ void updates_request(const struct call *call, struct rm_application *application
     }
 }
 
-void updates_cancel(struct rm_application *application, struct held_container *container)
-{
-    application->updates -= container->update != UPDATE_NONE;
-    container->update = UPDATE_NONE;
-}
-
 void updates_grow(const struct rm *rm, struct rm_application *application)
 {
     for (struct held_container *container = application->containers;
@@ -89,7 +83,7 @@ void updates_deliver(const struct call *call, struct rm_application *application
     for (struct held_container *container = application->containers;
          container != NULL && application->updates > 0; container = container->hh.next) {
         if (container->update == UPDATE_DONE) {
-            updates_cancel(application, container);
+            containers_cancel_update(application, container);
             container->version++;
             *ARRAY_PUSH(call->arena, response->updated_containers) = (struct updated_container){
                 .type = container->update_type,

@@ -1,4 +1,4 @@
-#include "proxy/store/state_file.h"
+#include "proxy/store/common/state_file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 
 #include "common/base/alloc.h"
 #include "common/base/arena.h"
-#include "proxy/store/draft.h"
+#include "proxy/store/common/draft.h"
 
 struct state_file {
     uv_work_t work;

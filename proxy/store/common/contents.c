@@ -1,11 +1,11 @@
-#include "proxy/store/zookeeper/contents.h"
+#include "proxy/store/common/contents.h"
 
 #include "proxy/config/policy/policy_file.h"
-#include "proxy/store/zookeeper/formats.h"
+#include "proxy/store/common/formats.h"
 
 struct reader {
     struct arena arena;
-    const struct mirror *mirror;
+    struct store_records records;
     struct subcluster_names names;
     subcluster_set members;
     json_t *tiers;
@@ -17,78 +17,75 @@ static void report(struct reader *reader, const char *message)
     error_append(reader->faults, "%s%s", reader->faults->message[0] != '\0' ? "; " : "", message);
 }
 
-static bool readable(const struct mirror_node *node, struct error *error)
+struct store_record *contents_find(struct store_record *table, const char *name)
 {
-    return node->code == ZOK || error_set(error, "%s", zerror(node->code));
+    struct store_record *record = NULL;
+    HASH_FIND_STR(table, name, record);
+    return record;
 }
 
-/* All of one of our nodes, for json_decref. Fails with NULL. */
-static json_t *read_own(const struct mirror *mirror, const char *name, struct error *error)
+static bool readable(const struct store_record *stored, struct error *error)
 {
-    const struct mirror_node *node = mirror_find(mirror, MIRROR_OWN, name);
-    if (node == NULL) {
+    return stored->fault == NULL || error_set(error, "%s", stored->fault);
+}
+
+/* All of one of our records, for json_decref. Fails with NULL. */
+static json_t *read_own(struct store_records records, const char *name, struct error *error)
+{
+    const struct store_record *stored = contents_find(records.own, name);
+    if (stored == NULL) {
         return json_pack("{s{}}", name);
     }
-    json_t *whole = readable(node, error) ? formats_read_own(node->data, name, error) : NULL;
+    json_t *whole = readable(stored, error) ? formats_read_own(stored->data, name, error) : NULL;
     if (whole == NULL) {
-        error_prefix(error, "%s", node->path);
+        error_prefix(error, "%s", stored->path);
     }
     return whole;
 }
 
-json_t *contents_own(const struct mirror *mirror, const char *name, struct error *error)
+json_t *contents_own(struct store_records records, const char *name, struct error *error)
 {
-    json_t *whole = read_own(mirror, name, error);
+    json_t *whole = read_own(records, name, error);
     json_t *part = json_incref(json_object_get(whole, name));
     json_decref(whole);
     return part;
 }
 
-int64_t contents_version(const struct mirror *mirror)
-{
-    const struct mirror_folder *policies = &mirror->folders[MIRROR_POLICIES];
-    const struct mirror_node *own = mirror_find(mirror, MIRROR_OWN, OWN_QUEUES);
-    int64_t version = policies->stat.pzxid;
-    for (const struct mirror_node *node = policies->nodes; node != NULL; node = node->hh.next) {
-        version = node->stat.mzxid > version ? node->stat.mzxid : version;
-    }
-    return own != NULL && own->stat.mzxid > version ? own->stat.mzxid : version;
-}
-
 static json_t *read_members(struct reader *reader, json_t *last)
 {
     json_t *members = json_object();
-    for (const struct mirror_node *node = reader->mirror->folders[MIRROR_MEMBERS].nodes;
-         node != NULL; node = node->hh.next) {
+    for (const struct store_record *stored = reader->records.members; stored != NULL;
+         stored = stored->hh.next) {
         struct error error;
-        json_t *member = readable(node, &error) ? formats_read_member(node->data, &error) : NULL;
+        json_t *member =
+            readable(stored, &error) ? formats_read_member(stored->data, &error) : NULL;
         if (member == NULL) {
-            /* Hadoop makes a node first and fills it afterwards. */
-            if (node->code != ZOK || node->data.size > 0) {
-                report(reader, arena_format(&reader->arena, "%s: %s", node->path, error.message));
+            /* Hadoop makes a record first and fills it afterwards. */
+            if (stored->fault != NULL || stored->data.size > 0) {
+                report(reader, arena_format(&reader->arena, "%s: %s", stored->path, error.message));
             }
-            member = json_incref(json_object_get(last, node->name));
+            member = json_incref(json_object_get(last, stored->name));
         }
         if (member == NULL) {
             continue;
         }
-        int s = subcluster_number(&reader->names, node->name, &error);
+        int s = subcluster_number(&reader->names, stored->name, &error);
         if (s == NO_SUBCLUSTER) {
             report(reader, error.message);
         } else if (!subcluster_in(s, reader->members)) {
             reader->members |= subcluster_bit(s);
-            json_object_set(members, node->name, member);
+            json_object_set(members, stored->name, member);
         }
         json_decref(member);
     }
     return members;
 }
 
-/* A node that cannot be read is reported with its queues. */
+/* A record that cannot be read is reported with its queues. */
 static json_t *read_tiers(struct reader *reader, json_t *last)
 {
     struct error error;
-    json_t *own = read_own(reader->mirror, OWN_QUEUES, &error);
+    json_t *own = read_own(reader->records, OWN_QUEUES, &error);
     if (own == NULL) {
         return json_incref(last);
     }
@@ -134,37 +131,37 @@ static json_t *usable_policy(struct reader *reader, const char *queue, json_t *p
     return usable;
 }
 
-static bool is_as_we_left_it(struct arena *arena, const struct mirror_node *node, json_t *entry)
+static bool is_as_we_left_it(struct arena *arena, const struct store_record *stored, json_t *entry)
 {
     const char *left = json_string_value(json_object_get(entry, "record"));
-    return left != NULL && strcmp(left, formats_fingerprint(arena, node->data)) == 0;
+    return left != NULL && strcmp(left, formats_fingerprint(arena, stored->data)) == 0;
 }
 
-bool contents_is_removed(struct arena *arena, const struct mirror *mirror, json_t *own,
+bool contents_is_removed(struct arena *arena, struct store_records records, json_t *own,
                          const char *queue)
 {
-    const struct mirror_node *node = mirror_find(mirror, MIRROR_POLICIES, queue);
+    const struct store_record *stored = contents_find(records.policies, queue);
     json_t *entry = json_object_get(own, queue);
-    return node != NULL && json_is_true(json_object_get(entry, "removed")) &&
-           is_as_we_left_it(arena, node, entry);
+    return stored != NULL && json_is_true(json_object_get(entry, "removed")) &&
+           is_as_we_left_it(arena, stored, entry);
 }
 
 /* Our own entry holds whole while the record is as we wrote it. After that, the record wins for
  * what it can say. */
-static json_t *stored_policy(struct reader *reader, const struct mirror_node *node, json_t *own,
+static json_t *stored_policy(struct reader *reader, const struct store_record *stored, json_t *own,
                              struct error *error)
 {
     struct hadoop_record record;
-    if (!readable(node, error) ||
-        !formats_read_policy(&reader->arena, node->data, &record, error)) {
-        error_prefix(error, "%s", node->path);
+    if (!readable(stored, error) ||
+        !formats_read_policy(&reader->arena, stored->data, &record, error)) {
+        error_prefix(error, "%s", stored->path);
         return NULL;
     }
     json_t *ours = json_object_get(own, "policy");
-    if (ours != NULL && is_as_we_left_it(&reader->arena, node, own)) {
+    if (ours != NULL && is_as_we_left_it(&reader->arena, stored, own)) {
         return json_incref(ours);
     }
-    json_t *policy = hadoop_weights_to_policy(&record, node->path, error);
+    json_t *policy = hadoop_weights_to_policy(&record, stored->path, error);
     const char *key;
     json_t *value;
     json_object_foreach (ours, key, value) {
@@ -176,50 +173,50 @@ static json_t *stored_policy(struct reader *reader, const struct mirror_node *no
     return policy;
 }
 
-static json_t *read_queue(struct reader *reader, const struct mirror_node *node, json_t *own,
+static json_t *read_queue(struct reader *reader, const struct store_record *stored, json_t *own,
                           json_t *last)
 {
     struct error error;
-    json_t *stored = stored_policy(reader, node, own, &error);
-    json_t *policy = usable_policy(reader, node->name, stored, &error);
-    json_decref(stored);
+    json_t *read = stored_policy(reader, stored, own, &error);
+    json_t *policy = usable_policy(reader, stored->name, read, &error);
+    json_decref(read);
     if (policy != NULL) {
         return policy;
     }
-    if (node->code != ZOK || node->data.size > 0) {
+    if (stored->fault != NULL || stored->data.size > 0) {
         report(reader, error.message);
     }
-    return usable_policy(reader, node->name, last != NULL ? last : json_object_get(own, "policy"),
+    return usable_policy(reader, stored->name, last != NULL ? last : json_object_get(own, "policy"),
                          &error);
 }
 
 static bool has_policy(struct reader *reader, json_t *own, const char *queue)
 {
-    return mirror_find(reader->mirror, MIRROR_POLICIES, queue) != NULL &&
-           !contents_is_removed(&reader->arena, reader->mirror, own, queue);
+    return contents_find(reader->records.policies, queue) != NULL &&
+           !contents_is_removed(&reader->arena, reader->records, own, queue);
 }
 
 static json_t *read_queues(struct reader *reader, json_t *last)
 {
     struct error error;
-    json_t *own = contents_own(reader->mirror, OWN_QUEUES, &error);
+    json_t *own = contents_own(reader->records, OWN_QUEUES, &error);
     if (own == NULL) {
         report(reader, error.message);
     }
     json_t *queues = json_object();
-    for (const struct mirror_node *node = reader->mirror->folders[MIRROR_POLICIES].nodes;
-         node != NULL; node = node->hh.next) {
+    for (const struct store_record *stored = reader->records.policies; stored != NULL;
+         stored = stored->hh.next) {
         /* To Hadoop "etl" and "root.etl" are two queues, and to us one. */
-        const char *full_name = arena_format(&reader->arena, "root.%s", node->name);
-        if (!has_policy(reader, own, node->name) || has_policy(reader, own, full_name)) {
+        const char *full_name = arena_format(&reader->arena, "root.%s", stored->name);
+        if (!has_policy(reader, own, stored->name) || has_policy(reader, own, full_name)) {
             continue;
         }
-        json_t *before = json_object_get(last, node->name);
-        json_t *entry = own != NULL ? json_incref(json_object_get(own, node->name))
+        json_t *before = json_object_get(last, stored->name);
+        json_t *entry = own != NULL ? json_incref(json_object_get(own, stored->name))
                                     : json_pack("{sO*}", "policy", before);
-        json_t *policy = read_queue(reader, node, entry, before);
+        json_t *policy = read_queue(reader, stored, entry, before);
         if (policy != NULL) {
-            json_object_set_new(queues, node->name, policy);
+            json_object_set_new(queues, stored->name, policy);
         }
         json_decref(entry);
     }
@@ -230,7 +227,7 @@ static json_t *read_queues(struct reader *reader, json_t *last)
 static json_t *read_drains(struct reader *reader, json_t *last)
 {
     struct error error;
-    json_t *drains = contents_own(reader->mirror, OWN_DRAINS, &error);
+    json_t *drains = contents_own(reader->records, OWN_DRAINS, &error);
     if (drains == NULL) {
         report(reader, error.message);
         drains = last != NULL ? json_copy(last) : json_object();
@@ -238,9 +235,9 @@ static json_t *read_drains(struct reader *reader, json_t *last)
     return drains;
 }
 
-json_t *contents_read(const struct mirror *mirror, json_t *last, struct error *faults)
+json_t *contents_read(struct store_records records, json_t *last, struct error *faults)
 {
-    struct reader reader = {.mirror = mirror, .faults = faults};
+    struct reader reader = {.records = records, .faults = faults};
     faults->message[0] = '\0';
     json_t *members = read_members(&reader, json_object_get(last, "members"));
     reader.tiers = read_tiers(&reader, json_object_get(last, "tiers"));
@@ -248,6 +245,6 @@ json_t *contents_read(const struct mirror *mirror, json_t *last, struct error *f
     json_t *drains = read_drains(&reader, json_object_get(last, "drains"));
     subcluster_names_free(&reader.names);
     arena_free(&reader.arena);
-    return json_pack("{sI so so so* so}", "version", (json_int_t)contents_version(mirror),
-                     "members", members, "queues", queues, "tiers", reader.tiers, "drains", drains);
+    return json_pack("{sI so so so* so}", "version", (json_int_t)records.version, "members",
+                     members, "queues", queues, "tiers", reader.tiers, "drains", drains);
 }

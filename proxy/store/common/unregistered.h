@@ -1,8 +1,8 @@
 /* Finds out whether a sub-cluster that is marked SC_UNREGISTERED has an active RM all the same. An
  * RM marks the record so as it steps down, even if its standby has taken over, and that one
  * corrects it only with its next heartbeat. Only an active RM has its scheduler port open. */
-#ifndef PROXY_STORE_ZOOKEEPER_UNREGISTERED_H
-#define PROXY_STORE_ZOOKEEPER_UNREGISTERED_H
+#ifndef PROXY_STORE_COMMON_UNREGISTERED_H
+#define PROXY_STORE_COMMON_UNREGISTERED_H
 
 #include "proxy/store/store.h"
 

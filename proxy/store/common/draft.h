@@ -1,6 +1,6 @@
 /* Replaces a file whole or not at all, also across a power cut. */
-#ifndef PROXY_STORE_DRAFT_H
-#define PROXY_STORE_DRAFT_H
+#ifndef PROXY_STORE_COMMON_DRAFT_H
+#define PROXY_STORE_COMMON_DRAFT_H
 
 #include <limits.h>
 

@@ -1,6 +1,6 @@
 /* A file in state_dir that keeps something for the next start. A worker writes it. */
-#ifndef PROXY_STORE_STATE_FILE_H
-#define PROXY_STORE_STATE_FILE_H
+#ifndef PROXY_STORE_COMMON_STATE_FILE_H
+#define PROXY_STORE_COMMON_STATE_FILE_H
 
 #include <stdbool.h>
 #include <uv.h>

@@ -1,6 +1,7 @@
-/* What the nodes hold: protobuf in Hadoop's, JSON in ours. docs/zookeeper.md has the layout. */
-#ifndef PROXY_STORE_ZOOKEEPER_FORMATS_H
-#define PROXY_STORE_ZOOKEEPER_FORMATS_H
+/* What a store's records hold: protobuf in Hadoop's, JSON in ours. docs/zookeeper.md has the
+ * layout. */
+#ifndef PROXY_STORE_COMMON_FORMATS_H
+#define PROXY_STORE_COMMON_FORMATS_H
 
 #include "proxy/config/hadoop/hadoop_weights.h"
 
@@ -22,7 +23,7 @@ json_t *formats_read_own(struct bytes data, const char *key, struct error *error
 /* Marks `object` with the format, and takes its reference. */
 struct bytes formats_write_own(struct arena *arena, json_t *object);
 
-/* Text by which to tell whether one of Hadoop's nodes still holds what we wrote. */
+/* Text by which to tell whether one of Hadoop's records still holds what we wrote. */
 const char *formats_fingerprint(struct arena *arena, struct bytes data);
 
 #endif

@@ -1,4 +1,4 @@
-#include "proxy/store/zookeeper/unregistered.h"
+#include "proxy/store/common/unregistered.h"
 
 #include <sodium.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
-#include "proxy/store/zookeeper/formats.h"
+#include "proxy/store/common/formats.h"
 
 #include <sodium.h>
 
 #include "common/base/alloc.h"
 #include "common/net/address.h"
-#include "proxy/store/zookeeper/formats.pb-c.h"
+#include "proxy/store/common/formats.pb-c.h"
 
 enum { OWN_FORMAT = 1 };
 

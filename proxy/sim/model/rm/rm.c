@@ -1,3 +1,4 @@
+/* The RM as a whole: its start, its calls, its ticks and its restarts. */
 #include "proxy/sim/model/rm/state.h"
 
 #include <stdlib.h>
@@ -40,21 +41,6 @@ void rm_destroy(struct rm *rm)
     lifecycle_forget_all(rm);
     nodes_destroy(rm);
     free(rm);
-}
-
-struct outcome rm_exception(struct arena *arena, const char *exception, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    const char *message = arena_vformat(arena, format, arguments);
-    va_end(arguments);
-    return (struct outcome){.exception = exception, .message = message};
-}
-
-struct outcome rm_malformed(const struct call *call)
-{
-    return rm_exception(call->arena, EXCEPTION_YARN, "The argument of %s is malformed",
-                        method_name(call->method));
 }
 
 struct outcome rm_call(struct rm *rm, const struct rm_caller *caller, enum method method,

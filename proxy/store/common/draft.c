@@ -1,4 +1,4 @@
-#include "proxy/store/draft.h"
+#include "proxy/store/common/draft.h"
 
 #include <errno.h>
 #include <fcntl.h>
