@@ -79,12 +79,19 @@ def test_connection_that_breaks_under_a_send_ends_the_session(relay, node):
     assert f"{relay.address}: connection loss" in node.process.log()
 
 
-@pytest.mark.parametrize("queue", ["a/b", "a\tb", "a\x7fb", "a\x85b", "a\ue000b", "a\U0001f600b"])
-def test_queue_that_cannot_name_a_znode_is_refused(node, queue):
+@pytest.mark.parametrize(
+    ("queue", "reason"),
+    [(name, "invisible character") for name in ("a\tb", "a\x7fb")]
+    + [
+        (name, "ZooKeeper cannot hold a queue named")
+        for name in ("a/b", "a\x85b", "a\ue000b", "a\U0001f600b")
+    ],
+)
+def test_queue_that_cannot_name_a_znode_is_refused(node, queue, reason):
     with node:
         reply = put_policies(node, {queue: HOME})
     assert reply.status == 400
-    assert "ZooKeeper cannot hold a queue named" in reply.json()["error"]
+    assert reason in reply.json()["error"]
 
 
 def test_queue_may_have_letters_of_any_script(node):
