@@ -91,14 +91,17 @@ static bool open_rm_server(struct cluster *cluster, struct subcluster_spec spec,
                            struct error *error)
 {
     struct rm_config *config = &spec.config;
-    int status = uv_random(NULL, NULL, &config->secret, sizeof(config->secret), 0, NULL);
-    if (status != 0) {
-        return error_set(error, "no random numbers: %s", uv_strerror(status));
+    /* With a seed, application ids and tokens are the same in every run. */
+    if (config->secret == 0) {
+        int status = uv_random(NULL, NULL, &config->secret, sizeof(config->secret), 0, NULL);
+        if (status != 0) {
+            return error_set(error, "no random numbers: %s", uv_strerror(status));
+        }
+        uv_timeval64_t time;
+        uv_gettimeofday(&time);
+        config->cluster_timestamp = time.tv_sec * 1000 + time.tv_usec / 1000;
     }
-    uv_timeval64_t time;
-    uv_gettimeofday(&time);
-    config->cluster_timestamp =
-        time.tv_sec * 1000 + time.tv_usec / 1000 - (int64_t)cluster->count * TIMESTAMP_SPACING;
+    config->cluster_timestamp -= (int64_t)cluster->count * TIMESTAMP_SPACING;
     config->on_am = on_am;
     config->context = cluster;
     return rm_server_open(&cluster->rm_servers[cluster->count++], &cluster->loop, &spec, error);

@@ -90,12 +90,12 @@ static bool read_subcluster(struct subcluster_spec *subcluster, struct arena *ar
     struct rm_config *config = &subcluster->config;
     const char *id, *addresses[PORT_COUNT] = {0};
     json_t *nodes;
-    int maximum_mb = (int)config->maximum_mb, am_expiry = (int)config->am_expiry;
+    int maximum_mb = (int)config->maximum_mb, am_expiry = (int)config->am_expiry, seed = 0;
     json_error_t fault;
-    if (json_unpack_ex(json, &fault, JSON_STRICT, "{s:s s:o s?s s?s s?i s?i s?i s?i s?i s?i}", "id",
-                       &id, "nodes", &nodes, "scheduler_address", &addresses[PORT_SCHEDULER],
-                       "client_address", &addresses[PORT_CLIENT], "epoch", &config->epoch,
-                       "maximum_mb", &maximum_mb, "maximum_vcores", &config->maximum_vcores,
+    if (json_unpack_ex(json, &fault, JSON_STRICT, "{s:s s:o s?s s?s s?i s?i s?i s?i s?i s?i s?i}",
+                       "id", &id, "nodes", &nodes, "scheduler_address", &addresses[PORT_SCHEDULER],
+                       "client_address", &addresses[PORT_CLIENT], "epoch", &config->epoch, "seed",
+                       &seed, "maximum_mb", &maximum_mb, "maximum_vcores", &config->maximum_vcores,
                        "locality_delay", &config->locality_delay, "off_switch_limit",
                        &config->off_switch_limit, "am_expiry_ms", &am_expiry) != 0) {
         return error_set(error, "%s", fault.text);
@@ -103,6 +103,7 @@ static bool read_subcluster(struct subcluster_spec *subcluster, struct arena *ar
     subcluster->id = arena_string(arena, id);
     config->maximum_mb = maximum_mb;
     config->am_expiry = am_expiry;
+    config->secret = (uint64_t)seed;
     if (config->epoch >= EPOCH_LIMIT) {
         return error_set(error, "epoch must be below %d", EPOCH_LIMIT);
     }
