@@ -1,162 +1,69 @@
 #include "proxy/journal/disk.h"
 
 #include <errno.h>
-#include <stdatomic.h>
-#include <stdio.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <uv.h>
 
 #include "common/base/alloc.h"
+#include "common/net/worker.h"
+#include "proxy/journal/compaction.h"
+#include "proxy/journal/database.h"
 
 enum {
-    MAX_REDO_BYTES = 2 << 20,
-    MAX_BURST_BYTES = 32 << 20, /* while the mover is behind */
+    MIN_GROWTH_BYTES = 2 << 20,
+    MAX_OUTDATED_MS = 30000, /* a record that was replaced may hold a token */
+    OWNER_ONLY = S_IRUSR | S_IWUSR,
 };
 
-#define REDO_SUFFIX "-redo"
-#define OLD_REDO_SUFFIX "-redo-old"
+/* In the order in which they are read. A compaction writes its copy as the old log: every slot of
+ * the log begins with a commit that builds on nothing, so half a copy does no harm. */
+enum { DATABASE, WAL, OLD_LOG, LOG, FILES };
+static const char *const suffixes[FILES] = {"", "-wal", "-redo-old", "-redo"};
 
-static const char *const file_suffixes[] = {"", "-wal", OLD_REDO_SUFFIX, REDO_SUFFIX};
-
-/* Commits go to the current redo log. The mover gets it as the old one. */
-enum { OLD, CURRENT, REDO_LOGS };
-
-/* One of SQLite's two files, as the journal has last left it. */
-struct trace {
-    const char *path;
-    struct stat status;
+struct compaction {
+    struct disk *disk; /* NULL if it has been given up */
+    struct redo_reader from;
+    struct redo_writer to;
+    size_t compacted;   /* bytes at the front of `from`, and afterwards of `to` */
+    _Atomic size_t end; /* of `from`, which grows meanwhile */
+    bool copied;
+    struct error error;
 };
 
 struct disk {
-    struct redo redo[REDO_LOGS];
-    struct arena paths;
-    bool untidy;      /* something has been written since the last tidying began */
-    bool has_emptied; /* and that left a slot empty, whose tokens are still in the files */
-
-    uv_thread_t mover;
-    bool mover_started; /* and not joined: it owns the old log, and all below */
-    atomic_bool mover_works;
-
-    bool mover_wipes;
-    bool mover_failed;
-    struct database *database;
-    struct trace traces[2];
-    struct summaries found[REDO_LOGS]; /* at the opening; they last until the first move */
+    uv_loop_t *loop;
+    struct worker *worker;
     struct arena arena;
+    const char *paths[FILES];
+    struct stat database;
+    bool log_is_partial; /* the other files may hold records too */
+    struct redo_writer log;
+    size_t compacted;    /* bytes at the front of the log */
+    uint64_t compact_at; /* on the loop's clock; UINT64_MAX if nothing calls for it */
+    struct compaction *compaction;
+    enum disk_status status; /* of the last compaction, until it is told */
+    struct error error;
 };
 
-/* A file that was replaced meanwhile keeps its old trace, and so is noticed. */
-static void renew_traces(struct disk *disk)
+static bool failure(const char *action, const char *path, struct error *error)
 {
-    for (struct trace *trace = disk->traces; trace < disk->traces + COUNT_OF(disk->traces);
-         trace++) {
-        struct stat now;
-        if (stat(trace->path, &now) == 0 &&
-            (trace->status.st_ino == 0 || trace->status.st_ino == now.st_ino)) {
-            trace->status = now;
-        }
-    }
+    return error_set(error, "cannot %s %s: %s", action, path, strerror(errno));
 }
 
-static bool is_untouched(const struct trace *trace)
+static bool remove_file(const char *path, struct error *error)
 {
-    struct stat now = {0};
-    stat(trace->path, &now);
-    return now.st_ino == trace->status.st_ino && now.st_size == trace->status.st_size &&
-           now.st_mtim.tv_sec == trace->status.st_mtim.tv_sec &&
-           now.st_mtim.tv_nsec == trace->status.st_mtim.tv_nsec;
-}
-
-bool disk_is_in_place(const struct disk *disk)
-{
-    return redo_is_in_place(&disk->redo[CURRENT]) &&
-           (disk->mover_works ||
-            (redo_is_in_place(&disk->redo[OLD]) && is_untouched(&disk->traces[0]) &&
-             is_untouched(&disk->traces[1])));
-}
-
-/* Writing on would hide the loss, and might touch the files of another daemon. */
-static bool check_in_place(const struct disk *disk, struct error *error)
-{
-    return disk_is_in_place(disk) || error_set(error, DISK_LOST);
-}
-
-/* Takes over the database. Fails with NULL. */
-static struct disk *open_logs(struct database *database, const char *path, struct error *error)
-{
-    struct disk *disk = alloc_zeroed(1, sizeof(*disk));
-    disk->database = database;
-    disk->untidy = true;
-    for (int i = 0; i < REDO_LOGS; i++) {
-        struct redo *redo = &disk->redo[i];
-        const char *suffix = i == OLD ? OLD_REDO_SUFFIX : REDO_SUFFIX;
-        if (!redo_open(redo, arena_format(&disk->paths, "%s%s", path, suffix), error) ||
-            !redo_read(redo, &disk->arena, &disk->found[i], error) ||
-            !redo_cut(redo, disk->found[i].bytes, error)) {
-            disk_close(disk);
-            return NULL;
-        }
-    }
-    for (size_t i = 0; i < COUNT_OF(disk->traces); i++) {
-        disk->traces[i].path = arena_format(&disk->paths, "%s%s", path, file_suffixes[i]);
-    }
-    renew_traces(disk);
-    return disk;
-}
-
-enum database_status disk_open(const char *path, struct disk **out, struct error *error)
-{
-    struct database *database;
-    enum database_status status = database_open(path, &database, error);
-    *out = status == DATABASE_OK ? open_logs(database, path, error) : NULL;
-    return status == DATABASE_OK && *out == NULL ? DATABASE_FAILED : status;
-}
-
-struct disk *disk_create(const char *path, struct error *error)
-{
-    if (!disk_remove(path, error)) {
-        return NULL;
-    }
-    struct database *database = database_create(path, error);
-    struct disk *disk = database ? open_logs(database, path, error) : NULL;
-    if (disk == NULL) {
-        disk_remove(path, &(struct error){0});
-    }
-    return disk;
-}
-
-static void await_mover(struct disk *disk)
-{
-    if (disk->mover_started) {
-        uv_thread_join(&disk->mover);
-        disk->mover_started = false;
-    }
-}
-
-void disk_close(struct disk *disk)
-{
-    if (disk != NULL) {
-        await_mover(disk);
-        database_close(disk->database);
-        redo_close(&disk->redo[OLD]);
-        redo_close(&disk->redo[CURRENT]);
-        arena_free(&disk->paths);
-        arena_free(&disk->arena);
-        free(disk);
-    }
+    return unlink(path) == 0 || errno == ENOENT || failure("remove", path, error);
 }
 
 bool disk_remove(const char *path, struct error *error)
 {
     struct arena arena = {0};
     bool removed = true;
-    for (size_t i = 0; removed && i < COUNT_OF(file_suffixes); i++) {
-        const char *file = arena_format(&arena, "%s%s", path, file_suffixes[i]);
-        removed = unlink(file) == 0 || errno == ENOENT ||
-                  error_set(error, "cannot remove %s: %s", file, strerror(errno));
+    for (int i = 0; removed && i < FILES; i++) {
+        removed = remove_file(arena_format(&arena, "%s%s", path, suffixes[i]), error);
     }
     arena_free(&arena);
     return removed;
@@ -166,151 +73,259 @@ bool disk_rename(const char *path, const char *to, struct error *error)
 {
     struct arena arena = {0};
     bool moved = disk_remove(to, error);
-    for (size_t i = 0; moved && i < COUNT_OF(file_suffixes); i++) {
-        const char *file = arena_format(&arena, "%s%s", path, file_suffixes[i]);
-        moved = rename(file, arena_format(&arena, "%s%s", to, file_suffixes[i])) == 0 ||
-                errno == ENOENT || error_set(error, "cannot move %s: %s", file, strerror(errno));
+    for (int i = 0; moved && i < FILES; i++) {
+        const char *file = arena_format(&arena, "%s%s", path, suffixes[i]);
+        moved = rename(file, arena_format(&arena, "%s%s", to, suffixes[i])) == 0 ||
+                errno == ENOENT || failure("move", file, error);
     }
     arena_free(&arena);
     return moved;
 }
 
-bool disk_check(struct disk *disk, struct error *error)
+/* Leaves the end of its last commit in `log.bytes`. */
+static bool read_log(struct disk *disk, const char *path, struct replay *found, struct error *error)
 {
-    return database_check(disk->database, error);
-}
-
-enum database_status disk_read(struct disk *disk, int slot, struct arena *arena,
-                               struct contents *out, struct error *error)
-{
-    enum database_status status = database_read(disk->database, slot, arena, out, error);
-    for (const struct summaries *found = disk->found; found < disk->found + REDO_LOGS; found++) {
-        if ((size_t)slot < found->slots.count && found->slots.items[slot].present) {
-            status = database_overlay(arena, out, status, &found->slots.items[slot].commit, error);
+    struct stat status = {0};
+    struct redo_reader reader = {0};
+    if (stat(path, &status) == 0 && status.st_size > 0) {
+        reader.file = fopen(path, "re");
+        if (reader.file == NULL) {
+            return failure("read", path, error);
         }
+        struct commit commit;
+        for (redo_seek(&reader, 0, (size_t)status.st_size); redo_next(&reader, &commit);) {
+            replay_add(found, &commit);
+        }
+        fclose(reader.file);
+    }
+    arena_free(&reader.arena);
+    found->damaged |= reader.damaged;
+    found->cut_off = reader.cut_off;
+    disk->log.bytes = reader.offset;
+    return true;
+}
+
+struct disk *disk_open(uv_loop_t *loop, const char *path, struct replay *found, struct error *error)
+{
+    struct disk *disk = alloc_zeroed(1, sizeof(*disk));
+    *disk = (struct disk){loop, worker_create(loop), .log.file = -1};
+    bool fine = true;
+    for (int i = 0; i < FILES; i++) {
+        disk->paths[i] = arena_format(&disk->arena, "%s%s", path, suffixes[i]);
+        /* A copy that somebody has put back may be open to others. */
+        fine = fine && (chmod(disk->paths[i], OWNER_ONLY) == 0 || errno == ENOENT ||
+                        failure("protect", disk->paths[i], error));
+    }
+    fine = fine && (stat(path, &disk->database) != 0 || database_read(path, found, error)) &&
+           read_log(disk, disk->paths[OLD_LOG], found, error);
+    struct stat wal;
+    disk->log_is_partial =
+        found->slots.count > 0 || (stat(disk->paths[WAL], &wal) == 0 && wal.st_size > 0);
+    if (!fine || !read_log(disk, disk->paths[LOG], found, error)) {
+        disk_close(disk);
+        return NULL;
+    }
+    return disk;
+}
+
+bool disk_resume(struct disk *disk, struct replay *found, struct error *error)
+{
+    const char *const *paths = disk->paths;
+    disk->log.file = open(paths[LOG], O_WRONLY | O_CREAT | O_CLOEXEC, OWNER_ONLY);
+    bool fine = (disk->log.file >= 0 && ftruncate(disk->log.file, (off_t)disk->log.bytes) == 0) ||
+                failure("open", paths[LOG], error);
+    for (size_t i = 0; fine && disk->log_is_partial && i < found->slots.count; i++) {
+        struct commit commit = replay_commit(found, (int)i);
+        fine = redo_append(&disk->log, &commit, error);
+    }
+    /* Only now that the log has everything may the others go. */
+    bool renews = disk->log_is_partial || disk->database.st_size == 0;
+    for (int i = renews ? DATABASE : OLD_LOG; fine && i < LOG; i++) {
+        fine = remove_file(paths[i], error);
+    }
+    disk->compact_at = disk->log.bytes > 0 ? 0 : UINT64_MAX;
+    return fine && (!renews || database_create(paths[DATABASE], error)) &&
+           (stat(paths[DATABASE], &disk->database) == 0 || error_set(error, DISK_LOST));
+}
+
+struct disk *disk_create(uv_loop_t *loop, const char *path, struct error *error)
+{
+    struct replay nothing = {0};
+    struct disk *disk = disk_remove(path, error) ? disk_open(loop, path, &nothing, error) : NULL;
+    if (disk != NULL && !disk_resume(disk, &nothing, error)) {
+        disk_close(disk);
+        disk_remove(path, &(struct error){0});
+        return NULL;
+    }
+    return disk;
+}
+
+void disk_close(struct disk *disk)
+{
+    if (disk != NULL) {
+        if (disk->compaction != NULL) {
+            disk->compaction->disk = NULL;
+        }
+        if (disk->log.file >= 0) {
+            close(disk->log.file);
+        }
+        worker_destroy(disk->worker);
+        arena_free(&disk->log.arena);
+        arena_free(&disk->arena);
+        free(disk);
+    }
+}
+
+static bool is_at(const char *path, const struct stat *file, size_t size)
+{
+    struct stat named;
+    return stat(path, &named) == 0 && named.st_dev == file->st_dev &&
+           named.st_ino == file->st_ino && (size_t)named.st_size == size;
+}
+
+static bool log_is_at(const char *path, const struct redo_writer *log)
+{
+    struct stat open;
+    return fstat(log->file, &open) == 0 && is_at(path, &open, log->bytes);
+}
+
+bool disk_is_in_place(const struct disk *disk)
+{
+    return log_is_at(disk->paths[LOG], &disk->log) &&
+           is_at(disk->paths[DATABASE], &disk->database, (size_t)disk->database.st_size);
+}
+
+/* On the worker. It takes along what was committed meanwhile, to leave the loop little to copy. */
+static void copy_log(void *context)
+{
+    struct compaction *task = context;
+    task->copied = task->copied && compaction_copy(&task->from, task->compacted, task->end,
+                                                   &task->to, &task->error);
+    task->compacted = task->to.bytes;
+    for (int round = 0; task->copied && round < 3; round++) {
+        task->copied = compaction_copy_tail(&task->from, task->end, &task->to, &task->error);
+    }
+}
+
+/* On the worker too, as the last close of a large file takes long. */
+static void free_compaction(void *context)
+{
+    struct compaction *task = context;
+    if (task->from.file != NULL) {
+        fclose(task->from.file);
+    }
+    if (task->to.file >= 0) {
+        close(task->to.file);
+    }
+    arena_free(&task->from.arena);
+    arena_free(&task->to.arena);
+    free(task);
+}
+
+static bool switch_logs(struct disk *disk, struct compaction *task)
+{
+    const char *const *paths = disk->paths;
+    /* Going on would hide the loss, and might touch the files of another daemon. */
+    if (!disk_is_in_place(disk) || !log_is_at(paths[OLD_LOG], &task->to)) {
+        return task->copied && error_set(&task->error, DISK_LOST);
+    }
+    if (!task->copied || !compaction_copy_tail(&task->from, task->end, &task->to, &task->error)) {
+        unlink(paths[OLD_LOG]);
+        return false;
+    }
+    /* ext4 sends a file to the disk if it is renamed over another. */
+    if (unlink(paths[LOG]) != 0 || rename(paths[OLD_LOG], paths[LOG]) != 0) {
+        return failure("replace", paths[LOG], &task->error);
+    }
+    struct redo_writer replaced = disk->log;
+    disk->log = task->to;
+    task->to = replaced;
+    disk->compacted = task->compacted;
+    return true;
+}
+
+static void end_compaction(void *context)
+{
+    struct compaction *task = context;
+    struct disk *disk = task->disk;
+    if (disk == NULL) {
+        free_compaction(task);
+        return;
+    }
+    if (!switch_logs(disk, task)) {
+        disk->status = task->from.damaged && disk_is_in_place(disk) ? DISK_DAMAGED : DISK_FAILED;
+        disk->error = task->error;
+        disk->compact_at = 0;
+    }
+    disk->compaction = NULL;
+    worker_discard(disk->worker, free_compaction, task);
+}
+
+static struct compaction *begin_compaction(struct disk *disk)
+{
+    struct compaction *task = alloc_zeroed(1, sizeof(*task));
+    const char *copy = disk->paths[OLD_LOG];
+    *task = (struct compaction){disk, .to.file = -1, .compacted = disk->compacted};
+    task->end = disk->log.bytes;
+    if (!disk_is_in_place(disk)) {
+        error_set(&task->error, DISK_LOST);
+    } else if (remove_file(copy, &task->error)) {
+        task->from.file = fopen(disk->paths[LOG], "re");
+        task->to.file = open(copy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, OWNER_ONLY);
+        task->copied =
+            (task->from.file != NULL && task->to.file >= 0) || failure("write", copy, &task->error);
+    }
+    disk->compact_at = UINT64_MAX;
+    return disk->compaction = task;
+}
+
+static void compact_in_background(struct disk *disk)
+{
+    if (disk->compaction == NULL && disk->status == DISK_OK) {
+        worker_add(disk->worker, copy_log, end_compaction, begin_compaction(disk));
+    }
+}
+
+void disk_compact(struct disk *disk)
+{
+    if (disk->compaction != NULL) {
+        disk->compaction->disk = NULL;
+    } else if (disk_is_tidy(disk)) {
+        return;
+    }
+    copy_log(begin_compaction(disk));
+    end_compaction(disk->compaction);
+}
+
+bool disk_write(struct disk *disk, const struct commit *commit, struct error *error)
+{
+    if (!redo_append(&disk->log, commit, error)) {
+        return false;
+    }
+    /* The tokens of an application that has ended go at the next disk_tend. */
+    uint64_t due = commit->revision == 0 ? 0 : uv_now(disk->loop) + MAX_OUTDATED_MS;
+    disk->compact_at = due < disk->compact_at ? due : disk->compact_at;
+    if (disk->compaction != NULL) {
+        disk->compaction->end = disk->log.bytes;
+    } else if (disk->log.bytes - disk->compacted >= MIN_GROWTH_BYTES + disk->compacted / 2) {
+        compact_in_background(disk);
+    }
+    return true;
+}
+
+enum disk_status disk_tend(struct disk *disk, bool need_of_room, struct error *error)
+{
+    enum disk_status status = disk->status;
+    *error = disk->error;
+    disk->status = DISK_OK;
+    if (status != DISK_DAMAGED && (uv_now(disk->loop) >= disk->compact_at ||
+                                   (need_of_room && disk->log.bytes > disk->compacted))) {
+        compact_in_background(disk);
     }
     return status;
-}
-
-static enum database_status move_log(struct disk *disk, struct redo *redo, struct error *error)
-{
-    if (redo->bytes == 0) {
-        return DATABASE_OK;
-    }
-    struct summaries summaries;
-    enum database_status status = DATABASE_FAILED;
-    if (redo_read(redo, &disk->arena, &summaries, error)) {
-        status = summaries.bytes == redo->bytes ? database_write(disk->database, &summaries, error)
-                                                : database_lost_records(error);
-    }
-    memset(disk->found, 0, sizeof(disk->found));
-    arena_free(&disk->arena);
-    return status != DATABASE_OK || redo_cut(redo, 0, error) ? status : DATABASE_FAILED;
-}
-
-static void run_mover(void *context)
-{
-    struct disk *disk = context;
-    struct error error;
-    disk->mover_failed =
-        move_log(disk, &disk->redo[OLD], &error) != DATABASE_OK ||
-        (disk->mover_wipes && database_wipe(disk->database, &error) != DATABASE_OK);
-    renew_traces(disk);
-    disk->mover_works = false;
-}
-
-/* What the mover has failed to do is tried again here, where the failure can be told. */
-static enum database_status move_old_log(struct disk *disk, struct error *error)
-{
-    await_mover(disk);
-    if (!check_in_place(disk, error)) {
-        return DATABASE_FAILED;
-    }
-    enum database_status status = move_log(disk, &disk->redo[OLD], error);
-    renew_traces(disk);
-    return status;
-}
-
-static enum database_status start_mover(struct disk *disk, bool wipes, struct error *error)
-{
-    enum database_status status = move_old_log(disk, error);
-    if (status != DATABASE_OK) {
-        return status;
-    }
-    if (disk->redo[CURRENT].bytes > 0 &&
-        !redo_hand_over(&disk->redo[CURRENT], &disk->redo[OLD], error)) {
-        return DATABASE_FAILED;
-    }
-    disk->mover_wipes = wipes || disk->has_emptied || disk->mover_failed;
-    disk->untidy = !disk->mover_wipes;
-    disk->has_emptied = false;
-    disk->mover_works = true;
-    disk->mover_started = uv_thread_create(&disk->mover, run_mover, disk) == 0;
-    if (!disk->mover_started) {
-        run_mover(disk);
-    }
-    return DATABASE_OK;
-}
-
-static enum database_status make_room(struct disk *disk, struct error *error)
-{
-    size_t limit = disk->mover_works ? MAX_BURST_BYTES : MAX_REDO_BYTES;
-    return disk->redo[CURRENT].bytes < limit ? DATABASE_OK : start_mover(disk, false, error);
-}
-
-enum database_status disk_write(struct disk *disk, int slot, const struct commit *commit,
-                                struct error *error)
-{
-    enum database_status status = make_room(disk, error);
-    if (status != DATABASE_OK) {
-        return status;
-    }
-    if (!redo_append(&disk->redo[CURRENT], slot, commit, error)) {
-        return DATABASE_FAILED;
-    }
-    disk->untidy = true;
-    disk->has_emptied |= commit->revision == 0;
-    /* This may have been a huge commit, and the last. A failure shows at the next. */
-    make_room(disk, &(struct error){0});
-    return DATABASE_OK;
-}
-
-enum database_status disk_tidy(struct disk *disk, struct error *error)
-{
-    await_mover(disk);
-    if (!check_in_place(disk, error)) {
-        return DATABASE_FAILED;
-    }
-    enum database_status status = move_old_log(disk, error);
-    if (status == DATABASE_OK) {
-        status = move_log(disk, &disk->redo[CURRENT], error);
-    }
-    /* Wiping comes after a failure too: it may make the room that was lacking. */
-    if (status != DATABASE_DAMAGED) {
-        enum database_status wiped = database_wipe(disk->database, error);
-        status = wiped == DATABASE_OK ? status : wiped;
-    }
-    renew_traces(disk);
-    if (status == DATABASE_OK) {
-        disk->untidy = disk->has_emptied = disk->mover_failed = false;
-    }
-    return status;
-}
-
-enum database_status disk_tend(struct disk *disk, bool quiet, struct error *error)
-{
-    if (disk->mover_works) {
-        return DATABASE_OK;
-    }
-    await_mover(disk);
-    if (disk->mover_failed) {
-        return disk_tidy(disk, error);
-    }
-    bool due = disk->has_emptied || (quiet && disk->untidy);
-    return due ? start_mover(disk, true, error) : DATABASE_OK;
 }
 
 bool disk_is_tidy(const struct disk *disk)
 {
-    return !disk->untidy && !disk->mover_started && !disk->mover_failed;
+    return disk->compact_at == UINT64_MAX && disk->compaction == NULL;
 }

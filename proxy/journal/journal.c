@@ -38,10 +38,9 @@ struct journal {
     const char *marks_path;
     int marks;         /* -1 while the folder cannot be had */
     bool lost;         /* its files are not those in the folder, and the next upkeep starts anew */
-    uint64_t revision; /* no head in the file has a later one */
+    uint64_t revision; /* no commit in the file has a later one */
     ARRAY(struct slot) slots;
     size_t next_behind; /* where catching up goes on */
-    uint64_t revision_at_upkeep;
     bool failing;
     uint64_t failed_at;
     uv_timer_t upkeep;
@@ -127,18 +126,6 @@ static void set_aside(struct journal *journal, const struct error *cause)
     arena_free(&arena);
 }
 
-/* Deals with a failure, and then returns false. */
-static bool succeeded(struct journal *journal, enum database_status status,
-                      const struct error *error)
-{
-    if (status == DATABASE_DAMAGED) {
-        set_aside(journal, error);
-    } else if (status == DATABASE_FAILED) {
-        note_failure(journal, error);
-    }
-    return status == DATABASE_OK;
-}
-
 /* Outdates the slot's earlier revisions, whether or not the file has the latest. */
 static void mark(struct journal *journal, int slot)
 {
@@ -149,6 +136,16 @@ static void mark(struct journal *journal, int slot)
         disk_remove(journal->path, &error);
         note_failure(journal, &error);
     }
+}
+
+static bool write_commit(struct journal *journal, const struct commit *commit)
+{
+    struct error error;
+    bool written = journal->disk != NULL && disk_write(journal->disk, commit, &error);
+    if (journal->disk != NULL && !written) {
+        note_failure(journal, &error);
+    }
+    return written;
 }
 
 int journal_admit(struct journal *journal, struct application_id id, void *owner)
@@ -173,14 +170,9 @@ void journal_store(struct journal *journal, int number, const struct record *rec
         return;
     }
     uint64_t base = slot->state == SLOT_CURRENT ? slot->revision : 0;
-    struct commit commit = {slot->id, base, ++journal->revision, records, count};
-    struct error error;
-    slot->state = SLOT_STALE;
-    slot->revision = commit.revision;
-    if (journal->disk != NULL) {
-        enum database_status status = disk_write(journal->disk, number, &commit, &error);
-        slot->state = succeeded(journal, status, &error) ? SLOT_CURRENT : SLOT_STALE;
-    }
+    slot->revision = ++journal->revision;
+    struct commit commit = {number, slot->id, base, slot->revision, records, .count = count};
+    slot->state = write_commit(journal, &commit) ? SLOT_CURRENT : SLOT_STALE;
     mark(journal, number);
     plan_upkeep(journal);
 }
@@ -188,17 +180,12 @@ void journal_store(struct journal *journal, int number, const struct record *rec
 void journal_forget(struct journal *journal, int number)
 {
     struct slot *slot = slot_at(journal, number);
-    struct error error;
     slot->owner = NULL;
     if (journal->disk == NULL || slot->state == SLOT_BLANK) {
         slot->state = SLOT_BLANK;
         return;
     }
-    slot->state = SLOT_STALE;
-    struct commit nothing = {0};
-    if (succeeded(journal, disk_write(journal->disk, number, &nothing, &error), &error)) {
-        slot->state = SLOT_BLANK;
-    }
+    slot->state = write_commit(journal, &(struct commit){.slot = number}) ? SLOT_BLANK : SLOT_STALE;
     journal->revision++;
     mark(journal, number);
     plan_upkeep(journal);
@@ -211,7 +198,7 @@ static void create_disk(struct journal *journal)
         journal->marks = marks_open(journal->marks_path, &error);
     }
     bool reserved = journal->marks >= 0 && marks_reserve(journal->marks, JOURNAL_SLOTS, &error);
-    journal->disk = reserved ? disk_create(journal->path, &error) : NULL;
+    journal->disk = reserved ? disk_create(journal->upkeep.loop, journal->path, &error) : NULL;
     if (journal->disk == NULL) {
         note_failure(journal, &error);
     }
@@ -254,11 +241,15 @@ static void on_catch_up(uv_timer_t *timer)
     uv_timer_start(timer, done ? on_upkeep : on_catch_up, done ? UPKEEP_MS : 1, 0);
 }
 
-static void tidy(struct journal *journal)
+static void tend_disk(struct journal *journal)
 {
     struct error error;
-    if (journal->disk != NULL) {
-        succeeded(journal, disk_tidy(journal->disk, &error), &error);
+    enum disk_status status =
+        journal->disk != NULL ? disk_tend(journal->disk, journal->failing, &error) : DISK_OK;
+    if (status == DISK_DAMAGED) {
+        set_aside(journal, &error);
+    } else if (status == DISK_FAILED) {
+        note_failure(journal, &error);
     }
 }
 
@@ -275,7 +266,6 @@ static bool holds_application(const struct journal *journal)
 static void on_upkeep(uv_timer_t *timer)
 {
     struct journal *journal = timer->data;
-    struct error error;
     if (journal->lost) {
         abandon_files(journal);
     }
@@ -283,17 +273,10 @@ static void on_upkeep(uv_timer_t *timer)
     if (journal->lost) {
         return;
     }
-    if (journal->failing) {
-        /* Catching up needs the room now. */
-        tidy(journal);
-    } else if (journal->disk != NULL) {
-        bool quiet = journal->revision == journal->revision_at_upkeep;
-        succeeded(journal, disk_tend(journal->disk, quiet, &error), &error);
-    }
+    tend_disk(journal);
     if (holds_application(journal) || (journal->disk != NULL && !disk_is_tidy(journal->disk))) {
         plan_upkeep(journal);
     }
-    journal->revision_at_upkeep = journal->revision;
     if (!catch_up(journal, uv_hrtime() + CATCH_UP_MS * UINT64_C(1000000))) {
         uv_timer_start(timer, on_catch_up, 1, 0);
     } else if (journal->failing &&
@@ -306,56 +289,53 @@ static void on_upkeep(uv_timer_t *timer)
     }
 }
 
-/* Returns the application's owner, or NULL. */
-static void *hand_over(struct journal *journal, int number, const struct contents *contents,
-                       struct error *error)
+static void restore_slot(struct journal *journal, struct replay *found, int number)
 {
-    if (contents->head.revision < marks_get(journal->marks, number)) {
-        error_set(error, "its last changes were not stored");
-        return NULL;
-    }
-    return journal->options.restore(journal->options.context, number, contents->head.id,
-                                    contents->records.items, contents->records.count, error);
-}
-
-/* Returns false if the slot is damaged. */
-static bool restore_slot(struct journal *journal, int number, struct arena *arena,
-                         struct error *error)
-{
-    struct contents contents;
-    enum database_status status = disk_read(journal->disk, number, arena, &contents, error);
-    if (contents.head.revision == 0) {
-        return status == DATABASE_EMPTY;
-    }
-    struct error refusal = *error;
+    struct commit all = replay_commit(found, number);
     struct slot *slot = slot_at(journal, number);
-    slot->id = contents.head.id;
-    slot->revision = contents.head.revision;
-    slot->owner = status == DATABASE_OK ? hand_over(journal, number, &contents, &refusal) : NULL;
-    slot->state = slot->owner != NULL ? SLOT_CURRENT : SLOT_STALE;
-    if (slot->revision > journal->revision) {
-        journal->revision = slot->revision;
+    struct error refusal = {REDO_DAMAGED};
+    *slot = (struct slot){.id = all.id, .revision = all.revision};
+    if (all.revision < marks_get(journal->marks, number)) {
+        error_set(&refusal, "its last changes were not stored");
+    } else if (!replay_slot(found, number)->incomplete) {
+        slot->owner = journal->options.restore(journal->options.context, number, all.id,
+                                               all.records, all.count, &refusal);
     }
+    slot->state = slot->owner != NULL ? SLOT_CURRENT : SLOT_STALE;
+    journal->revision = all.revision > journal->revision ? all.revision : journal->revision;
     if (slot->owner == NULL) {
         log_event(journal->options.log, LOG_LEVEL_WARNING, "application_dropped", "%s: %s",
-                  application_id_text(contents.head.id).text, refusal.message);
+                  application_id_text(all.id).text, refusal.message);
     }
-    return status == DATABASE_OK;
 }
 
-static void restore(struct journal *journal)
+static bool is_damaged(const struct journal *journal, const struct replay *found)
 {
-    struct arena arena = {0};
-    struct error error = {0};
-    bool sound = disk_check(journal->disk, &error);
-    for (int number = 0; number < JOURNAL_SLOTS; number++) {
-        sound &= restore_slot(journal, number, &arena, &error);
-        arena_reset(&arena);
+    /* A kill may cut a commit off, but only before its mark is set. */
+    const struct commit *cut = &found->cut_off;
+    bool damaged = cut->revision != 0 && cut->revision <= marks_get(journal->marks, cut->slot);
+    for (size_t i = 0; i < found->slots.count; i++) {
+        damaged |= found->slots.items[i].incomplete;
     }
-    arena_free(&arena);
-    if (!sound) {
+    return damaged || found->damaged;
+}
+
+static void restore(struct journal *journal, struct replay *found)
+{
+    struct error error = {REDO_DAMAGED};
+    bool damaged = is_damaged(journal, found);
+    bool resumed = !damaged && marks_reserve(journal->marks, JOURNAL_SLOTS, &error) &&
+                   disk_resume(journal->disk, found, &error);
+    for (size_t i = 0; i < found->slots.count; i++) {
+        if (found->slots.items[i].revision != 0) {
+            restore_slot(journal, found, (int)i);
+        }
+        replay_clear_slot(&found->slots.items[i]);
+    }
+    if (damaged) {
         set_aside(journal, &error);
-    } else if (!marks_reserve(journal->marks, JOURNAL_SLOTS, &error)) {
+    } else if (!resumed) {
+        drop_disk(journal);
         note_failure(journal, &error);
     }
 }
@@ -369,13 +349,14 @@ static bool open_files(struct journal *journal, struct error *error)
     if (journal->marks < 0) {
         return false;
     }
-    enum database_status status = disk_open(journal->path, &journal->disk, error);
-    if (status == DATABASE_OK) {
-        restore(journal);
-    } else if (status == DATABASE_DAMAGED) {
-        set_aside(journal, error);
+    struct replay found = {0};
+    journal->disk = disk_open(journal->upkeep.loop, journal->path, &found, error);
+    bool opened = journal->disk != NULL;
+    if (opened) {
+        restore(journal, &found);
     }
-    return status != DATABASE_FAILED || error_prefix(error, "cannot open %s", journal->path);
+    replay_free(&found);
+    return opened || error_prefix(error, "cannot open %s", journal->path);
 }
 
 struct journal *journal_open(uv_loop_t *loop, const struct journal_options *options,
@@ -409,7 +390,9 @@ bool journal_is_healthy(struct journal *journal)
 void journal_close(struct journal *journal)
 {
     if (journal != NULL) {
-        tidy(journal);
+        if (journal->disk != NULL) {
+            disk_compact(journal->disk);
+        }
         disk_close(journal->disk);
         if (journal->marks >= 0) {
             close(journal->marks);

@@ -8,7 +8,7 @@
 
 #include "common/base/error.h"
 #include "proxy/core/step/event.h"
-#include "proxy/journal/slots.h"
+#include "proxy/journal/redo.h"
 
 #define JOURNAL_FILE "journal.db"
 

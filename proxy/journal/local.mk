@@ -1,6 +1,6 @@
 libproxy_a_SOURCES += \
-	proxy/journal/checksum.c \
-	proxy/journal/checksum.h \
+	proxy/journal/compaction.c \
+	proxy/journal/compaction.h \
 	proxy/journal/database.c \
 	proxy/journal/database.h \
 	proxy/journal/disk.c \
@@ -11,4 +11,5 @@ libproxy_a_SOURCES += \
 	proxy/journal/marks.h \
 	proxy/journal/redo.c \
 	proxy/journal/redo.h \
-	proxy/journal/slots.h
+	proxy/journal/replay.c \
+	proxy/journal/replay.h

@@ -1,59 +1,51 @@
-/* The commits that have yet to reach the database. One costs a single write here, and a record that
- * changes many times before they are moved costs SQLite one. docs/journal.md has the format. */
+/* Writes and reads the commits of a redo log. docs/journal.md has the format. */
 #ifndef PROXY_JOURNAL_REDO_H
 #define PROXY_JOURNAL_REDO_H
+
+#include <stdio.h>
 
 #include "common/base/error.h"
 #include "proxy/core/step/event.h"
 
+#define REDO_DAMAGED "some records are changed or missing"
+
+/* Each application has a slot, from 0 up to this. */
+enum { JOURNAL_SLOTS = 4096 };
+
 /* Takes a slot from one revision to another. */
 struct commit {
+    int slot;
     struct application_id id;
     uint64_t base;     /* the revision that it builds on; with 0, what the slot held goes first */
     uint64_t revision; /* with 0, the slot is left empty */
     const struct record *records;
     size_t count;
+    size_t offset; /* in the log that it was read from */
 };
 
-/* All the commits of one slot, as one. It has the last record of each key, in the keys' order. */
-struct summary {
-    bool present;
-    struct commit commit;
-    struct latest *table; /* the records by key, while the file is being read */
-};
-
-struct summaries {
-    ARRAY(struct summary) slots;
-    size_t bytes; /* of the file, up to the first commit that is cut off or damaged */
-};
-
-struct redo {
-    const char *path; /* borrowed; NULL until redo_open */
-    int file;         /* -1 if it is not open */
+struct redo_writer {
+    int file;
     size_t bytes;
     struct arena arena; /* for one commit */
 };
 
-/* Creates the file if need be. Nothing may be appended before redo_cut has told where it ends. */
-bool redo_open(struct redo *redo, const char *path, struct error *error);
+struct redo_reader {
+    FILE *file;
+    size_t offset, end;
+    bool damaged;          /* it has skipped something */
+    struct commit cut_off; /* the one that `end` lies in, if any, without its records */
+    struct arena arena;    /* for one commit */
+};
 
-/* Takes a zeroed one too. */
-void redo_close(struct redo *redo);
-
-/* Whether its path still names the open file, and that has not been cut short. */
-bool redo_is_in_place(const struct redo *redo);
-
-/* Gives all the commits of `from` to `to`, which must be empty. */
-bool redo_hand_over(struct redo *from, struct redo *to, struct error *error);
+uint64_t redo_checksum(const void *data, size_t size);
 
 /* All or nothing. */
-bool redo_append(struct redo *redo, int slot, const struct commit *commit, struct error *error);
+bool redo_append(struct redo_writer *writer, const struct commit *commit, struct error *error);
 
-/* Fills `out` from `arena`. */
-bool redo_read(const struct redo *redo, struct arena *arena, struct summaries *out,
-               struct error *error);
+/* Has the reader read from `offset` up to `end`. */
+void redo_seek(struct redo_reader *reader, size_t offset, size_t end);
 
-/* Keeps only the first `bytes`. */
-bool redo_cut(struct redo *redo, size_t bytes, struct error *error);
+/* Reads the next sound commit, which holds until the next call. Returns false at the end. */
+bool redo_next(struct redo_reader *reader, struct commit *out);
 
 #endif

@@ -8,7 +8,6 @@ from bench.idle_memory import when_idle
 from rig.daemon import Daemon
 from rig.journal import Journal
 from rig.sim import Sim
-from rig.wait import wait_until
 
 SETTLE_SECONDS = 4  # the daemon gives memory back once it has been quiet for two
 WARM_UP = 20
@@ -17,9 +16,7 @@ APPLICATIONS = 10_000
 
 def memory_after(sim: Sim, daemon: Daemon, count: int) -> dict[str, float]:
     sim.jobs(daemon.ipc, count=count, at_once=20, containers=3)
-    journal = Journal(daemon.state_dir)
-    journal.wait_settled()
-    wait_until(lambda: not journal.rows(), "every application to end")
+    Journal(daemon.state_dir).wait_empty()
     time.sleep(SETTLE_SECONDS)
     return when_idle(daemon)
 

@@ -31,11 +31,10 @@ def test_many_short_applications_leave_nothing_behind(sim, tmp_path):
     daemon = Daemon(tmp_path).configure(sim.members, sim.local_dirs, machines=sim.machines)
     journal = Journal(daemon.state_dir)
     with daemon:
-        journal.wait_settled()
         files, size = open_files(daemon), journal.size()
 
         sim.jobs(daemon.ipc, count=10_000, at_once=20, containers=3)
 
         wait_for_value(lambda: (open_files(daemon) - files, journal.size()), (Counter(), size))
-    assert journal.rows() == []
+    assert journal.records() == []
     assert "on SIGTERM, with 0 applications" in daemon.log()

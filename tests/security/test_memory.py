@@ -193,7 +193,7 @@ def test_whatever_tenants_pile_up_stays_within_the_budget(start_node, policy, ma
     node.serve_small_am()
 
     assert budget / 2 < node.used() < budget
-    # The journal's mover has memory of its own, while it works.
+    # The journal's compaction has memory of its own, while it works.
     wait_until(lambda: node.resident() - idle < budget * 1.25, "the memory to be as counted")
 
 

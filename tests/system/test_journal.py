@@ -4,8 +4,10 @@ import re
 import resource
 import shutil
 import signal
+import sqlite3
 import stat
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -13,7 +15,7 @@ import pytest
 from rig.admin import Admin
 from rig.daemon import Daemon, Member
 from rig.ipc import Am, RemoteError, Token
-from rig.journal import KEY_BITS, RECORD_KINDS, Journal, size_of
+from rig.journal import RECORD_KINDS, Journal
 from rig.paths import program
 from rig.ports import free_address
 from rig.sim import default_machines
@@ -76,7 +78,7 @@ def test_only_its_owner_may_read_the_journal(daemon, journal, new_job):
     journal.redo_log.chmod(0o644)
     daemon.start()
 
-    for path in (journal.file, journal.write_ahead_log, journal.redo_log, journal.marks):
+    for path in (journal.file, journal.redo_log, journal.marks):
         assert stat.S_IMODE(path.stat().st_mode) == 0o600
 
 
@@ -84,7 +86,6 @@ def test_a_heartbeat_that_changes_nothing_writes_nothing(journal, new_job):
     am = new_job()
 
     def heartbeats_write_nothing():
-        journal.wait_settled()
         before = journal.files()
         for _ in range(50):
             am.allocate()
@@ -99,8 +100,7 @@ def test_a_heartbeat_that_changes_nothing_writes_nothing(journal, new_job):
 
 def test_no_token_of_an_ended_application_stays_on_disk(journal, new_job):
     ending, staying = new_job(60), new_job(60)
-    journal.wait_settled()
-    links = b"".join(row.value for row in journal.rows() if (row.slot, row.kind) == (0, LINK))
+    links = b"".join(r.value for r in journal.records() if (r.slot, r.kind) == (0, LINK))
     secrets = [ending.token.password, *PASSWORD_FIELD.findall(links)]
 
     def on_disk(secret):
@@ -113,23 +113,20 @@ def test_no_token_of_an_ended_application_stays_on_disk(journal, new_job):
     assert on_disk(staying.token.password)
 
 
-def test_the_loop_leaves_the_database_to_a_thread_when_an_application_ends(
+def test_the_loop_leaves_the_compaction_to_a_thread_when_an_application_ends(
     daemon, journal, new_job
 ):
     def written_by_the_loop():
         pid = daemon.process.pid
         return int(Path(f"/proc/{pid}/task/{pid}/io").read_text().split("wchar:")[1].split()[0])
 
-    ending = new_job()
+    ending, staying = new_job(), new_job()
     for first in range(0, 3000, 200):
-        ending.allocate(blacklist={"additions": [f"host-{first + n:0200}" for n in range(200)]})
-    journal.wait_settled()
-    size = journal.file.stat().st_size
+        staying.allocate(blacklist={"additions": [f"host-{first + n:0200}" for n in range(200)]})
     before = written_by_the_loop()
 
     ending.finish()
-    wait_until(lambda: journal.file.stat().st_size < size / 10, "the records to go")
-    journal.wait_settled()
+    wait_until(lambda: all(commit.slot == 1 for commit in journal.commits()), "the records to go")
 
     assert written_by_the_loop() - before < 3 * PAGE
 
@@ -152,29 +149,72 @@ def test_a_newer_format_is_refused_and_left_as_it_is(daemon, journal, new_job):
     assert journal.file.read_bytes() == before
 
 
-def test_a_journal_of_format_1_opens_whole(tmp_path):
-    daemon = Daemon(tmp_path)
-    shutil.copytree(FORMAT_1, daemon.state_dir)
-    rows = Journal(daemon.state_dir).rows()
-    assert {row.kind for row in rows} == {0} | RECORD_KINDS
+def daemon_on_a_copy(stored: Path, folder: Path) -> Daemon:
+    """No RM listens."""
+    daemon = Daemon(folder)
+    shutil.copytree(stored, daemon.state_dir)
     members = [Member(f"sc{i}", free_address(), free_address()) for i in range(3)]
+    return daemon.configure(members, [folder], machines=default_machines())
 
-    with daemon.configure(members, [tmp_path], machines=default_machines()):
-        reply = Am(daemon.ipc, Token.read(FORMAT_1 / "am.tokens")).allocate(response_id=10**6)
 
-    assert f"from {len(rows) - 1} records" in daemon.log()
+def kinds_in_the_database(journal: Journal) -> list[int]:
+    with closing(sqlite3.connect(journal.file)) as database:
+        assert database.execute("PRAGMA user_version").fetchall() == [(1,)]
+        return [kind for (kind,) in database.execute("SELECT kind FROM records WHERE kind != 0")]
+
+
+def test_a_database_of_format_1_opens_whole_and_is_left_empty(tmp_path):
+    daemon = daemon_on_a_copy(FORMAT_1, tmp_path)
+    journal, token = Journal(daemon.state_dir), Token.read(FORMAT_1 / "am.tokens")
+    kinds = kinds_in_the_database(journal)
+    assert set(kinds) == RECORD_KINDS
+    daemon.start()
+    daemon.kill()
+
+    with daemon:
+        reply = Am(daemon.ipc, token).allocate(response_id=10**6)
+
+    assert daemon.log().count(f"from {len(kinds)} records") == 2
     assert [completion["exit_status"] for completion in reply["completed"]] == [42]
+    assert token.password not in journal.file.read_bytes()
+    assert kinds_in_the_database(journal) == []
 
 
-def test_a_redo_log_of_format_1_opens_whole(tmp_path):
-    daemon = Daemon(tmp_path)
-    shutil.copytree(FORMAT_1.with_name("format-1-redo"), daemon.state_dir)
-    members = [Member(f"sc{i}", free_address(), free_address()) for i in range(3)]
+@pytest.mark.parametrize("moving", [False, True], ids=["unmoved", "partly in the old log"])
+def test_a_redo_log_of_format_1_opens_whole(tmp_path, moving):
+    daemon = daemon_on_a_copy(FORMAT_1.with_name("format-1-redo"), tmp_path)
+    journal = Journal(daemon.state_dir)
+    if moving:
+        log, cut = journal.redo_log.read_bytes(), journal.commits()[2].end
+        journal.old_redo_log.write_bytes(log[:cut])
+        journal.redo_log.write_bytes(log[cut:])
 
-    with daemon.configure(members, [tmp_path], machines=default_machines()):
+    with daemon:
         assert "application_restored" in daemon.log()
 
-    assert sum(row.kind == GRANT for row in Journal(daemon.state_dir).rows()) == 6
+    assert sum(record.kind == GRANT for record in journal.records()) == 6
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE records SET value = zeroblob(length(value)) WHERE kind = 2",
+        "DELETE FROM records WHERE kind = 6",
+        "DELETE FROM records WHERE kind = 0",
+    ],
+    ids=["changed record", "missing records", "missing head"],
+)
+def test_a_damaged_application_in_the_database_is_not_restored(tmp_path, damage):
+    daemon = daemon_on_a_copy(FORMAT_1, tmp_path)
+    journal = Journal(daemon.state_dir)
+    journal.execute(damage)
+    damaged = journal.file.read_bytes()
+
+    with daemon:
+        assert "application_restored" not in daemon.log()
+
+    assert "error journal_damaged" in daemon.log()
+    assert journal.damaged.read_bytes() == damaged
 
 
 def test_jobs_go_on_while_the_disk_is_full_and_are_stored_once_it_has_room(daemon, new_job):
@@ -200,7 +240,6 @@ def test_only_an_application_that_fell_behind_is_forgotten(daemon, journal, new_
     quiet.obtain(1, priority=2)
     daemon.restart()
     busy.reconnect()
-    journal.wait_settled()
     limit_files(daemon, PAGE)
     busy.obtain(40, priority=2)
 
@@ -221,7 +260,7 @@ def test_a_forgotten_am_keeps_the_containers_of_its_last_reply(daemon, sim, jour
     daemon.restart()
     am = new_job(1)
     daemon.kill()
-    journal.file.unlink()
+    journal.redo_log.unlink()
     daemon.start()
 
     assert not is_remembered(am)
@@ -245,36 +284,23 @@ def test_nothing_is_restored_if_not_even_a_mark_could_be_set(daemon, new_job):
 
 def test_a_journal_that_has_gone_back_in_time_is_not_believed(daemon, journal, new_job):
     am = new_job()
-    journal.wait_settled()
-    earlier = journal.file.read_bytes()
+    earlier = journal.redo_log.read_bytes()
     am.obtain(10, priority=2)
 
     daemon.stop()
-    journal.file.write_bytes(earlier)
+    journal.redo_log.write_bytes(earlier)
     daemon.start()
 
     assert not is_remembered(am)
 
 
-def kill_with_commits_in_the_redo_log(daemon: Daemon, journal: Journal, am: Am) -> bytes:
-    """Tries again if the daemon had the time to begin moving them."""
-
-    def attempt():
-        am.obtain(1, priority=2)
-        daemon.kill()
-        ready = size_of(journal.redo_log) and not size_of(journal.old_redo_log)
-        if not (commits := journal.redo_log.read_bytes() if ready else b""):
-            daemon.start()
-            am.reconnect()
-        return commits
-
-    return wait_until(attempt, "commits in the redo log")
-
-
 def test_a_commit_that_was_cut_off_costs_nothing(daemon, journal, new_job):
     am = new_job()
-    commits = kill_with_commits_in_the_redo_log(daemon, journal, am)
-    journal.redo_log.write_bytes(commits + commits[:60])
+    daemon.kill()
+    log, last = journal.redo_log.read_bytes(), journal.commits()[-1]
+    revisions = last.revision.to_bytes(8) + (last.revision + 1).to_bytes(8)
+    following = log[last.start : last.start + 16] + revisions + log[last.start + 32 : last.end]
+    journal.redo_log.write_bytes(log + following[:-1])
     daemon.start()
 
     assert is_remembered(am)
@@ -285,95 +311,60 @@ def test_a_commit_that_was_cut_off_costs_nothing(daemon, journal, new_job):
     assert "journal_damaged" not in daemon.log()
 
 
-def test_a_damaged_commit_costs_only_those_that_changed_since(daemon, journal, new_job):
-    quiet, busy = new_job(), new_job()
-    daemon.restart()
-    journal.wait_settled()
-    busy.reconnect()
-    commits = kill_with_commits_in_the_redo_log(daemon, journal, busy)
-    journal.redo_log.write_bytes(commits[:-1] + bytes([commits[-1] ^ 1]))
-    daemon.start()
-
-    assert [is_remembered(quiet), is_remembered(busy)] == [True, False]
-
-
-def test_commits_that_were_being_moved_are_restored_with_the_later_ones(daemon, journal, new_job):
-    am = new_job()
-    commits = kill_with_commits_in_the_redo_log(daemon, journal, am)
-    first = int.from_bytes(commits[8:16])
-    journal.old_redo_log.write_bytes(commits[:first])
-    journal.redo_log.write_bytes(commits[first:])
-    daemon.start()
-    daemon.restart()
-
-    assert is_remembered(am)
-
-
-def test_commits_that_were_moved_but_not_removed_do_no_harm(daemon, sim, journal, new_job):
-    am = new_job()
-    journal.wait_settled()
-    commits = kill_with_commits_in_the_redo_log(daemon, journal, am)
-    for name in ("sc0", "sc1", "sc2"):
-        sim.command("freeze", subcluster=name)
-    daemon.start()
+@pytest.mark.parametrize("copied", [0.5, 1], ids=["while copying", "before renaming"])
+def test_a_kill_during_a_compaction_costs_nothing(daemon, journal, new_job, copied):
+    ams = [new_job(), new_job()]
     daemon.stop()
-    rows = journal.rows()
-    journal.redo_log.write_bytes(commits)
+    log = journal.redo_log.read_bytes()
+    journal.old_redo_log.write_bytes(log[: int(len(log) * copied)])
+    if copied == 1:
+        journal.redo_log.unlink()
 
     daemon.start()
-    daemon.stop()
+    daemon.kill()
+    daemon.start()
 
-    assert journal.rows() == rows
-    assert daemon.log().count("application_restored") == 2
+    assert all(map(is_remembered, ams))
     assert "journal_damaged" not in daemon.log()
-
-
-def test_commits_are_not_applied_to_older_records_than_they_build_on(daemon, journal, new_job):
-    am = new_job()
-    journal.wait_settled()
-    earlier = journal.file.read_bytes()
-    am.obtain(10, priority=3)
-    journal.wait_settled()
-    kill_with_commits_in_the_redo_log(daemon, journal, am)
-    journal.file.write_bytes(earlier)
-    daemon.start()
-
-    assert not is_remembered(am)
 
 
 def test_a_busy_daemon_keeps_its_redo_log_short_and_loses_nothing(daemon, journal, new_job):
     am = new_job()
-    sizes = []
-    for first in range(0, 30_000, 200):
-        am.allocate(blacklist={"additions": [f"host-{first + n:0200}" for n in range(200)]})
-        sizes.append(size_of(journal.redo_log))
-        # The log may grow further while a slow disk holds up the moving of the last one.
-        wait_until(lambda: not size_of(journal.old_redo_log), "the commits to be moved")
+    names = [f"host-{n:0200}" for n in range(60_000)]
+    for first in range(0, len(names), 200):
+        batch = names[first : first + 200]
+        am.allocate(blacklist={"additions": batch})
+        am.allocate(blacklist={"removals": batch[1:]})
+
+    wait_until(lambda: journal.size() < 2.5 * 2**20, "a short log")
     daemon.kill()
     daemon.start()
-    journal.wait_settled()
 
-    assert max(sizes) < 2.1 * 2**20
-    assert sum(row.kind == BLACKLIST for row in journal.rows()) == 30_000
-
-
-SECOND_SLOT = f"id >> {KEY_BITS} = 1"
+    assert is_remembered(am)
+    stored = b"".join(record.value for record in journal.records() if record.kind == BLACKLIST)
+    assert all(name.encode() in stored for name in names[::200])
+    assert "journal_" not in daemon.log()
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        f"UPDATE records SET value = zeroblob(length(value)) WHERE {SECOND_SLOT} AND kind = 2",
-        f"DELETE FROM records WHERE {SECOND_SLOT} AND kind = 6",
-        f"DELETE FROM records WHERE {SECOND_SLOT} AND kind = 0",
-    ],
-    ids=["changed record", "missing records", "missing head"],
-)
-def test_a_damaged_record_costs_one_application(daemon, journal, new_job, damage):
+def flipped(log: bytes, at: int) -> bytes:
+    return log[:at] + bytes([log[at] ^ 1]) + log[at + 1 :]
+
+
+DAMAGES = {
+    "changed record": lambda log, commit: flipped(log, commit.end - 1),
+    "changed header": lambda log, commit: flipped(log, commit.start + 8),
+    "overwritten": lambda log, c: log[: c.start] + b"x" * (c.end - c.start) + log[c.end :],
+    "missing": lambda log, commit: log[: commit.start] + log[commit.end :],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES.values(), ids=list(DAMAGES))
+def test_a_damaged_commit_costs_one_application(daemon, journal, new_job, damage):
     ams = [new_job() for _ in range(3)]
-    daemon.stop()
-    journal.execute(damage)
-    damaged = journal.file.read_bytes()
+    daemon.kill()
+    commit = [commit for commit in journal.commits() if commit.slot == 1][1]
+    damaged = damage(journal.redo_log.read_bytes(), commit)
+    journal.redo_log.write_bytes(damaged)
 
     daemon.start()
     daemon.kill()  # what was salvaged must be safe at once
@@ -381,21 +372,34 @@ def test_a_damaged_record_costs_one_application(daemon, journal, new_job, damage
 
     assert list(map(is_remembered, ams)) == [True, False, True]
     assert daemon.log().count("error journal_damaged") == 1
-    assert journal.damaged.read_bytes() == damaged
+    assert re.search("application_dropped .*_0002", daemon.log())
+    assert Path(f"{journal.damaged}-redo").read_bytes() == damaged
 
 
-@pytest.mark.parametrize("truncated", [False, True], ids=["overwritten", "cut off"])
-def test_a_lost_page_costs_only_the_applications_on_it(daemon, journal, new_job, truncated):
-    ams = [new_job() for _ in range(8)]
-    daemon.stop()
-    journal.file.write_bytes(
-        journal.file.read_bytes()[:-PAGE] + (b"" if truncated else b"x" * PAGE)
-    )
+def test_a_log_that_has_lost_its_end_costs_only_the_application_there(daemon, journal, new_job):
+    ams = [new_job() for _ in range(3)]
+    daemon.kill()
+    slot = journal.commits()[-1].slot
+    journal.redo_log.write_bytes(journal.redo_log.read_bytes()[:-1])
 
     daemon.start()
 
-    assert 1 <= list(map(is_remembered, ams)).count(False) <= 3
+    assert list(map(is_remembered, ams)) == [number != slot for number in range(3)]
     assert "error journal_damaged" in daemon.log()
+
+
+def test_damage_that_a_compaction_meets_costs_nothing(daemon, journal, new_job):
+    staying, ending = new_job(), new_job()
+    with journal.redo_log.open("r+b") as log:
+        log.write(b"x" * 100)
+
+    ending.finish()
+    daemon.wait_for_log("error journal_damaged")
+    assert Admin.of(daemon).get("/v1/status")["journal"]["healthy"]
+    daemon.kill()
+    daemon.start()
+
+    assert is_remembered(staying)
 
 
 def test_a_file_that_is_no_journal_is_set_aside_and_only_the_last_is_kept(daemon, journal, new_job):
@@ -421,7 +425,8 @@ LOSSES = {
     "database deleted": lambda journal: journal.file.unlink(),
     "database replaced": lambda journal: replace_with_copy(journal.file),
     "database overwritten": lambda journal: journal.file.write_bytes(b"noise"),
-    "write-ahead log deleted": lambda journal: journal.write_ahead_log.unlink(),
+    "redo log replaced": lambda journal: replace_with_copy(journal.redo_log),
+    "redo log overwritten": lambda journal: journal.redo_log.write_bytes(b"noise"),
     "redo log deleted": lambda journal: journal.redo_log.unlink(),
     "marks deleted": lambda journal: journal.marks.unlink(),
 }
@@ -431,8 +436,6 @@ LOSSES = {
 def test_files_that_go_under_a_running_daemon_are_written_anew(daemon, journal, new_job, loss):
     am = new_job()
     admin = Admin.of(daemon)
-    daemon.restart()
-    journal.wait_settled()
 
     loss(journal)
 

@@ -1,19 +1,19 @@
-/* Redo logs, which are read and then moved into a database in memory. A slot must read the same
+/* Redo logs, which are read and then compacted. A slot must read the same
  * before and after, as a restart may come at either time. Bytes are spelled as in wire.h.
  *
  *     c    a commit; its base, revision and slot, and for each record a semicolon, its key, its
  *          kind and its value. The numbers are decimal, each with a blank behind it.
  *     s    a commit's bytes without the checksum and the size, which are added
  *     b    just these bytes
- *     m    the log ends, and the next begins
+ *     m    the log is compacted, and then goes on
  */
 #include <endian.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "proxy/journal/checksum.h"
-#include "proxy/journal/database.h"
+#include "proxy/journal/compaction.h"
+#include "proxy/journal/replay.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/wire.h"
 
@@ -52,72 +52,70 @@ static struct bytes seal(struct arena *arena, struct bytes commit)
 {
     struct bytes size = with_word(arena, (struct bytes){0}, 2 * sizeof(uint64_t) + commit.size);
     commit = arena_join(arena, size, commit);
-    return arena_join(arena, with_word(arena, (struct bytes){0}, checksum_of_bytes(commit)),
+    return arena_join(arena,
+                      with_word(arena, (struct bytes){0}, redo_checksum(commit.data, commit.size)),
                       commit);
 }
 
-static struct summaries read_log(struct arena *arena, struct bytes log)
+static void replay_log(struct redo_reader *log, size_t size, struct replay *out)
 {
-    int file = memfd_create("redo", MFD_CLOEXEC);
-    FUZZ_ASSERT(file >= 0 && write(file, log.data, log.size) == (ssize_t)log.size);
-    struct redo redo;
-    struct summaries summaries;
-    struct error error;
-    FUZZ_ASSERT(redo_open(&redo, arena_format(arena, "/proc/self/fd/%d", file), &error));
-    FUZZ_ASSERT(redo_read(&redo, arena, &summaries, &error) && summaries.bytes <= log.size);
-    redo_close(&redo);
-    close(file);
-    return summaries;
+    struct commit commit;
+    for (redo_seek(log, 0, size); redo_next(log, &commit);) {
+        replay_add(out, &commit);
+    }
+    FUZZ_ASSERT(log->offset <= size);
 }
 
-static void check_same(const struct contents *a, const struct contents *b)
+static void check_same(struct commit a, struct commit b)
 {
-    FUZZ_ASSERT(a->head.revision == b->head.revision && a->records.count == b->records.count);
-    for (size_t i = 0; i < a->records.count; i++) {
-        const struct record *first = &a->records.items[i];
-        const struct record *second = &b->records.items[i];
-        FUZZ_ASSERT(first->kind == second->kind && bytes_equal(first->key, second->key) &&
-                    bytes_equal(first->value, second->value));
+    FUZZ_ASSERT(a.revision == b.revision && (a.revision == 0 || a.count == b.count));
+    for (size_t i = 0; a.revision != 0 && i < a.count; i++) {
+        FUZZ_ASSERT(a.records[i].kind == b.records[i].kind &&
+                    bytes_equal(a.records[i].key, b.records[i].key) &&
+                    bytes_equal(a.records[i].value, b.records[i].value));
     }
 }
 
-struct expectation {
-    int slot;
-    enum database_status status;
-    struct contents contents;
-};
-
-static void move_log(struct arena *arena, struct database *database, struct bytes log)
+static struct redo_reader new_file(struct bytes contents)
 {
-    struct summaries summaries = read_log(arena, log);
-    struct error error = {0};
-    ARRAY(struct expectation) expected = {0};
-    bool damaged = false;
-    for (int slot = 0; slot < (int)summaries.slots.count; slot++) {
-        if (summaries.slots.items[slot].present) {
-            struct expectation *next = ARRAY_PUSH(arena, expected);
-            next->slot = slot;
-            next->status = database_read(database, slot, arena, &next->contents, &error);
-            next->status = database_overlay(arena, &next->contents, next->status,
-                                            &summaries.slots.items[slot].commit, &error);
-            damaged |= next->status == DATABASE_DAMAGED;
-        }
+    struct redo_reader reader = {.file = fdopen(memfd_create("redo", MFD_CLOEXEC), "r")};
+    FUZZ_ASSERT(reader.file != NULL);
+    FUZZ_ASSERT(write(fileno(reader.file), contents.data, contents.size) == (ssize_t)contents.size);
+    return reader;
+}
+
+/* Returns the compacted log, or nothing if it was damaged. */
+static struct bytes compact(struct arena *arena, struct bytes log, size_t compacted)
+{
+    struct redo_reader from = new_file(log);
+    struct redo_reader copy = new_file(bytes_of_string(""));
+    struct redo_writer to = {.file = fileno(copy.file)};
+    struct replay before = {0};
+    struct replay after = {0};
+    replay_log(&from, log.size, &before);
+    bool sound = !from.damaged && from.offset == log.size;
+    FUZZ_ASSERT(compaction_copy(&from, compacted, log.size, &to, &(struct error){0}) == sound);
+    replay_log(&copy, to.bytes, &after);
+    for (int slot = 0; sound && slot < (int)before.slots.count; slot++) {
+        FUZZ_ASSERT(!replay_slot(&after, slot)->incomplete);
+        check_same(replay_commit(&before, slot), replay_commit(&after, slot));
     }
-    enum database_status status = database_write(database, &summaries, &error);
-    FUZZ_ASSERT(status == (damaged ? DATABASE_DAMAGED : DATABASE_OK));
-    for (size_t i = 0; !damaged && i < expected.count; i++) {
-        const struct expectation *one = &expected.items[i];
-        struct contents found;
-        FUZZ_ASSERT(database_read(database, one->slot, arena, &found, &error) == one->status);
-        check_same(&found, &one->contents);
-    }
+    uint8_t *data = arena_alloc(arena, to.bytes, 1);
+    FUZZ_ASSERT(pread(to.file, data, to.bytes, 0) == (ssize_t)to.bytes);
+    replay_free(&before);
+    replay_free(&after);
+    arena_free(&from.arena);
+    arena_free(&copy.arena);
+    arena_free(&to.arena);
+    fclose(from.file);
+    fclose(copy.file);
+    return (struct bytes){data, sound ? to.bytes : 0};
 }
 
 void fuzz_redo(struct arena *arena, struct bytes input)
 {
-    struct database *database = database_create(":memory:", &(struct error){0});
-    FUZZ_ASSERT(database != NULL);
-    struct bytes log = {0};
+    struct bytes log = bytes_of_string("");
+    size_t compacted = 0;
     for (int count = 0; count < MAX_LINES && input.size > 0; count++) {
         struct bytes line = fuzz_take(&input, "\n");
         switch (line.size > 0 ? bytes_take(&line, 1).data[0] : 'm') {
@@ -131,10 +129,9 @@ void fuzz_redo(struct arena *arena, struct bytes input)
             log = arena_join(arena, log, wire_assemble(arena, line));
             break;
         default:
-            move_log(arena, database, log);
-            log = (struct bytes){0};
+            log = compact(arena, log, compacted);
+            compacted = log.size;
         }
     }
-    move_log(arena, database, log);
-    database_close(database);
+    compact(arena, log, compacted);
 }

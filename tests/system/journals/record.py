@@ -45,10 +45,10 @@ def main(target: Path) -> None:
             am = Am(daemon.ipc, token)
             am.register()
             leave_work_in_flight(sim, am)
-            journal.wait_settled()
-            wait_until(lambda: {row.kind for row in journal.rows()} >= RECORD_KINDS, "every kind")
+            wait_until(lambda: {r.kind for r in journal.records()} >= RECORD_KINDS, "every kind")
         target.mkdir()
         shutil.copy(journal.file, target)
+        shutil.copy(journal.redo_log, target)
         (target / "journal.marks").write_bytes(journal.marks.read_bytes()[:8])
         (target / "am.tokens").write_bytes(token.as_file())
 

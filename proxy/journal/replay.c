@@ -1,0 +1,94 @@
+#include "proxy/journal/replay.h"
+
+#include <endian.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct replay_slot *replay_slot(struct replay *replay, int number)
+{
+    while (replay->slots.count <= (size_t)number) {
+        (void)ARRAY_PUSH(&replay->arena, replay->slots);
+    }
+    return &replay->slots.items[number];
+}
+
+/* Keys count up from 1, so each is its own hash. */
+static unsigned hash_of_key(struct bytes key)
+{
+    uint64_t number;
+    memcpy(&number, key.data, sizeof(number));
+    return (unsigned)be64toh(number);
+}
+
+struct replay_record *replay_find(const struct replay_slot *slot, struct bytes key)
+{
+    struct replay_record *found;
+    HASH_FIND_BYHASHVALUE(hh, slot->records, key.data, key.size, hash_of_key(key), found);
+    return found;
+}
+
+void replay_add(struct replay *replay, const struct commit *commit)
+{
+    struct replay_slot *slot = replay_slot(replay, commit->slot);
+    if (commit->base == 0) {
+        replay_clear_slot(slot);
+        slot->start = commit->offset;
+    }
+    /* The database's rows may be ahead of the base. Applying the commit again does no harm. */
+    slot->incomplete |= commit->base > slot->revision;
+    slot->present = true;
+    slot->id = commit->id;
+    slot->revision = commit->revision;
+    for (size_t i = 0; i < commit->count; i++) {
+        const struct record *record = &commit->records[i];
+        struct replay_record *last = replay_find(slot, record->key);
+        if (last == NULL) {
+            last = arena_alloc(&slot->arena, 1, sizeof(*last));
+            struct bytes key = last->record.key = arena_bytes(&slot->arena, record->key);
+            HASH_ADD_KEYPTR_BYHASHVALUE(hh, slot->records, key.data, key.size, hash_of_key(key),
+                                        last);
+        }
+        last->position = commit->offset + i;
+        last->record.kind = record->kind;
+        last->record.deleted = record->deleted;
+        if (!replay->omits_values) {
+            last->record.value = arena_bytes(&slot->arena, record->value);
+        }
+    }
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    const struct record *first = a;
+    const struct record *second = b;
+    return memcmp(first->key.data, second->key.data, first->key.size);
+}
+
+struct commit replay_commit(struct replay *replay, int number)
+{
+    struct replay_slot *slot = replay_slot(replay, number);
+    struct record *records = arena_alloc(&slot->arena, HASH_COUNT(slot->records), sizeof(*records));
+    struct commit commit = {number, slot->id, .revision = slot->revision, .records = records};
+    for (const struct replay_record *last = slot->records; last != NULL; last = last->hh.next) {
+        if (!last->record.deleted) {
+            records[commit.count++] = last->record;
+        }
+    }
+    qsort(records, commit.count, sizeof(*records), compare_keys);
+    return commit;
+}
+
+void replay_clear_slot(struct replay_slot *slot)
+{
+    HASH_CLEAR(hh, slot->records);
+    arena_free(&slot->arena);
+    *slot = (struct replay_slot){0};
+}
+
+void replay_free(struct replay *replay)
+{
+    for (size_t i = 0; i < replay->slots.count; i++) {
+        replay_clear_slot(&replay->slots.items[i]);
+    }
+    arena_free(&replay->arena);
+}
