@@ -22,6 +22,7 @@ from rig.paths import BUILD
 
 MEASURES = (
     "allocate",
+    "one_am",
     "memory",
     "relay",
     "skew",

@@ -36,6 +36,11 @@ def cpu_seconds(pid: int | None) -> float:
     return time.clock_gettime(~pid << 3 | 2)
 
 
+def written_bytes(pid: int | None) -> int:
+    """What the process has handed to the kernel, for files and for sockets."""
+    return int(re.findall(r"wchar: (\d+)", Path(f"/proc/{pid}/io").read_text())[0])
+
+
 def compiler_seconds(pid: int) -> float:
     """The part of a JVM's CPU time that went into compiling. It is 0 for other processes."""
     ticks = 0

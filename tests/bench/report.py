@@ -24,6 +24,8 @@ class Target:
 TARGETS = (
     Target("latency_ratio", "Hadoop's p99 `allocate` time over ours", "at least", 3),
     Target("cpu_ratio", "Hadoop's CPU time for an `allocate` over ours", "at least", 10),
+    Target("one_am_cpu_us", "CPU µs for an `allocate` of one AM, every 3 s", "at most", 1000),
+    Target("one_am_written_kb", "kB written for that `allocate`", "at most", 8),
     Target("memory_ratio", "Hadoop's memory for an application over ours", "at least", 20),
     Target("split_ratio", "Hadoop's time to split an ask over ours", "at least", 5),
     Target("relay_ratio", "The latency that we add over what HAProxy adds", "at most", 2),
