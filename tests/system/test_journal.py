@@ -190,8 +190,10 @@ def test_a_redo_log_of_format_1_opens_whole(tmp_path, moving):
         journal.redo_log.write_bytes(log[cut:])
 
     with daemon:
-        assert "application_restored" in daemon.log()
+        daemon.restart()
 
+    assert len(restored := re.findall("application_restored.*", daemon.log())) == 2
+    assert restored[0] == restored[1]
     assert sum(record.kind == GRANT for record in journal.records()) == 6
 
 
@@ -335,8 +337,10 @@ def test_a_busy_daemon_keeps_its_redo_log_short_and_loses_nothing(daemon, journa
         batch = names[first : first + 200]
         am.allocate(blacklist={"additions": batch})
         am.allocate(blacklist={"removals": batch[1:]})
+        # The log grows on while a compaction runs.
+        wait_until(lambda: not journal.old_redo_log.exists(), "the compaction to end")
+        assert journal.redo_log.stat().st_size < 2.5 * 2**20
 
-    wait_until(lambda: journal.size() < 2.5 * 2**20, "a short log")
     daemon.kill()
     daemon.start()
 
