@@ -55,3 +55,10 @@ groups:
           severity: critical
         annotations:
           summary: "No node reaches the RM of {{ $labels.subcluster }}."
+
+      - alert: AmrmproxyBypassed
+        expr: increase(amrmproxy_bypassing_ams_total{state="running"}[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "An AM on {{ $labels.instance }} has never called the daemon, so no policy binds it."

@@ -3,10 +3,10 @@
 samplesdir = $(docdir)/etc
 dist_samples_DATA = etc/amrmproxy.conf etc/machines.csv etc/policies.json
 dist_pkgdata_DATA = etc/alerts.yml
-dist_pkglibexec_SCRIPTS = etc/node-health
+dist_pkglibexec_SCRIPTS = etc/node-health etc/redirect
 
-units = amrmproxy.service amrmproxy.socket
-EXTRA_DIST += etc/default.conf etc/amrmproxy.service etc/amrmproxy.socket
+units = amrmproxy.service amrmproxy.socket amrmproxy-redirect.service
+EXTRA_DIST += etc/default.conf $(units:%=etc/%) nodemanager/SubstituteTokenListener.java
 
 settings_folder = $(sysconfdir)/amrmproxy
 installed_settings = $(DESTDIR)$(settings_folder)/amrmproxy.conf
@@ -29,6 +29,7 @@ install-units:
 	$(MKDIR_P) '$(DESTDIR)$(systemdsystemunitdir)'
 	set -e; for unit in $(units); do \
 		sed -e 's|/etc/amrmproxy|$(settings_folder)|' -e 's|/usr/bin/|$(bindir)/|' \
+			-e 's|/usr/libexec/amrmproxy|$(pkglibexecdir)|' \
 			$(srcdir)/etc/$$unit >'$(DESTDIR)$(systemdsystemunitdir)'/$$unit; \
 		chmod 644 '$(DESTDIR)$(systemdsystemunitdir)'/$$unit; \
 	done

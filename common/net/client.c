@@ -303,7 +303,8 @@ void client_call(struct client *client, enum method method, struct bytes argumen
     if (client->state == CLOSED) {
         client->state = DIALLING;
         client->active_at = now(client);
-        client->dial = dial_start(client->timer.loop, &client->options.address, on_dialled, client);
+        client->dial = dial_start(client->timer.loop, &client->options.address,
+                                  client->options.as_an_am, on_dialled, client);
     }
     arm_timer(client);
 }

@@ -21,6 +21,7 @@ struct authenticator {
 
 struct client_options {
     struct address address;
+    bool as_an_am;      /* the node's redirect applies to its connections */
     struct token token; /* may be absent */
     /* Used without a token. With neither, authentication is SIMPLE. */
     struct authenticator *authenticator;

@@ -28,6 +28,7 @@ void connection_release(struct connection *connection)
     responder_free(&connection->responder);
     connection_release_server(connection->server);
     bytes_free(&connection->owner);
+    bytes_free(&connection->note);
     free(connection->peer);
     free(connection->refusal);
     free(connection);
@@ -263,8 +264,8 @@ struct connection *connection_create(struct server *server)
 {
     struct connection *connection = alloc_zeroed(1, sizeof(*connection));
     *connection = (struct connection){server, CONNECTION_SHAKING_HANDS, .references = 2};
-    uv_tcp_init(server->listener.loop, &connection->tcp);
-    uv_timer_init(server->listener.loop, &connection->timer);
+    uv_tcp_init(server->listeners[0].loop, &connection->tcp);
+    uv_timer_init(server->listeners[0].loop, &connection->timer);
     connection->tcp.data = connection->timer.data = connection;
     struct digest_nonce nonce = digest_fresh_nonce();
     responder_init(&connection->responder, &server->responder_options, &nonce);

@@ -12,14 +12,15 @@ struct server {
     struct server_options options;
     struct responder_options responder_options;
     struct address address;
-    uv_tcp_t listener;
+    uv_tcp_t listeners[2];
+    size_t listener_count;
     struct connection *half_open; /* not yet admitted, or parting; each list has the oldest first */
     struct connection *admitted;
     struct connection *holders; /* those with buffered bytes, by how long they have had some */
     size_t buffered;
     size_t connection_count;
     size_t lookup_count;
-    size_t references; /* the listener and the connections */
+    size_t references; /* the listeners and the connections */
 };
 
 enum connection_state {
@@ -39,8 +40,9 @@ struct connection {
     uint64_t idle_until;
     struct responder responder;
     struct bytes owner; /* of its token */
-    size_t queued;      /* the output since the write queue was last empty */
-    size_t buffered;    /* its part of the server's */
+    struct bytes note;
+    size_t queued;   /* the output since the write queue was last empty */
+    size_t buffered; /* its part of the server's */
     char *peer; /* these two are set by a refusal, and reported once the connection is closed */
     char *refusal;
     struct connection *prev, *next;

@@ -8,6 +8,7 @@
 /* At any time one thing is under way: the look-up, a connect, or the close of a failed handle. */
 struct dial {
     uv_loop_t *loop;
+    int priority;
     dial_callback *callback; /* NULL once cancelled */
     void *context;
     uv_getaddrinfo_t lookup;
@@ -47,6 +48,14 @@ static void close_handle(struct dial *dial)
     }
 }
 
+static void set_priority(const uv_tcp_t *tcp, int priority)
+{
+    uv_os_fd_t descriptor;
+    if (uv_fileno((const uv_handle_t *)tcp, &descriptor) == 0) {
+        setsockopt(descriptor, SOL_SOCKET, SO_PRIORITY, &priority, sizeof(priority));
+    }
+}
+
 static void on_connected(uv_connect_t *request, int status)
 {
     struct dial *dial = request->handle->data;
@@ -56,6 +65,7 @@ static void on_connected(uv_connect_t *request, int status)
         return;
     }
     uv_tcp_nodelay(dial->tcp, true);
+    set_priority(dial->tcp, 0);
     finish(dial, dial->tcp);
 }
 
@@ -64,9 +74,14 @@ static void on_connected(uv_connect_t *request, int status)
 static void try_next_place(struct dial *dial)
 {
     dial->tcp = alloc_zeroed(1, sizeof(*dial->tcp));
-    uv_tcp_init(dial->loop, dial->tcp);
-    dial->tcp->data = dial;
     const struct addrinfo *place = dial->next_place;
+    /* The socket has to exist before it connects. Where it cannot be made, the connect fails too.
+     */
+    if (place == NULL || uv_tcp_init_ex(dial->loop, dial->tcp, (unsigned)place->ai_family) != 0) {
+        uv_tcp_init(dial->loop, dial->tcp);
+    }
+    dial->tcp->data = dial;
+    set_priority(dial->tcp, dial->priority);
     if (place != NULL) {
         dial->next_place = place->ai_next;
         dial->status = uv_tcp_connect(&dial->connect, dial->tcp, place->ai_addr, on_connected);
@@ -88,11 +103,12 @@ static void on_resolved(uv_getaddrinfo_t *request, int status, struct addrinfo *
     }
 }
 
-struct dial *dial_start(uv_loop_t *loop, const struct address *address, dial_callback *callback,
-                        void *context)
+struct dial *dial_start(uv_loop_t *loop, const struct address *address, bool as_an_am,
+                        dial_callback *callback, void *context)
 {
     struct dial *dial = alloc_zeroed(1, sizeof(*dial));
-    *dial = (struct dial){loop, callback, context, .lookup = {.data = dial}};
+    *dial = (struct dial){loop, as_an_am ? 0 : DIAL_DIRECT_PRIORITY, callback, context,
+                          .lookup = {.data = dial}};
     char port[NI_MAXSERV];
     snprintf(port, sizeof(port), "%u", address->port);
 

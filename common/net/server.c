@@ -48,6 +48,11 @@ void server_lookup_set_owner(struct server_lookup *lookup, const char *owner)
     bytes_assign(&lookup->connection->owner, bytes_of_string(owner));
 }
 
+void server_lookup_set_note(struct server_lookup *lookup, struct bytes note)
+{
+    bytes_assign(&lookup->connection->note, note);
+}
+
 static void end_lookup(struct server_lookup *lookup)
 {
     lookup->connection->server->lookup_count--;
@@ -97,6 +102,7 @@ static void start_call(struct connection *connection, const struct responder_eve
         .argument = event->argument,
         .block = event->block,
         .token = server->responder_options.demands_token ? &connection->responder.token : NULL,
+        .note = connection->note,
         .user = connection->responder.user,
     };
     server->options.handlers.on_call(server->options.context, call, &request);
@@ -217,6 +223,27 @@ static unsigned affordable_connections(unsigned wanted)
     return (unsigned)MIN(wanted, descriptors.rlim_cur / 2);
 }
 
+static bool listen_on(struct server *server, uv_loop_t *loop, int descriptor, struct error *error)
+{
+    uv_tcp_t *listener = &server->listeners[server->listener_count++];
+    server->references++;
+    uv_tcp_init(loop, listener);
+    listener->data = server;
+    int status = uv_tcp_open(listener, descriptor);
+    if (status == 0) {
+        status = uv_listen((uv_stream_t *)listener, SOMAXCONN, on_connection);
+    } else {
+        close(descriptor);
+    }
+    return status == 0 ||
+           error_set(error, "cannot listen on descriptor %d: %s", descriptor, uv_strerror(status));
+}
+
+bool server_listen_also(struct server *server, int descriptor, struct error *error)
+{
+    return listen_on(server, server->listeners[0].loop, descriptor, error);
+}
+
 struct server *server_start(uv_loop_t *loop, const struct server_options *options,
                             struct error *error)
 {
@@ -232,19 +259,10 @@ struct server *server_start(uv_loop_t *loop, const struct server_options *option
                               options->protections, options->limits.handshake_frame_bytes,
                               options->limits.frame_bytes},
         .address = address_of_listener(descriptor),
-        .references = 1,
+
     };
     server->options.limits.connections = affordable_connections(options->limits.connections);
-    uv_tcp_init(loop, &server->listener);
-    server->listener.data = server;
-    int status = uv_tcp_open(&server->listener, descriptor);
-    if (status == 0) {
-        status = uv_listen((uv_stream_t *)&server->listener, SOMAXCONN, on_connection);
-    } else {
-        close(descriptor);
-    }
-    if (status != 0) {
-        error_set(error, "cannot listen on descriptor %d: %s", descriptor, uv_strerror(status));
+    if (!listen_on(server, loop, descriptor, error)) {
         server_stop(server);
         return NULL;
     }
@@ -275,5 +293,7 @@ void server_stop(struct server *server)
     while (server->half_open != NULL || server->admitted != NULL) {
         connection_drop(server->half_open ? server->half_open : server->admitted, NULL);
     }
-    uv_close((uv_handle_t *)&server->listener, on_listener_closed);
+    for (size_t i = 0; i < server->listener_count; i++) {
+        uv_close((uv_handle_t *)&server->listeners[i], on_listener_closed);
+    }
 }

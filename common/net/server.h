@@ -17,6 +17,9 @@ struct server_options server_default_options(void);
 struct server *server_start(uv_loop_t *loop, const struct server_options *options,
                             struct error *error);
 
+/* Takes over a second listening socket, whose connections count with the others. Call it once. */
+bool server_listen_also(struct server *server, int descriptor, struct error *error);
+
 /* Where it listens, with the real port. */
 struct address server_address(const struct server *server);
 
@@ -28,6 +31,9 @@ void server_stop(struct server *server);
 
 /* Makes all tokens of this owner share one count of connections. By default each has its own. */
 void server_lookup_set_owner(struct server_lookup *lookup, const char *owner);
+
+/* Keeps a copy of `note` with the connection, for each of its calls. */
+void server_lookup_set_note(struct server_lookup *lookup, struct bytes note);
 
 /* Ends a look-up. The password is copied. */
 void server_lookup_found(struct server_lookup *lookup, struct bytes password);

@@ -18,6 +18,7 @@ struct server_request {
     struct bytes argument;
     uint8_t **block; /* NULL, or the heap block that has the argument; take it by leaving NULL */
     const struct token *token; /* identifier and password; NULL without token authentication */
+    struct bytes note;         /* what the look-up of that token has left */
     const char *user;          /* the effective user that the client names; NULL with a token */
 };
 

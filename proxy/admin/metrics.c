@@ -30,6 +30,7 @@ struct scrape {
     FILE *out;
     const struct counters *counters;
     const char *store_kind;
+    struct bypass_status bypass;
     subcluster_set members;
     const char *labels[MAX_SUBCLUSTERS];
     double columns[MAX_SUBCLUSTERS][COLUMNS]; /* negative if not known */
@@ -67,6 +68,13 @@ static void write_build(const struct scrape *scrape, const struct metric *metric
 static void write_store(const struct scrape *scrape, const struct metric *metric)
 {
     fprintf(scrape->out, "%s{kind=\"%s\"} 1\n", metric->name, scrape->store_kind);
+}
+
+static void write_bypassing(const struct scrape *scrape, const struct metric *metric)
+{
+    fprintf(scrape->out, "%s{state=\"running\"} %" PRId64 "\n", metric->name,
+            scrape->bypass.running);
+    fprintf(scrape->out, "%s{state=\"ended\"} %" PRId64 "\n", metric->name, scrape->bypass.ended);
 }
 
 static void write_am_calls(const struct scrape *scrape, const struct metric *metric)
@@ -126,6 +134,8 @@ static const struct metric metrics[] = {
      "Asks that no RM takes, rejected SchedulingRequests, and refused allocate calls."},
     {"amrmproxy_moved_containers_total", "counter", write_total, MOVED,
      "Pending containers that left a sub-cluster that granted none in time."},
+    {"amrmproxy_bypassing_ams_total", "counter", write_bypassing, 0,
+     "AMs on this node that have never called the daemon, by their state when that was noticed."},
     {"amrmproxy_applications", "gauge", write_total, APPLICATIONS, "Applications on this node."},
     {"amrmproxy_memory_used_bytes", "gauge", write_total, MEMORY_USED,
      "The memory that this node's applications count against the budget."},
@@ -177,6 +187,7 @@ static void gather(struct scrape *scrape, const struct node *node, struct arena 
     const struct federation *federation = node->federation;
     const struct counters *counters = scrape->counters = table_counters(node->table);
     scrape->store_kind = federation->store->operations->kind;
+    scrape->bypass = bypass_status(node->bypass);
     scrape->members = view->members;
     scrape->totals[APPLICATIONS] = (int64_t)figures.applications;
     scrape->totals[MEMORY_USED] = (int64_t)counters->memory_used;

@@ -2,6 +2,7 @@
 #ifndef PROXY_ADMIN_NODE_H
 #define PROXY_ADMIN_NODE_H
 
+#include "proxy/apps/bypass.h"
 #include "proxy/apps/table.h"
 #include "proxy/federation/federation.h"
 #include "proxy/federation/node_list_refresh.h"
@@ -11,6 +12,7 @@ struct node {
     struct federation *federation;
     struct table *table;
     struct node_list_refresh *node_lists;
+    const struct bypass *bypass;
 };
 
 #endif

@@ -14,11 +14,12 @@ struct ipc_server {
     struct throttle refusals;
 };
 
-static void end_lookup(void *lookup, const struct outcome *outcome)
+static void end_lookup(void *lookup, const struct outcome *outcome, struct bytes real_password)
 {
     if (outcome->exception != NULL) {
         server_lookup_refuse(lookup, outcome->exception, outcome->message);
     } else {
+        server_lookup_set_note(lookup, real_password);
         server_lookup_found(lookup, outcome->result);
     }
 }
@@ -52,6 +53,7 @@ static void on_call(void *context, struct server_call *call, const struct server
         .argument = request->argument,
         .block = request->block,
         .token = {request->token->identifier, request->token->password, AMRM_TOKEN_KIND, ""},
+        .real_password = request->note,
     };
     /* It cannot fail: the token lookup has let this identifier in. */
     token_lookup_attempt_of(event.token.identifier, &event.attempt);
@@ -81,8 +83,10 @@ struct ipc_server *ipc_server_open(uv_loop_t *loop, const struct ipc_server_opti
         .on_lookup = on_lookup, .on_call = on_call, .on_refusal = on_refusal};
     rpc_options.context = server;
     server->rpc = server_start(loop, &rpc_options, error);
-    if (server->rpc == NULL) {
-        free(server);
+    if (server->rpc == NULL ||
+        (options->ipv6_descriptor >= 0 &&
+         !server_listen_also(server->rpc, options->ipv6_descriptor, error))) {
+        ipc_server_close(server);
         return NULL;
     }
     return server;

@@ -9,6 +9,7 @@ struct ipc_server;
 
 struct ipc_server_options {
     int descriptor;       /* a listening socket, which the server takes over */
+    int ipv6_descriptor;  /* a second one, or -1 */
     unsigned protections; /* the set that AMs may choose from */
     struct token_lookup *lookup;
     struct am_service service;

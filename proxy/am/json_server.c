@@ -151,7 +151,7 @@ static void enter(struct visit *visit)
     }
 }
 
-static void on_password(void *context, const struct outcome *outcome)
+static void on_password(void *context, const struct outcome *outcome, struct bytes real_password)
 {
     struct visit *visit = context;
     struct http_request *request = visit->request;
@@ -161,6 +161,7 @@ static void on_password(void *context, const struct outcome *outcome)
     }
     /* It cannot fail: the token lookup has let this identifier in. */
     token_lookup_attempt_of(visit->event.token.identifier, &visit->event.attempt);
+    visit->event.real_password = arena_bytes(&request->arena, real_password);
     struct bytes offered = visit->event.token.password;
     if (offered.size == outcome->result.size &&
         sodium_memcmp(offered.data, outcome->result.data, offered.size) == 0) {

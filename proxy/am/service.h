@@ -13,9 +13,10 @@ struct am_caller {
 };
 
 struct am_service {
-    /* The token, if a running application knows it, or NULL. It holds until the next call. */
+    /* The token, if a running application knows it, or NULL; and what event.real_password
+     * is for it. They hold until the next call. */
     const struct token *(*find_token)(void *context, struct application_id application,
-                                      struct bytes identifier);
+                                      struct bytes identifier, struct bytes *real_password);
 
     /* Takes an EVENT_AM_CALL, which it does not keep, and ends the caller now or later. */
     void (*call)(void *context, const struct event *event, struct am_caller caller);

@@ -36,7 +36,7 @@ struct search {
     struct arena arena;
     struct nm_private_query query;
     enum nm_private_result result;
-    struct bytes password;
+    struct nm_private_token token;
     struct error error;
 };
 
@@ -95,20 +95,22 @@ static void run_on_worker(uv_work_t *work)
 {
     struct search *search = work->data;
     search->result =
-        nm_private_find(&search->query, &search->arena, &search->password, &search->error);
+        nm_private_find(&search->query, &search->arena, &search->token, &search->error);
 }
 
 static void report(struct token_lookup *lookup, const struct search *search)
 {
     if (search->result == NM_PRIVATE_FOUND) {
-        search->callback(search->context, &(struct outcome){.result = search->password});
+        search->callback(search->context, &(struct outcome){.result = search->token.password},
+                         search->token.real_password);
         return;
     }
     throttle_warn(search->result == NM_PRIVATE_ABSENT ? &lookup->unknown : &lookup->unreadable,
                   uv_now(lookup->loop), attempt_id_text(search->query.attempt).text,
                   search->error.message);
     search->callback(search->context,
-                     search->result == NM_PRIVATE_EXHAUSTED ? &come_again : &unknown_token);
+                     search->result == NM_PRIVATE_EXHAUSTED ? &come_again : &unknown_token,
+                     (struct bytes){0});
 }
 
 static void start_next(struct token_lookup *lookup);
@@ -148,7 +150,7 @@ static void search_disks(struct token_lookup *lookup, struct bytes identifier,
     if (lookup->waiting_count == MAX_SEARCHES) {
         throttle_warn(&lookup->busy, uv_now(lookup->loop), attempt_id_text(attempt).text,
                       "too many searches are waiting; a disk in local_dirs may be slow");
-        callback(context, &come_again);
+        callback(context, &come_again, (struct bytes){0});
         return;
     }
     struct search *search = alloc_zeroed(1, sizeof(*search));
@@ -183,18 +185,21 @@ void token_lookup_find_password(struct token_lookup *lookup, struct bytes identi
 {
     struct attempt_id attempt;
     if (!token_lookup_attempt_of(identifier, &attempt)) {
-        throttle_warn(&lookup->unknown, uv_now(lookup->loop), "a caller",
-                      "its token is not an AMRM token");
-        callback(context, &unknown_token);
+        if (!bytes_equal(identifier, bytes_of_string(TOKEN_LOOKUP_PROBE))) {
+            throttle_warn(&lookup->unknown, uv_now(lookup->loop), "a caller",
+                          "its token is not an AMRM token");
+        }
+        callback(context, &unknown_token, (struct bytes){0});
         return;
     }
     struct arena arena = {0};
     identifier = am_tokens_launch_identifier(&arena, identifier);
     const struct am_service *service = &lookup->options.service;
+    struct bytes real_password = {0};
     const struct token *known =
-        service->find_token(service->context, attempt.application, identifier);
+        service->find_token(service->context, attempt.application, identifier, &real_password);
     if (known != NULL) {
-        callback(context, &(struct outcome){.result = known->password});
+        callback(context, &(struct outcome){.result = known->password}, real_password);
     } else {
         search_disks(lookup, identifier, attempt, callback, context);
     }
@@ -207,11 +212,11 @@ void token_lookup_destroy(struct token_lookup *lookup)
     struct search *search;
     struct search *next;
     DL_FOREACH_SAFE (lookup->waiting, search, next) {
-        search->callback(search->context, &come_again);
+        search->callback(search->context, &come_again, (struct bytes){0});
         free_search(search);
     }
     DL_FOREACH (lookup->running, search) {
-        search->callback(search->context, &come_again);
+        search->callback(search->context, &come_again, (struct bytes){0});
     }
     free_if_unused(lookup);
 }

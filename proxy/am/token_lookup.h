@@ -16,8 +16,13 @@ struct token_lookup_options {
     const struct log *log;
 };
 
-/* The result is the password, or else the exception is the one for the caller. It is borrowed. */
-typedef void token_lookup_callback(void *context, const struct outcome *outcome);
+/* The result is the password, or else the exception is the one for the caller. `real_password` is
+ * the one that home knows, if the other is a substitute. Both are borrowed. */
+typedef void token_lookup_callback(void *context, const struct outcome *outcome,
+                                   struct bytes real_password);
+
+/* A caller with this identifier is refused in the daemon's name, and causes no warning. */
+#define TOKEN_LOOKUP_PROBE "amrmproxyctl doctor"
 
 /* Copies the local dirs, and warns of each that it cannot read. */
 struct token_lookup *token_lookup_create(uv_loop_t *loop,

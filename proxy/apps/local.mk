@@ -1,4 +1,6 @@
 libproxy_a_SOURCES += \
+	proxy/apps/bypass.c \
+	proxy/apps/bypass.h \
 	proxy/apps/counters.c \
 	proxy/apps/counters.h \
 	proxy/apps/deferred_free.c \

@@ -14,7 +14,7 @@
 #include "proxy/core/step/limits.h"
 #include "proxy/journal/journal.h"
 
-enum { MAX_APPLICATIONS = JOURNAL_SLOTS, EXTRA_NOTICES = 480 };
+enum { MAX_APPLICATIONS = JOURNAL_SLOTS, EXTRA_NOTICES = 480, REGISTERS_KEPT = 256 };
 enum { NS_IN_MS = 1000000, MAX_HEAD_START_MS = 4, WAIT_MS_FOR_A_HEAD_START_MS = 200 };
 
 /* An application id without padding, for hashing. */
@@ -54,6 +54,8 @@ struct table {
     struct throttle last_warnings; /* a token that home refuses makes a new entry at each try */
     struct counters counters;
     struct table_watcher watcher;
+    struct attempt_id registered[REGISTERS_KEPT]; /* the latest, some of which have ended since */
+    size_t register_count;
     uint64_t bulk_rests_until; /* in nanoseconds */
     uint64_t called_at;        /* when the latest call of an AM came, in nanoseconds */
 };
@@ -303,6 +305,9 @@ static void pass_call(void *context, const struct event *event, struct am_caller
 {
     struct table *table = context;
     table->called_at = uv_hrtime();
+    if (event->method == METHOD_REGISTER) {
+        table->registered[table->register_count++ % REGISTERS_KEPT] = event->attempt;
+    }
     struct entry *entry = find_entry(table, event->attempt.application);
     if (entry == NULL && table_count(table) == MAX_APPLICATIONS) {
         struct error full;
@@ -330,10 +335,14 @@ static void take_call(void *context, const struct event *event, struct am_caller
 }
 
 static const struct token *find_token(void *context, struct application_id application,
-                                      struct bytes identifier)
+                                      struct bytes identifier, struct bytes *real_password)
 {
     const struct entry *entry = find_entry(context, application);
-    return entry != NULL ? application_find_token(entry->application, identifier) : NULL;
+    if (entry == NULL) {
+        return NULL;
+    }
+    *real_password = application_real_password(entry->application);
+    return application_find_token(entry->application, identifier);
 }
 
 static const char *level_met(void *context, struct container_id container)
@@ -435,6 +444,17 @@ const struct application *table_find(struct table *table, struct application_id 
     follow_view(find_entry(table, id));
     const struct entry *entry = find_entry(table, id);
     return entry != NULL ? entry->application : NULL;
+}
+
+bool table_has_heard_from(const struct table *table, struct attempt_id attempt)
+{
+    for (size_t i = 0; i < REGISTERS_KEPT; i++) {
+        if (attempt_id_equal(table->registered[i], attempt)) {
+            return true;
+        }
+    }
+    const struct entry *entry = find_entry(table, attempt.application);
+    return entry != NULL && !application_awaits_register(entry->application, attempt.number);
 }
 
 const struct counters *table_counters(const struct table *table)

@@ -38,6 +38,9 @@ size_t table_count(const struct table *table);
 application_array table_applications(struct table *table, struct arena *arena);
 const struct application *table_find(struct table *table, struct application_id id);
 
+/* True if the attempt is registered here, or has lately been. */
+bool table_has_heard_from(const struct table *table, struct attempt_id attempt);
+
 const struct counters *table_counters(const struct table *table);
 bool table_journal_is_healthy(const struct table *table);
 

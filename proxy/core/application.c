@@ -259,6 +259,11 @@ const struct token *application_find_token(const struct application *application
     return am_tokens_find(&application->attempt.tokens, identifier);
 }
 
+struct bytes application_real_password(const struct application *application)
+{
+    return application->attempt.tokens.real_password;
+}
+
 bool application_awaits_register(const struct application *application, int32_t attempt)
 {
     return attempt > application->attempt.number ||

@@ -40,6 +40,9 @@ void application_store_all(struct application *application);
 const struct token *application_find_token(const struct application *application,
                                            struct bytes identifier);
 
+/* For that token, what event.real_password was. */
+struct bytes application_real_password(const struct application *application);
+
 /* Whether a register of this attempt would be its first, which should bring the stored application.
  */
 bool application_awaits_register(const struct application *application, int32_t attempt);

@@ -71,6 +71,7 @@ static struct stored *load_attempt(struct loader *loader, const void *value)
     bytes_assign(&attempt->submission_rest, bytes_of(in->submission_rest));
     attempt->tokens_in_store = in->tokens_in_store;
     attempt->resumed = in->has_resumed ? in->resumed : in->adopted;
+    bytes_assign(&attempt->tokens.real_password, bytes_of(in->real_password));
     bytes_assign(&attempt->tokens.client_key, bytes_of(in->client_key));
     alloc_set_string(&attempt->tracking_url, in->tracking_url);
     attempt->handed_over = in->handed_over;

@@ -63,6 +63,8 @@ static struct bytes save_attempt(const struct saver *saver, const void *object)
     out.has_tokens_in_store = out.tokens_in_store = attempt->tokens_in_store;
     out.has_resumed = attempt->adopted;
     out.resumed = attempt->resumed;
+    out.has_real_password = attempt->tokens.real_password.size > 0;
+    out.real_password = binary(attempt->tokens.real_password);
     out.has_client_key = attempt->tokens.client_key.size > 0;
     out.client_key = binary(attempt->tokens.client_key);
     out.tracking_url = attempt->tracking_url;

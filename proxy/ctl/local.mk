@@ -17,6 +17,8 @@ amrmproxyctl_SOURCES = \
 	proxy/ctl/client/probe.h \
 	proxy/ctl/client/queue_limits.c \
 	proxy/ctl/client/queue_limits.h \
+	proxy/ctl/client/redirect.c \
+	proxy/ctl/client/redirect.h \
 	proxy/ctl/client/revision.c \
 	proxy/ctl/client/revision.h \
 	proxy/ctl/commands/command.h \
@@ -26,6 +28,7 @@ amrmproxyctl_SOURCES = \
 	proxy/ctl/commands/hosts.c \
 	proxy/ctl/commands/hosts.h \
 	proxy/ctl/commands/policy.c \
+	proxy/ctl/commands/redirect.c \
 	proxy/ctl/commands/split.c \
 	proxy/ctl/commands/status.c \
 	proxy/ctl/formats/policy_edit.c \

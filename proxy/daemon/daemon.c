@@ -41,6 +41,7 @@ struct daemon {
     struct transport transport;
     struct topology_discovery *discovery;
     struct table *table;
+    struct bypass *bypass;
     struct token_lookup *lookup;
     struct listeners listeners;
     struct ipc_server *ipc_server;
@@ -55,6 +56,7 @@ static bool open_ipc_server(struct daemon *daemon, struct error *error)
 {
     struct ipc_server_options options = {
         .descriptor = daemon->listeners.ipc,
+        .ipv6_descriptor = daemon->listeners.ipc_ipv6,
         .protections = daemon->settings->rpc_protection,
         .lookup = daemon->lookup,
         .service = table_service(daemon->table),
@@ -67,7 +69,7 @@ static bool open_ipc_server(struct daemon *daemon, struct error *error)
 static bool create_admin(struct daemon *daemon, struct error *error)
 {
     struct node node = {&daemon->transport, daemon->federation, daemon->table,
-                        topology_discovery_node_lists(daemon->discovery)};
+                        topology_discovery_node_lists(daemon->discovery), daemon->bypass};
     daemon->admin = admin_create(&node, daemon->settings, error);
     return daemon->admin != NULL;
 }
@@ -225,6 +227,8 @@ static void assemble(struct daemon *daemon, struct federation *federation)
     };
     daemon->discovery = topology_discovery_create(&daemon->transport, federation);
     daemon->table = table_create(&daemon->transport, daemon->discovery, federation->store);
+    daemon->bypass =
+        bypass_create(&daemon->loop, daemon->settings->local_dirs, daemon->table, &daemon->log);
     struct token_lookup_options lookup = {
         .local_dirs = daemon->settings->local_dirs.items,
         .local_dir_count = daemon->settings->local_dirs.count,
@@ -246,6 +250,7 @@ static void take_apart(struct daemon *daemon)
     admin_stop(daemon->admin);
     ipc_server_close(daemon->ipc_server);
     token_lookup_destroy(daemon->lookup);
+    bypass_destroy(daemon->bypass);
     table_destroy(daemon->table);
     topology_discovery_destroy(daemon->discovery);
     uv_close((uv_handle_t *)&daemon->watchdog, NULL);

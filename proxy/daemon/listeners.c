@@ -34,6 +34,8 @@ static bool take(struct listeners *listeners, int descriptor, const struct setti
     struct address bound = address_of_listener(descriptor);
     if (is_bound_to(&bound, settings->ipc_listen)) {
         listeners->ipc = descriptor;
+    } else if (is_bound_to(&bound, settings_ipv6_listener(settings))) {
+        listeners->ipc_ipv6 = descriptor;
     } else if (is_bound_to(&bound, settings->http_listen)) {
         listeners->http = descriptor;
     } else {
@@ -58,12 +60,17 @@ static bool open_if_missing(int *descriptor, const char *setting, const struct a
 bool listeners_open(struct listeners *listeners, const struct settings *settings,
                     struct error *error)
 {
-    *listeners = (struct listeners){.ipc = -1, .http = -1};
+    *listeners = (struct listeners){.ipc = -1, .ipc_ipv6 = -1, .http = -1};
     int count = systemd_socket_count();
     bool opened = count >= 0 || error_set(error, "cannot take the service manager's sockets: %s",
                                           strerror(-count));
     for (int i = 0; opened && i < count; i++) {
         opened = take(listeners, SYSTEMD_FIRST_SOCKET + i, settings, error);
+    }
+    struct address ipv6 = settings_ipv6_listener(settings);
+    if (listeners->ipc_ipv6 < 0 && ipv6.port != 0 && !address_equal(&ipv6, &settings->ipc_listen)) {
+        /* A node without IPv6 has no AM that could use it. */
+        listeners->ipc_ipv6 = address_listen(&ipv6, &(struct error){0});
     }
     return opened && open_if_missing(&listeners->ipc, "ipc_listen", &settings->ipc_listen, error) &&
            open_if_missing(&listeners->http, "http_listen", &settings->http_listen, error);

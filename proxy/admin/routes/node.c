@@ -37,6 +37,20 @@ void route_get_metrics(struct http_request *request)
     http_respond(request, reply);
 }
 
+static json_t *silent_ams_json(running_am_array ams)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < ams.count; i++) {
+        const struct running_am *am = &ams.items[i];
+        json_array_append_new(list,
+                              json_pack("{ss ss so}", "application",
+                                        application_id_text(am->container.attempt.application).text,
+                                        "container", container_id_text(am->container).text,
+                                        "launched_at", json_text_of_time(am->launched_at)));
+    }
+    return list;
+}
+
 void route_get_status(struct http_request *request)
 {
     const struct admin *admin = request->context;
@@ -55,13 +69,13 @@ void route_get_status(struct http_request *request)
     json_t *secret =
         json_pack("{ss so}", "source", sealing.source, "message", json_text(sealing.message));
     const char *access = bearer_matches(&admin->admin_token, request->bearer) ? "admin" : "read";
-    reply_ok(request, json_pack("{ss so so ss si so so so so so si}", "version", PACKAGE_VERSION,
+    reply_ok(request, json_pack("{ss so so ss si so so so so so si so}", "version", PACKAGE_VERSION,
                                 "home", json_text(view->subclusters->names[view->home]),
                                 "started_at", json_text_of_time(admin->started_at), "access",
                                 access, "applications", (int)table_count(admin->node.table),
                                 "policy_version", json_integer(federation->version), "store", store,
                                 "journal", journal, "machine_list", machine_list, "secret", secret,
-                                "hosts", (int)topology_host_count(view->topology)));
+                                "hosts", (int)topology_host_count(view->topology), "silent_ams", silent_ams_json(bypass_status(admin->node.bypass).silent)));
 }
 
 void route_get_activity(struct http_request *request)

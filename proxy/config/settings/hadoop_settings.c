@@ -227,6 +227,39 @@ static void take_sole_member(struct import *import)
     }
 }
 
+/* The daemon may have no other use for these addresses, so one that is faulty is left out. No AM
+ * could call it either. */
+static void take_own_scheduler(struct import *import, const char *id)
+{
+    address_array found = {0};
+    if (import->failed) {
+        return;
+    }
+    take_address(import, get_rm_address(import, RM "scheduler.address", id), RM_SCHEDULER_PORT,
+                 &found);
+    if (!import->failed) {
+        ARRAY_EXTEND(&import->settings->arena, import->settings->own_schedulers, found);
+    }
+    import->failed = false;
+}
+
+static void take_redirect(struct import *import)
+{
+    struct settings *settings = import->settings;
+    string_array ids = split(import, get(import, RM "ha.rm-ids").text);
+    if (get(import, RM "scheduler.address").written || get(import, RM "hostname").written) {
+        take_own_scheduler(import, NULL);
+    }
+    for (size_t i = 0; i < ids.count; i++) {
+        take_own_scheduler(import, ids.items[i]);
+    }
+    string_array classes = split(import, get(import, LISTENER_PROPERTY).text);
+    for (size_t i = 0; i < classes.count; i++) {
+        settings->listener_named |= strcmp(classes.items[i], LISTENER_CLASS) == 0;
+    }
+    take(import, get(import, "amrmproxy.redirect.file"), value_path, &settings->redirect_file);
+}
+
 /* No message may quote the value, which holds a password. */
 static void take_zookeeper_auth(struct import *import, struct zookeeper_settings *zookeeper)
 {
@@ -462,6 +495,7 @@ static void take_all(struct import *import)
         take_ipc_port(import);
     }
     take_security(import);
+    take_redirect(import);
     if (import->file_store) {
         take_federation(import);
     } else if (import->federated || import->written->zookeeper) {

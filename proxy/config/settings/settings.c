@@ -74,6 +74,11 @@ static const struct setting node_table[] = {
      "how long asks wait without a grant before they move, with a unit", .fallback = "3s"},
     {"memory_budget", NODE(memory_budget), value_memory,
      "how much memory all applications may take, with a unit", .fallback = "512MiB"},
+    {"redirect_addresses", NODE(redirect_addresses), value_add_address,
+     "more host:port that jobs may take for an RM's scheduler", .shape = STRINGS,
+     .fallback = "0.0.0.0:8030"},
+    {"redirect_exempt_users", NODE(redirect_exempt_users), value_add_name,
+     "the users whom the redirect leaves alone", .shape = STRINGS},
     {"log_level", NODE(log_level), value_log_level, "the least level that is logged",
      .fallback = "info"},
     {"subclusters", NODE(subclusters), NULL, "the members of the federation", .shape = SUBCLUSTERS},
@@ -410,4 +415,10 @@ bool settings_number_subclusters(const struct settings *settings, struct subclus
         *members |= subcluster_bit(subcluster);
     }
     return true;
+}
+
+struct address settings_ipv6_listener(const struct settings *settings)
+{
+    bool is_ipv6 = strchr(settings->ipc_listen.host, ':') != NULL;
+    return is_ipv6 ? settings->ipc_listen : (struct address){"::1", settings->ipc_listen.port};
 }

@@ -10,6 +10,9 @@
 struct settings *settings_load(const char *path, struct error *error);
 void settings_destroy(struct settings *settings);
 
+/* Where the daemon takes AMs' calls over IPv6: at ipc_listen, or else at its port on loopback. */
+struct address settings_ipv6_listener(const struct settings *settings);
+
 /* Numbers the sub-clusters in `names`, and leaves the set of them in `members`. Fails if `names`
  * is full. */
 bool settings_number_subclusters(const struct settings *settings, struct subcluster_names *names,

@@ -8,6 +8,9 @@
 #include "common/yarn/master.h"
 
 #define DEFAULT_ZOOKEEPER_ROOT "/federationstore"
+#define DEFAULT_REDIRECT_FILE "/run/amrmproxy-redirect/on"
+#define LISTENER_CLASS "amrmproxy.SubstituteTokenListener"
+#define LISTENER_PROPERTY "yarn.nodemanager.container-state-transition-listener.classes"
 
 typedef ARRAY(struct address) address_array;
 
@@ -50,6 +53,11 @@ struct settings {
     const char *http_private_key;
     const char *hadoop_conf_dir; /* or NULL */
     bool stock_proxy_enabled;    /* Hadoop's files turn the NodeManager's own AMRMProxy on */
+    bool listener_named;          /* they name the class that swaps the AMs' tokens */
+    const char *redirect_file;    /* which does so while this file exists */
+    address_array own_schedulers; /* the scheduler addresses in Hadoop's files */
+    address_array redirect_addresses;
+    string_array redirect_exempt_users;
     const char *default_policy;  /* a queue's JSON object, for a store that has no "*"; or NULL */
     const char *policy_manager;  /* the class and the params that it comes from, or NULL */
     const char *policy_manager_params;

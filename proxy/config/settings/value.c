@@ -35,6 +35,12 @@ bool value_add_path(const struct value_context *context, const char *text, void 
     return value_path(context, text, ARRAY_PUSH(context->arena, *paths));
 }
 
+bool value_add_name(const struct value_context *context, const char *text, void *out)
+{
+    string_array *names = out;
+    return value_name(context, text, ARRAY_PUSH(context->arena, *names));
+}
+
 static bool parse_address(const struct value_context *context, const char *text,
                           struct address *out)
 {

@@ -99,6 +99,6 @@ bool attempt_retry_begin(struct application *application, const struct step *ste
     pending_response_clear(&application->pending);
     nm_tokens_begin_attempt(&application->nm_tokens);
     id_ranges_clear(&application->granted_ids);
-    attempt_begin(&application->attempt, step, event->attempt.number, &event->token);
+    attempt_begin(&application->attempt, step, event);
     return true;
 }

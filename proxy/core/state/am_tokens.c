@@ -9,12 +9,17 @@
 #define HOME_TOKEN "home"
 #define CLIENT_KEY "client"
 
-/* Only the AM, its RM and the NodeManager's user know this password. */
-static struct seal_key key_of(const struct token *launch)
+static struct bytes first_password_at_home(const struct am_tokens *tokens)
+{
+    return tokens->real_password.size > 0 ? tokens->real_password : tokens->launch.password;
+}
+
+/* Only home, the NodeManager's user and an AM without a substitute know this password. */
+static struct seal_key key_of(const struct am_tokens *tokens)
 {
     struct seal_key key;
-    crypto_generichash(key.bytes, sizeof(key.bytes), launch->password.data, launch->password.size,
-                       NULL, 0);
+    struct bytes password = first_password_at_home(tokens);
+    crypto_generichash(key.bytes, sizeof(key.bytes), password.data, password.size, NULL, 0);
     return key;
 }
 
@@ -29,9 +34,11 @@ struct bytes am_tokens_launch_identifier(struct arena *arena, struct bytes ident
     return is_ours ? outer.launch_identifier : identifier;
 }
 
-void am_tokens_begin(struct am_tokens *tokens, struct arena *arena, const struct token *token)
+void am_tokens_begin(struct am_tokens *tokens, struct arena *arena, const struct token *token,
+                     struct bytes real_password)
 {
     bytes_free(&tokens->client_key);
+    bytes_assign(&tokens->real_password, real_password);
     if (token == NULL) {
         token_assign(&tokens->launch, NULL);
         token_assign(&tokens->home, NULL);
@@ -40,9 +47,10 @@ void am_tokens_begin(struct am_tokens *tokens, struct arena *arena, const struct
     struct token launch = *token;
     launch.identifier = am_tokens_launch_identifier(arena, token->identifier);
     token_assign(&tokens->launch, &launch);
+    launch.password = first_password_at_home(tokens);
     token_assign(&tokens->home, &launch);
 
-    struct seal_key key = key_of(&launch);
+    struct seal_key key = key_of(tokens);
     struct amrm_identifier identifier = {0};
     codec_decode_amrm_identifier(arena, token->identifier, &identifier);
     struct application_id id = identifier.attempt.application;
@@ -65,7 +73,9 @@ const struct token *am_tokens_find(const struct am_tokens *tokens, struct bytes 
     if (bytes_equal(tokens->launch.identifier, identifier)) {
         return &tokens->launch;
     }
-    return bytes_equal(tokens->home.identifier, identifier) ? &tokens->home : NULL;
+    bool may_hold_homes = tokens->real_password.size == 0;
+    return may_hold_homes && bytes_equal(tokens->home.identifier, identifier) ? &tokens->home
+                                                                              : NULL;
 }
 
 bool am_tokens_accept(struct am_tokens *tokens, struct arena *arena, const struct token *token,
@@ -100,7 +110,7 @@ struct token am_tokens_for_am(const struct am_tokens *tokens, struct arena *aren
 {
     struct token token = tokens->launch;
     struct token home = {.identifier = tokens->home.identifier, .password = tokens->home.password};
-    struct seal_key key = key_of(&token);
+    struct seal_key key = key_of(tokens);
     struct amrm_identifier identifier = {0};
     codec_decode_amrm_identifier(arena, home.identifier, &identifier);
     struct application_id id = identifier.attempt.application;

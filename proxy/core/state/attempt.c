@@ -22,7 +22,7 @@ void attempt_init(struct attempt *attempt, struct dirty_records *dirty)
 
 void attempt_free(struct attempt *attempt)
 {
-    am_tokens_begin(&attempt->tokens, NULL, NULL);
+    am_tokens_begin(&attempt->tokens, NULL, NULL, (struct bytes){0});
     bytes_free(&attempt->register_request);
     bytes_free(&attempt->register_response);
     bytes_free(&attempt->finish_request);
@@ -47,11 +47,11 @@ static void enter(struct attempt *attempt, enum phase phase)
     attempt_mark_dirty(attempt);
 }
 
-void attempt_begin(struct attempt *attempt, const struct step *step, int32_t number,
-                   const struct token *token)
+void attempt_begin(struct attempt *attempt, const struct step *step, const struct event *event)
 {
+    int32_t number = event->attempt.number;
     assert(number >= attempt->number && (attempt->number == 0 || attempt->phase == PHASE_RETIRED));
-    am_tokens_begin(&attempt->tokens, step->arena, token);
+    am_tokens_begin(&attempt->tokens, step->arena, &event->token, event->real_password);
     attempt->number = number;
     attempt->adopted = attempt->containers_listed = false;
     alloc_set_string(&attempt->tracking_url, NULL);

@@ -74,8 +74,7 @@ void attempt_mark_dirty(struct attempt *attempt);
 
 /* The changes of phase. An attempt begins with the token of its first call, and any earlier one
  * must have been retired. */
-void attempt_begin(struct attempt *attempt, const struct step *step, int32_t number,
-                   const struct token *token);
+void attempt_begin(struct attempt *attempt, const struct step *step, const struct event *event);
 void attempt_start_registering(struct attempt *attempt, const struct step *step,
                                const struct event *event);
 void attempt_fail_registering(struct attempt *attempt);

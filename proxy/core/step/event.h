@@ -48,6 +48,7 @@ struct event {
     uint8_t **block; /* NULL, or the heap block that has the argument; the core may take it */
     struct attempt_id attempt;
     struct token token;
+    struct bytes real_password; /* the one that home knows, if `token` is a substitute; or empty */
     struct stored_application
         stored_application; /* with a register that application_awaits_register */
 

@@ -14,8 +14,9 @@ const char *am_node_host(struct invocation *run, const json_t *report)
     const char *text = field_string(report, "host");
     text += text[0] == '/';
     int size = (int)strcspn(text, "/");
-    return size == 0 || strcmp(text, "N/A") == 0 ? NULL
-                                                 : arena_format(&run->arena, "%.*s", size, text);
+    return size == 0 || strcmp(text, "N/A") == 0
+               ? json_string_value(json_object_get(report, "am_node"))
+               : arena_format(&run->arena, "%.*s", size, text);
 }
 
 /* Nothing else may become part of a URL. */

@@ -5,7 +5,8 @@
 
 #include "proxy/ctl/client/api.h"
 
-/* The host in a report, which Hadoop may write as "name/address". NULL if it names none. */
+/* The host in a report, which Hadoop may write as "name/address". Before the AM has
+ * registered, it is the node that the RM has launched it on. NULL if there is neither. */
 const char *am_node_host(struct invocation *run, const json_t *report);
 
 /* Fills `out` for the host of the home RM's report, with --node-scheme and --node-port. Fails

@@ -4,6 +4,7 @@
 
 #include "common/codec/codec.h"
 #include "common/net/client.h"
+#include "proxy/am/token_lookup.h"
 #include "proxy/kerberos/kerberos.h"
 
 enum { CONNECT_MS = 3000, CALL_MS = 10000 };
@@ -17,6 +18,11 @@ struct call {
 /* A scheduler port shows itself by demanding a token. */
 static const char *judge(const struct call *call, const struct outcome *outcome)
 {
+    if (call->probe->as_an_am && outcome->exception != NULL && !outcome_is_transient(outcome)) {
+        bool is_ours = outcome_is(outcome, EXCEPTION_INVALID_TOKEN) &&
+                       strstr(outcome->message, "amrmproxy") != NULL;
+        return is_ours ? NULL : "another server answers";
+    }
     if (call->probe->scheduler && outcome_is(outcome, EXCEPTION_ACCESS_CONTROL)) {
         return NULL;
     }
@@ -67,6 +73,9 @@ void probe_all(struct arena *arena, const struct settings *settings, struct prob
             continue;
         }
         options.address = probe->address;
+        options.as_an_am = probe->as_an_am;
+        struct bytes mark = bytes_of_string(probe->as_an_am ? TOKEN_LOOKUP_PROBE : "");
+        options.token = (struct token){mark, mark, AMRM_TOKEN_KIND, ""};
         options.authenticator = probe->scheduler ? NULL : kerberos;
         options.user = probe->user || options.authenticator ? probe->user : client_own_user(arena);
         calls[i] = (struct call){arena, probe, client_create(&loop, &options)};

@@ -12,7 +12,8 @@ struct probe {
     struct address address;
     bool scheduler;    /* or else it is a client port */
     bool lists_queues; /* a client port is asked for those, and not for its nodes */
-    const char *user;  /* whom to act for, or NULL */
+    bool as_an_am; /* a scheduler port is called through the redirect, and has to be the daemon's */
+    const char *user; /* whom to act for, or NULL */
 
     /* The findings, in the arena. */
     const char *fault;       /* NULL if the port answers as an active RM's of that kind does */

@@ -5,11 +5,13 @@
 
 #include "common/net/client.h"
 #include "proxy/am/nm_private.h"
+#include "proxy/am/running_ams.h"
 #include "proxy/config/machine_list.h"
 #include "proxy/ctl/client/api.h"
 #include "proxy/ctl/client/members.h"
 #include "proxy/ctl/client/probe.h"
 #include "proxy/ctl/client/queue_limits.h"
+#include "proxy/ctl/client/redirect.h"
 #include "proxy/ctl/commands/command.h"
 #include "proxy/ctl/field.h"
 #include "proxy/ctl/output/show.h"
@@ -396,6 +398,79 @@ static void check_stock_proxy(struct doctor *doctor)
     }
 }
 
+/* It calls each address as an AM would, and sees who answers. */
+static void check_redirect(struct doctor *doctor)
+{
+    struct arena *arena = &doctor->run->arena;
+    struct error error;
+    address_array addresses;
+    if (!redirect_addresses(doctor->settings, doctor->members, arena, &addresses, &error)) {
+        find(doctor, "redirect", FAILURE, "Correct the name, or the name service.", "%s",
+             error.message);
+    }
+    struct probe *ports = arena_alloc(arena, addresses.count, sizeof(*ports));
+    for (size_t i = 0; i < addresses.count; i++) {
+        ports[i] =
+            (struct probe){.address = addresses.items[i], .scheduler = true, .as_an_am = true};
+    }
+    probe_all(arena, doctor->settings, ports, addresses.count);
+    int64_t proved = 0;
+    for (size_t i = 0; i < addresses.count; i++) {
+        proved += ports[i].fault == NULL;
+        /* A node without IPv6 has no AM that could call this one. */
+        if (ports[i].fault != NULL && strcmp(ports[i].address.host, "::1") != 0) {
+            find(doctor, "redirect", FAILURE,
+                 "See that the daemon runs, and that this user is not exempt. Then run "
+                 "systemctl reload amrmproxy-redirect.",
+                 "a call to %s does not reach the daemon: %s",
+                 address_format(&ports[i].address).text, ports[i].fault);
+        }
+    }
+    if (proved > 0) {
+        find(doctor, "redirect", OK, NULL,
+             "calls to %" PRId64 " scheduler addresses reach the daemon", proved);
+    }
+}
+
+/* Only an AM that was launched after the switch-on can show that the NodeManager swaps. */
+static void check_swap(struct doctor *doctor, time_t switched_on_at)
+{
+    static const char advice[] =
+        "Put amrmproxy-nodemanager.jar on the NodeManager's class path, add " LISTENER_CLASS
+        " to " LISTENER_PROPERTY ", and restart it.";
+    const struct settings *settings = doctor->settings;
+    running_am_array ams = running_ams_list(settings->local_dirs, &doctor->run->arena);
+    const struct running_am *newest = NULL;
+    for (size_t i = 0; i < ams.count; i++) {
+        newest = newest && newest->launched_at > ams.items[i].launched_at ? newest : &ams.items[i];
+    }
+    if (newest != NULL && newest->has_substitute) {
+        find(doctor, "swap", OK, NULL, "the AM in %s has a substitute token",
+             container_id_text(newest->container).text);
+    } else if (newest != NULL && newest->launched_at > switched_on_at) {
+        find(doctor, "swap", FAILURE, advice, "the AM in %s has its real token",
+             container_id_text(newest->container).text);
+    } else if (settings->hadoop_conf_dir != NULL && !settings->listener_named) {
+        find(doctor, "swap", FAILURE, advice, "the files in %s do not name the listener",
+             settings->hadoop_conf_dir);
+    } else {
+        find(doctor, "swap", UNKNOWN, "Check again while a job's AM runs on this node.",
+             "no AM runs here that was launched since the redirect was switched on");
+    }
+}
+
+static void check_enforcement(struct doctor *doctor)
+{
+    struct stat file;
+    if (stat(doctor->settings->redirect_file ?: DEFAULT_REDIRECT_FILE, &file) != 0) {
+        find(doctor, "redirect", WARNING, "Run systemctl enable --now amrmproxy-redirect.",
+             "it is off, so only jobs that name the daemon go through it");
+        return;
+    }
+    check_redirect(doctor);
+    check_swap(doctor, file.st_mtime);
+}
+
 static void show_findings(struct invocation *run, const json_t *findings)
 {
     size_t i;
@@ -437,6 +512,7 @@ static bool run_doctor(struct invocation *run)
         }
         check_epochs(&doctor);
         check_stock_proxy(&doctor);
+        check_enforcement(&doctor);
     }
     json_t *answer = json_pack("{sb sO}", "ok", doctor.failures == 0, "findings", doctor.findings);
     if (!show_if_json(run, invocation_keep(run, answer))) {

@@ -1,8 +1,12 @@
 /* amrmproxyctl explain: says what an application waits for, wherever its AM runs. */
 #include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
+#include "proxy/am/running_ams.h"
 #include "proxy/ctl/client/am_node.h"
 #include "proxy/ctl/commands/command.h"
 #include "proxy/ctl/field.h"
@@ -207,7 +211,27 @@ static const json_t *find_home(const json_t *reports)
     return NULL;
 }
 
-/* An application without a running AM has no daemon: its RM's word is the whole answer. */
+/* True, and a message, if the daemon's node has the application's AM and it has never called. */
+static bool is_silent_at(struct api *api, const char *node)
+{
+    struct invocation *run = api->run;
+    size_t i;
+    const json_t *am;
+    const json_t *ams = json_object_get(api_get(api, "/v1/status"), "silent_ams");
+    json_array_foreach (ams, i, am) {
+        if (strcmp(field_string(am, "application"), run->operand) == 0) {
+            run->failure = EXIT_FAILURE;
+            error_set(&run->error,
+                      "the AM has run on %s since %s, and has never called the daemon there; "
+                      "run " PROGRAM " doctor on that node",
+                      node, field_string(am, "launched_at"));
+            return true;
+        }
+    }
+    return false;
+}
+
+/* An application without a launched AM has no daemon: its RM's word is the whole answer. */
 static bool ask_its_node(struct api *api, const char *path, struct explanation *found)
 {
     struct invocation *run = api->run;
@@ -215,26 +239,54 @@ static bool ask_its_node(struct api *api, const char *path, struct explanation *
         return error_set(&run->error, "%s is not on this node, and no RM says that it is its home",
                          run->operand);
     }
-    if (strcmp(field_string(found->home, "state"), "RUNNING") != 0) {
+    const char *name = json_string_value(json_object_get(found->home, "am_node"));
+    bool has_registered = strcmp(field_string(found->home, "state"), "RUNNING") == 0;
+    if (!has_registered && name == NULL) {
         return true;
+    }
+    if (is_silent_at(api, name ?: "this node")) {
+        return false;
     }
     const char *host = am_node_host(run, found->home);
     struct api node = {0};
     if (host == NULL) {
-        error_set(&run->error, "the AM has not told its RM which host it is on");
+        error_set(&run->error, "neither the AM nor its RM has told which host it is on");
     } else if (am_node_open(api, found->home, &node)) {
         found->application = api_get(&node, path);
         found->url = found->application ? node.url : NULL;
     }
     if (node.status == HTTP_NOT_FOUND) {
-        return error_set(
-            &run->error,
-            "the daemon at %s does not serve %s; its AM may be calling the RM directly", node.url,
-            run->operand);
+        return !is_silent_at(&node, name ?: host) &&
+               error_set(&run->error, "the AM on %s has not called the daemon at %s; it %s",
+                         name ?: host, node.url,
+                         has_registered ? "may be calling the RM directly"
+                                        : "may still be starting");
+    }
+    if (found->application == NULL && run->failure == EXIT_UNREACHABLE) {
+        error_append(&run->error,
+                     "; the daemon on the AM's node, %s, is down or listens only on loopback",
+                     name ?: host);
     }
     return found->application != NULL ||
            error_append(&run->error, "; on the AM's node, run: " PROGRAM " explain %s",
                         run->operand);
+}
+
+/* Adds to the message of a daemon that does not answer. */
+static bool note_own_am(struct invocation *run)
+{
+    running_am_array ams = run->settings ? running_ams_list(run->settings->local_dirs, &run->arena)
+                                         : (running_am_array){0};
+    for (size_t i = 0; i < ams.count; i++) {
+        if (strcmp(application_id_text(ams.items[i].container.attempt.application).text,
+                   run->operand) == 0) {
+            char name[HOST_NAME_MAX + 1] = "";
+            gethostname(name, HOST_NAME_MAX);
+            return error_append(&run->error, "; the AM runs on this node, %s, whose daemon is down",
+                                name);
+        }
+    }
+    return false;
 }
 
 static bool check_node_flags(struct invocation *run)
@@ -258,7 +310,7 @@ static bool run_explain(struct invocation *run)
     const char *path = api_path(run, "/v1/applications/", run->operand, "");
     struct explanation found = {.application = api_get(&api, path)};
     if (found.application == NULL && api.status != HTTP_NOT_FOUND) {
-        return false;
+        return api.status == 0 && note_own_am(run);
     }
     if (strcmp(field_string(found.application, "state"), "handed_over") == 0) {
         found.application = NULL;

@@ -88,7 +88,7 @@ static void on_silence(uv_timer_t *timer)
 static void try_port(uv_timer_t *timer)
 {
     struct port *port = timer->data;
-    port->dial = dial_start(timer->loop, &port->address, on_dialed, port);
+    port->dial = dial_start(timer->loop, &port->address, false, on_dialed, port);
     uv_timer_start(timer, on_silence, DIAL_MS, 0);
 }
 

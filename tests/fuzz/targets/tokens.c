@@ -48,14 +48,14 @@ static void check_roll_over(struct arena *arena, const struct token *first)
     struct am_tokens before = {0};
     struct am_tokens after = {0};
     struct token rolled = {first->identifier, bytes_of_string("rolled"), AMRM_TOKEN_KIND, ""};
-    am_tokens_begin(&before, arena, first);
+    am_tokens_begin(&before, arena, first, (struct bytes){0});
     token_assign(&before.home, &rolled);
     struct token for_am = am_tokens_for_am(&before, arena);
-    am_tokens_begin(&after, arena, &for_am);
+    am_tokens_begin(&after, arena, &for_am, (struct bytes){0});
     FUZZ_ASSERT(bytes_equal(after.home.password, rolled.password));
     FUZZ_ASSERT(bytes_equal(after.launch.identifier, before.launch.identifier));
-    am_tokens_begin(&before, NULL, NULL);
-    am_tokens_begin(&after, NULL, NULL);
+    am_tokens_begin(&before, NULL, NULL, (struct bytes){0});
+    am_tokens_begin(&after, NULL, NULL, (struct bytes){0});
 }
 
 void fuzz_tokens(struct arena *arena, struct bytes input)

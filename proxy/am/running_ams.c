@@ -1,0 +1,89 @@
+#include "proxy/am/running_ams.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <libgen.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "proxy/am/nm_private.h"
+
+/* The files with that suffix in all containers' folders. */
+static void find_files(string_array local_dirs, const char *suffix, struct arena *arena,
+                       glob_t *found)
+{
+    *found = (glob_t){0};
+    for (size_t i = 0; i < local_dirs.count; i++) {
+        const char *literal = "";
+        for (const char *c = local_dirs.items[i]; *c != '\0'; c++) {
+            literal = arena_format(arena, strchr("\\*?[", *c) ? "%s\\%c" : "%s%c", literal, *c);
+        }
+        glob(arena_format(arena, "%s/" NM_PRIVATE_FOLDER "/application_*/container_*/container_*%s",
+                          literal, suffix),
+             GLOB_NOSORT | (i > 0 ? GLOB_APPEND : 0), NULL, found);
+    }
+}
+
+static bool container_of(const char *path, struct arena *arena, struct container_id *id)
+{
+    return container_id_parse(basename(dirname(arena_string(arena, path))), id);
+}
+
+static bool has_real_token(const glob_t *real_tokens, struct container_id id)
+{
+    struct id_text name = container_id_text(id);
+    for (size_t i = 0; i < real_tokens->gl_pathc; i++) {
+        if (strstr(real_tokens->gl_pathv[i], name.text) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The NodeManager may keep a container's files long after its end. */
+static bool runs(const char *pid_file, time_t *since)
+{
+    char line[32] = "";
+    struct stat status;
+    FILE *file = fopen(pid_file, "re");
+    if (file == NULL) {
+        return false;
+    }
+    bool read = fstat(fileno(file), &status) == 0 && fgets(line, sizeof(line), file) != NULL;
+    fclose(file);
+    pid_t pid = (pid_t)strtol(line, NULL, 10);
+    *since = read ? status.st_mtime : 0;
+    return pid > 0 && (kill(pid, 0) == 0 || errno == EPERM);
+}
+
+running_am_array running_ams_list(string_array local_dirs, struct arena *arena)
+{
+    running_am_array ams = {0};
+    glob_t pid_files;
+    glob_t real_tokens;
+    find_files(local_dirs, ".pid", arena, &pid_files);
+    find_files(local_dirs, NM_PRIVATE_REAL_TOKEN_SUFFIX, arena, &real_tokens);
+    for (size_t i = 0; i < pid_files.gl_pathc; i++) {
+        struct running_am am;
+        if (!container_of(pid_files.gl_pathv[i], arena, &am.container)) {
+            continue;
+        }
+        bool is_first = (am.container.number & ((INT64_C(1) << CONTAINER_SEQUENCE_BITS) - 1)) == 1;
+        /* An unmanaged AM's first container is a task, and has no AMRM token. */
+        struct nm_private_query query = {local_dirs.items, local_dirs.count, am.container.attempt,
+                                         .container = am.container.number};
+        struct nm_private_token token;
+        if ((is_first || has_real_token(&real_tokens, am.container)) &&
+            runs(pid_files.gl_pathv[i], &am.launched_at) &&
+            nm_private_find(&query, arena, &token, &(struct error){0}) == NM_PRIVATE_FOUND) {
+            am.has_substitute = token.real_password.size > 0;
+            *ARRAY_PUSH(arena, ams) = am;
+        }
+    }
+    globfree(&pid_files);
+    globfree(&real_tokens);
+    return ams;
+}

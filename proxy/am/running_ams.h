@@ -1,0 +1,23 @@
+/* The AMs that run on this node, by the NodeManager's private files, whether or not they call the
+ * daemon. It blocks on disks, and is safe on any thread. */
+#ifndef PROXY_AM_RUNNING_AMS_H
+#define PROXY_AM_RUNNING_AMS_H
+
+#include <time.h>
+
+#include "common/base/arena.h"
+#include "common/yarn/ids.h"
+#include "common/yarn/master.h"
+
+struct running_am {
+    struct container_id container;
+    time_t launched_at;
+    bool has_substitute;
+};
+typedef ARRAY(struct running_am) running_am_array;
+
+/* It finds every AM with a substitute. Of the others it finds those that run in their attempt's
+ * first container, as nearly all do. What cannot be read is left out. */
+running_am_array running_ams_list(string_array local_dirs, struct arena *arena);
+
+#endif
