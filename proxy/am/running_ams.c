@@ -32,11 +32,11 @@ static bool container_of(const char *path, struct arena *arena, struct container
     return container_id_parse(basename(dirname(arena_string(arena, path))), id);
 }
 
-static bool has_real_token(const glob_t *real_tokens, struct container_id id)
+static bool has_file(const glob_t *files, struct container_id id)
 {
     struct id_text name = container_id_text(id);
-    for (size_t i = 0; i < real_tokens->gl_pathc; i++) {
-        if (strstr(real_tokens->gl_pathv[i], name.text) != NULL) {
+    for (size_t i = 0; i < files->gl_pathc; i++) {
+        if (strstr(files->gl_pathv[i], name.text) != NULL) {
             return true;
         }
     }
@@ -76,7 +76,7 @@ running_am_array running_ams_list(string_array local_dirs, struct arena *arena)
         struct nm_private_query query = {local_dirs.items, local_dirs.count, am.container.attempt,
                                          .container = am.container.number};
         struct nm_private_token token;
-        if ((is_first || has_real_token(&real_tokens, am.container)) &&
+        if ((is_first || has_file(&real_tokens, am.container)) &&
             runs(pid_files.gl_pathv[i], &am.launched_at) &&
             nm_private_find(&query, arena, &token, &(struct error){0}) == NM_PRIVATE_FOUND) {
             am.has_substitute = token.real_password.size > 0;
@@ -86,4 +86,22 @@ running_am_array running_ams_list(string_array local_dirs, struct arena *arena)
     globfree(&pid_files);
     globfree(&real_tokens);
     return ams;
+}
+
+bool running_ams_one_is_launching(string_array local_dirs, time_t since, struct arena *arena)
+{
+    bool found = false;
+    glob_t pid_files;
+    glob_t real_tokens;
+    find_files(local_dirs, ".pid", arena, &pid_files);
+    find_files(local_dirs, NM_PRIVATE_REAL_TOKEN_SUFFIX, arena, &real_tokens);
+    for (size_t i = 0; i < real_tokens.gl_pathc && !found; i++) {
+        struct container_id id;
+        struct stat status;
+        found = container_of(real_tokens.gl_pathv[i], arena, &id) && !has_file(&pid_files, id) &&
+                stat(real_tokens.gl_pathv[i], &status) == 0 && status.st_mtime >= since;
+    }
+    globfree(&pid_files);
+    globfree(&real_tokens);
+    return found;
 }

@@ -20,4 +20,8 @@ typedef ARRAY(struct running_am) running_am_array;
  * first container, as nearly all do. What cannot be read is left out. */
 running_am_array running_ams_list(string_array local_dirs, struct arena *arena);
 
+/* Whether an AM has got a substitute since that time, and its process has not started yet, as while
+ * the NodeManager fetches its files. */
+bool running_ams_one_is_launching(string_array local_dirs, time_t since, struct arena *arena);
+
 #endif

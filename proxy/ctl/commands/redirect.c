@@ -53,6 +53,10 @@ static bool is_listed(const json_t *applications, struct application_id id)
 
 static bool one_has_yet_to_call(struct invocation *run, const json_t *applications)
 {
+    if (running_ams_one_is_launching(run->settings->local_dirs, time(NULL) - LONGEST_WAIT_SECONDS,
+                                     &run->arena)) {
+        return true;
+    }
     running_am_array ams = running_ams_list(run->settings->local_dirs, &run->arena);
     for (size_t i = 0; i < ams.count; i++) {
         if (ams.items[i].has_substitute &&
