@@ -1,9 +1,7 @@
 """One federation runs all the jobs. Each test gets a daemon, and a gateway to submit from."""
 
-import re
-import socket
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -11,7 +9,8 @@ import pytest
 from rig.cluster import Cluster
 from rig.daemon import PATIENT, Daemon
 from rig.federation import Federation, running_cluster
-from rig.frameworks import Gateway, install_shuffle, node_settings
+from rig.frameworks import Gateway, install_shuffle, node_settings, open_gateway
+from rig.namespace import require_loopback_only
 
 POLICIES = {"*": {"policy": "locality-multicast", "alpha": 0}}
 RECOVERY = {
@@ -26,8 +25,7 @@ OPPORTUNISTIC = {
 
 @pytest.fixture(scope="session")
 def loopback_only() -> None:
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        pytest.fail("these servers listen on every interface: run under scripts/loopback-only")
+    require_loopback_only()
 
 
 @pytest.fixture(scope="session")
@@ -60,10 +58,5 @@ def daemon(cluster: Cluster, proxies: ExitStack, tmp_path: Path) -> Daemon:
 def gateway(
     federation: Federation, cluster: Cluster, proxies: ExitStack, tmp_path: Path
 ) -> Iterator[Gateway]:
-    with closing(Gateway(federation, tmp_path / "gateway")) as gateway:
+    with open_gateway(federation, cluster, tmp_path / "gateway") as gateway:
         yield gateway
-    # A test that failed may have left an RM dead, and its job running.
-    federation.start(cluster)
-    for application_id in set(re.findall(r"application_\d+_\d+", gateway.process.log())):
-        cluster.adopt(application_id)
-    cluster.clear()

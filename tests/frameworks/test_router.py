@@ -3,7 +3,6 @@
 This is a federation of its own, and each of its sub-clusters has a daemon.
 """
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -13,7 +12,13 @@ import pytest
 from rig.cluster import Cluster
 from rig.daemon import PATIENT, Daemon
 from rig.federation import Federation, running_cluster
-from rig.frameworks import Gateway, install_shuffle, node_settings, proxy_settings
+from rig.frameworks import (
+    Gateway,
+    install_shuffle,
+    node_settings,
+    proxy_settings,
+    resource_profiles,
+)
 from rig.java import Settings, write_site
 from rig.router import running_router
 from rig.shell import Shell
@@ -28,15 +33,9 @@ AMRM_WEIGHTS = {"sc0": 0.75, "sc1": 0.25}
 def federation(loopback_only: None, tmp_path_factory: pytest.TempPathFactory) -> StoredFederation:
     federation = StoredFederation(tmp_path_factory.mktemp("routed"), size=2)
     install_shuffle(federation)
-    profiles = federation.folder / "profiles.json"
-    profiles.write_text(json.dumps({"default": {"memory-mb": 1024, "vcores": 1}}))
-    site = {
-        **node_settings(federation),
-        # The shell asks for them, and the Router wraps an RM's refusal in an error that ends it.
-        "yarn.resourcemanager.resource-profiles.enabled": True,
-        "yarn.resourcemanager.resource-profiles.source-file": profiles,
-    }
-    federation.configure(["default"], site)
+    federation.configure(
+        ["default"], {**node_settings(federation), **resource_profiles(federation)}
+    )
     return federation
 
 

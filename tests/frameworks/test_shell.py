@@ -8,27 +8,11 @@ import pytest
 from rig.frameworks import launched, proxy_settings
 from rig.java import Settings
 from rig.shell import Shell
-from rig.wait import wait_for_value
 
 
 @pytest.fixture
 def site(gateway, daemon) -> Settings:
     return {**gateway.one_rm(), **proxy_settings(daemon.ipc)}
-
-
-def test_shell_runs_its_script_evenly_in_every_subcluster(federation, cluster, gateway, site):
-    job = Shell(gateway)
-
-    job.start(site, "-num_containers", 6)
-    job.wait_for_containers(6)
-    job.finish()
-
-    owners = {machine.host: machine.subcluster for machine in cluster.machines()}
-    assert Counter(owners[host] for host in job.hosts().values()) == {"sc0": 2, "sc1": 2, "sc2": 2}
-    wait_for_value(
-        partial(cluster.final_statuses, gateway.application_id()),
-        dict.fromkeys(federation.subclusters, "SUCCEEDED"),
-    )
 
 
 def test_placement_spec_holds_across_subclusters(gateway, site):

@@ -6,47 +6,12 @@ import pytest
 
 from rig.frameworks import launched, proxy_settings
 from rig.java import write_site
-from rig.spark import Shuffle
+from rig.spark import TASK_DONE, Shuffle
 from rig.wait import wait_for_value
-
-TASK_DONE = r"Executor: Finished task"
 
 
 def spark_options(hadoop_settings):
     return {f"spark.hadoop.{name}": value for name, value in hadoop_settings.items()}
-
-
-def check_success(job, cluster, gateway):
-    assert gateway.wait_for_exit() == 0, gateway.process.log_tail()
-    assert job.sums() == job.expected
-    wait_for_value(cluster.live, {"sc0": 0, "sc1": 0, "sc2": 0})
-    home = cluster.clients[cluster.home]
-    wait_for_value(lambda: home.report(gateway.application_id()).final_status, "SUCCEEDED")
-
-
-def test_cluster_mode_grows_and_shrinks_across_subclusters_and_survives_a_killed_daemon(
-    federation, cluster, daemon, gateway
-):
-    write_site(gateway.conf_dir / "yarn-site.xml", gateway.one_rm())
-    job = Shuffle(gateway, maps=2, reduces=3)
-    job.start("cluster", spark_options(proxy_settings(daemon.ipc)))
-    application_id = gateway.application_id()
-    job.wait_for_tasks("map")
-
-    daemon.kill()
-    job.allow("map")
-    gateway.wait_until(lambda: launched(federation, application_id, TASK_DONE), "a map's end")
-    daemon.start()
-
-    # A third executor comes for the reduces. It holds no shuffle data, and so goes when idle.
-    job.wait_for_tasks("reduce")
-    wait_for_value(lambda: sum(cluster.live().values()), 4)
-    job.allow("reduce")
-    gateway.wait_until(lambda: sum(cluster.live().values()) <= 3, "an executor's release")
-    job.allow("end")
-    check_success(job, cluster, gateway)
-    # Spark asked for the third near the maps' output, so it joined one of the other two.
-    assert sorted(launched(federation, application_id, TASK_DONE).values()) == [1, 2]
 
 
 def test_client_mode_with_high_availability_spans_subclusters(federation, cluster, daemon, gateway):
@@ -58,7 +23,11 @@ def test_client_mode_with_high_availability_spans_subclusters(federation, cluste
     job.wait_for_tasks("map")
     job.allow("map", "reduce", "end")
 
-    check_success(job, cluster, gateway)
+    assert gateway.wait_for_exit() == 0, gateway.process.log_tail()
+    assert job.sums() == job.expected
+    wait_for_value(cluster.live, {"sc0": 0, "sc1": 0, "sc2": 0})
+    home = cluster.clients[cluster.home]
+    wait_for_value(lambda: home.report(gateway.application_id()).final_status, "SUCCEEDED")
     assert len(launched(federation, gateway.application_id(), TASK_DONE)) == 2
 
 

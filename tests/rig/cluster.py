@@ -114,13 +114,25 @@ class Cluster:
     def await_attempt(self, application_id: str, attempt: int) -> Application:
         """Waits until a node holds that attempt's token."""
         pattern = f"nmPrivate/{application_id}/container_*_{attempt:02}_*/*.tokens"
+        found = self._await_file(pattern, f"attempt {attempt} of {application_id} to launch")
+        return Application(application_id, found, attempt)
 
-        def tokens() -> Path | None:
+    def new_lasting_application(self) -> Application:
+        """Its AM's container outlives a NodeManager. `tokens` is the file in that container."""
+        script = self._folder / "lasting.sh"
+        script.write_text("echo >started\nexec sleep 3600\n")
+        application = self.await_attempt(self.submit(Submission(script=script)), attempt=1)
+        container = application.tokens.parent.name
+        pattern = f"usercache/*/appcache/{application.id}/{container}/started"
+        started = self._await_file(pattern, f"{container} to start")
+        return replace(application, tokens=started.with_name("container_tokens"))
+
+    def _await_file(self, pattern: str, what: str) -> Path:
+        def found() -> Path | None:
             files = (file for folder in self.local_dirs for file in folder.glob(pattern))
             return next((file for file in files if file.stat().st_size > 0), None)
 
-        found = wait_until(tokens, f"attempt {attempt} of {application_id} to launch")
-        return Application(application_id, found, attempt)
+        return wait_until(found, what)
 
     def crash_am(self, application: Application) -> None:
         self.clients[self.home].crash(application.tokens.parent.name)

@@ -8,7 +8,6 @@ from rig.driver import Driver
 from rig.java import Settings, read_site, write_site
 from rig.stored_federation import StoredFederation
 from rig.subcluster import Host, three_hosts
-from rig.wait import wait_until
 
 HOST_MB = 8192
 
@@ -41,8 +40,8 @@ class DefaultFederation(StoredFederation):
         self._queues: dict[str, Settings] = {}
         local_dirs = ",".join(map(str, self.home.local_dirs))
         self.configure(["default"], {"yarn.nodemanager.local-dirs": local_dirs})
-        for name, subcluster in self.subclusters.items():
-            subcluster.rm_command = ["rig.RollingResourceManager", subcluster.folder]
+        self.roll_keys_on_demand()
+        for name in self.subclusters:
             self.change_site(name, dict.fromkeys(_TUNED))
             self.write_queues(name, {})
 
@@ -61,13 +60,6 @@ class DefaultFederation(StoredFederation):
         """Has the running RM take these settings on top of those that it started with."""
         self._write_scheduler(name, settings)
         self.subclusters[name].refresh_queues(driver)
-
-    def tell_rms(self, command: str) -> None:
-        """Has every RM do "roll-key" or "activate-key"."""
-        files = [subcluster.folder / command for subcluster in self.subclusters.values()]
-        for file in files:
-            file.touch()
-        wait_until(lambda: not any(file.exists() for file in files), command)
 
     def _write_scheduler(self, name: str, settings: Settings) -> None:
         merged = {**self._queues[name], **settings}

@@ -8,6 +8,7 @@ from rig.cluster import Cluster
 from rig.driver import Driver
 from rig.java import Java, Settings
 from rig.subcluster import Host, Subcluster, three_hosts
+from rig.wait import wait_until
 
 
 class Federation:
@@ -45,6 +46,18 @@ class Federation:
         addresses = {host: ip for s in subclusters for host, ip in s.addresses.items()}
         self.java.write_hosts(addresses)
         self.java.write_racks((machine for s in subclusters for machine in s.machines), addresses)
+
+    def roll_keys_on_demand(self) -> None:
+        """Has the RMs obey tell_rms(). Call it before they start."""
+        for subcluster in self.subclusters.values():
+            subcluster.rm_command = ["rig.RollingResourceManager", subcluster.folder]
+
+    def tell_rms(self, command: str) -> None:
+        """Has every RM do "roll-key" or "activate-key"."""
+        files = [subcluster.folder / command for subcluster in self.subclusters.values()]
+        for file in files:
+            file.touch()
+        wait_until(lambda: not any(file.exists() for file in files), command)
 
     def write_machine_list(self) -> Path:
         """The file for yarn.federation.machine-list."""

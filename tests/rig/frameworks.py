@@ -1,13 +1,16 @@
 """Real frameworks: their jars, the nodes that run them, and the machine that submits their jobs."""
 
+import json
 import re
 import shutil
 import signal
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+from rig.cluster import Cluster
 from rig.federation import Federation
 from rig.java import Settings, read_site, write_site
 from rig.paths import BUILD, ROOT
@@ -67,6 +70,16 @@ def node_settings(federation: Federation) -> Settings:
             "org.apache.hadoop.mapred.ShuffleHandler"
         ),
         **{f"yarn.nodemanager.admin-env.{name}": value for name, value in environment.items()},
+    }
+
+
+def resource_profiles(federation: Federation) -> Settings:
+    """The shell asks for them, and the Router wraps an RM's refusal in an error that ends it."""
+    profiles = federation.folder / "profiles.json"
+    profiles.write_text(json.dumps({"default": {"memory-mb": 1024, "vcores": 1}}))
+    return {
+        "yarn.resourcemanager.resource-profiles.enabled": True,
+        "yarn.resourcemanager.resource-profiles.source-file": profiles,
     }
 
 
@@ -147,10 +160,13 @@ class Gateway:
 
         return wait_until(probe_while_running, f"{what}; see {self.process.log_file}", JOB_TIMEOUT)
 
+    def application_ids(self) -> list[str]:
+        """What the client has submitted so far."""
+        return re.findall(r"Submitted application (application_\w+)", self.process.log())
+
     def application_id(self) -> str:
         """Waits until the client has submitted its application."""
-        pattern = re.compile(r"Submitted application (application_\w+)")
-        return self.wait_until(lambda: pattern.search(self.process.log()), "the submission")[1]
+        return self.wait_until(self.application_ids, "the submission")[0]
 
     def wait_for_exit(self) -> int | None:
         """The client's exit status."""
@@ -159,3 +175,14 @@ class Gateway:
 
     def close(self) -> None:
         self.process.stop(signal.SIGKILL)
+
+
+@contextmanager
+def open_gateway(federation: Federation, cluster: Cluster, folder: Path) -> Iterator[Gateway]:
+    """Leaves the RMs running and empty, whatever became of the job."""
+    with closing(Gateway(federation, folder)) as gateway:
+        yield gateway
+    federation.start(cluster)
+    for application_id in set(re.findall(r"application_\d+_\d+", gateway.process.log())):
+        cluster.adopt(application_id)
+    cluster.clear()

@@ -183,6 +183,10 @@ class Master:
         pattern: str | None = self._call("logPattern", container.id)
         return pattern
 
+    def save_tokens(self, file: Path) -> None:
+        """Writes the tokens that the AM holds now, after any roll-over."""
+        self._call("saveTokens", file)
+
     def finish(self) -> None:
         """The client repeats the call, so the lock keeps the AM's container alive until it is done.
 

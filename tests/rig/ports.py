@@ -10,6 +10,7 @@ LOOPBACK = "127.0.0.1"
 # lets a server that sets SO_REUSEADDR take it. So a port stays ours while its server restarts.
 _reservations: deque[socket.socket] = deque()
 _MAX_RESERVATIONS = 256
+_DAEMONS_PRIORITY = 5
 
 
 def _reserve(host: str, port: int) -> int:
@@ -51,3 +52,8 @@ def is_listening(address: str) -> bool:
     """Whether "host:port" accepts a connection."""
     with socket.socket() as probe:
         return probe.connect_ex(split_address(address)) == 0
+
+
+def avoid_redirect(client: socket.socket) -> None:
+    """Has a socket connect as the daemon's own do, to the very address that it names."""
+    client.setsockopt(socket.SOL_SOCKET, socket.SO_PRIORITY, _DAEMONS_PRIORITY)

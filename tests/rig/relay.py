@@ -5,11 +5,14 @@ import socket
 import threading
 from contextlib import suppress
 
-from rig.ports import LOOPBACK, split_address
+from rig.ports import LOOPBACK, avoid_redirect, split_address
 
 
 class Relay:
-    """While `frozen`, it swallows everything, like a server whose process has been stopped."""
+    """While `frozen`, it swallows everything, like a server whose process has been stopped.
+
+    It reaches the server itself even where the redirect is on, as the daemon does.
+    """
 
     def __init__(self, target: str) -> None:
         self.frozen = False
@@ -55,7 +58,9 @@ class Relay:
 
     def _accept(self) -> None:
         client, _ = self._listener.accept()
-        server = socket.create_connection(self._target)
+        server = socket.socket()
+        avoid_redirect(server)
+        server.connect(self._target)
         self.accepted += 1
         self._clients.add(client)
         self._peers |= {client: server, server: client}

@@ -1,12 +1,53 @@
 """Hadoop's Router, in front of a federation whose store is in ZooKeeper."""
 
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rig.java import Settings, write_site
+from rig.java import Settings, read_site, write_site
 from rig.ports import free_address, is_listening
 from rig.process import Process
 from rig.stored_federation import StoredFederation
+
+
+class Router:
+    """All its state is in its folder, so any run can find it or stop it."""
+
+    def __init__(self, federation: StoredFederation) -> None:
+        self._federation = federation
+        self._folder = federation.folder / "router"
+        self._process = Process(self._folder, "router")
+
+    @property
+    def address(self) -> str:
+        """Where it takes clients."""
+        return read_site(self._folder / "yarn-site.xml")["yarn.router.clientrm.address"]
+
+    def client_site(self) -> Settings:
+        """The yarn-site.xml of a client that knows nothing else of the federation."""
+        return {"yarn.resourcemanager.address": self.address}
+
+    def configure(self, overrides: Settings | None = None) -> None:
+        """Chooses ports and writes the settings."""
+        kinds = ("clientrm", "rmadmin", "webapp")
+        site = {
+            **self._federation.zookeeper.hadoop_settings(),
+            **{f"yarn.router.{kind}.address": free_address() for kind in kinds},
+            "yarn.router.clientrm.interceptor-class.pipeline": (
+                "org.apache.hadoop.yarn.server.router.clientrm.FederationClientInterceptor"
+            ),
+            # With the default of 5 minutes, a test would not see what an edit does to the Router.
+            "yarn.federation.cache-ttl.secs": 0,
+            **(overrides or {}),
+        }
+        write_site(self._folder / "yarn-site.xml", site)
+
+    def start(self) -> None:
+        self._process.start(self._federation.java.command(self._folder, "rig.RpcRouter"))
+        self._process.wait_ready(lambda: is_listening(self.address))
+
+    def stop(self) -> None:
+        self._process.stop(signal.SIGKILL)
 
 
 @contextmanager
@@ -14,26 +55,10 @@ def running_router(
     federation: StoredFederation, overrides: Settings | None = None
 ) -> Iterator[str]:
     """Gives the address at which it takes clients."""
-    folder = federation.folder / "router"
-    addresses = {
-        f"yarn.router.{k}.address": free_address() for k in ("clientrm", "rmadmin", "webapp")
-    }
-    site = {
-        **federation.zookeeper.hadoop_settings(),
-        **addresses,
-        "yarn.router.clientrm.interceptor-class.pipeline": (
-            "org.apache.hadoop.yarn.server.router.clientrm.FederationClientInterceptor"
-        ),
-        # With the default of 5 minutes, a test would not see what an edit does to the Router.
-        "yarn.federation.cache-ttl.secs": 0,
-        **(overrides or {}),
-    }
-    write_site(folder / "yarn-site.xml", site)
-    address = addresses["yarn.router.clientrm.address"]
-    process = Process(folder, "router")
-    process.start(federation.java.command(folder, "rig.RpcRouter"))
+    router = Router(federation)
+    router.configure(overrides)
     try:
-        process.wait_ready(lambda: is_listening(address))
-        yield address
+        router.start()
+        yield router.address
     finally:
-        process.stop()
+        router.stop()

@@ -1,7 +1,11 @@
 """A Spark job with dynamic allocation. Its source is tests/frameworks/spark/Shuffle.java."""
 
+from collections.abc import Sequence
+
 from rig.frameworks import Gateway, jars, job_jar
 from rig.java import Settings
+
+TASK_DONE = r"Executor: Finished task"
 
 _COUNT = 10_000
 _MODULUS = 100
@@ -21,6 +25,22 @@ _SETTINGS: Settings = {
 }
 
 
+def spark_submit(gateway: Gateway, arguments: Sequence[object]) -> None:
+    """Starts `spark-submit --master yarn` with these arguments."""
+    command = [
+        # What the spark-submit script adds for Java 17.
+        "--add-opens=java.base/java.nio=ALL-UNNAMED",
+        "--add-opens=java.base/java.lang.invoke=ALL-UNNAMED",
+        "--add-opens=java.base/java.util=ALL-UNNAMED",
+        "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
+        "org.apache.spark.deploy.SparkSubmit",
+        "--master=yarn",
+        f"--conf=spark.yarn.jars=local:{jars('spark')}",
+        f"--conf=spark.yarn.stagingDir={(gateway.folder / 'staging').as_uri()}",
+    ]
+    gateway.start("spark", [*command, *arguments])
+
+
 class Shuffle:
     """Each task takes an executor to itself, until the test lets its step go on."""
 
@@ -33,26 +53,13 @@ class Shuffle:
 
     def start(self, deploy_mode: str, options: Settings) -> None:
         """Runs spark-submit, with `options` given as --conf."""
-        settings = {
-            **_SETTINGS,
-            "spark.yarn.jars": f"local:{jars('spark')}",
-            "spark.yarn.stagingDir": (self._gateway.folder / "staging").as_uri(),
-            **options,
-        }
         arguments = [
-            # What the spark-submit script adds for Java 17.
-            "--add-opens=java.base/java.nio=ALL-UNNAMED",
-            "--add-opens=java.base/java.lang.invoke=ALL-UNNAMED",
-            "--add-opens=java.base/java.util=ALL-UNNAMED",
-            "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
-            "org.apache.spark.deploy.SparkSubmit",
-            "--master=yarn",
             f"--deploy-mode={deploy_mode}",
             "--class=Shuffle",
-            *(f"--conf={name}={value}" for name, value in settings.items()),
+            *(f"--conf={name}={value}" for name, value in {**_SETTINGS, **options}.items()),
             *(job_jar("spark"), self._folder, _COUNT, _MODULUS, *self._tasks.values()),
         ]
-        self._gateway.start("spark", arguments)
+        spark_submit(self._gateway, arguments)
 
     def wait_for_tasks(self, step: str) -> None:
         """Waits until all tasks of "map" or "reduce" are running at once."""

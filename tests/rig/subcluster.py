@@ -5,14 +5,14 @@ import shutil
 import signal
 from collections.abc import Callable, Iterator, Sequence, Sized
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rig.daemon import Machine, Member
 from rig.driver import Driver
 from rig.hadoop_versions import SCHEDULER, version_of
 from rig.java import Java, Settings, read_site, rm_address_settings, write_site
-from rig.ports import free_address, is_listening
+from rig.ports import free_address, free_port, is_listening
 from rig.process import Process
 from rig.schedulers import SCHEDULERS
 
@@ -79,6 +79,20 @@ def three_hosts(index: int) -> Sequence[Host]:
     """
     racks = {"a": f"/sc{index}-rack-a", "b": f"/sc{index}-rack-b", "c": _STRIPED_RACK}
     return [Host(f"sc{index}-{letter}", rack) for letter, rack in racks.items()]
+
+
+def recovering(hosts: Sequence[Host], index: int, folder: Path) -> Sequence[Host]:
+    """Gives the hosts of sub-cluster number `index` NodeManager recovery, with its state there."""
+
+    def settings(position: int, name: str) -> Settings:
+        return {
+            "yarn.nodemanager.recovery.enabled": True,
+            "yarn.nodemanager.recovery.dir": folder / name,
+            # A node that recovers must keep its port.
+            "yarn.nodemanager.address": f"{name}:{free_port(node_address(index, position))}",
+        }
+
+    return [replace(host, settings=settings(n, host.name)) for n, host in enumerate(hosts)]
 
 
 class Subcluster:
@@ -170,6 +184,17 @@ class Subcluster:
         self.active = (self.active + 1) % len(self._rms)
         if forget:
             shutil.rmtree(self._store)
+
+    def restart_nodes(self) -> None:
+        """Kills the NodeManagers but not their containers, and waits until they have rejoined."""
+
+        def registrations() -> int:
+            return self.node_managers.log().count("Registered with ResourceManager")
+
+        self.node_managers.stop(signal.SIGKILL)
+        expected = registrations() + len(self.machines)
+        self.start()
+        self.node_managers.wait_ready(lambda: registrations() >= expected, _START_TIMEOUT)
 
     def pass_over_rm(self) -> Process:
         """Has start() bring up the next RM of a pair, while this one has yet to step down."""

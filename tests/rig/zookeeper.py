@@ -16,7 +16,12 @@ from rig.process import Process
 from rig.wait import wait_until
 
 _JAR = "/usr/share/java/zookeeper.jar"
-_JAVA_OPTIONS = ("-Xmx128m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
+_JAVA_OPTIONS = (
+    "-Xmx128m",
+    "-XX:TieredStopAtLevel=1",
+    "-XX:+UseSerialGC",
+    "-Djava.net.preferIPv4Stack=true",
+)
 _USER = "yarn"
 _CREDENTIALS = f"{_USER}:opensesame"
 _ANSWER_TIMEOUT = 2

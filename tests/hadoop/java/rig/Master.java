@@ -1,5 +1,7 @@
 package rig;
 
+import java.io.DataOutputStream;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.security.PrivilegedAction;
 import java.util.Arrays;
@@ -256,6 +258,12 @@ public final class Master implements Actor {
         BuilderUtils.newContainerTokenIdentifier(containers.get(containerId).getContainerToken())
             .getLogAggregationContext();
     return logs == null ? null : logs.getIncludePattern();
+  }
+
+  public void saveTokens(String file) throws IOException {
+    try (DataOutputStream out = new DataOutputStream(new FileOutputStream(file))) {
+      user.getCredentials().writeTokenStorageToStream(out);
+    }
   }
 
   public void finish() throws IOException, YarnException {
