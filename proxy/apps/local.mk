@@ -7,5 +7,5 @@ libproxy_a_SOURCES += \
 	proxy/apps/deferred_free.h \
 	proxy/apps/table.c \
 	proxy/apps/table.h \
-	proxy/apps/token_sharing.c \
-	proxy/apps/token_sharing.h
+	proxy/apps/store_lookup.c \
+	proxy/apps/store_lookup.h

@@ -8,7 +8,7 @@
 #include "common/net/handle.h"
 #include "proxy/am/throttle.h"
 #include "proxy/apps/deferred_free.h"
-#include "proxy/apps/token_sharing.h"
+#include "proxy/apps/store_lookup.h"
 #include "proxy/core/application.h"
 #include "proxy/core/status.h"
 #include "proxy/core/step/limits.h"
@@ -44,7 +44,7 @@ struct entry {
 struct table {
     const struct transport *transport;
     struct store *store;
-    struct token_sharing *sharing;
+    struct store_lookup *lookups;
     struct topology_discovery *discovery;
     struct journal *journal;
     struct entry *entries;
@@ -285,7 +285,7 @@ static void step(struct entry *entry, const struct event *event, const struct am
         journal_store(table->journal, entry->slot, update.records.items, update.records.count);
     }
     if (update.forget_tokens) {
-        token_sharing_forget(table->sharing, id_of(entry));
+        store_lookup_forget(table->lookups, id_of(entry));
     }
     send_calls(entry, &update);
     answer(entry, event, &update, caller);
@@ -328,7 +328,7 @@ static void take_call(void *context, const struct event *event, struct am_caller
     const struct entry *entry = find_entry(table, event->attempt.application);
     if (event->method == METHOD_REGISTER && event->argument.size <= MAX_OPAQUE_CALL_BYTES &&
         (entry == NULL || application_awaits_register(entry->application, event->attempt.number))) {
-        token_sharing_fetch(table->sharing, event, caller);
+        store_lookup_fetch(table->lookups, event, caller);
     } else {
         pass_call(table, event, caller);
     }
@@ -358,7 +358,7 @@ struct table *table_create(const struct transport *transport, struct topology_di
     table->transport = transport;
     table->discovery = discovery;
     table->store = store;
-    table->sharing = token_sharing_create(&(struct token_sharing_options){
+    table->lookups = store_lookup_create(&(struct store_lookup_options){
         .loop = transport->loop,
         .log = transport->log,
         .names = transport->view->subclusters,
@@ -475,7 +475,7 @@ void table_destroy(struct table *table)
         remove_entry(table, entry);
     }
     deferred_free_destroy(table->deferred_free);
-    token_sharing_destroy(table->sharing);
+    store_lookup_destroy(table->lookups);
     journal_close(table->journal);
     arena_free(&table->arena);
     free(table);

@@ -1,4 +1,4 @@
-#include "proxy/apps/token_sharing.h"
+#include "proxy/apps/store_lookup.h"
 
 #include <stdlib.h>
 #include <utlist.h>
@@ -17,7 +17,7 @@ static const struct outcome one_at_a_time = {
 /* A register that waits for the store. */
 struct lookup {
     struct lookup *prev, *next;
-    struct token_sharing *sharing; /* NULL once the register has gone on */
+    struct store_lookup *lookups; /* NULL once the register has gone on */
     struct arena arena;
     struct event event;
     struct am_caller caller;
@@ -25,16 +25,16 @@ struct lookup {
     int holders; /* the timer until it has closed, and the store until it has answered */
 };
 
-struct token_sharing {
-    struct token_sharing_options options;
+struct store_lookup {
+    struct store_lookup_options options;
     struct lookup *lookups;
 };
 
-struct token_sharing *token_sharing_create(const struct token_sharing_options *options)
+struct store_lookup *store_lookup_create(const struct store_lookup_options *options)
 {
-    struct token_sharing *sharing = alloc_zeroed(1, sizeof(*sharing));
-    sharing->options = *options;
-    return sharing;
+    struct store_lookup *lookups = alloc_zeroed(1, sizeof(*lookups));
+    lookups->options = *options;
+    return lookups;
 }
 
 static void release(struct lookup *lookup)
@@ -50,23 +50,23 @@ static void on_timer_closed(uv_handle_t *timer)
     release(timer->data);
 }
 
-static void stop_waiting(struct token_sharing *sharing, struct lookup *lookup)
+static void stop_waiting(struct store_lookup *lookups, struct lookup *lookup)
 {
-    DL_DELETE(sharing->lookups, lookup);
-    lookup->sharing = NULL;
+    DL_DELETE(lookups->lookups, lookup);
+    lookup->lookups = NULL;
     uv_close((uv_handle_t *)&lookup->timer, on_timer_closed);
 }
 
 /* `failure` says why the stored application is missing, or is NULL. */
 static void pass_on(struct lookup *lookup, const char *failure)
 {
-    const struct token_sharing_options *options = &lookup->sharing->options;
+    const struct store_lookup_options *options = &lookup->lookups->options;
     if (failure != NULL) {
         log_event(options->log, LOG_LEVEL_WARNING, "record_unread",
                   "%s: the attempt starts without the store's record of it: %s",
                   application_id_text(lookup->event.attempt.application).text, failure);
     }
-    stop_waiting(lookup->sharing, lookup);
+    stop_waiting(lookup->lookups, lookup);
     options->pass_on(options->context, &lookup->event, lookup->caller);
 }
 
@@ -77,7 +77,7 @@ static void on_timeout(uv_timer_t *timer)
 
 static void take_stored(struct lookup *lookup, const struct store_result *result)
 {
-    const struct subcluster_names *names = lookup->sharing->options.names;
+    const struct subcluster_names *names = lookup->lookups->options.names;
     struct stored_application *stored_application = &lookup->event.stored_application;
     stored_application->submission = result->submission;
     for (size_t i = 0; i < result->token_count; i++) {
@@ -94,7 +94,7 @@ static void take_stored(struct lookup *lookup, const struct store_result *result
 static void on_read(void *context, const struct store_result *result)
 {
     struct lookup *lookup = context;
-    if (lookup->sharing != NULL) {
+    if (lookup->lookups != NULL) {
         take_stored(lookup, result);
         pass_on(lookup, result->status == STORE_FAILED ? result->message : NULL);
     }
@@ -105,7 +105,7 @@ static void on_read(void *context, const struct store_result *result)
 static void on_refreshed(void *context, const struct store_result *result)
 {
     struct lookup *lookup = context;
-    struct store *store = lookup->sharing != NULL ? lookup->sharing->options.store : NULL;
+    struct store *store = lookup->lookups != NULL ? lookup->lookups->options.store : NULL;
     if (store == NULL || store->operations->health(store).unreachable) {
         on_read(lookup, result);
     } else {
@@ -128,10 +128,10 @@ static struct event copy_register(struct arena *arena, const struct event *event
     return copy;
 }
 
-static bool is_waiting(const struct token_sharing *sharing, struct application_id id)
+static bool is_waiting(const struct store_lookup *lookups, struct application_id id)
 {
     const struct lookup *lookup;
-    DL_FOREACH (sharing->lookups, lookup) {
+    DL_FOREACH (lookups->lookups, lookup) {
         if (application_id_equal(lookup->event.attempt.application, id)) {
             return true;
         }
@@ -139,23 +139,23 @@ static bool is_waiting(const struct token_sharing *sharing, struct application_i
     return false;
 }
 
-void token_sharing_fetch(struct token_sharing *sharing, const struct event *event,
+void store_lookup_fetch(struct store_lookup *lookups, const struct event *event,
                          struct am_caller caller)
 {
-    struct store *store = sharing->options.store;
+    struct store *store = lookups->options.store;
     if (store->operations->read_application == NULL) {
-        sharing->options.pass_on(sharing->options.context, event, caller);
+        lookups->options.pass_on(lookups->options.context, event, caller);
         return;
     }
-    if (is_waiting(sharing, event->attempt.application)) {
+    if (is_waiting(lookups, event->attempt.application)) {
         caller.end(caller.handle, &one_at_a_time);
         return;
     }
     struct lookup *lookup = alloc_zeroed(1, sizeof(*lookup));
-    *lookup = (struct lookup){.sharing = sharing, .caller = caller, .holders = 2};
+    *lookup = (struct lookup){.lookups = lookups, .caller = caller, .holders = 2};
     lookup->event = copy_register(&lookup->arena, event);
-    DL_APPEND(sharing->lookups, lookup);
-    uv_timer_init(sharing->options.loop, &lookup->timer);
+    DL_APPEND(lookups->lookups, lookup);
+    uv_timer_init(lookups->options.loop, &lookup->timer);
     lookup->timer.data = lookup;
     uv_timer_start(&lookup->timer, on_timeout, LONGEST_WAIT_MS, 0);
     struct store_health health = store->operations->health(store);
@@ -167,21 +167,21 @@ void token_sharing_fetch(struct token_sharing *sharing, const struct event *even
     }
 }
 
-void token_sharing_forget(struct token_sharing *sharing, struct application_id id)
+void store_lookup_forget(struct store_lookup *lookups, struct application_id id)
 {
-    struct store *store = sharing->options.store;
+    struct store *store = lookups->options.store;
     /* The journal may hold an application from a time with another store. */
     if (store->operations->forget_application != NULL) {
         store->operations->forget_application(store, id);
     }
 }
 
-void token_sharing_destroy(struct token_sharing *sharing)
+void store_lookup_destroy(struct store_lookup *lookups)
 {
-    while (sharing->lookups != NULL) {
-        struct lookup *lookup = sharing->lookups;
-        stop_waiting(sharing, lookup);
+    while (lookups->lookups != NULL) {
+        struct lookup *lookup = lookups->lookups;
+        stop_waiting(lookups, lookup);
         lookup->caller.end(lookup->caller.handle, NULL);
     }
-    free(sharing);
+    free(lookups);
 }
