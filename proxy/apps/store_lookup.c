@@ -17,7 +17,7 @@ static const struct outcome one_at_a_time = {
 /* A register that waits for the store. */
 struct lookup {
     struct lookup *prev, *next;
-    struct store_lookup *lookups; /* NULL once the register has gone on */
+    struct store_lookup *owner; /* NULL once the register has gone on */
     struct arena arena;
     struct event event;
     struct am_caller caller;
@@ -27,7 +27,7 @@ struct lookup {
 
 struct store_lookup {
     struct store_lookup_options options;
-    struct lookup *lookups;
+    struct lookup *waiting;
 };
 
 struct store_lookup *store_lookup_create(const struct store_lookup_options *options)
@@ -52,21 +52,21 @@ static void on_timer_closed(uv_handle_t *timer)
 
 static void stop_waiting(struct store_lookup *lookups, struct lookup *lookup)
 {
-    DL_DELETE(lookups->lookups, lookup);
-    lookup->lookups = NULL;
+    DL_DELETE(lookups->waiting, lookup);
+    lookup->owner = NULL;
     uv_close((uv_handle_t *)&lookup->timer, on_timer_closed);
 }
 
 /* `failure` says why the stored application is missing, or is NULL. */
 static void pass_on(struct lookup *lookup, const char *failure)
 {
-    const struct store_lookup_options *options = &lookup->lookups->options;
+    const struct store_lookup_options *options = &lookup->owner->options;
     if (failure != NULL) {
         log_event(options->log, LOG_LEVEL_WARNING, "record_unread",
                   "%s: the attempt starts without the store's record of it: %s",
                   application_id_text(lookup->event.attempt.application).text, failure);
     }
-    stop_waiting(lookup->lookups, lookup);
+    stop_waiting(lookup->owner, lookup);
     options->pass_on(options->context, &lookup->event, lookup->caller);
 }
 
@@ -77,7 +77,7 @@ static void on_timeout(uv_timer_t *timer)
 
 static void take_stored(struct lookup *lookup, const struct store_result *result)
 {
-    const struct subcluster_names *names = lookup->lookups->options.names;
+    const struct subcluster_names *names = lookup->owner->options.names;
     struct stored_application *stored_application = &lookup->event.stored_application;
     stored_application->submission = result->submission;
     for (size_t i = 0; i < result->token_count; i++) {
@@ -94,7 +94,7 @@ static void take_stored(struct lookup *lookup, const struct store_result *result
 static void on_read(void *context, const struct store_result *result)
 {
     struct lookup *lookup = context;
-    if (lookup->lookups != NULL) {
+    if (lookup->owner != NULL) {
         take_stored(lookup, result);
         pass_on(lookup, result->status == STORE_FAILED ? result->message : NULL);
     }
@@ -105,7 +105,7 @@ static void on_read(void *context, const struct store_result *result)
 static void on_refreshed(void *context, const struct store_result *result)
 {
     struct lookup *lookup = context;
-    struct store *store = lookup->lookups != NULL ? lookup->lookups->options.store : NULL;
+    struct store *store = lookup->owner != NULL ? lookup->owner->options.store : NULL;
     if (store == NULL || store->operations->health(store).unreachable) {
         on_read(lookup, result);
     } else {
@@ -131,7 +131,7 @@ static struct event copy_register(struct arena *arena, const struct event *event
 static bool is_waiting(const struct store_lookup *lookups, struct application_id id)
 {
     const struct lookup *lookup;
-    DL_FOREACH (lookups->lookups, lookup) {
+    DL_FOREACH (lookups->waiting, lookup) {
         if (application_id_equal(lookup->event.attempt.application, id)) {
             return true;
         }
@@ -140,7 +140,7 @@ static bool is_waiting(const struct store_lookup *lookups, struct application_id
 }
 
 void store_lookup_fetch(struct store_lookup *lookups, const struct event *event,
-                         struct am_caller caller)
+                        struct am_caller caller)
 {
     struct store *store = lookups->options.store;
     if (store->operations->read_application == NULL) {
@@ -152,9 +152,9 @@ void store_lookup_fetch(struct store_lookup *lookups, const struct event *event,
         return;
     }
     struct lookup *lookup = alloc_zeroed(1, sizeof(*lookup));
-    *lookup = (struct lookup){.lookups = lookups, .caller = caller, .holders = 2};
+    *lookup = (struct lookup){.owner = lookups, .caller = caller, .holders = 2};
     lookup->event = copy_register(&lookup->arena, event);
-    DL_APPEND(lookups->lookups, lookup);
+    DL_APPEND(lookups->waiting, lookup);
     uv_timer_init(lookups->options.loop, &lookup->timer);
     lookup->timer.data = lookup;
     uv_timer_start(&lookup->timer, on_timeout, LONGEST_WAIT_MS, 0);
@@ -178,8 +178,8 @@ void store_lookup_forget(struct store_lookup *lookups, struct application_id id)
 
 void store_lookup_destroy(struct store_lookup *lookups)
 {
-    while (lookups->lookups != NULL) {
-        struct lookup *lookup = lookups->lookups;
+    while (lookups->waiting != NULL) {
+        struct lookup *lookup = lookups->waiting;
         stop_waiting(lookups, lookup);
         lookup->caller.end(lookup->caller.handle, NULL);
     }

@@ -26,7 +26,7 @@ struct store_lookup *store_lookup_create(const struct store_lookup_options *opti
 /* Passes an AM's register on, now or soon, with as much of the stored application as the store
  * gives in a short time. */
 void store_lookup_fetch(struct store_lookup *lookups, const struct event *event,
-                         struct am_caller caller);
+                        struct am_caller caller);
 
 /* Deletes the application's tokens from the store. */
 void store_lookup_forget(struct store_lookup *lookups, struct application_id id);

@@ -75,7 +75,8 @@ void route_get_status(struct http_request *request)
                                 access, "applications", (int)table_count(admin->node.table),
                                 "policy_version", json_integer(federation->version), "store", store,
                                 "journal", journal, "machine_list", machine_list, "secret", secret,
-                                "hosts", (int)topology_host_count(view->topology), "silent_ams", silent_ams_json(bypass_status(admin->node.bypass).silent)));
+                                "hosts", (int)topology_host_count(view->topology), "silent_ams",
+                                silent_ams_json(bypass_status(admin->node.bypass).silent)));
 }
 
 void route_get_activity(struct http_request *request)

@@ -51,15 +51,15 @@ struct settings {
     const char *read_token_file;
     const char *http_certificate; /* both or neither are NULL */
     const char *http_private_key;
-    const char *hadoop_conf_dir; /* or NULL */
-    bool stock_proxy_enabled;    /* Hadoop's files turn the NodeManager's own AMRMProxy on */
+    const char *hadoop_conf_dir;  /* or NULL */
+    bool stock_proxy_enabled;     /* Hadoop's files turn the NodeManager's own AMRMProxy on */
     bool listener_named;          /* they name the class that swaps the AMs' tokens */
     const char *redirect_file;    /* which does so while this file exists */
     address_array own_schedulers; /* the scheduler addresses in Hadoop's files */
     address_array redirect_addresses;
     string_array redirect_exempt_users;
-    const char *default_policy;  /* a queue's JSON object, for a store that has no "*"; or NULL */
-    const char *policy_manager;  /* the class and the params that it comes from, or NULL */
+    const char *default_policy; /* a queue's JSON object, for a store that has no "*"; or NULL */
+    const char *policy_manager; /* the class and the params that it comes from, or NULL */
     const char *policy_manager_params;
     const char *policy_file;  /* or NULL */
     const char *machine_list; /* or NULL */
