@@ -4,14 +4,14 @@
 
 #include "common/base/alloc.h"
 #include "common/net/server.h"
-#include "proxy/am/throttle.h"
+#include "proxy/am/log_throttle.h"
 
 struct ipc_server {
     uv_loop_t *loop;
     struct server *rpc;
     struct token_lookup *lookup;
     struct am_service service;
-    struct throttle refusals;
+    struct log_throttle refusals;
 };
 
 static void end_lookup(void *lookup, const struct outcome *outcome, struct bytes real_password)
@@ -63,7 +63,7 @@ static void on_call(void *context, struct server_call *call, const struct server
 static void on_refusal(void *context, const char *peer, const char *reason)
 {
     struct ipc_server *server = context;
-    throttle_warn(&server->refusals, uv_now(server->loop), peer, reason);
+    log_throttle_warn(&server->refusals, uv_now(server->loop), peer, reason);
 }
 
 struct ipc_server *ipc_server_open(uv_loop_t *loop, const struct ipc_server_options *options,
@@ -73,7 +73,7 @@ struct ipc_server *ipc_server_open(uv_loop_t *loop, const struct ipc_server_opti
     server->loop = loop;
     server->lookup = options->lookup;
     server->service = options->service;
-    server->refusals = (struct throttle){.log = options->log, .event = "connection_refused"};
+    server->refusals = (struct log_throttle){.log = options->log, .event = "connection_refused"};
 
     struct server_options rpc_options = server_default_options();
     rpc_options.descriptor = options->descriptor;

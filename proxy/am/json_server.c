@@ -169,8 +169,8 @@ static void on_password(void *context, const struct outcome *outcome, struct byt
         return;
     }
     static const char cause[] = "the token's password is wrong";
-    throttle_warn(&visit->server->refusals, uv_now(visit->server->loop),
-                  attempt_id_text(visit->event.attempt).text, cause);
+    log_throttle_warn(&visit->server->refusals, uv_now(visit->server->loop),
+                      attempt_id_text(visit->event.attempt).text, cause);
     http_respond(request, unauthorized(request, cause));
 }
 

@@ -4,7 +4,7 @@
 #define PROXY_AM_JSON_SERVER_H
 
 #include "common/net/worker.h"
-#include "proxy/am/throttle.h"
+#include "proxy/am/log_throttle.h"
 #include "proxy/am/token_lookup.h"
 #include "proxy/http/http.h"
 
@@ -12,7 +12,7 @@ struct json_server {
     uv_loop_t *loop;
     struct token_lookup *lookup;
     struct am_service service;
-    struct throttle refusals;
+    struct log_throttle refusals;
     size_t max_waiting;    /* requests */
     struct worker *worker; /* parses large bodies */
     bool closed;           /* set before the service goes */

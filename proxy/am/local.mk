@@ -18,5 +18,5 @@ libproxy_a_SOURCES += \
 	proxy/am/nm_private.c \
 	proxy/am/nm_private.h \
 	proxy/am/service.h \
-	proxy/am/throttle.c \
-	proxy/am/throttle.h
+	proxy/am/log_throttle.c \
+	proxy/am/log_throttle.h

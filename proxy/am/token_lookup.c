@@ -5,8 +5,8 @@
 
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
+#include "proxy/am/log_throttle.h"
 #include "proxy/am/nm_private.h"
-#include "proxy/am/throttle.h"
 #include "proxy/core/state/am_tokens.h"
 
 enum {
@@ -49,9 +49,9 @@ struct token_lookup {
     int waiting_count;
     int running_count;
     bool destroyed;
-    struct throttle unknown;
-    struct throttle unreadable;
-    struct throttle busy;
+    struct log_throttle unknown;
+    struct log_throttle unreadable;
+    struct log_throttle busy;
 };
 
 struct token_lookup *token_lookup_create(uv_loop_t *loop,
@@ -60,9 +60,10 @@ struct token_lookup *token_lookup_create(uv_loop_t *loop,
     struct token_lookup *lookup = alloc_zeroed(1, sizeof(*lookup));
     lookup->loop = loop;
     lookup->options = *options;
-    lookup->unknown = (struct throttle){.log = options->log, .event = "token_unknown"};
-    lookup->unreadable = (struct throttle){.log = options->log, .event = "nm_private_unreadable"};
-    lookup->busy = (struct throttle){.log = options->log, .event = "token_search_refused"};
+    lookup->unknown = (struct log_throttle){.log = options->log, .event = "token_unknown"};
+    lookup->unreadable =
+        (struct log_throttle){.log = options->log, .event = "nm_private_unreadable"};
+    lookup->busy = (struct log_throttle){.log = options->log, .event = "token_search_refused"};
 
     const char **copies = arena_alloc(&lookup->arena, options->local_dir_count, sizeof(*copies));
     lookup->options.local_dirs = copies;
@@ -105,9 +106,9 @@ static void report(struct token_lookup *lookup, const struct search *search)
                          search->token.real_password);
         return;
     }
-    throttle_warn(search->result == NM_PRIVATE_ABSENT ? &lookup->unknown : &lookup->unreadable,
-                  uv_now(lookup->loop), attempt_id_text(search->query.attempt).text,
-                  search->error.message);
+    log_throttle_warn(search->result == NM_PRIVATE_ABSENT ? &lookup->unknown : &lookup->unreadable,
+                      uv_now(lookup->loop), attempt_id_text(search->query.attempt).text,
+                      search->error.message);
     search->callback(search->context,
                      search->result == NM_PRIVATE_EXHAUSTED ? &come_again : &unknown_token,
                      (struct bytes){0});
@@ -148,8 +149,8 @@ static void search_disks(struct token_lookup *lookup, struct bytes identifier,
                          struct attempt_id attempt, token_lookup_callback *callback, void *context)
 {
     if (lookup->waiting_count == MAX_SEARCHES) {
-        throttle_warn(&lookup->busy, uv_now(lookup->loop), attempt_id_text(attempt).text,
-                      "too many searches are waiting; a disk in local_dirs may be slow");
+        log_throttle_warn(&lookup->busy, uv_now(lookup->loop), attempt_id_text(attempt).text,
+                          "too many searches are waiting; a disk in local_dirs may be slow");
         callback(context, &come_again, (struct bytes){0});
         return;
     }
@@ -186,8 +187,8 @@ void token_lookup_find_password(struct token_lookup *lookup, struct bytes identi
     struct attempt_id attempt;
     if (!token_lookup_attempt_of(identifier, &attempt)) {
         if (!bytes_equal(identifier, bytes_of_string(TOKEN_LOOKUP_PROBE))) {
-            throttle_warn(&lookup->unknown, uv_now(lookup->loop), "a caller",
-                          "its token is not an AMRM token");
+            log_throttle_warn(&lookup->unknown, uv_now(lookup->loop), "a caller",
+                              "its token is not an AMRM token");
         }
         callback(context, &unknown_token, (struct bytes){0});
         return;

@@ -6,7 +6,7 @@
 
 #include "common/base/alloc.h"
 #include "common/net/handle.h"
-#include "proxy/am/throttle.h"
+#include "proxy/am/log_throttle.h"
 #include "proxy/apps/deferred_free.h"
 #include "proxy/apps/store_lookup.h"
 #include "proxy/core/application.h"
@@ -36,7 +36,7 @@ struct entry {
     int64_t bulk_at;        /* when it last did bulk work */
     size_t memory;          /* its part of `counters.memory_used` */
     struct channel *channels[MAX_SUBCLUSTERS];
-    struct throttle notices; /* an AM can cause them at will */
+    struct log_throttle notices; /* an AM can cause them at will */
     uv_timer_t timer;
     UT_hash_handle hh;
 };
@@ -50,8 +50,8 @@ struct table {
     struct entry *entries;
     struct deferred_free *deferred_free;
     struct arena arena; /* for one step; steps never nest */
-    struct throttle refusals;
-    struct throttle last_warnings; /* a token that home refuses makes a new entry at each try */
+    struct log_throttle refusals;
+    struct log_throttle last_warnings; /* a token that home refuses makes a new entry at each try */
     struct counters counters;
     struct table_watcher watcher;
     struct attempt_id registered[REGISTERS_KEPT]; /* the latest, some of which have ended since */
@@ -110,7 +110,8 @@ static struct entry *add_entry(struct table *table, struct application_id id,
     entry->name = application_id_text(id);
     entry->table = table;
     entry->application = application;
-    entry->notices = (struct throttle){.log = table->transport->log, .extra_burst = EXTRA_NOTICES};
+    entry->notices =
+        (struct log_throttle){.log = table->transport->log, .extra_burst = EXTRA_NOTICES};
     count_memory(entry, application_memory(application));
     uv_timer_init(table->transport->loop, &entry->timer);
     entry->timer.data = entry;
@@ -229,8 +230,9 @@ static void log_notices(struct entry *entry, const struct update *update, int64_
                       notice->text);
         } else {
             bool is_last = update->ended && notice->level == LOG_LEVEL_WARNING;
-            throttle_log(is_last ? &entry->table->last_warnings : &entry->notices, (uint64_t)now,
-                         notice->level, notice->event, entry->name.text, notice->text);
+            log_throttle_event(is_last ? &entry->table->last_warnings : &entry->notices,
+                               (uint64_t)now, notice->level, notice->event, entry->name.text,
+                               notice->text);
         }
     }
 }
@@ -313,8 +315,8 @@ static void pass_call(void *context, const struct event *event, struct am_caller
         struct error full;
         error_set(&full, "amrmproxy on this node has reached its limit of %d applications",
                   MAX_APPLICATIONS);
-        throttle_warn(&table->refusals, uv_now(table->transport->loop),
-                      application_id_text(event->attempt.application).text, full.message);
+        log_throttle_warn(&table->refusals, uv_now(table->transport->loop),
+                          application_id_text(event->attempt.application).text, full.message);
         refuse_call(table, event->method, &caller,
                     &(struct outcome){.exception = EXCEPTION_RETRIABLE, .message = full.message});
         return;
@@ -366,8 +368,8 @@ struct table *table_create(const struct transport *transport, struct topology_di
         .pass_on = pass_call,
         .context = table,
     });
-    table->refusals = (struct throttle){.log = transport->log, .event = "application_refused"};
-    table->last_warnings = (struct throttle){.log = transport->log};
+    table->refusals = (struct log_throttle){.log = transport->log, .event = "application_refused"};
+    table->last_warnings = (struct log_throttle){.log = transport->log};
     table->deferred_free = deferred_free_create(transport->loop);
     return table;
 }

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/alloc.h"
-#include "proxy/federation/snapshot.h"
+#include "proxy/federation/apply_snapshot.h"
 #include "proxy/federation/staged_config.h"
 #include "proxy/store/file/file_store.h"
 #include "proxy/store/zookeeper/zookeeper.h"

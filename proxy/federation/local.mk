@@ -1,4 +1,6 @@
 libproxy_a_SOURCES += \
+	proxy/federation/apply_snapshot.c \
+	proxy/federation/apply_snapshot.h \
 	proxy/federation/edits.c \
 	proxy/federation/federation.c \
 	proxy/federation/federation.h \
@@ -8,8 +10,6 @@ libproxy_a_SOURCES += \
 	proxy/federation/node_list_refresh.h \
 	proxy/federation/sealing_key.c \
 	proxy/federation/sealing_key.h \
-	proxy/federation/snapshot.c \
-	proxy/federation/snapshot.h \
 	proxy/federation/staged_config.c \
 	proxy/federation/staged_config.h \
 	proxy/federation/state.h \

@@ -5,7 +5,7 @@
 
 #include "proxy/config/machine_list.h"
 #include "proxy/config/text_file.h"
-#include "proxy/federation/snapshot.h"
+#include "proxy/federation/apply_snapshot.h"
 #include "proxy/store/common/draft.h"
 #include "proxy/store/file/file_store.h"
 

@@ -7,7 +7,7 @@
 
 #include "common/base/alloc.h"
 #include "common/net/handle.h"
-#include "proxy/federation/snapshot.h"
+#include "proxy/federation/apply_snapshot.h"
 
 enum {
     BATCH_MS = 2000, /* also the longest that asks wait for the first listings */

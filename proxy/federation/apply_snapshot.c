@@ -1,4 +1,4 @@
-#include "proxy/federation/snapshot.h"
+#include "proxy/federation/apply_snapshot.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

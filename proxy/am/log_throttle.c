@@ -1,16 +1,17 @@
-#include "proxy/am/throttle.h"
+#include "proxy/am/log_throttle.h"
 
 #include <inttypes.h>
 
 enum { BURST_LINES = 20, MS_PER_LINE = 5000 };
 
-void throttle_warn(struct throttle *throttle, uint64_t now, const char *subject, const char *text)
+void log_throttle_warn(struct log_throttle *throttle, uint64_t now, const char *subject,
+                       const char *text)
 {
-    throttle_log(throttle, now, LOG_LEVEL_WARNING, throttle->event, subject, text);
+    log_throttle_event(throttle, now, LOG_LEVEL_WARNING, throttle->event, subject, text);
 }
 
-void throttle_log(struct throttle *throttle, uint64_t now, enum log_level level, const char *event,
-                  const char *subject, const char *text)
+void log_throttle_event(struct log_throttle *throttle, uint64_t now, enum log_level level,
+                        const char *event, const char *subject, const char *text)
 {
     uint64_t paid_until = (throttle->paid_until > now ? throttle->paid_until : now) + MS_PER_LINE;
     if (paid_until > now + (uint64_t)(BURST_LINES + throttle->extra_burst) * MS_PER_LINE) {

@@ -1,7 +1,7 @@
 /* Puts what a store holds in force: members, policies and drains. Only the federation and the
  * topology discovery call it. */
-#ifndef PROXY_FEDERATION_SNAPSHOT_H
-#define PROXY_FEDERATION_SNAPSHOT_H
+#ifndef PROXY_FEDERATION_APPLY_SNAPSHOT_H
+#define PROXY_FEDERATION_APPLY_SNAPSHOT_H
 
 #include "proxy/federation/state.h"
 
