@@ -73,7 +73,8 @@ public final class SubstituteTokenListener implements ContainerStateTransitionLi
       ContainerImpl container, ContainerState before, ContainerState after, ContainerEvent event) {}
 
   private boolean isRedirectOn() {
-    String file = context.getConf().getTrimmed("amrmproxy.redirect.file", "/run/amrmproxy-redirect/on");
+    String file =
+        context.getConf().getTrimmed("amrmproxy.redirect.file", "/run/amrmproxy-redirect/on");
     return Files.exists(Paths.get(file));
   }
 
