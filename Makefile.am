@@ -60,6 +60,7 @@ include common/yarn/local.mk
 include debian/local.mk
 include docs/local.mk
 include etc/local.mk
+include nodemanager/local.mk
 include policies/local.mk
 include proxy/core/local.mk
 include proxy/admin/local.mk

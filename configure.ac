@@ -40,6 +40,16 @@ AC_ARG_WITH([systemdsystemunitdir],
     [], [with_systemdsystemunitdir='${prefix}/lib/systemd/system'])
 AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
 
+# The jar is built apart, so that this build needs no Java.
+AC_ARG_WITH([listener-jar],
+    [AS_HELP_STRING([--with-listener-jar=FILE], [install the jar from scripts/build-listener])],
+    [], [with_listener_jar=no])
+AS_IF([test "$with_listener_jar" != no], [
+    AS_IF([test ! -f "$with_listener_jar"],
+        [AC_MSG_ERROR([--with-listener-jar: there is no file $with_listener_jar; scripts/build-listener makes it])])
+    AC_SUBST([LISTENER_JAR], [$(realpath "$with_listener_jar")])])
+AM_CONDITIONAL([WITH_LISTENER_JAR], [test "$with_listener_jar" != no])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

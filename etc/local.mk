@@ -6,7 +6,7 @@ dist_pkgdata_DATA = etc/alerts.yml
 dist_pkglibexec_SCRIPTS = etc/node-health etc/redirect
 
 units = amrmproxy.service amrmproxy.socket amrmproxy-redirect.service
-EXTRA_DIST += etc/default.conf $(units:%=etc/%) nodemanager/SubstituteTokenListener.java
+EXTRA_DIST += etc/default.conf $(units:%=etc/%)
 
 settings_folder = $(sysconfdir)/amrmproxy
 installed_settings = $(DESTDIR)$(settings_folder)/amrmproxy.conf

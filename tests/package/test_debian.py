@@ -1,11 +1,14 @@
 """The Debian package, in a system that has nothing else."""
 
 import re
+import zipfile
 
 import pytest
 
 from rig.bare_root import run
 from rig.paths import ROOT
+
+JAVA_8_CLASS_VERSION = 52
 
 # It stands in for systemd, which cannot run in a chroot: every unit is enabled and active.
 RECORD_SYSTEMCTL = r"""
@@ -27,10 +30,10 @@ echo "${{COMPREPLY[@]}}"
 
 
 def unit_changes(root, command):
-    """What the command has systemd do to running units."""
+    """What the command has systemd do to running units, in order."""
     log = root.shell(f"{RECORD_SYSTEMCTL}\n{command} >&/dev/null\ncat /systemctl.log")
     calls = re.findall(r"(\S*(?:start|stop)) (amrmproxy.*)", log)
-    return {(verb, unit) for verb, units in calls for unit in units.split()}
+    return [(verb, unit) for verb, units in calls for unit in units.split()]
 
 
 def completions(node, line):
@@ -155,22 +158,42 @@ def test_the_packaged_settings_need_only_hadoops_files(node):
     assert output.endswith(": ok\n")
 
 
-def test_an_upgrade_restarts_the_service_and_keeps_the_socket_and_the_settings(node):
+def test_the_jar_that_the_manual_names_has_the_class_that_it_names_and_brings_no_java(node):
+    page = (ROOT / "docs/installing.md").read_text()
+    (path,) = set(re.findall(r"/usr/\S+\.jar", page))
+    (name,) = re.findall(r"<value>(amrmproxy\.\w+)</value>", page)
+
+    with zipfile.ZipFile(f"{node.folder}{path}") as jar:
+        code = jar.read(name.replace(".", "/") + ".class")
+
+    assert int.from_bytes(code[6:8]) == JAVA_8_CLASS_VERSION
+    assert node.shell("command -v java || true") == ""
+
+
+def test_the_redirect_has_its_unit_its_script_and_nft(node):
+    unit = node.shell("cat /lib/systemd/system/amrmproxy-redirect.service")
+    (script,) = re.findall(r"^ExecStart=(\S+)", unit, re.MULTILINE)
+
+    assert node.shell(f"test -x {script}; command -v nft") == "/usr/sbin/nft\n"
+
+
+def test_an_upgrade_restarts_the_service_and_keeps_the_socket_the_redirect_and_the_settings(node):
     node.shell("echo '# mine' >>/etc/amrmproxy/amrmproxy.conf")
 
-    assert unit_changes(node, "dpkg -i /amrmproxy.deb") == {("try-restart", "amrmproxy.service")}
+    assert unit_changes(node, "dpkg -i /amrmproxy.deb") == [("try-restart", "amrmproxy.service")]
     assert "# mine" in node.shell("cat /etc/amrmproxy/amrmproxy.conf")
 
 
-def test_a_purge_stops_both_units_and_leaves_no_file(node):
+def test_a_purge_stops_the_redirect_before_the_daemon_and_leaves_no_file(node):
     changes = unit_changes(node, "dpkg --purge amrmproxy")
 
-    assert changes == {("stop", "amrmproxy.service"), ("stop", "amrmproxy.socket")}
+    assert changes[0] == ("stop", "amrmproxy-redirect.service")
+    assert sorted(changes[1:]) == [("stop", "amrmproxy.service"), ("stop", "amrmproxy.socket")]
     assert node.shell("find /etc /usr /var -name '*amrm*'") == ""
 
 
 def test_a_first_installation_starts_and_enables_nothing(node):
     node.shell("dpkg --purge amrmproxy")
 
-    assert unit_changes(node, "dpkg -i /amrmproxy.deb") == set()
+    assert unit_changes(node, "dpkg -i /amrmproxy.deb") == []
     assert node.shell("find /etc -type l -name 'amrmproxy*'") == ""

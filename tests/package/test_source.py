@@ -55,15 +55,18 @@ def files_under(folder):
 
 
 def test_a_git_clone_installs_runs_without_its_source_and_uninstalls(git_url, source, prefix):
+    (source.parent / "given.jar").write_text("any jar")
+
     def fetch():
         run("git", "clone", git_url, source)
         run("autoreconf", "--install", cwd=source)
-        configure(source, prefix)
+        configure(source, prefix, "--with-listener-jar=../given.jar")
 
     fetch()
     install_and_remove_source(source, prefix)
     assert optional_libraries(prefix / "bin/amrmproxy") == OPTIONAL_LIBRARIES
     assert list(prefix.rglob("amrmproxy.socket"))
+    assert (prefix / "share/amrmproxy/amrmproxy-nodemanager.jar").read_text() == "any jar"
 
     fetch()
     run("make", "uninstall", cwd=source)
@@ -79,6 +82,7 @@ def test_the_tarball_does_so_too_without_kerberos_zookeeper_and_systemd(tarball,
     fetch()
     install_and_remove_source(source, prefix)
     assert optional_libraries(prefix / "bin/amrmproxy") == set()
+    assert list(prefix.rglob("*.jar")) == []
     assert "built without ZooKeeper" in refusal(prefix, 'zookeeper = { address = "127.0.0.1:1"; };')
     assert "built without Kerberos" in refusal(
         prefix,

@@ -15,6 +15,9 @@ YARN_SITE = {
     "yarn.resourcemanager.address": "localhost:8032",
     "yarn.resourcemanager.scheduler.address": "localhost:8030",
     "yarn.nodemanager.local-dirs": "/tmp/hadoop-yarn/local",
+    "yarn.nodemanager.container-state-transition-listener.classes": (
+        "amrmproxy.SubstituteTokenListener"
+    ),
 }
 RM = {
     "id": "sc0",

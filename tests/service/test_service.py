@@ -10,14 +10,23 @@ from rig.wait import wait_until
 
 SETTINGS = "/etc/amrmproxy/amrmproxy.conf"
 WATCHDOG_TIMEOUT = 300
+CAP_NET_ADMIN = 12
+REDIRECT = "amrmproxy-redirect.service"
+SWITCH_ON = "systemctl enable --now amrmproxy-redirect"
+SWITCH_OFF = "systemctl disable --now amrmproxy-redirect"
+RM_SCHEDULER = "127.0.0.1:8030"
+
+
+def follow_manual(node, words):
+    """Runs the one block of the page on installing that has these words."""
+    (steps,) = (block.text for block in blocks(ROOT / "docs/installing.md") if words in block.text)
+    node.shell(steps)
 
 
 @pytest.fixture
 def node(booted):
     """It has been through the manual's steps for a node, as they are written."""
-    found = blocks(ROOT / "docs/installing.md")
-    (steps,) = (block.text for block in found if "systemctl enable" in block.text)
-    booted.shell(steps)
+    follow_manual(booted, "apt-get install")
     yield booted
     booted.shell("apt-get purge -y amrmproxy; rm -rf /etc/amrmproxy /var/lib/amrmproxy")
 
@@ -30,10 +39,10 @@ def log_of_this_run(node):
     return node.shell(f"journalctl _SYSTEMD_INVOCATION_ID={show(node, 'InvocationID')}")
 
 
-def start_job(node):
+def start_job(node, address="127.0.0.1:8049"):
     """It asks for one container at a time, and so runs for a while."""
     job = "count=1 style=one-at-a-time containers=100 heartbeat_ms=200 timeout_ms=500000"
-    node.shell(f"echo jobs address=127.0.0.1:8049 {job} >/run/rm.in")
+    node.shell(f"echo jobs address={address} {job} >/run/rm.in")
     wait_until(lambda: "am_registered" in log_of_this_run(node), "the AM to register")
 
 
@@ -42,8 +51,18 @@ def outcome_of_job(node):
     return answer["finished"], answer["containers"], answer["surplus"]
 
 
-def listening_ports(node):
-    lines = [line.split() for line in node.shell("cat /proc/net/tcp").splitlines()]
+def hold_job_during(node, script):
+    """The job is held still, or it could end before a slow step is over."""
+    node.shell(f"systemctl kill -s STOP rm-sim\n{script}\nsystemctl kill -s CONT rm-sim")
+
+
+def verdicts_on_redirect(node):
+    report = json.loads(node.shell("runuser -u yarn -- amrmproxyctl doctor --json || true"))
+    return {finding["result"] for finding in report["findings"] if finding["check"] == "redirect"}
+
+
+def listening_ports(node, protocol="tcp"):
+    lines = [line.split() for line in node.shell(f"cat /proc/net/{protocol}").splitlines()]
     return {int(fields[1].partition(":")[2], 16) for fields in lines if fields[3] == "0A"}
 
 
@@ -66,8 +85,7 @@ def test_the_daemon_runs_confined_as_yarn_and_starts_with_the_node(node):
 def test_a_running_job_outlives_the_daemon(node, disturbance):
     start_job(node)
 
-    # The job is held still, or it could end before a slow upgrade gets to the restart.
-    node.shell(f"systemctl kill -s STOP rm-sim; {disturbance}; systemctl kill -s CONT rm-sim")
+    hold_job_during(node, disturbance)
 
     assert outcome_of_job(node) == (1, 100, 0)
     assert "application_restored" in log_of_this_run(node)
@@ -113,3 +131,84 @@ def test_the_ports_are_held_while_the_service_is_stopped_and_freed_by_removal(no
 
     node.shell("apt-get remove -y amrmproxy")
     assert not {8049, 8149} & listening_ports(node)
+
+
+def test_one_step_switches_the_confined_redirect_on_and_one_switches_it_off(node):
+    node.shell("nft add table inet theirs")
+
+    follow_manual(node, SWITCH_ON)
+
+    assert verdicts_on_redirect(node) == {"ok"}
+    assert node.shell("ls /run/amrmproxy-redirect") == "on\n"
+    status = node.shell(f"cat /proc/{show(node, 'MainPID', REDIRECT)}/status")
+    assert f"Uid:\t{node.shell('id -u yarn').strip()}\t" in status
+    assert f"CapBnd:\t{1 << CAP_NET_ADMIN:016x}\n" in status
+    assert "Seccomp:\t2\n" in status
+
+    follow_manual(node, SWITCH_OFF)
+
+    assert show(node, "ActiveState", REDIRECT) == "inactive"
+    assert verdicts_on_redirect(node) == {"warning"}
+    assert node.shell("nft list tables; nft delete table inet theirs") == "table inet theirs\n"
+
+
+def test_the_redirect_follows_a_reload_outlasts_a_flush_and_goes_with_the_package(node):
+    def has_address():
+        return "127.0.0.9 . 9030" in node.shell("nft list ruleset")
+
+    node.shell(f"""
+        {SWITCH_ON}
+        echo 'redirect_addresses = ["127.0.0.9:9030"];' >>{SETTINGS}
+        systemctl reload {REDIRECT}
+    """)
+    wait_until(has_address, "the new address")
+
+    node.shell("nft flush ruleset")
+    wait_until(has_address, "the rules to return")
+
+    node.shell("apt-get remove -y amrmproxy")
+    assert node.shell("nft list tables") == ""
+
+
+def test_a_job_that_names_its_rm_is_served_through_an_upgrade(node):
+    node.shell(SWITCH_ON)
+    redirect = show(node, "MainPID", REDIRECT)
+    start_job(node, RM_SCHEDULER)
+
+    hold_job_during(node, "dpkg -i /amrmproxy_0.deb")
+
+    assert outcome_of_job(node) == (1, 100, 0)
+    assert "application_ended" in log_of_this_run(node)
+    assert show(node, "MainPID", REDIRECT) == redirect
+
+
+def test_a_job_that_names_its_rm_is_served_beyond_the_switch_off(node):
+    node.shell(SWITCH_ON)
+    start_job(node, RM_SCHEDULER)
+
+    hold_job_during(node, SWITCH_OFF)
+
+    assert outcome_of_job(node) == (1, 100, 0)
+    assert "application_ended" in log_of_this_run(node)
+    assert "dnat" not in node.shell("nft list table inet amrmproxy")
+    node.shell("nft delete table inet amrmproxy")
+
+
+def test_an_upgrade_from_a_socket_unit_without_ipv6_frees_no_port_and_serves_ipv6(node):
+    node.shell("""
+        sed -i '/::1/d' /lib/systemd/system/amrmproxy.socket
+        systemctl daemon-reload
+        systemctl restart amrmproxy.socket amrmproxy.service
+    """)
+    socket = show(node, "InvocationID", "amrmproxy.socket")
+    start_job(node)
+
+    hold_job_during(node, "dpkg -i /amrmproxy_0.deb")
+
+    assert outcome_of_job(node) == (1, 100, 0)
+    assert show(node, "InvocationID", "amrmproxy.socket") == socket
+    assert 8049 in listening_ports(node, "tcp6")
+
+    follow_manual(node, "systemctl restart amrmproxy.socket")
+    node.shell("systemctl is-active amrmproxy.service; systemctl stop amrmproxy.service")
+    assert 8049 in listening_ports(node, "tcp6")
