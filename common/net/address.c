@@ -116,3 +116,21 @@ int address_listen(const struct address *address, struct error *error)
     }
     return descriptor;
 }
+
+bool address_before_redirect(int descriptor, struct address *called)
+{
+    /* The same option at both levels. Its headers clash with the C library's. */
+    enum { ORIGINAL_DESTINATION = 80 };
+    struct sockaddr_storage original = {0};
+    socklen_t size = sizeof(original);
+    if (getsockopt(descriptor, IPPROTO_IP, ORIGINAL_DESTINATION, &original, &size) != 0 &&
+        getsockopt(descriptor, IPPROTO_IPV6, ORIGINAL_DESTINATION, &original, &size) != 0) {
+        return false;
+    }
+    *called = address_of_socket(&original);
+    /* A socket for both families has its own spelling of an IPv4 address. */
+    static const char mapped[] = "::ffff:";
+    struct address own = address_of_listener(descriptor);
+    size_t skipped = strncmp(own.host, mapped, strlen(mapped)) == 0 ? strlen(mapped) : 0;
+    return called->port != own.port || strcmp(called->host, own.host + skipped) != 0;
+}

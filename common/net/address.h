@@ -40,4 +40,8 @@ int address_listen(const struct address *address, struct error *error);
 /* Where a descriptor is bound, with the real port. */
 struct address address_of_listener(int descriptor);
 
+/* The address that the peer of an accepted socket has called. False unless the node's firewall has
+ * led the connection elsewhere. */
+bool address_before_redirect(int descriptor, struct address *called);
+
 #endif

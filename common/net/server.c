@@ -1,5 +1,6 @@
 #include "common/net/server.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -78,6 +79,22 @@ void server_lookup_refuse(struct server_lookup *lookup, const char *exception, c
         connection_refuse(lookup->connection, exception, message);
     }
     end_lookup(lookup);
+}
+
+int server_lookup_take_redirected(struct server_lookup *lookup, struct address *called)
+{
+    uv_os_fd_t own;
+    if (!server_lookup_is_wanted(lookup) ||
+        uv_fileno((uv_handle_t *)&lookup->connection->tcp, &own) != 0 ||
+        !address_before_redirect(own, called)) {
+        return -1;
+    }
+    int descriptor = fcntl(own, F_DUPFD_CLOEXEC, 0);
+    if (descriptor >= 0) {
+        connection_drop(lookup->connection, NULL);
+        end_lookup(lookup);
+    }
+    return descriptor;
 }
 
 static void start_call(struct connection *connection, const struct responder_event *event)

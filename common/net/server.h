@@ -42,6 +42,10 @@ void server_lookup_found(struct server_lookup *lookup, struct bytes password);
  * EXCEPTION_RETRIABLE and EXCEPTION_STANDBY make it come again. */
 void server_lookup_refuse(struct server_lookup *lookup, const char *exception, const char *message);
 
+/* If the client was redirected to this server, ends the look-up and gives the client's socket away,
+ * with the address that it has called. Or else it gives -1, and the look-up goes on. */
+int server_lookup_take_redirected(struct server_lookup *lookup, struct address *called);
+
 /* False if the client has gone, so that work for it can be skipped. */
 bool server_lookup_is_wanted(const struct server_lookup *lookup);
 

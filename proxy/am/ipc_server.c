@@ -5,34 +5,66 @@
 #include "common/base/alloc.h"
 #include "common/net/server.h"
 #include "proxy/am/log_throttle.h"
+#include "proxy/am/relay.h"
 
 struct ipc_server {
     uv_loop_t *loop;
     struct server *rpc;
     struct token_lookup *lookup;
     struct am_service service;
+    struct relays relays;
     struct log_throttle refusals;
+    struct log_throttle relayed;
 };
 
-static void end_lookup(void *lookup, const struct outcome *outcome, struct bytes real_password)
+/* It may outlive the server, but its connection is gone then. */
+struct handshake {
+    struct ipc_server *server;
+    struct server_lookup *lookup;
+    struct attempt_id attempt;
+};
+
+static bool relay_to_rm(const struct handshake *handshake)
 {
-    if (outcome->exception != NULL) {
-        server_lookup_refuse(lookup, outcome->exception, outcome->message);
-    } else {
-        server_lookup_set_note(lookup, real_password);
-        server_lookup_found(lookup, outcome->result);
+    struct address rm;
+    int descriptor = server_lookup_take_redirected(handshake->lookup, &rm);
+    if (descriptor < 0) {
+        return false;
     }
+    struct ipc_server *server = handshake->server;
+    struct error note;
+    error_set(&note,
+              "its AM has no substitute, and a token that only its RM can check, so it is "
+              "connected with %s",
+              address_format(&rm).text);
+    log_throttle_event(&server->relayed, uv_now(server->loop), LOG_LEVEL_INFO,
+                       server->relayed.event, attempt_id_text(handshake->attempt).text,
+                       note.message);
+    relay_start(&server->relays, server->loop, descriptor, &rm);
+    return true;
+}
+
+static void end_lookup(void *context, const struct outcome *outcome, struct bytes real_password)
+{
+    struct handshake *handshake = context;
+    if (outcome->exception == NULL) {
+        server_lookup_set_note(handshake->lookup, real_password);
+        server_lookup_found(handshake->lookup, outcome->result);
+    } else if (!token_lookup_home_may_know(outcome) || !relay_to_rm(handshake)) {
+        server_lookup_refuse(handshake->lookup, outcome->exception, outcome->message);
+    }
+    free(handshake);
 }
 
 static void on_lookup(void *context, struct server_lookup *lookup, struct bytes identifier)
 {
-    const struct ipc_server *server = context;
+    struct handshake *handshake = alloc_zeroed(1, sizeof(*handshake));
+    *handshake = (struct handshake){.server = context, .lookup = lookup};
     /* A job can plant any number of tokens for itself, so they must not each have a count. */
-    struct attempt_id attempt;
-    if (token_lookup_attempt_of(identifier, &attempt)) {
-        server_lookup_set_owner(lookup, application_id_text(attempt.application).text);
+    if (token_lookup_attempt_of(identifier, &handshake->attempt)) {
+        server_lookup_set_owner(lookup, application_id_text(handshake->attempt.application).text);
     }
-    token_lookup_find_password(server->lookup, identifier, end_lookup, lookup);
+    token_lookup_find_password(handshake->server->lookup, identifier, end_lookup, handshake);
 }
 
 static void end_call(void *call, const struct outcome *outcome)
@@ -74,6 +106,7 @@ struct ipc_server *ipc_server_open(uv_loop_t *loop, const struct ipc_server_opti
     server->lookup = options->lookup;
     server->service = options->service;
     server->refusals = (struct log_throttle){.log = options->log, .event = "connection_refused"};
+    server->relayed = (struct log_throttle){.log = options->log, .event = "am_relayed"};
 
     struct server_options rpc_options = server_default_options();
     rpc_options.descriptor = options->descriptor;
@@ -96,6 +129,7 @@ void ipc_server_close(struct ipc_server *server)
 {
     if (server != NULL) {
         server_stop(server->rpc);
+        relay_close_all(&server->relays);
         free(server);
     }
 }

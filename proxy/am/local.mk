@@ -1,4 +1,6 @@
 libproxy_a_SOURCES += \
+	proxy/am/relay.c \
+	proxy/am/relay.h \
 	proxy/am/running_ams.c \
 	proxy/am/running_ams.h \
 	proxy/am/token_lookup.c \

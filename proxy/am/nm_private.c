@@ -101,8 +101,7 @@ static void list_containers(struct search *search, struct folder application)
         struct container_folder container = {.application = application};
         if (container_id_parse(entry->d_name, &container.id) &&
             attempt_id_equal(container.id.attempt, search->query->attempt) &&
-            (search->query->identifier.size > 0 ||
-             container.id.number == search->query->container)) {
+            (search->query->container == 0 || container.id.number == search->query->container)) {
             *ARRAY_PUSH(search->arena, search->containers) = container;
         }
     }
@@ -142,14 +141,20 @@ static bool read_tokens(struct arena *arena, int descriptor, struct tokens_file 
     return tokens_file_parse(file, arena, (struct bytes){contents, (size_t)size}, error);
 }
 
+/* An AM may pass its token on to its tasks. But the RM leaves the service empty, and the AM's
+ * client has filled it in by then. */
 static bool is_sought(struct search *search, const struct token *token)
 {
+    if (strcmp(token->kind, AMRM_TOKEN_KIND) != 0) {
+        return false;
+    }
+    if (search->identifier.size > 0) {
+        return bytes_equal(token->identifier, search->identifier);
+    }
     struct amrm_identifier identifier;
-    return strcmp(token->kind, AMRM_TOKEN_KIND) == 0 &&
-           (search->identifier.size > 0
-                ? bytes_equal(token->identifier, search->identifier)
-                : codec_decode_amrm_identifier(&search->scratch, token->identifier, &identifier) &&
-                      attempt_id_equal(identifier.attempt, search->query->attempt));
+    return token->service[0] == '\0' &&
+           codec_decode_amrm_identifier(&search->scratch, token->identifier, &identifier) &&
+           attempt_id_equal(identifier.attempt, search->query->attempt);
 }
 
 static struct bytes search_file(struct search *search, int descriptor, const char *path)

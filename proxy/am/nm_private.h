@@ -16,8 +16,8 @@ struct nm_private_query {
     const char *const *local_dirs;
     size_t local_dir_count;
     struct attempt_id attempt;
-    struct bytes identifier; /* of an AMRM token of that attempt; empty for any in `container` */
-    int64_t container;
+    struct bytes identifier; /* of an AMRM token of that attempt; empty for the AM's first */
+    int64_t container;       /* the only one to look in, or 0 */
 };
 
 struct nm_private_token {

@@ -72,7 +72,7 @@ running_am_array running_ams_list(string_array local_dirs, struct arena *arena)
             continue;
         }
         bool is_first = (am.container.number & ((INT64_C(1) << CONTAINER_SEQUENCE_BITS) - 1)) == 1;
-        /* An unmanaged AM's first container is a task, and has no AMRM token. */
+        /* An unmanaged AM's first container is a task, and has no token from the RM. */
         struct nm_private_query query = {local_dirs.items, local_dirs.count, am.container.attempt,
                                          .container = am.container.number};
         struct nm_private_token token;

@@ -16,10 +16,11 @@ enum {
 };
 
 /* A stranger learns nothing of the node from these; the log has the cause. */
-static const struct outcome unknown_token = {
-    .exception = EXCEPTION_INVALID_TOKEN,
-    .message = "amrmproxy does not know this AMRM token; its log on this node says why",
-};
+#define UNKNOWN_TOKEN "amrmproxy does not know this AMRM token; its log on this node says why"
+static const struct outcome unknown_token = {.exception = EXCEPTION_INVALID_TOKEN,
+                                             .message = UNKNOWN_TOKEN};
+static const struct outcome perhaps_rolled = {.exception = EXCEPTION_INVALID_TOKEN,
+                                              .message = UNKNOWN_TOKEN};
 static const struct outcome come_again = {
     .exception = EXCEPTION_RETRIABLE,
     .message = "amrmproxy cannot look for this AMRM token just now",
@@ -37,6 +38,7 @@ struct search {
     struct nm_private_query query;
     enum nm_private_result result;
     struct nm_private_token token;
+    bool am_has_real_token; /* though not the one that is sought */
     struct error error;
 };
 
@@ -97,6 +99,19 @@ static void run_on_worker(uv_work_t *work)
     struct search *search = work->data;
     search->result =
         nm_private_find(&search->query, &search->arena, &search->token, &search->error);
+    if (search->result != NM_PRIVATE_FOUND) {
+        struct nm_private_query query = search->query;
+        query.identifier = (struct bytes){0};
+        struct nm_private_token launch;
+        search->am_has_real_token = nm_private_find(&query, &search->arena, &launch,
+                                                    &(struct error){0}) == NM_PRIVATE_FOUND &&
+                                    launch.real_password.size == 0;
+    }
+}
+
+bool token_lookup_home_may_know(const struct outcome *outcome)
+{
+    return outcome == &perhaps_rolled;
 }
 
 static void report(struct token_lookup *lookup, const struct search *search)
@@ -109,8 +124,9 @@ static void report(struct token_lookup *lookup, const struct search *search)
     log_throttle_warn(search->result == NM_PRIVATE_ABSENT ? &lookup->unknown : &lookup->unreadable,
                       uv_now(lookup->loop), attempt_id_text(search->query.attempt).text,
                       search->error.message);
+    const struct outcome *refusal = search->am_has_real_token ? &perhaps_rolled : &unknown_token;
     search->callback(search->context,
-                     search->result == NM_PRIVATE_EXHAUSTED ? &come_again : &unknown_token,
+                     search->result == NM_PRIVATE_EXHAUSTED ? &come_again : refusal,
                      (struct bytes){0});
 }
 

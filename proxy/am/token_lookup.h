@@ -21,6 +21,10 @@ struct token_lookup_options {
 typedef void token_lookup_callback(void *context, const struct outcome *outcome,
                                    struct bytes real_password);
 
+/* True for the refusal of a token whose attempt has its AM on this node, without a substitute. Such
+ * an AM may have got the token from home itself. */
+bool token_lookup_home_may_know(const struct outcome *outcome);
+
 /* A caller with this identifier is refused in the daemon's name, and causes no warning. */
 #define TOKEN_LOOKUP_PROBE "amrmproxyctl doctor"
 

@@ -170,8 +170,8 @@ class Token:
         _alias, identifier, password = (reader.delimited() for _ in range(3))
         return Token(identifier, password)
 
-    def as_file(self) -> bytes:
-        fields = (b"", self.identifier, self.password, AMRM_TOKEN_KIND, b"")
+    def as_file(self, service: bytes = b"") -> bytes:
+        fields = (b"", self.identifier, self.password, AMRM_TOKEN_KIND, service)
         return b"HDTS\x00\x01" + b"".join(map(_delimited, fields)) + b"\x00"
 
 
@@ -234,9 +234,12 @@ class Connection:
             context["user"] = {"effective": "stranger"}
         else:
             self.send(SASL_PREAMBLE)
-            offer = self._sasl({"state": _NEGOTIATE})["auths"][0]
-            response = _digest_response(token, offer.pop("challenge"))
-            self._sasl({"state": _INITIATE, "token": response, "auths": [offer]})
+            answer = self._sasl({"state": _NEGOTIATE})
+            # Hadoop's client, too, answers as many offers as it gets.
+            while answer["state"] == _NEGOTIATE:
+                offer = answer["auths"][0]
+                response = _digest_response(token, offer.pop("challenge"))
+                answer = self._sasl({"state": _INITIATE, "token": response, "auths": [offer]})
         self.send(frame(self._header(_CONTEXT_CALL), encode("context", context)))
 
     def call_frame(self, method: str, argument: bytes) -> bytes:
