@@ -2,7 +2,6 @@
 
 #include <limits.h>
 #include <netdb.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -106,10 +105,19 @@ static void print_family(address_array addresses, struct address listener, FILE 
     }
 }
 
-bool redirect_print_rules(const struct settings *settings, address_array addresses, FILE *out,
-                          struct error *error)
+bool redirect_check_listener(const struct settings *settings, struct error *error)
 {
-    bool known = true;
+    const struct address *listener = &settings->ipc_listen;
+    return !is_ipv6(listener) || is_wildcard(listener) ||
+           error_set(error,
+                     "ipc_listen is %s, which calls over IPv4 cannot be led to; give it an IPv4 "
+                     "address, and the daemon listens on [::1] too",
+                     address_format(listener).text);
+}
+
+void redirect_print_rules(const struct settings *settings, address_array addresses,
+                          uid_array exempt, FILE *out)
+{
     fprintf(out,
             "table inet amrmproxy {\n"
             "    chain output {\n"
@@ -122,24 +130,12 @@ bool redirect_print_rules(const struct settings *settings, address_array address
             "        tcp flags & syn == 0 return comment \"connections from before the rules\"\n"
             "        meta priority 0:%d return comment \"the daemon's own\"\n",
             DIAL_DIRECT_PRIORITY);
-    for (size_t i = 0; i < settings->redirect_exempt_users.count; i++) {
-        const char *name = settings->redirect_exempt_users.items[i];
-        const struct passwd *user = getpwnam(name);
-        if (user != NULL) {
-            fprintf(out, "        meta skuid %u return\n", user->pw_uid);
-        } else {
-            known =
-                error_set(error, "redirect_exempt_users: this node has no user \"%.100s\"", name);
-        }
+    for (size_t i = 0; i < exempt.count; i++) {
+        fprintf(out, "        meta skuid %u return\n", exempt.items[i]);
     }
-    struct address ipv4 = settings->ipc_listen;
-    if (is_ipv6(&ipv4) && is_wildcard(&ipv4)) {
-        ipv4 = (struct address){"0.0.0.0", ipv4.port};
-    }
-    if (!is_ipv6(&ipv4)) {
-        print_family(addresses, ipv4, out);
-    }
+    const struct address *listener = &settings->ipc_listen;
+    print_family(addresses,
+                 is_ipv6(listener) ? (struct address){"0.0.0.0", listener->port} : *listener, out);
     print_family(addresses, settings_ipv6_listener(settings), out);
     fputs("    }\n}\n", out);
-    return known;
 }

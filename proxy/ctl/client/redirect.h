@@ -3,17 +3,22 @@
 #define PROXY_CTL_CLIENT_REDIRECT_H
 
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "proxy/config/settings/settings.h"
+
+typedef ARRAY(uid_t) uid_array;
 
 /* The numeric addresses at which an AM may look for its RM, in order and each once. If a name
  * cannot be looked up it fails, and leaves the others. */
 bool redirect_addresses(const struct settings *settings, subcluster_settings_array members,
                         struct arena *arena, address_array *out, struct error *error);
 
-/* Prints a script for nft that replaces the table. If a user is unknown it fails, and prints the
- * rules without that one. */
-bool redirect_print_rules(const struct settings *settings, address_array addresses, FILE *out,
-                          struct error *error);
+/* Fails if calls over IPv4, which Hadoop prefers, cannot be led to ipc_listen. */
+bool redirect_check_listener(const struct settings *settings, struct error *error);
+
+/* Prints a script for nft that replaces the table's rules. The listener has passed its check. */
+void redirect_print_rules(const struct settings *settings, address_array addresses,
+                          uid_array exempt, FILE *out);
 
 #endif

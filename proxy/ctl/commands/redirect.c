@@ -2,6 +2,8 @@
  */
 #include "proxy/ctl/client/redirect.h"
 
+#include <errno.h>
+#include <pwd.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,17 +17,39 @@
 /* Spark's AM may take 100 s to register. */
 enum { LONGEST_WAIT_SECONDS = 105 };
 
+/* A user whom the node lacks has no sockets, so the rules are whole without that one. */
+static bool find_exempt_users(struct invocation *run, uid_array *out)
+{
+    bool answered = true;
+    string_array names = run->settings->redirect_exempt_users;
+    for (size_t i = 0; i < names.count; i++) {
+        errno = 0;
+        const struct passwd *user = getpwnam(names.items[i]);
+        if (user != NULL) {
+            *ARRAY_PUSH(&run->arena, *out) = user->pw_uid;
+        } else if (errno == 0 || errno == ENOENT) {
+            show_note(run, "redirect_exempt_users: this node has no user \"%s\"", names.items[i]);
+        } else {
+            answered = error_set(&run->error, "cannot look up the user \"%.100s\": %s",
+                                 names.items[i], strerror(errno));
+        }
+    }
+    return answered;
+}
+
 static bool run_rules(struct invocation *run)
 {
     const struct settings *settings = invocation_settings(run);
-    if (settings == NULL) {
+    if (settings == NULL || !redirect_check_listener(settings, &run->error)) {
         return false;
     }
     subcluster_settings_array members;
     address_array addresses;
     bool whole = members_read(settings, &run->arena, &members, &run->error);
     whole &= redirect_addresses(settings, members, &run->arena, &addresses, &run->error);
-    whole &= redirect_print_rules(settings, addresses, stdout, &run->error);
+    uid_array exempt = {0};
+    whole &= find_exempt_users(run, &exempt);
+    redirect_print_rules(settings, addresses, exempt, stdout);
     return whole;
 }
 
