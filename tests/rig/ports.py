@@ -45,7 +45,7 @@ def free_address() -> str:
 def split_address(address: str) -> tuple[str, int]:
     """The host and the port of "host:port"."""
     host, _, port = address.rpartition(":")
-    return host, int(port)
+    return host.strip("[]"), int(port)
 
 
 def is_listening(address: str) -> bool:

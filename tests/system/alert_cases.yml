@@ -84,3 +84,16 @@ tests:
         exp_alerts:
           - exp_labels: {job: amrmproxy, subcluster: sc2, severity: critical}
             exp_annotations: {summary: No node reaches the RM of sc2.}
+
+  - name: an AM that runs without calling, but not one that has ended, nor one of long ago
+    interval: 1m
+    input_series:
+      - {series: 'amrmproxy_bypassing_ams_total{instance="a", state="running"}', values: 0x18 1x2}
+      - {series: 'amrmproxy_bypassing_ams_total{instance="b", state="ended"}', values: 0x18 1x2}
+      - {series: 'amrmproxy_bypassing_ams_total{instance="c", state="running"}', values: 0 1x20}
+    alert_rule_test:
+      - alertname: AmrmproxyBypassed
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {instance: a, state: running, severity: warning}
+            exp_annotations: {summary: "An AM on a has never called the daemon, so no policy binds it."}

@@ -26,7 +26,7 @@ from rig.wait import DEADLINE, wait_for_value, wait_until
 
 RESTARTS = 100
 JOBS, CONTAINERS = 40, 6
-UNITS = ["amrmproxy.service", "amrmproxy.socket"]
+UNITS = ["amrmproxy.service", "amrmproxy.socket", "amrmproxy-redirect.service"]
 
 
 @pytest.fixture
@@ -153,6 +153,19 @@ def test_sockets_come_in_any_order_and_the_daemon_opens_the_rest(manager, lone, 
     assert f"IPC on {lone.ipc}, HTTP on {lone.http}," in lone.log()
 
 
+@pytest.mark.parametrize("is_held", [True, False])
+def test_ams_are_served_at_the_same_port_of_ipv6_loopback(node, sim, is_held):
+    port = split_address(node.daemon.ipc)[1]
+    if is_held:
+        node.hand_over(socket.create_server(("::1", port), family=socket.AF_INET6))
+    node.start()
+
+    am = Am(f"[::1]:{port}", Token.read(sim.submit().tokens))
+
+    am.register()
+    assert len(am.obtain(3)) == 3
+
+
 def test_a_socket_that_the_settings_do_not_name_stops_the_start(manager, lone):
     other = free_address()
     log = failure_of_start(manager.hold(lone.ipc, other))
@@ -214,10 +227,11 @@ def test_a_reload_is_announced_and_so_is_its_outcome(manager, lone, change, even
 
 
 def analyze(folder, *arguments):
-    """Runs systemd-analyze on copies of the units, which name the built daemon."""
+    """Runs systemd-analyze on copies of the units, which name this tree's programs."""
     for unit in UNITS:
         text = (ROOT / "etc" / unit).read_text()
-        (folder / unit).write_text(text.replace("/usr/bin/amrmproxy", str(program("amrmproxy"))))
+        text = text.replace("/usr/bin/amrmproxy", str(program("amrmproxy")))
+        (folder / unit).write_text(text.replace("/usr/libexec/amrmproxy", str(ROOT / "etc")))
     tools = BUILD / "tools/systemd"
     env = {
         "LD_LIBRARY_PATH": ":".join(str(path.parent) for path in tools.rglob("libsystemd-core*")),
@@ -234,13 +248,15 @@ def test_systemd_accepts_the_units_without_a_remark(tmp_path):
     assert (result.returncode, result.stdout + result.stderr) == (0, "")
 
 
-def test_systemd_rates_the_service_as_well_confined(tmp_path):
-    result = analyze(tmp_path, "security", "--offline=yes", "--threshold=20", tmp_path / UNITS[0])
+@pytest.mark.parametrize(("unit", "exposure"), [(UNITS[0], 20), (UNITS[2], 25)])
+def test_systemd_rates_each_service_as_well_confined(tmp_path, unit, exposure):
+    limit = f"--threshold={exposure}"
+    result = analyze(tmp_path, "security", "--offline=yes", limit, tmp_path / unit)
     assert result.returncode == 0, result.stdout + result.stderr
 
 
 def test_the_socket_unit_holds_the_default_addresses():
     held = re.findall(r"^ListenStream=(.*)", (ROOT / "etc" / UNITS[1]).read_text(), re.MULTILINE)
     table = (ROOT / "proxy/config/settings/settings.c").read_text()
-    assert held == re.findall(r'fallback = "(127\.0\.0\.1:\d+)"', table)
-    assert len(held) == 2
+    ipc, http = re.findall(r'fallback = "(127\.0\.0\.1:\d+)"', table)
+    assert held == [ipc, http, ipc.replace("127.0.0.1", "[::1]")]
