@@ -90,13 +90,18 @@ bool am_node_open(struct api *api, const json_t *report, struct api *out)
         return error_set(&run->error, "the AM gives its host as \"%.200s\", which is no name",
                          host);
     }
-    if (!api_on_host(api, host, run->flags[FLAG_NODE_SCHEME], run->flags[FLAG_NODE_PORT], out)) {
+    struct api node;
+    if (!api_on_host(api, host, run->flags[FLAG_NODE_SCHEME], run->flags[FLAG_NODE_PORT], &node)) {
         return false;
     }
-    return is_loopback(host) || is_certified(out) || is_in_machine_list(run, host) ||
-           is_node_of(api, field_string(report, "subcluster"), host) ||
-           error_set(&run->error,
-                     "the AM gives its host as %.200s, which neither the machine list nor its RM "
-                     "confirms as a node, so the token was not sent there",
-                     host);
+    if (!is_loopback(host) && !is_certified(&node) && !is_in_machine_list(run, host) &&
+        !is_node_of(api, field_string(report, "subcluster"), host)) {
+        return error_set(
+            &run->error,
+            "the AM gives its host as %.200s, which neither the machine list nor its RM "
+            "confirms as a node, so the token was not sent there",
+            host);
+    }
+    *out = node;
+    return true;
 }
