@@ -1,12 +1,10 @@
-"""The redirect: its rules, the script that loads them, and doctor's proof of it.
-
-Run these under scripts/loopback-only.
-"""
+"""The redirect: its rules, the script that loads them, and doctor's proof of it."""
 
 import os
 import re
 import signal
 import subprocess
+from contextlib import closing
 from dataclasses import asdict, replace
 
 import pytest
@@ -19,6 +17,8 @@ from rig.namespace import require_loopback_only
 from rig.nm_private import launch, swap
 from rig.ports import free_address, free_port, split_address
 from rig.redirect import Redirect
+from rig.relay import Relay
+from rig.sim import Sim
 from rig.wait import wait_for_value, wait_until
 
 LISTENER = "yarn.nodemanager.container-state-transition-listener.classes"
@@ -33,8 +33,20 @@ def nft(*arguments, text=None):
 @pytest.fixture(autouse=True)
 def without_rules():
     nft("flush ruleset")
-    yield
-    nft("flush ruleset")
+
+
+@pytest.fixture
+def sim(tmp_path):
+    with Sim(tmp_path / "sim") as sim:
+        yield sim
+
+
+@pytest.fixture
+def lone(tmp_path):
+    """A daemon that is not yet started, and has no RM that listens."""
+    daemon = Daemon(tmp_path).configure([Member("sc0", free_address(), free_address())], [tmp_path])
+    yield daemon
+    daemon.stop()
 
 
 @pytest.fixture
@@ -198,15 +210,13 @@ def test_an_am_that_names_its_rm_runs_in_every_subcluster(sim, daemon, redirect,
     assert {c["node"]["host"][:3] for c in am.obtain(9)} == {"sc0", "sc1", "sc2"}
 
 
-def test_an_am_gains_nothing_by_connecting_as_the_daemon_does(
-    sim, daemon, redirect, home, new_relay
-):
+def test_an_am_gains_nothing_by_connecting_as_the_daemon_does(sim, daemon, redirect, home):
     redirect.start(daemon)
-    direct = new_relay(home).address
-    assert not reaches_daemon(direct)
 
-    with pytest.raises(RemoteError, match="SaslException"):
-        Am(direct, swap(sim.submit().tokens))
+    with closing(Relay(home)) as direct:
+        assert not reaches_daemon(direct.address)
+        with pytest.raises(RemoteError, match="SaslException"):
+            Am(direct.address, swap(sim.submit().tokens))
 
 
 def test_it_follows_the_members_outlasts_a_flush_and_touches_only_its_own_table(

@@ -7,7 +7,7 @@ import signal
 import sqlite3
 import stat
 import subprocess
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -331,15 +331,18 @@ def test_a_kill_during_a_compaction_costs_nothing(daemon, journal, new_job, copi
 
 
 def test_a_busy_daemon_keeps_its_redo_log_short_and_loses_nothing(daemon, journal, new_job):
+    def is_short():
+        """The log grows on while a compaction runs, and an RM's late reply can start one."""
+        with suppress(FileNotFoundError):
+            return journal.redo_log.stat().st_size < 2.5 * 2**20
+
     am = new_job()
     names = [f"host-{n:0200}" for n in range(60_000)]
     for first in range(0, len(names), 200):
         batch = names[first : first + 200]
         am.allocate(blacklist={"additions": batch})
         am.allocate(blacklist={"removals": batch[1:]})
-        # The log grows on while a compaction runs.
-        wait_until(lambda: not journal.old_redo_log.exists(), "the compaction to end")
-        assert journal.redo_log.stat().st_size < 2.5 * 2**20
+        wait_until(is_short, "the log to be compacted")
 
     daemon.kill()
     daemon.start()

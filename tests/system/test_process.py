@@ -123,13 +123,16 @@ def test_a_missing_settings_file_is_named(tmp_path):
     assert re.search("absent.conf.*No such file", result.stderr)
 
 
-def test_an_idle_daemon_sleeps_without_a_timer(lone):
+def test_an_idle_daemon_wakes_only_to_look_at_its_files(lone):
     lone.start()
     status = Path(f"/proc/{lone.process.pid}/status")
 
-    def sleeps_for_a_while():
-        before = re.findall(r"ctxt_switches:\s*(\d+)", status.read_text())
-        time.sleep(1.5)
-        return before == re.findall(r"ctxt_switches:\s*(\d+)", status.read_text())
+    def wakings():
+        return int(re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", status.read_text(), re.M)[0])
 
-    wait_until(sleeps_for_a_while, "the daemon to stop waking up")
+    def sleeps_between_two_looks_a_second():
+        before = wakings()
+        time.sleep(2)
+        return wakings() - before <= 5
+
+    wait_until(sleeps_between_two_looks_a_second, "the daemon to stop waking up")
