@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import subprocess
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -10,6 +11,7 @@ import pytest
 from rig.driver import JavaError
 from rig.job import Job
 from rig.relay import Relay
+from rig.wait import wait_until
 
 ROLL_OVERS = 3
 
@@ -25,6 +27,10 @@ def check_refused_at_home(cluster, tokens):
         with pytest.raises(JavaError) as refusal:
             cluster.master(direct.address, tokens).register()
         assert refusal.value.class_name == "javax.security.sasl.SaslException"
+
+
+def has_am_connection(scheduler):
+    return '"java"' in subprocess.check_output(["ss", "-Htnp", "dst", scheduler], text=True)
 
 
 def lose_journal(daemon):
@@ -107,10 +113,14 @@ def test_am_from_before_the_switch_on_runs_on(cluster, daemon, redirect, start_j
     job = start_job(cluster.new_application())
     task = job.run_in("sc0")
     launched_before = cluster.new_application()
+    job.am.heartbeat()
 
     redirect.start(daemon)
 
     assert job.spread(job.obtain(3)) == {"sc0": 3}
+    # The client closes a connection that is idle for 10 s, and its next one is redirected.
+    wait_until(lambda: not has_am_connection(cluster.schedulers["sc0"]), "the connection to close")
+    assert job.spread(job.obtain(3)) == {"sc0": 1, "sc1": 1, "sc2": 1}
     assert job.is_running(task)
     late = start_job(launched_before)
     assert late.spread(late.obtain(3)) == {"sc0": 1, "sc1": 1, "sc2": 1}
@@ -124,7 +134,13 @@ def test_ams_from_before_the_switch_off_run_on(cluster, redirect, start_job):
     redirect.process.send_signal(signal.SIGTERM)
     job.am.heartbeat_until(redirect.file.exists, False)
     late = start_job(launched_before)
-    job.am.heartbeat_until(lambda: redirect.process.pid, None)
+
+    def redirect_pid():
+        # An idle connection would close, and no new one is redirected.
+        late.am.heartbeat()
+        return redirect.process.pid
+
+    job.am.heartbeat_until(redirect_pid, None)
 
     for swapped in (job, late):
         assert swapped.spread(swapped.obtain(3)) == {"sc0": 1, "sc1": 1, "sc2": 1}

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from rig.frameworks import jars
 from rig.master import Ask
 from rig.paths import ROOT
 from rig.ports import is_listening
+from rig.wait import wait_for_value
 
 
 def command(folder, *arguments, status=0):
@@ -35,16 +37,29 @@ def containers(output):
     return {name: int(count) for count, name in re.findall(r"(\d+) in (sc\d)", output)}
 
 
+def processes_of(folder):
+    """The command lines of the processes that name the folder, or write their output into it."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            line = (process / "cmdline").read_text(errors="replace")
+            if str(folder) in line + os.readlink(process / "fd/1"):
+                found.append(line)
+    return found
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("command") / "federation"
     command(folder, "up")
     ready = json.loads((folder / "ready.json").read_text())
+    assert processes_of(folder)
     yield folder
     command(folder, "down")
     schedulers = [s.member().scheduler_address for s in Federation(folder).subclusters.values()]
     assert not any(map(is_listening, [ready["ipc"], *schedulers]))
-    assert not list(folder.glob("**/[a-z]*.pid")) + list(folder.glob("ready.json"))
+    assert not (folder / "ready.json").exists()
+    wait_for_value(lambda: processes_of(folder), [])
 
 
 @pytest.fixture(scope="module")

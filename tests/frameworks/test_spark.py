@@ -15,11 +15,10 @@ def spark_options(hadoop_settings):
 
 
 def test_client_mode_with_high_availability_spans_subclusters(federation, cluster, daemon, gateway):
-    site = {**gateway.rm_pair(), **proxy_settings(daemon.ipc, ["rm0", "rm1"])}
-    write_site(gateway.conf_dir / "yarn-site.xml", site)
+    write_site(gateway.conf_dir / "yarn-site.xml", gateway.rm_pair())
     job = Shuffle(gateway, maps=2, reduces=2)
 
-    job.start("client", {})
+    job.start("client", spark_options(proxy_settings(daemon.ipc, ["rm0", "rm1"])))
     job.wait_for_tasks("map")
     job.allow("map", "reduce", "end")
 

@@ -42,6 +42,12 @@ class Redirect:
         if status := self.process.stop():
             raise AssertionError(f"the redirect ended with {status}:\n{self.process.log_tail()}")
 
+    def remove(self) -> None:
+        """Takes the rules away at once, and leaves the file."""
+        require_loopback_only()
+        self.process.stop(signal.SIGKILL)
+        subprocess.run(["nft", "delete", "table", "inet", "amrmproxy"], check=True)
+
     def has_table(self) -> bool:
         listing = subprocess.check_output(["nft", "list", "tables"], text=True)
         return "table inet amrmproxy" in listing.splitlines()
