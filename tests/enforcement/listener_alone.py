@@ -1,7 +1,10 @@
 """The NodeManager's listener without the redirect. scripts/test-versions runs it on each Hadoop."""
 
+from pathlib import Path
+
 import pytest
 
+from rig.cluster import Application, Cluster
 from rig.daemon import PATIENT, Daemon
 from rig.driver import JavaError
 from rig.federation import Federation
@@ -9,7 +12,7 @@ from rig.redirect import Redirect, install_listener
 from rig.subcluster import Host, recovering
 
 
-def test_swap_leaves_the_am_only_the_daemon_even_after_recovery(tmp_path):
+def test_swap_leaves_the_am_only_the_daemon_even_after_recovery(tmp_path: Path) -> None:
     hosts = recovering([Host("node", "/rack")], 0, tmp_path / "recovery")
     federation = Federation(tmp_path, size=1, hosts=lambda _: hosts)
     federation.configure(["default"], install_listener(federation))
@@ -30,7 +33,7 @@ def test_swap_leaves_the_am_only_the_daemon_even_after_recovery(tmp_path):
             cluster.clear()
 
 
-def check_only_the_daemon_accepts(cluster, application, folder):
+def check_only_the_daemon_accepts(cluster: Cluster, application: Application, folder: Path) -> None:
     with pytest.raises(JavaError) as refusal:
         cluster.master(cluster.schedulers["sc0"], application.tokens).register()
     assert refusal.value.class_name == "javax.security.sasl.SaslException"
