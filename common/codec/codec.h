@@ -117,6 +117,13 @@ bool codec_decode_attempt_request(struct arena *arena, struct bytes encoded,
                                   struct attempt_id *out);
 struct bytes codec_encode_attempt_request(struct arena *arena, struct attempt_id id);
 
+/* A getQueueInfo for all of an RM's queues, and its answer. */
+struct bytes codec_encode_queue_tree_request(struct arena *arena);
+bool codec_decode_queue_tree(struct arena *arena, struct bytes encoded, struct queue_tree *out);
+
+/* The limits in the answer for one queue. */
+bool codec_decode_leaf_queue(struct arena *arena, struct bytes encoded, struct leaf_queue *out);
+
 /* For the simulator: Hadoop's proxy reads this report, and ours does not. */
 struct bytes codec_encode_attempt_report(struct arena *arena, const struct attempt_report *in);
 

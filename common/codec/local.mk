@@ -13,8 +13,6 @@ libcommon_a_SOURCES += \
 	common/codec/heartbeat.c \
 	common/codec/identity.c \
 	common/codec/parts.h \
-	common/codec/queue_tree.c \
-	common/codec/queue_tree.h \
 	common/codec/registration.c \
 	common/codec/slices.c \
 	common/codec/supply.c \
@@ -25,8 +23,7 @@ codec_protos = \
 	common/codec/constraint.proto \
 	common/codec/envelope.proto \
 	common/codec/master.proto \
-	common/codec/parts.proto \
-	common/codec/queue_tree.proto
+	common/codec/parts.proto
 codec_generated = $(codec_protos:.proto=.pb-c.c) $(codec_protos:.proto=.pb-c.h)
 
 EXTRA_DIST += $(codec_protos)

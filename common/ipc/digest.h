@@ -4,7 +4,6 @@
 #define COMMON_IPC_DIGEST_H
 
 #include "common/ipc/mechanism.h"
-#include "common/ipc/protection.h"
 
 #define DIGEST_METHOD "TOKEN"
 #define DIGEST_MECHANISM "DIGEST-MD5"

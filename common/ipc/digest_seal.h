@@ -3,7 +3,6 @@
 #define COMMON_IPC_DIGEST_SEAL_H
 
 #include "common/ipc/mechanism.h"
-#include "common/ipc/protection.h"
 
 enum { DIGEST_SIZE = 16 };
 

@@ -10,7 +10,6 @@ libcommon_a_SOURCES += \
 	common/ipc/initiator.c \
 	common/ipc/initiator.h \
 	common/ipc/mechanism.h \
-	common/ipc/protection.h \
 	common/ipc/responder.c \
 	common/ipc/responder.h \
 	common/ipc/tokens_file.c \

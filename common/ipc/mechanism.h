@@ -6,6 +6,14 @@
 #include "common/base/error.h"
 #include "common/codec/envelope.h"
 
+/* The levels of hadoop.rpc.protection. A set of them is their bits in an unsigned. */
+enum protection {
+    PROTECTION_AUTHENTICATION = 1,
+    PROTECTION_INTEGRITY = 2,
+    PROTECTION_PRIVACY = 4,
+    PROTECTION_ANY = PROTECTION_AUTHENTICATION | PROTECTION_INTEGRITY | PROTECTION_PRIVACY,
+};
+
 /* Signs or encrypts what follows a handshake. Tokens must arrive in the order of their making, and
  * a seal that has failed once is of no more use. */
 struct seal {

@@ -11,8 +11,8 @@
 #include "common/base/alloc.h"
 #include "common/ipc/digest.h"
 #include "common/ipc/initiator.h"
-#include "common/net/alarm.h"
 #include "common/net/dial.h"
+#include "common/net/handle.h"
 #include "common/net/stream.h"
 
 struct call {

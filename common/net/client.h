@@ -6,7 +6,6 @@
 #include <uv.h>
 
 #include "common/ipc/mechanism.h"
-#include "common/ipc/protection.h"
 #include "common/net/address.h"
 #include "common/yarn/rpc.h"
 #include "common/yarn/token.h"

@@ -6,7 +6,7 @@
 #include <utlist.h>
 
 #include "common/base/alloc.h"
-#include "common/net/alarm.h"
+#include "common/net/handle.h"
 #include "common/net/stream.h"
 
 /* Closing with input unread resets a connection, and the client would lose its last answer. So it

@@ -1,8 +1,6 @@
 libcommon_a_SOURCES += \
 	common/net/address.c \
 	common/net/address.h \
-	common/net/alarm.c \
-	common/net/alarm.h \
 	common/net/client.c \
 	common/net/client.h \
 	common/net/connection.c \

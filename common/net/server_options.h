@@ -2,7 +2,7 @@
 #ifndef COMMON_NET_SERVER_OPTIONS_H
 #define COMMON_NET_SERVER_OPTIONS_H
 
-#include "common/ipc/protection.h"
+#include "common/ipc/mechanism.h"
 #include "common/net/address.h"
 #include "common/yarn/rpc.h"
 #include "common/yarn/token.h"

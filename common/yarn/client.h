@@ -103,6 +103,24 @@ struct queue_info {
     int64_t available_vcores;
 };
 
+struct leaf_queue {
+    const char *name;
+    const char *path; /* the name, if the RM gives none */
+    int64_t applications;
+    int64_t max_running; /* 0 if the RM shows no such limit */
+
+    /* Of the default partition; 0 if the scheduler has none. */
+    float guaranteed_share; /* of the whole cluster */
+    double am_share;
+    int64_t maximum_mb;
+};
+
+/* The answer to a getQueueInfo for all of an RM's queues, with their limits on applications. */
+struct queue_tree {
+    ARRAY(struct leaf_queue) leaves;
+    ARRAY(struct report) applications; /* those in the queues that the caller may see */
+};
+
 /* The answer to getClusterMetrics, whose argument is empty. */
 struct cluster_metrics {
     int32_t active_nodes;

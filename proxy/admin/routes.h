@@ -53,8 +53,10 @@ void route_reply_built(struct http_request *request, json_t *(*build)(void *cont
 struct store_done route_then(struct http_request *request, route_sequel *next);
 
 /* routes/node.c */
-route_handler route_get_health, route_get_readiness, route_get_metrics, route_get_status,
-    route_get_activity;
+route_handler route_get_health, route_get_readiness, route_get_status, route_get_activity;
+
+/* routes/metrics.c */
+route_handler route_get_metrics;
 
 /* routes/subclusters.c */
 route_handler route_get_subclusters, route_put_drain, route_delete_drain;

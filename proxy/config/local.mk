@@ -17,8 +17,6 @@ libproxy_a_SOURCES += \
 	proxy/config/hadoop/hadoop_conf.h \
 	proxy/config/hadoop/hadoop_weights.c \
 	proxy/config/hadoop/hadoop_weights.h \
-	proxy/config/hadoop/hadoop_xml.c \
-	proxy/config/hadoop/hadoop_xml.h \
 	proxy/config/policy/drains.c \
 	proxy/config/policy/drains.h \
 	proxy/config/policy/policy_basis.c \

@@ -23,10 +23,8 @@ amrmproxyctl_SOURCES = \
 	proxy/ctl/client/revision.h \
 	proxy/ctl/commands/command.h \
 	proxy/ctl/commands/doctor.c \
-	proxy/ctl/commands/drain.c \
 	proxy/ctl/commands/explain.c \
 	proxy/ctl/commands/hosts.c \
-	proxy/ctl/commands/hosts.h \
 	proxy/ctl/commands/policy.c \
 	proxy/ctl/commands/redirect.c \
 	proxy/ctl/commands/split.c \
@@ -44,6 +42,4 @@ amrmproxyctl_SOURCES = \
 	proxy/ctl/output/policy_show.c \
 	proxy/ctl/output/policy_show.h \
 	proxy/ctl/output/show.c \
-	proxy/ctl/output/show.h \
-	proxy/ctl/output/table.c \
-	proxy/ctl/output/table.h
+	proxy/ctl/output/show.h

@@ -1,5 +1,7 @@
 #include "proxy/federation/apply_snapshot.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,24 +11,134 @@
 #include "common/base/alloc.h"
 #include "proxy/config/policy/drains.h"
 #include "proxy/config/policy/policy_basis.h"
-#include "proxy/federation/host_drains.h"
+#include "proxy/federation/state.h"
 
-bool snapshot_read_policies(struct subcluster_names *names, subcluster_set *known, json_t *queues,
-                            json_t *tiers, const char *default_policy, struct policy_file *out,
-                            struct error *error)
+enum { MAX_MATCHES_ON_THE_LOOP = 100 * 1000 };
+
+struct matching {
+    struct federation *federation;
+    struct arena scratch;
+    json_t *names; /* the drains without a wildcard, as its keys */
+    string_array patterns;
+    string_array hosts;
+    struct arena arena;
+    string_array draining;
+    bool outdated; /* the drains or the topology have changed meanwhile */
+};
+
+static bool is_drained(struct matching *matching, const char *host)
 {
-    *out = (struct policy_file){0};
-    bool ok = policy_file_of_stored(names, known, queues, tiers, out, error) &&
-              policy_basis_set_default(names, default_policy, out->queues, error);
-    if (!ok) {
-        policy_file_free(out);
+    char *lower = arena_string(&matching->scratch, host);
+    for (char *c = lower; *c != '\0'; c++) {
+        *c = (char)tolower((unsigned char)*c);
     }
-    return ok;
+    string_array patterns = matching->patterns;
+    for (size_t i = 0; i < patterns.count; i++) {
+        if (fnmatch(patterns.items[i], host, FNM_CASEFOLD) == 0) {
+            return true;
+        }
+    }
+    return json_object_get(matching->names, lower) != NULL;
+}
+
+static void match(void *context)
+{
+    struct matching *matching = context;
+    for (size_t i = 0; i < matching->hosts.count; i++) {
+        if (is_drained(matching, matching->hosts.items[i])) {
+            *ARRAY_PUSH(&matching->arena, matching->draining) =
+                arena_string(&matching->arena, matching->hosts.items[i]);
+        }
+    }
+    json_decref(matching->names);
+    arena_free(&matching->scratch);
+}
+
+static void publish(struct matching *matching)
+{
+    struct federation *federation = matching->federation;
+    arena_free(&federation->draining_names);
+    federation->draining_names = matching->arena;
+    federation->view.draining_hosts = matching->draining;
+    free(matching);
+}
+
+static void update_host_drains(struct federation *federation);
+
+static void on_matched(void *context)
+{
+    struct matching *matching = context;
+    struct federation *federation = matching->federation;
+    bool outdated = matching->outdated;
+    federation->matching = NULL;
+    publish(matching);
+    if (outdated && federation->worker != NULL) {
+        update_host_drains(federation);
+    }
+    federation->view.generation++;
+}
+
+/* An RM's blacklist takes no patterns. A plain name is passed on even if no RM has shown it. */
+static struct matching *prepare(struct federation *federation)
+{
+    const struct view *view = &federation->view;
+    struct matching *matching = alloc_zeroed(1, sizeof(*matching));
+    struct arena *scratch = &matching->scratch;
+    matching->federation = federation;
+    matching->names = json_object();
+    for (size_t i = 0; i < view->host_drains.count; i++) {
+        const char *pattern = view->host_drains.items[i];
+        if (strpbrk(pattern, "*?[") != NULL) {
+            *ARRAY_PUSH(scratch, matching->patterns) = arena_string(scratch, pattern);
+        } else if (topology_locate(view->topology, pattern).kind != LOCATION_UNKNOWN) {
+            json_object_set_new(matching->names, pattern, json_true());
+        } else {
+            *ARRAY_PUSH(&matching->arena, matching->draining) =
+                arena_string(&matching->arena, pattern);
+        }
+    }
+    if (view->host_drains.count > 0) {
+        matching->hosts = topology_hosts(view->topology, scratch);
+    }
+    for (size_t i = 0; i < matching->hosts.count; i++) {
+        matching->hosts.items[i] = arena_string(scratch, matching->hosts.items[i]);
+    }
+    return matching;
+}
+
+/* Makes the view's lists of host drains, and of the known hosts that they match, follow a change of
+ * the drains or the topology. Where there is much to match, the worker does it, and the list of
+ * hosts follows with a generation of its own. */
+static void update_host_drains(struct federation *federation)
+{
+    struct view *view = &federation->view;
+    struct arena *arena = &federation->drain_names;
+    arena_free(arena);
+    view->host_drains = (string_array){0};
+    const char *pattern;
+    json_t *drain;
+    json_object_foreach (federation->host_drains, pattern, drain) {
+        *ARRAY_PUSH(arena, view->host_drains) = arena_string(arena, pattern);
+    }
+    if (federation->matching != NULL) {
+        federation->matching->outdated = true;
+        return;
+    }
+    struct matching *matching = prepare(federation);
+    /* No AM is served before the store has opened, and the first must find the whole list. */
+    if (federation->store == NULL ||
+        (1 + matching->patterns.count) * matching->hosts.count <= MAX_MATCHES_ON_THE_LOOP) {
+        match(matching);
+        publish(matching);
+    } else {
+        federation->matching = matching;
+        worker_add(federation->worker, match, on_matched, matching);
+    }
 }
 
 void snapshot_announce(struct federation *federation)
 {
-    host_drains_update(federation);
+    update_host_drains(federation);
     federation->view.generation++;
 }
 
@@ -176,22 +288,22 @@ static void release_json(void *json)
     json_decref(json);
 }
 
+/* `out` is for policy_file_free either way. */
 static bool take_policies(struct federation *federation, const struct store_snapshot *snapshot,
                           subcluster_set *known, struct policy_file *out, struct error *error)
 {
-    const char *default_policy = federation->settings->default_policy;
-    if (snapshot->compiled == NULL) {
-        return snapshot_read_policies(&federation->names, known, snapshot->queues, snapshot->tiers,
-                                      default_policy, out, error);
-    }
-    if (!policy_basis_set_default(&federation->names, default_policy, *snapshot->compiled, error)) {
+    struct subcluster_names *names = &federation->names;
+    if (snapshot->compiled != NULL) {
+        *out = (struct policy_file){.queues = *snapshot->compiled,
+                                    .queues_json = json_incref(snapshot->queues),
+                                    .tiers_json = json_incref(snapshot->tiers)};
+        *snapshot->compiled = NULL;
+    } else if (!policy_file_of_stored(names, known, snapshot->queues, snapshot->tiers, out,
+                                      error)) {
         return false;
     }
-    *out = (struct policy_file){.queues = *snapshot->compiled,
-                                .queues_json = json_incref(snapshot->queues),
-                                .tiers_json = json_incref(snapshot->tiers)};
-    *snapshot->compiled = NULL;
-    return true;
+    return policy_basis_set_default(names, federation->settings->default_policy, out->queues,
+                                    error);
 }
 
 bool snapshot_apply(void *context, const struct store_snapshot *snapshot, struct error *error)
@@ -202,8 +314,9 @@ bool snapshot_apply(void *context, const struct store_snapshot *snapshot, struct
     subcluster_set members = federation->view.members;
     bool ok = !snapshot->has_members || number_members(names, snapshot, &members, error);
     subcluster_set known = members;
-    struct policy_file policies;
+    struct policy_file policies = {0};
     if (!ok || !take_policies(federation, snapshot, &known, &policies, error)) {
+        policy_file_free(&policies);
         subcluster_names_truncate(names, numbered);
         return false;
     }

@@ -8,13 +8,6 @@
 /* The `apply` of struct store_options, for a federation. */
 bool snapshot_apply(void *context, const struct store_snapshot *snapshot, struct error *error);
 
-/* Reads the policies that a store holds, with `default_policy`, which may be NULL, for the queues
- * that they leave out. Hadoop lets them weigh sub-clusters that have not joined, so each such name
- * gets a number and is added to `known`. It ends as policy_file_of_queues does. */
-bool snapshot_read_policies(struct subcluster_names *names, subcluster_set *known, json_t *queues,
-                            json_t *tiers, const char *default_policy, struct policy_file *out,
-                            struct error *error);
-
 /* Takes over `queues`, and makes applications follow them and all else in the view. */
 void snapshot_publish(struct federation *federation, struct queues *queues);
 

@@ -2,13 +2,140 @@
 
 #include <sodium.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "common/base/alloc.h"
+#include "proxy/config/machine_list.h"
+#include "proxy/config/policy/policy_basis.h"
+#include "proxy/config/text_file.h"
 #include "proxy/federation/apply_snapshot.h"
-#include "proxy/federation/staged_config.h"
+#include "proxy/federation/state.h"
+#include "proxy/store/common/draft.h"
 #include "proxy/store/file/file_store.h"
 #include "proxy/store/zookeeper/zookeeper.h"
+
+/* What the node's files lead to, before any of it is in force. It works on copies of what the
+ * federation knows, so a worker can read the files while the loop goes on. Each step of that
+ * blocks, and fails with a message that names the file, the line and the cause. */
+struct staged_config {
+    struct policy_basis basis; /* its names go on from the federation's */
+    int numbered;              /* how many of them the federation had */
+    json_t *queues_json;       /* those that were in force */
+    struct hash_key hash_key;
+
+    subcluster_set members;
+    struct policy_file policies;
+    struct topology *topology;
+    char *machine_list; /* its text */
+};
+
+static bool uses_file_store(const struct settings *settings)
+{
+    return settings->zookeeper.address == NULL;
+}
+
+static struct staged_config begin_staging(const struct federation *federation)
+{
+    return (struct staged_config){
+        .basis = policy_basis_copy(federation->scope, federation->tiers_json, NULL),
+        .numbered = federation->names.count,
+        .queues_json = json_incref(federation->queues_json),
+        .hash_key = federation->view.hash_key,
+        .members = federation->view.members,
+    };
+}
+
+static bool stage_members(struct staged_config *staged, const struct settings *settings,
+                          struct error *error)
+{
+    struct policy_basis *basis = &staged->basis;
+    if (uses_file_store(settings)) {
+        if (!settings_number_subclusters(settings, &basis->names, &staged->members, error)) {
+            return false;
+        }
+        basis->known = staged->members;
+    }
+    return subcluster_number(&basis->names, settings->home, error) != NO_SUBCLUSTER;
+}
+
+static bool stage_machine_list(struct staged_config *staged, const char *path, struct error *error)
+{
+    if (path == NULL) {
+        staged->topology = topology_create(&staged->hash_key);
+        return true;
+    }
+    free(staged->machine_list);
+    staged->machine_list = text_file_load(path, MACHINE_LIST_MAX_SIZE, error);
+    if (staged->machine_list != NULL) {
+        struct machine_list_basis basis = {
+            .names = &staged->basis.names, .members = staged->members, .key = staged->hash_key};
+        staged->topology = machine_list_read(staged->machine_list, path, &basis, error);
+    }
+    return staged->topology != NULL;
+}
+
+/* Without a policy file to read, the policies that are in force are read again, under the settings'
+ * default policy. */
+static bool stage_settings(struct staged_config *staged, const struct settings *settings,
+                           bool with_files, struct error *error)
+{
+    struct policy_basis *basis = &staged->basis;
+    struct policy_file *policies = &staged->policies;
+    return stage_members(staged, settings, error) &&
+           (with_files && uses_file_store(settings)
+                ? file_store_peek(settings, policy_basis_scope(basis), policies, error)
+                : policy_file_of_stored(&basis->names, &basis->known, staged->queues_json,
+                                        basis->tiers, policies, error)) &&
+           policy_basis_set_default(&basis->names, settings->default_policy, policies->queues,
+                                    error) &&
+           stage_machine_list(staged, with_files ? settings->machine_list : NULL, error);
+}
+
+/* The copy of the last good machine list, for a start beside a bad one. */
+static const char *copy_path(struct arena *arena, const struct settings *settings)
+{
+    return arena_format(arena, "%s/last-machine-list.csv", settings->state_dir);
+}
+
+static bool save_copy(const struct staged_config *staged, const struct settings *settings,
+                      struct error *error)
+{
+    if (staged->machine_list == NULL) {
+        return true;
+    }
+    struct arena arena = {0};
+    const char *path = copy_path(&arena, settings);
+    char *old = text_file_load(path, MACHINE_LIST_MAX_SIZE, error);
+    bool saved = (old != NULL && strcmp(old, staged->machine_list) == 0) ||
+                 draft_save(path, staged->machine_list, error);
+    free(old);
+    arena_free(&arena);
+    return saved;
+}
+
+/* Gives the new names the same numbers in the federation. Fails if the federation has
+ * other names or policies by now, so that the files must be read again. */
+static bool claim_names(const struct staged_config *staged, struct federation *federation)
+{
+    if (federation->names.count != staged->numbered ||
+        federation->queues_json != staged->queues_json) {
+        return false;
+    }
+    for (int s = staged->numbered; s < staged->basis.names.count; s++) {
+        subcluster_number(&federation->names, staged->basis.names.names[s], &(struct error){0});
+    }
+    return true;
+}
+
+static void free_staged(struct staged_config *staged)
+{
+    policy_basis_free(&staged->basis);
+    json_decref(staged->queues_json);
+    policy_file_free(&staged->policies);
+    topology_destroy(staged->topology);
+    free(staged->machine_list);
+}
 
 /* A reading of the node's files by the worker. */
 struct reading {
@@ -21,20 +148,6 @@ struct reading {
     bool copied;
     struct error copy_fault;
 };
-
-static bool uses_file_store(const struct settings *settings)
-{
-    return settings->zookeeper.address == NULL;
-}
-
-static bool read_files(struct staged_config *staged, const struct settings *settings,
-                       struct error *error)
-{
-    return staged_config_read_members(staged, settings, error) &&
-           (uses_file_store(settings) ? staged_config_read_policy_file(staged, settings, error)
-                                      : staged_config_keep_policies(staged, settings, error)) &&
-           staged_config_read_machine_list(staged, settings->machine_list, error);
-}
 
 static void list_member(struct federation *federation, const struct subcluster_settings *member)
 {
@@ -101,18 +214,16 @@ static void read_on_worker(void *context)
     struct reading *reading = context;
     struct staged_config *staged = &reading->staged;
     const struct settings *settings = reading->settings ?: reading->federation->settings;
-    reading->ok =
-        reading->settings != NULL
-            ? read_files(staged, settings, &reading->error)
-            : staged_config_read_machine_list(staged, settings->machine_list, &reading->error);
-    reading->copied =
-        !reading->ok || staged_config_save_copy(staged, settings, &reading->copy_fault);
+    reading->ok = reading->settings != NULL
+                      ? stage_settings(staged, settings, true, &reading->error)
+                      : stage_machine_list(staged, settings->machine_list, &reading->error);
+    reading->copied = !reading->ok || save_copy(staged, settings, &reading->copy_fault);
 }
 
 static void free_reading(void *context)
 {
     struct reading *reading = context;
-    staged_config_free(&reading->staged);
+    free_staged(&reading->staged);
     free(reading);
 }
 
@@ -171,7 +282,7 @@ static void on_read(void *context)
         }
         store_finish(reading->done, &(struct store_result){.status = STORE_INVALID,
                                                            .message = reading->error.message});
-    } else if (staged_config_claim_names(&reading->staged, federation)) {
+    } else if (claim_names(&reading->staged, federation)) {
         take_reading(federation, reading);
         store_finish(reading->done, &(struct store_result){.status = STORE_OK});
     } else {
@@ -187,7 +298,7 @@ static void start_reading(struct federation *federation, const struct settings *
     reading->federation = federation;
     reading->settings = settings;
     reading->done = done;
-    reading->staged = staged_config_begin(federation);
+    reading->staged = begin_staging(federation);
     worker_add(federation->worker, read_on_worker, on_read, reading);
 }
 
@@ -202,17 +313,7 @@ void federation_reload(struct federation *federation, const struct settings *set
     start_reading(federation, settings, done);
 }
 
-static bool read_settings_alone(struct staged_config *staged, const struct settings *settings,
-                                struct error *error)
-{
-    return staged_config_read_members(staged, settings, error) &&
-           staged_config_keep_policies(staged, settings, error) &&
-           staged_config_read_machine_list(staged, NULL, error);
-}
-
-static struct federation *create(const struct settings *settings,
-                                 bool (*fill)(struct staged_config *, const struct settings *,
-                                              struct error *),
+static struct federation *create(const struct settings *settings, bool with_files,
                                  struct error *error)
 {
     if (!uses_file_store(settings) && !zookeeper_store_is_built(error)) {
@@ -226,25 +327,25 @@ static struct federation *create(const struct settings *settings,
     randombytes_buf(&federation->view.hash_key, sizeof(federation->view.hash_key));
     federation->view.inventory = federation->inventory =
         inventory_create(&federation->view.hash_key);
-    struct staged_config staged = staged_config_begin(federation);
-    if (fill(&staged, settings, error) && staged_config_claim_names(&staged, federation)) {
+    struct staged_config staged = begin_staging(federation);
+    if (stage_settings(&staged, settings, with_files, error) && claim_names(&staged, federation)) {
         adopt(federation, settings, &staged);
     } else {
         federation_destroy(federation);
         federation = NULL;
     }
-    staged_config_free(&staged);
+    free_staged(&staged);
     return federation;
 }
 
 struct federation *federation_create(const struct settings *settings, struct error *error)
 {
-    return create(settings, read_settings_alone, error);
+    return create(settings, false, error);
 }
 
 struct federation *federation_load(const struct settings *settings, struct error *error)
 {
-    return create(settings, read_files, error);
+    return create(settings, true, error);
 }
 
 /* A bad list gives way to the copy of the last good one, or else to none. */
@@ -253,18 +354,17 @@ static void read_first_machine_list(struct federation *federation)
     const struct settings *settings = federation->settings;
     struct arena arena = {0};
     struct error fault, copy_fault;
-    struct staged_config staged = staged_config_begin(federation);
-    if (staged_config_read_machine_list(&staged, settings->machine_list, &fault)) {
-        note_copy(federation, staged_config_save_copy(&staged, settings, &copy_fault), &copy_fault);
+    struct staged_config staged = begin_staging(federation);
+    if (stage_machine_list(&staged, settings->machine_list, &fault)) {
+        note_copy(federation, save_copy(&staged, settings, &copy_fault), &copy_fault);
     } else {
-        staged_config_read_machine_list(&staged, staged_config_copy_path(&arena, settings),
-                                        &copy_fault);
+        stage_machine_list(&staged, copy_path(&arena, settings), &copy_fault);
         refuse_machine_list(federation, &fault);
     }
-    if (staged.topology != NULL && staged_config_claim_names(&staged, federation)) {
+    if (staged.topology != NULL && claim_names(&staged, federation)) {
         replace_topology(federation, &staged);
     }
-    staged_config_free(&staged);
+    free_staged(&staged);
     arena_free(&arena);
 }
 
@@ -273,7 +373,7 @@ void federation_restore_files(struct federation *federation)
     struct arena arena = {0};
     const struct settings *settings = federation->settings;
     if (settings->machine_list != NULL && federation->machine_list_copied &&
-        access(staged_config_copy_path(&arena, settings), F_OK) != 0) {
+        access(copy_path(&arena, settings), F_OK) != 0) {
         on_machine_list(federation);
     }
     arena_free(&arena);

@@ -4,14 +4,10 @@ libproxy_a_SOURCES += \
 	proxy/federation/edits.c \
 	proxy/federation/federation.c \
 	proxy/federation/federation.h \
-	proxy/federation/host_drains.c \
-	proxy/federation/host_drains.h \
 	proxy/federation/node_list_refresh.c \
 	proxy/federation/node_list_refresh.h \
 	proxy/federation/sealing_key.c \
 	proxy/federation/sealing_key.h \
-	proxy/federation/staged_config.c \
-	proxy/federation/staged_config.h \
 	proxy/federation/state.h \
 	proxy/federation/topology_discovery.c \
 	proxy/federation/topology_discovery.h

@@ -33,8 +33,6 @@ amrmsim_LDADD = libmodel.a libproxy.a libcommon.a $(DEPS_LIBS) -lm
 amrmsim_SOURCES = \
 	proxy/sim/demo/demo.c \
 	proxy/sim/demo/demo.h \
-	proxy/sim/demo/flow.c \
-	proxy/sim/demo/flow.h \
 	proxy/sim/demo/sample.c \
 	proxy/sim/demo/sample.h \
 	proxy/sim/demo/sidecar.c \
@@ -42,12 +40,8 @@ amrmsim_SOURCES = \
 	proxy/sim/main.c \
 	proxy/sim/server/cluster.c \
 	proxy/sim/server/cluster.h \
-	proxy/sim/server/commands.c \
-	proxy/sim/server/commands.h \
 	proxy/sim/server/describe.c \
 	proxy/sim/server/describe.h \
-	proxy/sim/server/files.c \
-	proxy/sim/server/files.h \
 	proxy/sim/server/jobs.c \
 	proxy/sim/server/jobs.h \
 	proxy/sim/server/command.c \

@@ -22,8 +22,6 @@ libproxy_a_SOURCES += \
 	proxy/store/file/held_file.h \
 	proxy/store/file/history.c \
 	proxy/store/file/history.h \
-	proxy/store/file/shared_secret.c \
-	proxy/store/file/shared_secret.h \
 	proxy/store/file/splice.c \
 	proxy/store/file/splice.h \
 	proxy/store/store.h

@@ -39,7 +39,6 @@ fuzz_sources += \
 	proxy/ctl/formats/routeradmin.c \
 	proxy/ctl/output/show.c \
 	proxy/ctl/formats/split_case.c \
-	proxy/ctl/output/table.c \
 	proxy/ctl/formats/weights_xml.c
 
 fuzz_wraps = -Wl,--wrap=fopen,--wrap=access,--wrap=table_applications,--wrap=node_list_refresh_now

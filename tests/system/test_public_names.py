@@ -109,7 +109,7 @@ def test_the_manual_has_exactly_the_subcommands_of_amrmproxyctl():
 
 
 def test_the_manual_has_exactly_the_commands_of_amrmsim():
-    table = read("proxy/sim/server/commands.c").split("} commands[] = {")[1].split("};")[0]
+    table = read("proxy/sim/server/serve.c").split("} commands[] = {")[1].split("};")[0]
     known = set(re.findall(r'"([a-z-]+)"', table))
     assert "submit" in known
     assert first_column("Command", read("docs/simulator.md")) == known

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/alloc.h"
-#include "common/ipc/protection.h"
+#include "common/ipc/mechanism.h"
 #include "proxy/config/settings/settings.h"
 #include "tests/unit/check.h"
 

@@ -1,7 +1,6 @@
 /* The routes about the node as a whole. */
 #include <microhttpd.h>
 
-#include "proxy/admin/metrics.h"
 #include "proxy/admin/routes.h"
 #include "proxy/http/json_text.h"
 
@@ -24,16 +23,6 @@ void route_get_readiness(struct http_request *request)
     } else if (!table_journal_is_healthy(node->table)) {
         reply = http_text(MHD_HTTP_SERVICE_UNAVAILABLE, JOURNAL_FAILING "\n");
     }
-    http_respond(request, reply);
-}
-
-void route_get_metrics(struct http_request *request)
-{
-    struct http_reply reply = {
-        .status = MHD_HTTP_OK,
-        .content_type = METRICS_CONTENT_TYPE,
-        .body = metrics_text(route_node(request), &request->arena),
-    };
     http_respond(request, reply);
 }
 

@@ -3,7 +3,21 @@
 #ifndef PROXY_CONFIG_HADOOP_HADOOP_CONF_H
 #define PROXY_CONFIG_HADOOP_HADOOP_CONF_H
 
-#include "proxy/config/hadoop/hadoop_xml.h"
+#include <stdbool.h>
+
+#include "common/base/arena.h"
+#include "common/base/error.h"
+
+struct hadoop_property {
+    const char *name;
+    const char *value; /* trimmed; NULL if it is absent or empty */
+    const char *stray; /* an element in it that Hadoop does not know, or NULL */
+    bool final;
+    const char *file;
+    int line;
+};
+
+typedef ARRAY(struct hadoop_property) hadoop_property_array;
 
 struct hadoop_conf {
     struct arena arena; /* owns all that is read from it */

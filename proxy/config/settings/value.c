@@ -8,7 +8,7 @@
 
 #include "common/base/alloc.h"
 #include "common/base/duration.h"
-#include "common/ipc/protection.h"
+#include "common/ipc/mechanism.h"
 
 bool value_name(const struct value_context *context, const char *text, void *out)
 {

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "common/codec/codec.h"
-#include "common/codec/queue_tree.h"
 #include "proxy/core/rm/cluster_figures.h"
 
 enum {

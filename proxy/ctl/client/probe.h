@@ -3,7 +3,7 @@
 #define PROXY_CTL_CLIENT_PROBE_H
 
 #include "common/base/arena.h"
-#include "common/codec/queue_tree.h"
+#include "common/codec/codec.h"
 #include "common/net/address.h"
 #include "common/yarn/client.h"
 #include "proxy/config/settings/settings.h"

@@ -4,7 +4,7 @@
 #ifndef PROXY_CTL_CLIENT_QUEUE_LIMITS_H
 #define PROXY_CTL_CLIENT_QUEUE_LIMITS_H
 
-#include "common/codec/queue_tree.h"
+#include "common/codec/codec.h"
 #include "proxy/config/settings/settings.h"
 
 struct queue_finding {

@@ -7,7 +7,7 @@
 #include "proxy/config/text_file.h"
 #include "proxy/ctl/commands/command.h"
 #include "proxy/ctl/formats/split_case.h"
-#include "proxy/ctl/output/table.h"
+#include "proxy/ctl/output/show.h"
 #include "proxy/http/json_text.h"
 
 enum { MAX_INPUT_SIZE = 128 * MIB };

@@ -2,7 +2,6 @@
 #include "common/base/alloc.h"
 #include "proxy/ctl/client/api.h"
 #include "proxy/ctl/commands/command.h"
-#include "proxy/ctl/commands/hosts.h"
 #include "proxy/ctl/field.h"
 #include "proxy/ctl/output/show.h"
 
@@ -55,7 +54,7 @@ static bool run_subclusters(struct invocation *run)
         const json_t *capacity = json_object_get(capacities, field_string(subcluster, "id"));
         table_add(&table, "%s/%s", show_field(run, capacity, "used_memory_mb"),
                   show_field(run, capacity, "memory_mb"));
-        table_add(&table, "%s", hosts_describe_drain(run, subcluster));
+        table_add(&table, "%s", show_drain(run, json_object_get(subcluster, "drain")));
     }
     table_print(&table, stdout);
     return true;

@@ -20,19 +20,6 @@ static const char *pairs_of(struct invocation *run, json_t *numbers)
     return list;
 }
 
-/* Such as "sc1,sc0", as --order takes it. */
-static const char *order_text(struct invocation *run, const json_t *order)
-{
-    const char *text = "";
-    size_t i;
-    const json_t *id;
-    json_array_foreach (order, i, id) {
-        text = arena_format(&run->arena, "%s%s%s", text, i ? "," : "",
-                            json_is_string(id) ? json_string_value(id) : "?");
-    }
-    return text;
-}
-
 /* All of a policy but its weights, its alpha and its name. */
 static const char *other_keys(struct invocation *run, json_t *policy)
 {
@@ -44,7 +31,7 @@ static const char *other_keys(struct invocation *run, json_t *policy)
             strcmp(key, "alpha") != 0 && strcmp(key, "choices") != 0) {
             list = show_join(run, list, "%s=%s", key,
                              json_is_object(value)  ? "{...}"
-                             : json_is_array(value) ? order_text(run, value)
+                             : json_is_array(value) ? show_strings(run, value, ",")
                                                     : show_field(run, policy, key));
         }
     }
@@ -88,17 +75,6 @@ void policy_show_queues(struct invocation *run, json_t *queues)
     table_print(&table, stdout);
 }
 
-static const char *names_of(struct invocation *run, const json_t *names)
-{
-    const char *list = "";
-    size_t i;
-    const json_t *name;
-    json_array_foreach (names, i, name) {
-        list = show_join(run, list, "%s", json_string_value(name) ?: "");
-    }
-    return list[0] != '\0' ? list : "-";
-}
-
 static void add_tiers(struct invocation *run, struct table *table, const char *mark,
                       const json_t *tiers)
 {
@@ -106,8 +82,8 @@ static void add_tiers(struct invocation *run, struct table *table, const char *m
     const json_t *tier;
     json_array_foreach (tiers, i, tier) {
         table_add(table, "%s%s", mark, field_string(tier, "name"));
-        table_add(table, "%s", names_of(run, json_object_get(tier, "hosts")));
-        table_add(table, "%s", names_of(run, json_object_get(tier, "subclusters")));
+        table_add(table, "%s", show_strings(run, json_object_get(tier, "hosts"), ", "));
+        table_add(table, "%s", show_strings(run, json_object_get(tier, "subclusters"), ", "));
         table_add(table, "%s", json_is_true(json_object_get(tier, "elastic")) ? "yes" : "no");
     }
 }

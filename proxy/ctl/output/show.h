@@ -3,8 +3,26 @@
 #ifndef PROXY_CTL_OUTPUT_SHOW_H
 #define PROXY_CTL_OUTPUT_SHOW_H
 
+#include <stdio.h>
+
+#include "common/base/arena.h"
 #include "proxy/ctl/invocation.h"
-#include "proxy/ctl/output/table.h"
+
+/* Text in aligned columns. Set `arena` and `columns`, and leave the rest zero. */
+struct table {
+    struct arena *arena;
+    size_t columns;
+    ARRAY(const char *) cells;
+};
+
+/* Adds the next cell, row by row. */
+void table_add(struct table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+void table_print(const struct table *table, FILE *out);
+
+/* A copy with "?" for each control character, so that a name cannot steer the terminal. Cells get
+ * this by themselves. */
+const char *table_printable(struct arena *arena, const char *text);
 
 /* One line on standard output. */
 void show_line(struct invocation *run, const char *format, ...)
@@ -35,5 +53,11 @@ const char *show_join(struct invocation *run, const char *list, const char *form
 
 /* Such as "1 container" or "2 containers". */
 const char *show_count(struct invocation *run, int64_t count, const char *noun);
+
+/* The end and the reason of a drain, or "-" for none. */
+const char *show_drain(struct invocation *run, const json_t *drain);
+
+/* The strings of an array, or "-" for none. */
+const char *show_strings(struct invocation *run, const json_t *strings, const char *separator);
 
 #endif

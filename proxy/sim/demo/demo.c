@@ -5,13 +5,53 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/alloc.h"
 #include "proxy/config/folder.h"
 #include "proxy/config/secret_file.h"
-#include "proxy/sim/demo/flow.h"
 #include "proxy/sim/demo/sample.h"
 #include "proxy/sim/demo/sidecar.h"
+#include "proxy/sim/server/cluster.h"
 #include "proxy/sim/server/describe.h"
-#include "proxy/sim/server/files.h"
+#include "proxy/sim/server/jobs.h"
+
+#define LABEL "batch"
+
+enum { NODE_MB = 16 * 1024, NODE_VCORES = 16, CONTAINER_MB = 1024, TIMEOUT_MS = 600000 };
+
+/* The endless jobs, which give the web page something to show. As one ends, another of its kind
+ * begins. */
+static const struct kind {
+    const char *name;
+    const char *user;
+    const char *queue;
+    const char *label;
+    enum am_style style;
+    int32_t containers;
+    int32_t task_heartbeats;
+    int64_t heartbeat_ms;
+} kinds[] = {
+    {"nightly-backfill", "etl", "root.batch", LABEL, AM_PLAIN, 150, 9, 1000},
+    {"search-index", "search", "root.batch", LABEL, AM_PLAIN, 60, 7, 1300},
+    {"clickstream-rollup", "etl", "root.etl", NULL, AM_MAPREDUCE, 20, 8, 2300},
+    {"churn-model", "science", "root.adhoc", NULL, AM_SPARK, 18, 0, 2900},
+    {"log-compaction", "ops", "root.etl", NULL, AM_ONE_AT_A_TIME, 12, 9, 1700},
+};
+
+/* Gives each sub-cluster a small node with a label. Jobs that keep to those have to wait, and yet
+ * take no room from anybody else. */
+static void add_labelled_nodes(struct cluster_spec *spec, struct arena *arena)
+{
+    for (size_t i = 0; i < spec->subclusters.count; i++) {
+        struct subcluster_spec *subcluster = &spec->subclusters.items[i];
+        *ARRAY_PUSH(arena, subcluster->nodes) = (struct rm_node_spec){
+            .host = arena_format(arena, "%s-" LABEL, subcluster->id),
+            .rack = arena_format(arena, "/%s-" LABEL, subcluster->id),
+            .label = LABEL,
+            .memory_mb = NODE_MB,
+            .vcores = NODE_VCORES,
+        };
+    }
+}
 
 enum { SUBCLUSTERS = 3, NODES = 4, SPARE_APPLICATIONS = 8 };
 
@@ -52,8 +92,8 @@ static bool announce(struct demo *demo, const char *ready_file, struct error *er
         return error_set(error, "%s: the path is not UTF-8", demo->folder);
     }
     char *text = json_dumps(ready, JSON_INDENT(2));
-    bool ok =
-        files_write(ready_file, bytes_of_string(arena_format(&demo->arena, "%s\n", text)), error);
+    bool ok = cluster_write_file(ready_file,
+                                 bytes_of_string(arena_format(&demo->arena, "%s\n", text)), error);
     free(text);
     json_decref(ready);
     if (ok) {
@@ -70,17 +110,42 @@ static bool announce(struct demo *demo, const char *ready_file, struct error *er
     return ok;
 }
 
+static struct jobs *start_jobs(struct demo *demo, const struct kind *kind)
+{
+    struct jobs_plan plan = {
+        .address = demo->sidecar.ipc.address,
+        .count = INT64_MAX,
+        .at_once = 1,
+        .submission = {.name = kind->name, .queue = kind->queue, .label = kind->label},
+        .user = kind->user,
+        .job = {.style = kind->style,
+                .containers = kind->containers,
+                .memory_mb = CONTAINER_MB,
+                .task_heartbeats = kind->task_heartbeats},
+        .heartbeat_ms = kind->heartbeat_ms,
+        .timeout_ms = TIMEOUT_MS,
+    };
+    jobs_use_hosts(&plan.job, &demo->spec, &demo->arena);
+    return jobs_start(&demo->cluster, &plan);
+}
+
 static bool stay_up(struct demo *demo, struct error *error)
 {
     const char *ready_file = arena_format(&demo->arena, "%s/ready.json", demo->folder);
     bool ok = announce(demo, ready_file, error);
-    struct flow flow;
-    flow_start(&flow, &demo->cluster, &demo->spec, &demo->sidecar.ipc.address);
+    struct jobs *jobs[COUNT_OF(kinds)];
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        jobs[i] = start_jobs(demo, &kinds[i]);
+    }
     while (ok && cluster_turn(&demo->cluster)) {
-        flow_advance(&flow);
+        for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+            jobs_advance(jobs[i]);
+        }
         ok = sidecar_is_running(&demo->sidecar, error);
     }
-    flow_stop(&flow);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        jobs_stop(jobs[i]);
+    }
     unlink(ready_file);
     return ok;
 }
@@ -88,7 +153,7 @@ static bool stay_up(struct demo *demo, struct error *error)
 static bool run_in(struct demo *demo, const char *scratch, bool once, struct error *error)
 {
     demo->spec = cluster_spec_uniform(&demo->arena, SUBCLUSTERS, NODES, CLUSTER_SPEC_NODE_MB);
-    flow_add_nodes(&demo->spec, &demo->arena);
+    add_labelled_nodes(&demo->spec, &demo->arena);
     /* The spare applications wait for as long as it takes. */
     demo->spec.subclusters.items[0].config.am_expiry = INT64_MAX / 2;
 

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "proxy/sim/server/files.h"
+#include "proxy/sim/server/cluster.h"
 
 enum { START_TIMEOUT_MS = 60000 };
 
@@ -79,9 +79,9 @@ static bool write_settings(struct sidecar *sidecar, struct cluster *cluster, str
     const char *folder = dirname(arena_string(arena, cluster->machine_list));
     sidecar->config = arena_format(arena, "%s/amrmproxy.conf", folder);
     sidecar->admin_token_file = arena_format(arena, "%s/state/admin.token", folder);
-    return files_write(arena_format(arena, "%s/policies.json", folder), bytes_of_string(policies),
-                       error) &&
-           files_write(sidecar->config, bytes_of_string(settings), error);
+    return cluster_write_file(arena_format(arena, "%s/policies.json", folder),
+                              bytes_of_string(policies), error) &&
+           cluster_write_file(sidecar->config, bytes_of_string(settings), error);
 }
 
 /* Its own process group keeps a terminal's Ctrl-C from the daemon, which is stopped in order. */

@@ -3,14 +3,15 @@
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "common/base/arena.h"
 #include "common/ipc/tokens_file.h"
 #include "proxy/config/folder.h"
-#include "proxy/sim/server/files.h"
 
 /* RMs' timestamps are this far apart, so that restarts do not make their application ids meet. */
 enum { HEARTBEAT_MS = 10, TIMESTAMP_SPACING = 100000 };
@@ -33,7 +34,7 @@ static void on_am(void *context, const struct rm_am_event *event)
     if (event->started) {
         struct error error;
         struct bytes contents = tokens_file_format(&arena, TOKENS_FILE_WRITABLE, &event->token, 1);
-        if (!folder_make(folder, &error) || !files_write(path, contents, &error)) {
+        if (!folder_make(folder, &error) || !cluster_write_file(path, contents, &error)) {
             fprintf(stderr, "amrmsim: %s\n", error.message);
         }
     } else {
@@ -84,7 +85,7 @@ static bool write_files(struct cluster *cluster, const struct cluster_spec *spec
     }
     cluster->local_dir = arena_format(arena, "%s/local", absolute);
     cluster->machine_list = arena_format(arena, "%s/machines.csv", absolute);
-    return files_write(cluster->machine_list, cluster_spec_machine_list(spec, arena), error);
+    return cluster_write_file(cluster->machine_list, cluster_spec_machine_list(spec, arena), error);
 }
 
 static bool open_rm_server(struct cluster *cluster, struct subcluster_spec spec,
@@ -153,4 +154,23 @@ struct application_id cluster_submit(struct cluster *cluster, struct submission 
     submission.id = rm_new_application(home);
     rm_submit(home, &submission, user, cluster_now(cluster));
     return submission.id;
+}
+
+bool cluster_write_file(const char *path, struct bytes contents, struct error *error)
+{
+    struct arena arena = {0};
+    char *draft = arena_format(&arena, "%s.XXXXXX", path);
+    int descriptor = mkstemp(draft);
+    bool ok = descriptor >= 0 &&
+              write(descriptor, contents.data, contents.size) == (ssize_t)contents.size &&
+              rename(draft, path) == 0;
+    if (!ok) {
+        error_set(error, "%s: %s", path, strerror(errno));
+        unlink(draft);
+    }
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    arena_free(&arena);
+    return ok;
 }

@@ -3,6 +3,8 @@
 #ifndef PROXY_SIM_SERVER_CLUSTER_H
 #define PROXY_SIM_SERVER_CLUSTER_H
 
+#include "common/base/bytes.h"
+#include "common/base/error.h"
 #include "proxy/sim/server/rm_server.h"
 
 enum { CLUSTER_STOP_SIGNALS = 3 };
@@ -37,5 +39,9 @@ struct application_id cluster_submit(struct cluster *cluster, struct submission 
 /* Where the tokens file of an AM's container is. */
 const char *cluster_tokens_path(const struct cluster *cluster, struct container_id container,
                                 struct arena *arena);
+
+/* Replaces a file in one step, so that a reader never sees half of it. Its mode is 0600. An error
+ * names the path. */
+bool cluster_write_file(const char *path, struct bytes contents, struct error *error);
 
 #endif

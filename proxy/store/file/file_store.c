@@ -2,7 +2,9 @@
  * puts in force what the task has found. */
 #include "proxy/store/file/file_store.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,9 +14,10 @@
 #include "common/net/worker.h"
 #include "proxy/config/file_watch.h"
 #include "proxy/config/policy/policy_basis.h"
+#include "proxy/config/secret_file.h"
 #include "proxy/config/text_file.h"
 #include "proxy/store/file/held_file.h"
-#include "proxy/store/file/shared_secret.h"
+#include "proxy/store/store.h"
 
 struct file_store {
     struct store base;
@@ -119,6 +122,44 @@ static void write_drain(struct task *task, struct held_file *file)
                             &task->found, &task->error);
 }
 
+static bool is_inside(const char *real_path, const char *folder)
+{
+    char real_folder[PATH_MAX];
+    size_t size = realpath(folder, real_folder) != NULL ? strlen(real_folder) : 0;
+    return size > 0 && strncmp(real_path, real_folder, size) == 0 && real_path[size] == '/';
+}
+
+/* The federation's secret is beside the policy file, so that daemons which share the one share the
+ * other. Reads it, having made it if there was none. The result is as for `take_secret`, and points
+ * into the arena. */
+static struct store_result fetch_secret(struct arena *arena, const char *policy_file,
+                                        const char *state_dir)
+{
+    /* With the policy file gone, the folder may be the bare mount point of the shared one. */
+    char real_path[PATH_MAX];
+    if (realpath(policy_file, real_path) == NULL) {
+        return (struct store_result){
+            .status = STORE_FAILED,
+            .message = arena_format(arena, "%s: %s", policy_file, strerror(errno)),
+        };
+    }
+    if (is_inside(real_path, state_dir)) {
+        return (struct store_result){
+            .status = STORE_INVALID,
+            .message = "there is no policy_file outside state_dir to keep the secret beside",
+        };
+    }
+    const char *path = arena_format(arena, "%s.secret", real_path);
+    struct error error;
+    const char *secret =
+        secret_file_ensure(path, &error) ? secret_file_read_own(arena, path, &error) : NULL;
+    return (struct store_result){
+        .status = secret != NULL ? STORE_OK : STORE_INVALID,
+        .message = secret != NULL ? path : arena_string(arena, error.message),
+        .secret = secret,
+    };
+}
+
 static void run_task(void *context)
 {
     struct task *task = context;
@@ -132,7 +173,7 @@ static void run_task(void *context)
     task->step(task, &store->file);
     history_save(&store->file.history, &task->history_fault);
     if (store->options.take_secret.call != NULL) {
-        task->secret = shared_secret_fetch(&task->arena, task->path, store->state_dir);
+        task->secret = fetch_secret(&task->arena, task->path, store->state_dir);
     }
 }
 

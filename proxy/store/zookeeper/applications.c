@@ -1,6 +1,6 @@
-#include "proxy/store/zookeeper/applications.h"
-
+/* The first steps of the jobs about one application, which is the job's `application`. */
 #include "proxy/store/common/formats.h"
+#include "proxy/store/zookeeper/state.h"
 
 /* A Router may file an application under its id less up to so many last digits. */
 enum { MAX_SPLIT = 4 };

@@ -1,13 +1,11 @@
-#include "proxy/store/zookeeper/edits.h"
-
+/* The first steps of the jobs that write policies and drains. */
 #include <inttypes.h>
 
 #include "common/base/alloc.h"
 #include "proxy/config/policy/drains.h"
 #include "proxy/store/common/contents.h"
 #include "proxy/store/common/formats.h"
-#include "proxy/store/zookeeper/reading.h"
-#include "proxy/store/zookeeper/versions.h"
+#include "proxy/store/zookeeper/state.h"
 
 enum {
     MAX_EDIT_SIZE = 1000 * 1000, /* a server hangs up on a request above 1 MiB */

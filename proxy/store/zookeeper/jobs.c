@@ -1,8 +1,6 @@
 #include "proxy/store/zookeeper/jobs.h"
 
 #include "common/base/alloc.h"
-#include "proxy/store/zookeeper/reading.h"
-#include "proxy/store/zookeeper/secret.h"
 
 enum {
     MAX_WAITING = 10000, /* jobs of each kind */

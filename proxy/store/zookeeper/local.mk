@@ -3,25 +3,20 @@ libproxy_a_SOURCES += proxy/store/zookeeper/zookeeper.h
 if WITH_ZOOKEEPER
 libproxy_a_SOURCES += \
 	proxy/store/zookeeper/applications.c \
-	proxy/store/zookeeper/applications.h \
 	proxy/store/zookeeper/batch.c \
 	proxy/store/zookeeper/batch.h \
 	proxy/store/zookeeper/edits.c \
-	proxy/store/zookeeper/edits.h \
 	proxy/store/zookeeper/jobs.c \
 	proxy/store/zookeeper/jobs.h \
 	proxy/store/zookeeper/mirror.c \
 	proxy/store/zookeeper/mirror.h \
 	proxy/store/zookeeper/reading.c \
-	proxy/store/zookeeper/reading.h \
 	proxy/store/zookeeper/secret.c \
-	proxy/store/zookeeper/secret.h \
 	proxy/store/zookeeper/session.c \
 	proxy/store/zookeeper/session.h \
 	proxy/store/zookeeper/state.c \
 	proxy/store/zookeeper/state.h \
 	proxy/store/zookeeper/versions.c \
-	proxy/store/zookeeper/versions.h \
 	proxy/store/zookeeper/zookeeper.c
 else
 libproxy_a_SOURCES += proxy/store/zookeeper/absent.c

@@ -1,4 +1,5 @@
-#include "proxy/store/zookeeper/reading.h"
+/* Brings the mirror up to date, and gives the owner what it shows. */
+#include "proxy/store/zookeeper/state.h"
 
 static void fail(struct zookeeper *store, struct job *job, const char *why)
 {

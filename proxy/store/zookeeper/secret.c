@@ -1,7 +1,7 @@
-#include "proxy/store/zookeeper/secret.h"
-
+/* The federation's secret, in a node that only the daemons' password opens. */
 #include "proxy/config/secret_file.h"
 #include "proxy/store/common/formats.h"
+#include "proxy/store/zookeeper/state.h"
 
 /* Counted from the end of a batch. */
 enum { ANSWER_ACL = 1, ANSWER_DATA, ANSWER_BEFORE };

@@ -105,4 +105,36 @@ void job_get_children(struct job *job, const struct batch_request *listing);
 void job_fail(struct job *job, enum store_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* reading.c */
+/* Steps. The first reads what the watches have reported, and the second all that has been written
+ * anywhere in the ensemble. Unless they fail, they go on with the job's `after_reading`, if any. */
+job_step reading_follow;
+job_step reading_refresh;
+
+/* edits.c */
+/* Takes the job's `json` as the queues, its `version` and its `comment`. */
+job_step edits_put_policies;
+/* Takes the job's `drain_key`, and its `json` as the drain or NULL. */
+job_step edits_set_drain;
+
+/* versions.c */
+/* Adds to the job's batch the entry for its `json`, its `comment` and `tiers`, which may be NULL.
+ * Of the entries in `listing`, it deletes those that no longer fit. */
+void versions_add(const struct zookeeper *store, struct job *job,
+                  const struct batch_request *listing, json_t *tiers);
+/* The first step of the job that reads the history. */
+job_step versions_read;
+
+/* applications.c */
+/* Reads the submission, and the tokens that an earlier release has stored. With neither, the result
+ * is STORE_NOT_FOUND. */
+job_step applications_read;
+/* Deletes the tokens. Hadoop's record is the Router's to delete. */
+job_step applications_forget;
+
+/* secret.c */
+/* The first step of a job that reads and watches the node, and makes it if there is none. It gives
+ * the owner the secret, or the reason why there is none. */
+job_step secret_follow;
+
 #endif

@@ -1,12 +1,11 @@
-#include "proxy/store/zookeeper/versions.h"
-
+/* The history of the policies in ZooKeeper: one node for each version. */
 #include <time.h>
 
 #include "common/base/alloc.h"
 #include "common/base/timestamp.h"
 #include "proxy/store/common/contents.h"
 #include "proxy/store/common/formats.h"
-#include "proxy/store/zookeeper/reading.h"
+#include "proxy/store/zookeeper/state.h"
 
 /* The present policies as an entry of the history, or NULL if they came from an edit of ours and so
  * have one. Nobody writes down the changes of Hadoop's tools as they happen. */

@@ -5,11 +5,7 @@
 
 #include "common/base/alloc.h"
 #include "proxy/config/secret_file.h"
-#include "proxy/store/zookeeper/applications.h"
-#include "proxy/store/zookeeper/edits.h"
 #include "proxy/store/zookeeper/jobs.h"
-#include "proxy/store/zookeeper/reading.h"
-#include "proxy/store/zookeeper/versions.h"
 
 static void hold(struct store *base, bool held)
 {

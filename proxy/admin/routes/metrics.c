@@ -1,10 +1,11 @@
-#include "proxy/admin/metrics.h"
-
+/* The node's figures in Prometheus's text format. docs/metrics.md lists them. */
 #include <inttypes.h>
+#include <microhttpd.h>
 #include <stdlib.h>
 
 #include "common/base/alloc.h"
 #include "proxy/admin/figures.h"
+#include "proxy/admin/routes.h"
 #include "proxy/http/json_text.h"
 
 enum { BYTES_IN_MB = 1 << 20 };
@@ -213,7 +214,7 @@ static void gather(struct scrape *scrape, const struct node *node, struct arena 
     }
 }
 
-struct bytes metrics_text(const struct node *node, struct arena *arena)
+void route_get_metrics(struct http_request *request)
 {
     char *text;
     size_t size;
@@ -221,14 +222,16 @@ struct bytes metrics_text(const struct node *node, struct arena *arena)
     if (scrape.out == NULL) {
         abort(); /* out of memory, as in alloc.h */
     }
-    gather(&scrape, node, arena);
+    gather(&scrape, route_node(request), &request->arena);
     for (const struct metric *metric = metrics; metric < metrics + COUNT_OF(metrics); metric++) {
         fprintf(scrape.out, "# HELP %s %s\n# TYPE %s %s\n", metric->name, metric->help,
                 metric->name, metric->type);
         metric->write(&scrape, metric);
     }
     fclose(scrape.out);
-    struct bytes copy = arena_bytes(arena, (struct bytes){(const uint8_t *)text, size});
+    http_respond(request,
+                 (struct http_reply){.status = MHD_HTTP_OK,
+                                     .content_type = "text/plain; version=0.0.4; charset=utf-8",
+                                     .body = {(const uint8_t *)text, size}});
     free(text);
-    return copy;
 }
