@@ -291,11 +291,6 @@ struct address server_address(const struct server *server)
     return server->address;
 }
 
-size_t server_connection_count(const struct server *server)
-{
-    return server->connection_count;
-}
-
 static void on_listener_closed(uv_handle_t *listener)
 {
     connection_release_server(listener->data);

@@ -23,8 +23,6 @@ bool server_listen_also(struct server *server, int descriptor, struct error *err
 /* Where it listens, with the real port. */
 struct address server_address(const struct server *server);
 
-size_t server_connection_count(const struct server *server);
-
 /* Closes the listener and every connection. No handler runs afterwards. The memory is freed as the
  * loop runs on. Takes NULL. */
 void server_stop(struct server *server);

@@ -40,22 +40,12 @@ static const struct http_route routes[] = {
     {"POST", "/v1/policies/rollback", WRITES | FRESH, SMALL_BODY, route_post_rollback},
 };
 
-static struct http_reply asset_reply(const struct web_asset *asset)
-{
-    return (struct http_reply){
-        .status = MHD_HTTP_OK,
-        .content_type = asset->content_type,
-        .body = {(const uint8_t *)asset->bytes, web_asset_size(asset)},
-        .header = {"Content-Security-Policy", WEB_CONTENT_SECURITY_POLICY},
-    };
-}
-
 static struct http_reply screen(struct http_request *request)
 {
     const struct admin *admin = request->context;
-    const struct web_asset *asset = web_asset_find(request->path);
-    if (asset != NULL && strcmp(request->method, MHD_HTTP_METHOD_GET) == 0) {
-        return asset_reply(asset);
+    struct http_reply asset = web_asset_reply(request->path);
+    if (asset.status != 0 && strcmp(request->method, MHD_HTTP_METHOD_GET) == 0) {
+        return asset;
     }
     unsigned flags = request->route != NULL ? request->route->flags : 0;
     struct http_reply verdict = {0};

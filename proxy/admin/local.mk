@@ -3,6 +3,8 @@ libproxy_a_SOURCES += \
 	proxy/admin/activity.h \
 	proxy/admin/admin.c \
 	proxy/admin/admin.h \
+	proxy/admin/applications.c \
+	proxy/admin/applications.h \
 	proxy/admin/bearer.c \
 	proxy/admin/bearer.h \
 	proxy/admin/figures.c \

@@ -3,7 +3,7 @@
 #ifndef PROXY_ADMIN_PROPOSAL_H
 #define PROXY_ADMIN_PROPOSAL_H
 
-#include "proxy/config/policy/policy_basis.h"
+#include "proxy/config/policy/policy_file.h"
 #include "proxy/http/body.h"
 #include "proxy/store/store.h"
 

@@ -12,18 +12,8 @@ struct writer {
     const struct event *call;
 };
 
-/* Adds to a JSON array what `write` makes of each item of an ARRAY. */
-#define APPEND_EACH(writer, json, write, array)                                                    \
-    for (size_t i = 0; i < (array).count; i++)                                                     \
-    json_array_append_new(json, write(writer, &(array).items[i]))
-
-/* Gives a new member of `object`, which is an empty array. */
-static json_t *add_array(json_t *object, const char *name)
-{
-    json_t *array = json_array();
-    json_object_set_new(object, name, array);
-    return array;
-}
+/* A new JSON array of what `write` makes of each item of an ARRAY. */
+#define EACH(write, array) JSON_ARRAY_OF(item, array, write(writer, item))
 
 /* Adds the members of a size to `object`, and returns it. */
 static json_t *with_size(const struct writer *writer, json_t *object, const struct resource *size)
@@ -104,14 +94,9 @@ static json_t *write_reclaim(const struct writer *writer, const struct bytes *en
 
 static json_t *write_preemption(const struct writer *writer, const struct preemption *preemption)
 {
-    json_t *object = json_object();
-    json_t *strict = add_array(object, "strict");
-    json_t *negotiable = add_array(object, "negotiable");
-    json_t *instead = add_array(object, "instead");
-    APPEND_EACH(writer, strict, write_id, preemption->strict);
-    APPEND_EACH(writer, negotiable, write_id, preemption->negotiable);
-    APPEND_EACH(writer, instead, write_reclaim, preemption->resources);
-    return object;
+    return json_pack("{so so so}", "strict", EACH(write_id, preemption->strict), "negotiable",
+                     EACH(write_id, preemption->negotiable), "instead",
+                     EACH(write_reclaim, preemption->resources));
 }
 
 static json_t *write_register(const struct writer *writer, struct bytes result)
@@ -121,15 +106,12 @@ static json_t *write_register(const struct writer *writer, struct bytes result)
         return NULL;
     }
     struct attempt_id attempt = writer->call->attempt;
-    json_t *reply =
-        json_pack("{ss si so so si}", "application", application_id_text(attempt.application).text,
-                  "attempt", attempt.number, "queue", json_text(response.queue), "maximum",
-                  with_size(writer, json_object(), &response.maximum), "response_id", 0);
-    json_t *kept = add_array(reply, "kept");
-    json_t *nm_tokens = add_array(reply, "nm_tokens");
-    APPEND_EACH(writer, kept, write_container, response.previous_containers);
-    APPEND_EACH(writer, nm_tokens, write_nm_token, response.previous_nm_tokens);
-    return reply;
+    return json_pack("{ss si so so si so so}", "application",
+                     application_id_text(attempt.application).text, "attempt", attempt.number,
+                     "queue", json_text(response.queue), "maximum",
+                     with_size(writer, json_object(), &response.maximum), "response_id", 0, "kept",
+                     EACH(write_container, response.previous_containers), "nm_tokens",
+                     EACH(write_nm_token, response.previous_nm_tokens));
 }
 
 static json_t *write_allocate(const struct writer *writer, struct bytes result)
@@ -144,18 +126,13 @@ static json_t *write_allocate(const struct writer *writer, struct bytes result)
         with_size(writer, json_object(), &response.headroom), "nodes", response.cluster_nodes,
         "preemption", write_preemption(writer, &response.preemption), "token",
         rolled ? json_token_as_bearer(writer->arena, &response.amrm_token) : NULL);
-    json_t *granted = add_array(reply, "granted");
-    json_t *kept = add_array(reply, "kept");
-    json_t *nm_tokens = add_array(reply, "nm_tokens");
-    json_t *completed = add_array(reply, "completed");
-    json_t *rejected = add_array(reply, "rejected");
-    json_t *nodes = add_array(reply, "updated_nodes");
-    APPEND_EACH(writer, granted, write_container, response.allocated);
-    APPEND_EACH(writer, kept, write_container, response.previous_containers);
-    APPEND_EACH(writer, nm_tokens, write_nm_token, response.nm_tokens);
-    APPEND_EACH(writer, completed, write_completion, response.completed);
-    APPEND_EACH(writer, rejected, write_rejection, response.rejected_scheduling_requests);
-    APPEND_EACH(writer, nodes, write_node, response.updated_nodes);
+    json_object_set_new(reply, "granted", EACH(write_container, response.allocated));
+    json_object_set_new(reply, "kept", EACH(write_container, response.previous_containers));
+    json_object_set_new(reply, "nm_tokens", EACH(write_nm_token, response.nm_tokens));
+    json_object_set_new(reply, "completed", EACH(write_completion, response.completed));
+    json_object_set_new(reply, "rejected",
+                        EACH(write_rejection, response.rejected_scheduling_requests));
+    json_object_set_new(reply, "updated_nodes", EACH(write_node, response.updated_nodes));
     return reply;
 }
 

@@ -19,13 +19,9 @@ libproxy_a_SOURCES += \
 	proxy/config/hadoop/hadoop_weights.h \
 	proxy/config/policy/drains.c \
 	proxy/config/policy/drains.h \
-	proxy/config/policy/policy_basis.c \
-	proxy/config/policy/policy_basis.h \
 	proxy/config/policy/policy_drains.c \
 	proxy/config/policy/policy_file.c \
 	proxy/config/policy/policy_file.h \
-	proxy/config/policy/policy_order.c \
-	proxy/config/policy/policy_order.h \
 	proxy/config/policy/policy_placement.c \
 	proxy/config/policy/policy_reader.c \
 	proxy/config/policy/policy_reader.h \

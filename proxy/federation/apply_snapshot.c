@@ -10,8 +10,7 @@
 
 #include "common/base/alloc.h"
 #include "proxy/config/policy/drains.h"
-#include "proxy/config/policy/policy_basis.h"
-#include "proxy/federation/state.h"
+#include "proxy/config/policy/policy_file.h"
 
 enum { MAX_MATCHES_ON_THE_LOOP = 100 * 1000 };
 

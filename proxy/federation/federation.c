@@ -7,10 +7,9 @@
 
 #include "common/base/alloc.h"
 #include "proxy/config/machine_list.h"
-#include "proxy/config/policy/policy_basis.h"
+#include "proxy/config/policy/policy_file.h"
 #include "proxy/config/text_file.h"
 #include "proxy/federation/apply_snapshot.h"
-#include "proxy/federation/state.h"
 #include "proxy/store/common/draft.h"
 #include "proxy/store/file/file_store.h"
 #include "proxy/store/zookeeper/zookeeper.h"

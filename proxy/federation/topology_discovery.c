@@ -1,7 +1,6 @@
 #include "proxy/federation/topology_discovery.h"
 
 #include <sodium.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 

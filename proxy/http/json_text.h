@@ -18,4 +18,15 @@ json_t *json_text_of_time(time_t time);
 /* Null for a negative figure, which is one that is not known. */
 json_t *json_figure(int64_t value);
 
+/* A new array of what the expression `value` gives for each `item` of an ARRAY, but for NULL. */
+#define JSON_ARRAY_OF(item, array, value)                                                          \
+    ({                                                                                             \
+        json_t *item##_values = json_array();                                                      \
+        for (size_t item##_at = 0; item##_at < (array).count; item##_at++) {                       \
+            __auto_type item = &(array).items[item##_at];                                          \
+            json_array_append_new(item##_values, value);                                           \
+        }                                                                                          \
+        item##_values;                                                                             \
+    })
+
 #endif

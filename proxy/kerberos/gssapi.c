@@ -9,7 +9,6 @@
 
 #include "common/base/alloc.h"
 #include "common/ipc/frame.h"
-#include "common/ipc/mechanism.h"
 
 /* The most that the mechanism can announce. Hadoop seals each reply whole. */
 enum { MAX_TOKEN_BYTES = 0xFFFFFF };

@@ -1,6 +1,7 @@
 #include "tests/fuzz/harness.h"
 
 #include "common/codec/codec.h"
+#include "proxy/admin/applications.h"
 #include "proxy/am/json_results.h"
 #include "proxy/config/policy/policy_file.h"
 #include "tests/fuzz/fuzz.h"

@@ -7,6 +7,7 @@
 #include "common/base/alloc.h"
 #include "common/ipc/frame.h"
 #include "common/net/client.h"
+#include "common/net/connection.h"
 #include "common/net/server.h"
 #include "tests/unit/capture.h"
 #include "tests/unit/check.h"
@@ -322,7 +323,7 @@ TEST(the_owner_can_close_a_connection_and_the_client_comes_again)
     start_call(rig, BYTES("x"));
     server_call_answer(take_held(rig), &(struct outcome){.result = BYTES("again")});
     CHECK_BYTES(next_outcome(rig).result, BYTES("again"));
-    RUN_UNTIL(rig, server_connection_count(rig->server) == 1);
+    RUN_UNTIL(rig, rig->server->connection_count == 1);
     rig_stop(rig);
 }
 
@@ -334,7 +335,7 @@ TEST(either_side_closes_an_idle_connection_and_the_next_call_works)
         rig->server_options.limits.idle_ms = by_server ? 10 * SOON_MS : 2 * PATIENCE_MS;
         rig_start(rig);
         check_echo(rig, BYTES("one"));
-        RUN_UNTIL(rig, server_connection_count(rig->server) == 0);
+        RUN_UNTIL(rig, rig->server->connection_count == 0);
         uv_run(&rig->loop, UV_RUN_NOWAIT);
         check_echo(rig, BYTES("two"));
         CHECK_INT(rig->lookup_count, 2);
@@ -434,7 +435,7 @@ TEST(half_open_connections_give_way_to_a_good_client)
         }
     }
     check_refusal(rig, "too many connections");
-    CHECK_INT(server_connection_count(rig->server), 3);
+    CHECK_INT(rig->server->connection_count, 3);
     CHECK_INT(rig->lookup_count, 1);
     for (size_t i = 0; i < COUNT_OF(loiterers); i++) {
         close(loiterers[i]);
@@ -523,7 +524,7 @@ TEST(unread_replies_count_against_the_bytes_of_all_connections)
     server_call_answer(take_held(rig), &large);
     int other = connect_and_send(rig, BYTES("hr"));
     check_refusal(rig, "all connections are past the limit of 1000 bytes");
-    CHECK_INT(server_connection_count(rig->server), 1);
+    CHECK_INT(rig->server->connection_count, 1);
     close(other);
     close(deaf);
     rig_stop(rig);

@@ -65,10 +65,7 @@ static json_t *host_json(const struct host *host, json_t *drains)
 static json_t *listing_json(void *context)
 {
     struct listing *listing = context;
-    json_t *nodes = json_array();
-    for (size_t i = 0; i < listing->hosts.count; i++) {
-        json_array_append_new(nodes, host_json(&listing->hosts.items[i], listing->in_force));
-    }
+    json_t *nodes = JSON_ARRAY_OF(host, listing->hosts, host_json(host, listing->in_force));
     json_t *drains = json_array();
     const char *pattern;
     json_t *drain;

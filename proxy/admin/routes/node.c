@@ -26,18 +26,12 @@ void route_get_readiness(struct http_request *request)
     http_respond(request, reply);
 }
 
-static json_t *silent_ams_json(running_am_array ams)
+static json_t *silent_am_json(const struct running_am *am)
 {
-    json_t *list = json_array();
-    for (size_t i = 0; i < ams.count; i++) {
-        const struct running_am *am = &ams.items[i];
-        json_array_append_new(list,
-                              json_pack("{ss ss so}", "application",
-                                        application_id_text(am->container.attempt.application).text,
-                                        "container", container_id_text(am->container).text,
-                                        "launched_at", json_text_of_time(am->launched_at)));
-    }
-    return list;
+    return json_pack("{ss ss so}", "application",
+                     application_id_text(am->container.attempt.application).text, "container",
+                     container_id_text(am->container).text, "launched_at",
+                     json_text_of_time(am->launched_at));
 }
 
 void route_get_status(struct http_request *request)
@@ -57,6 +51,7 @@ void route_get_status(struct http_request *request)
         json_pack("{sb so}", "healthy", list_fault[0] == '\0', "message", json_text(list_fault));
     json_t *secret =
         json_pack("{ss so}", "source", sealing.source, "message", json_text(sealing.message));
+    running_am_array silent = bypass_status(admin->node.bypass).silent;
     const char *access = bearer_matches(&admin->admin_token, request->bearer) ? "admin" : "read";
     reply_ok(request, json_pack("{ss so so ss si so so so so so si so}", "version", PACKAGE_VERSION,
                                 "home", json_text(view->subclusters->names[view->home]),
@@ -65,7 +60,7 @@ void route_get_status(struct http_request *request)
                                 "policy_version", json_integer(federation->version), "store", store,
                                 "journal", journal, "machine_list", machine_list, "secret", secret,
                                 "hosts", (int)topology_host_count(view->topology), "silent_ams",
-                                silent_ams_json(bypass_status(admin->node.bypass).silent)));
+                                JSON_ARRAY_OF(am, silent, silent_am_json(am))));
 }
 
 void route_get_activity(struct http_request *request)

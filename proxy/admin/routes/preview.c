@@ -1,10 +1,10 @@
 /* The route that tries policies out, and changes nothing. */
 #include "policies/placement/picker.h"
 #include "policies/split/split.h"
+#include "proxy/admin/applications.h"
 #include "proxy/admin/figures.h"
 #include "proxy/admin/proposal.h"
 #include "proxy/admin/routes.h"
-#include "proxy/core/status.h"
 #include "proxy/http/json_text.h"
 
 /* Hosts are picked on the loop, so only for a few queues. */
@@ -141,39 +141,12 @@ static void preview_queues(struct proposal *proposal)
     topology_destroy(topology);
 }
 
-/* Where its asks are pending, and where they would be under `queues`. */
-static json_t *preview_application(const struct application *application, const struct view *view,
-                                   const struct queues *queues, struct arena *arena)
-{
-    struct application_status status;
-    int64_t before[MAX_SUBCLUSTERS] = {0};
-    int64_t after[MAX_SUBCLUSTERS];
-    status_of_application(application, arena, &status);
-    bool foretold = status_preview(application, queues, after);
-    for (size_t i = 0; i < status.links.count; i++) {
-        before[status.links.items[i].subcluster] = status.links.items[i].pending;
-    }
-    json_t *subclusters = json_array();
-    FOR_EACH_SUBCLUSTER (s, view->members) {
-        json_array_append_new(subclusters,
-                              json_pack("{so so so}", "id", json_text(view->subclusters->names[s]),
-                                        "pending", json_figure(before[s]), "pending_after",
-                                        json_figure(after[s])));
-    }
-    return json_pack("{ss so sb so}", "id", application_id_text(status.id).text, "queue",
-                     json_text(status.queue), "picked_anew", !foretold, "subclusters", subclusters);
-}
-
 static json_t *preview_applications(const struct node *node, const struct queues *queues,
                                     struct arena *arena)
 {
     application_array applications = table_applications(node->table, arena);
-    json_t *previews = json_array();
-    for (size_t i = 0; i < applications.count; i++) {
-        json_array_append_new(previews, preview_application(applications.items[i],
-                                                            node->transport->view, queues, arena));
-    }
-    return previews;
+    return JSON_ARRAY_OF(each, applications,
+                         applications_preview(*each, node->transport->view, queues, arena));
 }
 
 static route_sequel start_preview;

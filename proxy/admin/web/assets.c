@@ -1,8 +1,14 @@
 #include "proxy/admin/web/assets.h"
 
+#include <microhttpd.h>
 #include <string.h>
 
 #include "common/base/alloc.h"
+
+/* What the page needs, and no more. */
+#define WEB_CONTENT_SECURITY_POLICY                                                                \
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "                    \
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 #define SCRIPT "text/javascript; charset=utf-8"
 
@@ -34,19 +40,21 @@
 FILES(EMBED)
 
 #define ROW(symbol, path, file, type) {path, type, web_##symbol##_bytes, web_##symbol##_end},
-static const struct web_asset assets[] = {FILES(ROW)};
+static const struct {
+    const char *path, *content_type, *bytes, *end;
+} assets[] = {FILES(ROW)};
 
-const struct web_asset *web_asset_find(const char *path)
+struct http_reply web_asset_reply(const char *path)
 {
     for (size_t i = 0; i < COUNT_OF(assets); i++) {
         if (strcmp(assets[i].path, path) == 0) {
-            return &assets[i];
+            struct bytes body = {(const uint8_t *)assets[i].bytes,
+                                 (size_t)(assets[i].end - assets[i].bytes)};
+            return (struct http_reply){MHD_HTTP_OK,
+                                       assets[i].content_type,
+                                       body,
+                                       {"Content-Security-Policy", WEB_CONTENT_SECURITY_POLICY}};
         }
     }
-    return NULL;
-}
-
-size_t web_asset_size(const struct web_asset *asset)
-{
-    return (size_t)(asset->end - asset->bytes);
+    return (struct http_reply){0};
 }

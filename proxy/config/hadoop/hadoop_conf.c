@@ -10,8 +10,6 @@
 #include <unistd.h>
 
 #include "common/base/alloc.h"
-#include "common/base/arena.h"
-#include "common/base/error.h"
 #include "proxy/config/text_file.h"
 #include "proxy/config/xml_file.h"
 

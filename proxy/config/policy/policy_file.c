@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "common/base/alloc.h"
-#include "proxy/config/policy/policy_order.h"
 #include "proxy/config/policy/policy_reader.h"
 #include "proxy/config/policy/queue_name.h"
 #include "proxy/config/text_file.h"
@@ -52,10 +51,48 @@ static json_t *read_weights(struct reader *reader, json_t *object, const char *k
     return reader_keep_if(any_positive, plain);
 }
 
+bool policy_file_read_order(const struct document *document, const json_t *object, const char *key,
+                            struct policy_scope scope, struct policy *policy)
+{
+    const json_t *list = json_object_get(object, key);
+    memset(policy->ranks, 0, sizeof(policy->ranks));
+    size_t i = 0;
+    do {
+        const char *id = json_string_value(json_array_get(list, i));
+        if (id == NULL) {
+            return document_refuse(document, object, key,
+                                   "\"%s\" must list sub-clusters, as in [\"sc1\", \"sc0\"]", key);
+        }
+        int s = policy_scope_find(scope, id);
+        if (s == NO_SUBCLUSTER) {
+            return document_refuse(
+                document, object, key,
+                "the order has \"%.100s\", which is no sub-cluster of the federation", id);
+        }
+        if (policy->ranks[s] > 0) {
+            return document_refuse(document, object, key, "the order has \"%s\" twice", id);
+        }
+        policy->ranks[s] = (uint8_t)++i;
+    } while (i < json_array_size(list));
+    return true;
+}
+
 static json_t *read_order(struct reader *reader, json_t *object, const char *key)
 {
-    bool ok = policy_order_read(&reader->document, object, key, reader->scope, &reader->policy);
-    return ok ? policy_order_json(&reader->policy, reader->scope.names) : NULL;
+    const json_t *list = json_object_get(object, key);
+    json_t *plain = json_array();
+    for (size_t i = 0; json_is_string(json_array_get(list, i)); i++) {
+        const char *id = json_string_value(json_array_get(list, i));
+        if (!reader_admit(reader, id)) {
+            return reader_keep_if(document_locate_error(&reader->document, object, key), plain);
+        }
+        int s = policy_scope_find(reader->scope, id);
+        json_array_append_new(plain,
+                              json_string(s == NO_SUBCLUSTER ? id : reader->scope.names->names[s]));
+    }
+    return reader_keep_if(
+        policy_file_read_order(&reader->document, object, key, reader->scope, &reader->policy),
+        plain);
 }
 
 static json_t *read_alpha(struct reader *reader, json_t *object, const char *key)
@@ -208,22 +245,19 @@ static bool read_root(struct reader *reader, struct policy_file *out)
     return out->queues != NULL;
 }
 
-static bool read_text(struct bytes text, const char *origin, struct policy_scope scope,
-                      bool trusts_tiers, struct policy_file *out, struct error *error)
+static bool read_text(struct reader *reader, struct bytes text, struct policy_file *out)
 {
+    struct document *document = &reader->document;
     *out = (struct policy_file){0};
-    char *copy = text_file_copy(text, origin, POLICY_FILE_MAX_SIZE, error);
+    char *copy = text_file_copy(text, document->origin, POLICY_FILE_MAX_SIZE, document->error);
     if (copy == NULL) {
         return false;
     }
     document_blank_comments(copy);
-    struct reader reader = {
-        .document = {.origin = origin, .text = copy, .first_line = 1, .error = error},
-        .scope = scope,
-        .trusts_tiers = trusts_tiers,
-    };
-    bool ok = document_parse(&reader.document, strlen(copy), NULL) && read_root(&reader, out);
-    json_decref(reader.document.root);
+    document->text = copy;
+    document->first_line = 1;
+    bool ok = document_parse(document, strlen(copy), NULL) && read_root(reader, out);
+    json_decref(document->root);
     free(copy);
     return ok;
 }
@@ -231,87 +265,46 @@ static bool read_text(struct bytes text, const char *origin, struct policy_scope
 bool policy_file_read(struct bytes text, const char *origin, struct policy_scope scope,
                       struct policy_file *out, struct error *error)
 {
-    return read_text(text, origin, scope, false, out, error);
+    struct reader reader = {{.origin = origin, .error = error}, .scope = scope};
+    return read_text(&reader, text, out);
 }
 
-bool policy_file_read_edit(struct bytes text, const char *origin, struct policy_scope scope,
-                           struct policy_file *out, struct error *error)
+bool policy_file_read_edit(struct bytes text, const char *origin, struct policy_file *out,
+                           struct error *error)
 {
-    return read_text(text, origin, scope, true, out, error);
+    struct subcluster_names names = {0};
+    struct reader reader = {{.origin = origin, .error = error},
+                            .scope.names = &names,
+                            .numbering = &names,
+                            .trusts_tiers = true};
+    bool ok = read_text(&reader, text, out);
+    subcluster_names_free(&names);
+    return ok;
+}
+
+static bool read_values(struct reader *reader, json_t *queues, json_t *tiers,
+                        struct policy_file *out)
+{
+    reader->document.root = json_pack("{sO? sO*}", "queues", queues, "tiers", tiers);
+    bool ok = read_root(reader, out);
+    json_decref(reader->document.root);
+    return ok;
 }
 
 bool policy_file_of_queues(json_t *queues, json_t *tiers, struct policy_scope scope,
                            struct policy_file *out, struct error *error)
 {
-    json_t *root = json_pack("{sO? sO*}", "queues", queues, "tiers", tiers);
-    struct reader reader = {.document = {.root = root, .error = error}, .scope = scope};
-    bool ok = read_root(&reader, out);
-    json_decref(root);
-    return ok;
-}
-
-static bool number_one(struct subcluster_names *names, subcluster_set *known, const char *name,
-                       struct error *error)
-{
-    int s = subcluster_number(names, name, error);
-    *known |= s == NO_SUBCLUSTER ? 0 : subcluster_bit(s);
-    return s != NO_SUBCLUSTER;
-}
-
-/* Numbers the sub-clusters that a policy and its choices weigh or put in order. */
-static bool number_weighed(struct subcluster_names *names, subcluster_set *known, json_t *policy,
-                           struct error *error)
-{
-    const char *name;
-    json_t *value;
-    json_object_foreach (json_object_get(policy, "weights"), name, value) {
-        if (!number_one(names, known, name, error)) {
-            return false;
-        }
-    }
-    size_t i;
-    json_array_foreach (json_object_get(policy, "order"), i, value) {
-        if (json_is_string(value) && !number_one(names, known, json_string_value(value), error)) {
-            return false;
-        }
-    }
-    json_object_foreach (json_object_get(policy, "choices"), name, value) {
-        if (!number_weighed(names, known, value, error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool number_tiered(struct subcluster_names *names, subcluster_set *known, json_t *tiers,
-                          struct error *error)
-{
-    size_t t;
-    json_t *tier;
-    json_array_foreach (tiers, t, tier) {
-        size_t i;
-        json_t *id;
-        json_array_foreach (json_object_get(tier, "subclusters"), i, id) {
-            if (json_is_string(id) && !number_one(names, known, json_string_value(id), error)) {
-                return false;
-            }
-        }
-    }
-    return true;
+    return read_values(&(struct reader){.document.error = error, .scope = scope}, queues, tiers,
+                       out);
 }
 
 bool policy_file_of_stored(struct subcluster_names *names, subcluster_set *known, json_t *queues,
                            json_t *tiers, struct policy_file *out, struct error *error)
 {
-    const char *queue;
-    json_t *policy;
-    json_object_foreach (queues, queue, policy) {
-        if (!number_weighed(names, known, policy, error)) {
-            return false;
-        }
-    }
-    return number_tiered(names, known, tiers, error) &&
-           policy_file_of_queues(queues, tiers, (struct policy_scope){names, *known}, out, error);
+    struct reader reader = {.document.error = error, .scope = {names, *known}, .numbering = names};
+    bool ok = read_values(&reader, queues, tiers, out);
+    *known = reader.scope.known;
+    return ok;
 }
 
 json_t *policy_file_read_rule(json_t *rule, struct error *error)
@@ -342,4 +335,41 @@ struct queues *policy_file_take_queues(struct policy_file *file)
     file->queues = NULL;
     policy_file_free(file);
     return queues;
+}
+
+struct policy_basis policy_basis_copy(struct policy_scope scope, json_t *tiers,
+                                      const char *default_policy)
+{
+    struct policy_basis basis = {
+        .names.count = scope.names->count,
+        .known = scope.known,
+        .tiers = json_incref(tiers),
+        .default_policy = default_policy != NULL ? alloc_string(default_policy) : NULL,
+    };
+    for (int s = 0; s < scope.names->count; s++) {
+        basis.names.names[s] = alloc_string(scope.names->names[s]);
+    }
+    return basis;
+}
+
+bool policy_basis_set_default(struct subcluster_names *names, const char *default_policy,
+                              struct queues *queues, struct error *error)
+{
+    json_t *star = json_pack("{so?}", "*", json_loads(default_policy ?: "{}", 0, NULL));
+    struct policy_file fallback = {0};
+    subcluster_set known = 0;
+    bool ok = policy_file_of_stored(names, &known, star, NULL, &fallback, error);
+    if (ok) {
+        queues_set_fallback(queues, queues_find(fallback.queues, "*"));
+    }
+    policy_file_free(&fallback);
+    json_decref(star);
+    return ok || error_prefix(error, "the default policy in Hadoop's files");
+}
+
+void policy_basis_free(struct policy_basis *basis)
+{
+    subcluster_names_free(&basis->names);
+    json_decref(basis->tiers);
+    free(basis->default_policy);
 }

@@ -77,6 +77,9 @@ static json_t *read_hosts(struct reader *reader, json_t *object, const char *key
 
 static json_t *read_member(struct reader *reader, json_t *item)
 {
+    if (!reader_admit(reader, json_string_value(item))) {
+        return NULL;
+    }
     int s = policy_scope_find(reader->scope, json_string_value(item));
     if (s == NO_SUBCLUSTER) {
         error_set(reader->document.error,

@@ -62,10 +62,24 @@ json_t *reader_object(struct reader *reader, json_t *object, const char *key)
     return value;
 }
 
+bool reader_admit(struct reader *reader, const char *id)
+{
+    if (reader->numbering == NULL) {
+        return true;
+    }
+    int s = subcluster_number(reader->numbering, id, reader->document.error);
+    reader->scope.known |= s == NO_SUBCLUSTER ? 0 : subcluster_bit(s);
+    return s != NO_SUBCLUSTER;
+}
+
 int reader_subcluster(struct reader *reader, json_t *object, const char *id, const char *what,
                       const json_t *plain)
 {
     const struct subcluster_names *names = reader->scope.names;
+    if (!reader_admit(reader, id)) {
+        document_locate_error(&reader->document, object, id);
+        return NO_SUBCLUSTER;
+    }
     int s = policy_scope_find(reader->scope, id);
     if (s == NO_SUBCLUSTER) {
         document_refuse(&reader->document, object, id,

@@ -10,7 +10,8 @@
 struct reader {
     struct document document;
     struct policy_scope scope;
-    bool trusts_tiers; /* a placement may name any tier */
+    struct subcluster_names *numbering; /* the scope's names, if it takes in any sub-cluster */
+    bool trusts_tiers;                  /* a placement may name any tier */
     struct queues *queues;
 
     /* What is in hand. */
@@ -38,6 +39,9 @@ json_t *reader_fields(struct reader *reader, json_t *object, const struct field 
 
 /* The member `key`, or NULL and a refusal if it is no object. */
 json_t *reader_object(struct reader *reader, json_t *object, const char *key);
+
+/* Takes a sub-cluster into the scope, if the reader has `numbering`. Fails past their limit. */
+bool reader_admit(struct reader *reader, const char *id);
 
 /* The number of the sub-cluster that the member `id` is about, or NO_SUBCLUSTER and a refusal.
  * `plain` holds the members before it. */

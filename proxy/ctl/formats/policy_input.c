@@ -5,7 +5,6 @@
 #include <strings.h>
 
 #include "proxy/config/hadoop/hadoop_weights.h"
-#include "proxy/config/policy/drains.h"
 #include "proxy/config/policy/policy_file.h"
 #include "proxy/ctl/formats/policy_edit.h"
 #include "proxy/ctl/formats/routeradmin.h"
@@ -66,32 +65,6 @@ static bool read_hadoop_json(struct invocation *run, const struct document *docu
     return policy != NULL && policy_edit_add(run, queues, lone_queue(run), policy);
 }
 
-/* With no daemon to ask, every sub-cluster that the document names is taken to exist. */
-static bool collect_names(json_t *parent, bool of_subclusters, struct subcluster_names *names,
-                          struct error *error)
-{
-    const char *key;
-    json_t *value;
-    json_object_foreach (parent, key, value) {
-        bool inner = json_is_array(value)
-                         ? strcasecmp(key, "order") == 0 || strcasecmp(key, "subclusters") == 0
-                         : strcasecmp(key, "weights") == 0 || strcasecmp(key, "drains") == 0;
-        if ((of_subclusters && subcluster_number(names, key, error) == NO_SUBCLUSTER) ||
-            !collect_names(value, inner, names, error)) {
-            return false;
-        }
-    }
-    size_t i;
-    json_array_foreach (parent, i, value) {
-        const char *id = of_subclusters ? json_string_value(value) : NULL;
-        if ((id != NULL && subcluster_number(names, id, error) == NO_SUBCLUSTER) ||
-            !collect_names(value, false, names, error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /* One queue's policy is made a document on the same lines, so that messages name the right one. */
 static const char *as_document(struct invocation *run, const char *policy)
 {
@@ -110,20 +83,14 @@ static bool read_own_json(struct invocation *run, const struct document *documen
                                      key_with(root, "alpha") || key_with(root, "placement"));
     input->version = json_object_get(root, "version");
     const char *text = input->whole ? document->text : as_document(run, document->text);
-    struct subcluster_names names = {0};
-    struct policy_scope scope = {.names = &names, .known = ~(subcluster_set)0};
-    struct policy_file file = {0};
-    bool read =
-        (collect_names(root, false, &names, &run->error) ||
-         error_prefix(&run->error, "%s", document->origin)) &&
-        policy_file_read_edit(bytes_of_string(text), document->origin, scope, &file, &run->error);
-    if (read) {
-        json_object_update(input->queues, file.queues_json);
-        input->tiers = file.tiers_json ? invocation_keep(run, json_incref(file.tiers_json)) : NULL;
-        policy_file_free(&file);
+    struct policy_file file;
+    if (!policy_file_read_edit(bytes_of_string(text), document->origin, &file, &run->error)) {
+        return false;
     }
-    subcluster_names_free(&names);
-    return read;
+    json_object_update(input->queues, file.queues_json);
+    input->tiers = file.tiers_json ? invocation_keep(run, json_incref(file.tiers_json)) : NULL;
+    policy_file_free(&file);
+    return true;
 }
 
 static bool read_text(struct invocation *run, char *text, const char *origin,

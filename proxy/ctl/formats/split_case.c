@@ -3,7 +3,7 @@
 #include <math.h>
 #include <strings.h>
 
-#include "proxy/config/policy/policy_order.h"
+#include "proxy/config/policy/policy_file.h"
 
 enum { DEFAULT_MEMORY_MB = 1024 };
 
@@ -146,9 +146,9 @@ static bool read_policy(const struct document *document, struct policy *policy)
 static bool read_order(const struct document *document, struct split_case *question)
 {
     return json_object_get(document->root, "order") == NULL ||
-           policy_order_read(document, document->root, "order",
-                             (struct policy_scope){&question->names, question->members},
-                             &question->policy);
+           policy_file_read_order(document, document->root, "order",
+                                  (struct policy_scope){&question->names, question->members},
+                                  &question->policy);
 }
 
 static bool read_home(const struct document *document, struct split_case *question)

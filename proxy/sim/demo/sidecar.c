@@ -4,14 +4,11 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include "proxy/sim/server/cluster.h"
 
 enum { START_TIMEOUT_MS = 60000 };
 

@@ -1,5 +1,7 @@
 #include "proxy/sim/server/describe.h"
 
+#include "proxy/http/json_text.h"
+
 json_t *describe_layout(const struct cluster *cluster)
 {
     json_t *subclusters = json_array();
@@ -49,43 +51,21 @@ json_t *describe_totals(const struct cluster *cluster)
     return all;
 }
 
-static json_t *describe_rows(rm_row_array rows)
+static json_t *describe_row(const struct ask *row)
 {
-    json_t *json = json_array();
-    for (size_t i = 0; i < rows.count; i++) {
-        const struct ask *row = &rows.items[i];
-        json_array_append_new(json, json_pack("{s:i s:I s:s s:i s:I s:b}", "priority",
-                                              row->priority, "allocation_request_id",
-                                              (json_int_t)row->allocation_request_id, "name",
-                                              row->resource_name, "count", row->containers,
-                                              "memory_mb", (json_int_t)row->capability->memory_mb,
-                                              "relax_locality", row->relax_locality));
-    }
-    return json;
+    return json_pack("{s:i s:I s:s s:i s:I s:b}", "priority", row->priority,
+                     "allocation_request_id", (json_int_t)row->allocation_request_id, "name",
+                     row->resource_name, "count", row->containers, "memory_mb",
+                     (json_int_t)row->capability->memory_mb, "relax_locality", row->relax_locality);
 }
 
-static json_t *describe_containers(rm_container_array containers)
+static json_t *describe_container(const struct rm_container *container)
 {
-    json_t *json = json_array();
-    for (size_t i = 0; i < containers.count; i++) {
-        const struct rm_container *container = &containers.items[i];
-        json_array_append_new(
-            json, json_pack("{s:s s:s s:i s:I s:I s:b}", "id",
-                            container_id_text(container->id).text, "host", container->host,
-                            "priority", container->priority, "allocation_request_id",
-                            (json_int_t)container->allocation_request_id, "memory_mb",
-                            (json_int_t)container->memory_mb, "delivered", container->delivered));
-    }
-    return json;
-}
-
-static json_t *describe_names(string_array names)
-{
-    json_t *json = json_array();
-    for (size_t i = 0; i < names.count; i++) {
-        json_array_append_new(json, json_string(names.items[i]));
-    }
-    return json;
+    return json_pack("{s:s s:s s:i s:I s:I s:b}", "id", container_id_text(container->id).text,
+                     "host", container->host, "priority", container->priority,
+                     "allocation_request_id", (json_int_t)container->allocation_request_id,
+                     "memory_mb", (json_int_t)container->memory_mb, "delivered",
+                     container->delivered);
 }
 
 json_t *describe_tokens(const struct cluster *cluster, const struct rm_status *status,
@@ -117,9 +97,12 @@ json_t *describe_application(const struct cluster *cluster, struct application_i
         set_number(json, "released", status.released);
         set_calls(json, status.calls);
         json_object_set_new(json, "tokens", describe_tokens(cluster, &status, arena));
-        json_object_set_new(json, "rows", describe_rows(rm_rows(rm, id, arena)));
-        json_object_set_new(json, "containers", describe_containers(rm_containers(rm, id, arena)));
-        json_object_set_new(json, "blacklist", describe_names(rm_blacklist(rm, id, arena)));
+        rm_row_array rows = rm_rows(rm, id, arena);
+        rm_container_array held = rm_containers(rm, id, arena);
+        string_array blacklist = rm_blacklist(rm, id, arena);
+        json_object_set_new(json, "rows", JSON_ARRAY_OF(row, rows, describe_row(row)));
+        json_object_set_new(json, "containers", JSON_ARRAY_OF(one, held, describe_container(one)));
+        json_object_set_new(json, "blacklist", JSON_ARRAY_OF(name, blacklist, json_string(*name)));
         json_object_set_new(all, cluster->rm_servers[i].id, json);
     }
     return all;

@@ -81,6 +81,20 @@ static json_t *read_members(struct reader *reader, json_t *last)
     return members;
 }
 
+/* Takes `queues`. What the daemon would not take numbers no sub-cluster, and leaves `out` empty. */
+static bool check(struct reader *reader, json_t *queues, json_t *tiers, struct policy_file *out,
+                  struct error *error)
+{
+    int numbered = reader->names.count;
+    subcluster_set known = reader->members;
+    bool usable = policy_file_of_stored(&reader->names, &known, queues, tiers, out, error);
+    if (!usable) {
+        subcluster_names_truncate(&reader->names, numbered);
+    }
+    json_decref(queues);
+    return usable;
+}
+
 /* A record that cannot be read is reported with its queues. */
 static json_t *read_tiers(struct reader *reader, json_t *last)
 {
@@ -89,19 +103,14 @@ static json_t *read_tiers(struct reader *reader, json_t *last)
     if (own == NULL) {
         return json_incref(last);
     }
-    json_t *no_queues = json_object();
-    int numbered = reader->names.count;
-    subcluster_set known = reader->members;
-    struct policy_file file = {0};
-    bool usable = policy_file_of_stored(&reader->names, &known, no_queues,
-                                        json_object_get(own, "tiers"), &file, &error);
+    struct policy_file file;
+    bool usable = check(reader, json_object(), json_object_get(own, "tiers"), &file, &error);
     if (!usable) {
-        subcluster_names_truncate(&reader->names, numbered);
         report(reader, arena_format(&reader->arena, "the tiers: %s", error.message));
     }
     json_t *tiers = json_incref(usable ? file.tiers_json : last);
     policy_file_free(&file);
-    json_decref(no_queues);
+
     json_decref(own);
     return tiers;
 }
@@ -110,24 +119,15 @@ static json_t *read_tiers(struct reader *reader, json_t *last)
 static json_t *usable_policy(struct reader *reader, const char *queue, json_t *policy,
                              struct error *error)
 {
-    if (policy == NULL) {
-        return NULL;
-    }
-    json_t *queues = json_pack("{sO}", queue, policy);
-    int numbered = reader->names.count;
-    subcluster_set known = reader->members;
-    struct policy_file file;
-    json_t *usable = NULL;
     bool may_name_tiers =
         json_object_get(policy, "placement") || json_object_get(policy, "choices");
-    if (policy_file_of_stored(&reader->names, &known, queues, may_name_tiers ? reader->tiers : NULL,
-                              &file, error)) {
-        usable = json_incref(json_object_iter_value(json_object_iter(file.queues_json)));
-        policy_file_free(&file);
-    } else {
-        subcluster_names_truncate(&reader->names, numbered);
+    struct policy_file file;
+    if (policy == NULL || !check(reader, json_pack("{sO}", queue, policy),
+                                 may_name_tiers ? reader->tiers : NULL, &file, error)) {
+        return NULL;
     }
-    json_decref(queues);
+    json_t *usable = json_incref(json_object_iter_value(json_object_iter(file.queues_json)));
+    policy_file_free(&file);
     return usable;
 }
 

@@ -13,11 +13,9 @@
 #include "common/base/alloc.h"
 #include "common/net/worker.h"
 #include "proxy/config/file_watch.h"
-#include "proxy/config/policy/policy_basis.h"
 #include "proxy/config/secret_file.h"
 #include "proxy/config/text_file.h"
 #include "proxy/store/file/held_file.h"
-#include "proxy/store/store.h"
 
 struct file_store {
     struct store base;
@@ -85,7 +83,8 @@ bool file_store_peek(const struct settings *settings, struct policy_scope scope,
 /* Beside a bad file, the last good snapshot is the present one. */
 static void read_file(struct task *task, struct held_file *file)
 {
-    held_file_read(file, policy_basis_scope(&task->basis), &task->found);
+    (void)task;
+    held_file_read(file);
 }
 
 static void restore_file(struct task *task, struct held_file *file)
@@ -111,15 +110,12 @@ static void read_history(struct task *task, struct held_file *file)
 
 static void write_policies(struct task *task, struct held_file *file)
 {
-    task->result.status = held_file_put_policies(file, policy_basis_scope(&task->basis),
-                                                 &task->edit, &task->found, &task->error);
+    task->result.status = held_file_put_policies(file, &task->edit, &task->error);
 }
 
 static void write_drain(struct task *task, struct held_file *file)
 {
-    task->result.status =
-        held_file_set_drain(file, policy_basis_scope(&task->basis), task->drain_key, task->drain,
-                            &task->found, &task->error);
+    task->result.status = held_file_set_drain(file, task->drain_key, task->drain, &task->error);
 }
 
 static bool is_inside(const char *real_path, const char *folder)
@@ -170,6 +166,8 @@ static void run_task(void *context)
         return;
     }
     store->file.path = task->path;
+    store->file.scope = policy_basis_scope(&task->basis);
+    store->file.found = &task->found;
     task->step(task, &store->file);
     history_save(&store->file.history, &task->history_fault);
     if (store->options.take_secret.call != NULL) {

@@ -20,25 +20,25 @@ enum { LOCK_TRIES = 100, LOCK_PAUSE_MS = 10 };
 
 /* Takes over `file`, which `text` reads as. `edit` is the one that wrote it, or NULL. */
 static void hold_text(struct held_file *held, const char *text, struct policy_file *file,
-                      const struct store_edit *edit, struct policy_file *found)
+                      const struct store_edit *edit)
 {
     history_take(&held->history, file, edit);
     free(held->text);
     held->text = alloc_string(text);
-    policy_file_free(found);
-    *found = *file;
+    policy_file_free(held->found);
+    *held->found = *file;
     *file = (struct policy_file){0};
 }
 
-bool held_file_read(struct held_file *held, struct policy_scope scope, struct policy_file *found)
+bool held_file_read(struct held_file *held)
 {
     char *text = text_file_load(held->path, POLICY_FILE_MAX_SIZE, &held->fault);
     bool ok = text != NULL;
     if (ok && (held->text == NULL || strcmp(text, held->text) != 0)) {
         struct policy_file file;
-        ok = policy_file_read(bytes_of_string(text), held->path, scope, &file, &held->fault);
+        ok = policy_file_read(bytes_of_string(text), held->path, held->scope, &file, &held->fault);
         if (ok) {
-            hold_text(held, text, &file, NULL, found);
+            hold_text(held, text, &file, NULL);
         }
     }
     if (ok) {
@@ -73,49 +73,38 @@ static int lock_file(const char *path, struct error *error)
     return -1;
 }
 
-static enum store_status replace_file(const struct held_file *held, const char *text,
-                                      struct error *error)
-{
-    struct draft draft;
-    if (!draft_write(&draft, held->path, text, error)) {
-        return STORE_FAILED;
-    }
-    /* Editors take no lock, and the disk may have been slow: look again at the last moment. */
-    char *now = text_file_load(held->path, POLICY_FILE_MAX_SIZE, error);
-    bool untouched = now != NULL && strcmp(now, held->text) == 0;
-    free(now);
-    if (!untouched) {
-        draft_discard(&draft);
-        error_set(error, "%s has just been edited; look at it and try again", held->path);
-        return STORE_CONFLICT;
-    }
-    return draft_commit(&draft, error) ? STORE_OK : STORE_FAILED;
-}
-
-static enum store_status write_text(struct held_file *held, struct policy_scope scope,
-                                    const char *text, const struct store_edit *edit,
-                                    struct policy_file *found, struct error *error)
+static enum store_status write_text(struct held_file *held, const char *text,
+                                    const struct store_edit *edit, struct error *error)
 {
     struct policy_file file;
-    if (!policy_file_read(bytes_of_string(text), held->path, scope, &file, error)) {
+    struct draft draft;
+    if (!policy_file_read(bytes_of_string(text), held->path, held->scope, &file, error)) {
         return STORE_INVALID;
     }
-    enum store_status status = replace_file(held, text, error);
-    if (status == STORE_OK) {
-        hold_text(held, text, &file, edit, found);
-    } else if (status == STORE_CONFLICT) {
-        held_file_read(held, scope, found);
+    enum store_status status = STORE_FAILED;
+    if (draft_write(&draft, held->path, text, error)) {
+        /* Editors take no lock, and the disk may have been slow: look again at the last moment. */
+        char *now = text_file_load(held->path, POLICY_FILE_MAX_SIZE, error);
+        if (now == NULL || strcmp(now, held->text) != 0) {
+            draft_discard(&draft);
+            error_set(error, "%s has just been edited; look at it and try again", held->path);
+            held_file_read(held);
+            status = STORE_CONFLICT;
+        } else if (draft_commit(&draft, error)) {
+            hold_text(held, text, &file, edit);
+            status = STORE_OK;
+        }
+        free(now);
     }
     policy_file_free(&file);
     return status;
 }
 
 /* Locks the file and catches up with it. Fails with -1. */
-static int begin_write(struct held_file *held, struct policy_scope scope, struct policy_file *found,
-                       struct error *error)
+static int begin_write(struct held_file *held, struct error *error)
 {
     int lock = lock_file(held->path, error);
-    if (!held_file_read(held, scope, found) && lock >= 0) {
+    if (!held_file_read(held) && lock >= 0) {
         error_set(error, "mend the policy file first: %s", held->fault.message);
         close(lock);
         return -1;
@@ -123,11 +112,10 @@ static int begin_write(struct held_file *held, struct policy_scope scope, struct
     return lock;
 }
 
-enum store_status held_file_put_policies(struct held_file *held, struct policy_scope scope,
-                                         const struct store_edit *edit, struct policy_file *found,
+enum store_status held_file_put_policies(struct held_file *held, const struct store_edit *edit,
                                          struct error *error)
 {
-    int lock = begin_write(held, scope, found, error);
+    int lock = begin_write(held, error);
     if (lock < 0) {
         return STORE_FAILED;
     }
@@ -143,18 +131,17 @@ enum store_status held_file_put_policies(struct held_file *held, struct policy_s
             !policy_file_same_tiers(edit->tiers, history_tiers(&held->history))) {
             text = splice_member(&arena, text, "tiers", edit->tiers);
         }
-        status = write_text(held, scope, text, edit, found, error);
+        status = write_text(held, text, edit, error);
     }
     arena_free(&arena);
     close(lock);
     return status;
 }
 
-enum store_status held_file_set_drain(struct held_file *held, struct policy_scope scope,
-                                      const char *key, json_t *drain, struct policy_file *found,
+enum store_status held_file_set_drain(struct held_file *held, const char *key, json_t *drain,
                                       struct error *error)
 {
-    int lock = begin_write(held, scope, found, error);
+    int lock = begin_write(held, error);
     if (lock < 0) {
         return STORE_FAILED;
     }
@@ -165,7 +152,7 @@ enum store_status held_file_set_drain(struct held_file *held, struct policy_scop
         status = STORE_CONFLICT;
     } else if (drains_set(drains, key, drain)) {
         const char *text = splice_member(&arena, held->text, "drains", drains);
-        status = write_text(held, scope, text, NULL, found, error);
+        status = write_text(held, text, NULL, error);
     }
     json_decref(drains);
     arena_free(&arena);

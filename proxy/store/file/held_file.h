@@ -8,22 +8,22 @@
 #define NO_POLICIES "{\n  \"queues\": {}\n}\n"
 
 struct held_file {
+    /* The user sets these three before each use. */
     const char *path;
+    struct policy_scope scope;
+    struct policy_file *found; /* replaced with what the file holds, if that is new and good */
+
     struct history history;
     char *text;         /* of the file when it was last good, or NULL */
     struct error fault; /* why the file is not that text, or empty */
 };
 
-/* Each of these replaces `found` with what the file holds, if that is new and good. */
-
 /* Fails if the file is at fault. */
-bool held_file_read(struct held_file *held, struct policy_scope scope, struct policy_file *found);
+bool held_file_read(struct held_file *held);
 
-enum store_status held_file_put_policies(struct held_file *held, struct policy_scope scope,
-                                         const struct store_edit *edit, struct policy_file *found,
+enum store_status held_file_put_policies(struct held_file *held, const struct store_edit *edit,
                                          struct error *error);
-enum store_status held_file_set_drain(struct held_file *held, struct policy_scope scope,
-                                      const char *key, json_t *drain, struct policy_file *found,
+enum store_status held_file_set_drain(struct held_file *held, const char *key, json_t *drain,
                                       struct error *error);
 
 /* Makes the file if it is missing, with the last good policies and drains. */
