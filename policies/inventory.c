@@ -1,16 +1,15 @@
 #include "policies/inventory.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "common/base/alloc.h"
 
-enum { LONGEST_HOST = 255 };
-
-/* Finds a machine by its name in lower case. */
+/* Finds a machine by the hash of its name, which nobody without the key can make equal to another.
+ */
 struct entry {
+    uint64_t id;
     UT_hash_handle hh;
     const struct machine *machine;
 };
@@ -57,16 +56,6 @@ void inventory_destroy(struct inventory *inventory)
         arena_free(&inventory->partitions[s].arena);
     }
     free(inventory);
-}
-
-/* A longer name than DNS allows is cut. Returns the length. */
-static size_t fold(const char *host, char folded[static LONGEST_HOST])
-{
-    size_t length = strnlen(host, LONGEST_HOST);
-    for (size_t i = 0; i < length; i++) {
-        folded[i] = (char)tolower((unsigned char)host[i]);
-    }
-    return length;
 }
 
 static int liveliness(enum node_state state)
@@ -123,11 +112,9 @@ static void index_machines(const struct hash_key *key, struct listing *listing)
 {
     struct entry *entries = arena_alloc(&listing->arena, listing->count, sizeof(*entries));
     for (size_t i = 0; i < listing->count; i++) {
-        char folded[LONGEST_HOST];
-        size_t length = fold(listing->machines[i].host, folded);
-        char *name = memcpy(arena_alloc(&listing->arena, length + 1, 1), folded, length);
-        entries[i].machine = &listing->machines[i];
-        KEYED_ADD(key, listing->index, name, length, &entries[i]);
+        uint64_t id = hash_of_name(key, listing->machines[i].host);
+        entries[i] = (struct entry){.id = id, .machine = &listing->machines[i]};
+        HASH_ADD_BYHASHVALUE(hh, listing->index, id, sizeof(id), (unsigned)id, &entries[i]);
     }
 }
 
@@ -237,13 +224,13 @@ const struct machine *inventory_machines(const struct inventory *inventory, int 
 
 const struct machine *inventory_find(const struct inventory *inventory, const char *host)
 {
-    char folded[LONGEST_HOST];
-    size_t length = fold(host, folded);
+
     const struct machine *best = NULL;
-    unsigned hash = inventory ? (unsigned)hash_of(&inventory->key, folded, length) : 0;
+    uint64_t id = inventory ? hash_of_name(&inventory->key, host) : 0;
     FOR_EACH_SUBCLUSTER (s, inventory ? inventory->held : 0) {
         struct entry *entry;
-        HASH_FIND_BYHASHVALUE(hh, inventory->listings[s].index, folded, length, hash, entry);
+        HASH_FIND_BYHASHVALUE(hh, inventory->listings[s].index, &id, sizeof(id), (unsigned)id,
+                              entry);
         if (entry && (!best || liveliness(entry->machine->state) > liveliness(best->state))) {
             best = entry->machine;
         }

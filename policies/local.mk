@@ -8,16 +8,13 @@ libpolicies_a_SOURCES += \
 	policies/topology.c \
 	policies/topology.h \
 	policies/constraints/constraints.c \
-	policies/constraints/constraints.h \
 	policies/constraints/patterns.c \
 	policies/constraints/patterns.h \
 	policies/constraints/placement.c \
 	policies/constraints/placement.h \
-	policies/constraints/statement.h \
 	policies/constraints/statements.c \
 	policies/constraints/statements.h \
 	policies/constraints/tags.c \
-	policies/constraints/tags.h \
 	policies/constraints/tiers.c \
 	policies/constraints/tiers.h \
 	policies/placement/candidates.c \

@@ -1,5 +1,5 @@
-#include "policies/constraints/constraints.h"
-
+/* Turns YARN's PlacementConstraint into rules and a label. What has no exact equal among them
+ * fails, with the reason. docs/placement.md has the table. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +7,7 @@
 
 #include "common/base/duration.h"
 #include "common/codec/codec.h"
+#include "policies/constraints/statements.h"
 
 #define PARTITION_ATTRIBUTE "yarn_node_partition/"
 #define APPLICATION_NAMESPACE "app-id/"

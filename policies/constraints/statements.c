@@ -1,7 +1,5 @@
 #include "policies/constraints/statements.h"
 
-#include "policies/constraints/tags.h"
-
 bool statements_read_tags(string_array tags, const struct tiers *tiers, struct placement *placement,
                           struct error *error)
 {

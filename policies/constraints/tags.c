@@ -1,5 +1,4 @@
-#include "policies/constraints/tags.h"
-
+/* Reads our own tags, such as amrmproxy:spread=rack:at_most=2. docs/placement.md lists them. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +6,7 @@
 
 #include "common/base/alloc.h"
 #include "common/base/duration.h"
+#include "policies/constraints/statements.h"
 
 #define BLANKS " \t\r\n"
 

@@ -1,5 +1,4 @@
-#include "proxy/am/json_calls.h"
-
+/* The bodies of the JSON server's calls, read into YARN's records. */
 #include <errno.h>
 #include <inttypes.h>
 #include <microhttpd.h>
@@ -9,7 +8,7 @@
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
 #include "policies/constraints/statements.h"
-#include "proxy/am/json_placement.h"
+#include "proxy/am/json_records.h"
 #include "proxy/core/step/limits.h"
 #include "proxy/http/body.h"
 #include "proxy/http/reply.h"

@@ -1,8 +1,8 @@
-#include "proxy/am/json_placement.h"
-
+/* A JSON request's rules, packing, tiers and ladder, as the allocation tags that say the same. */
 #include <string.h>
 
-#include "policies/constraints/tags.h"
+#include "policies/constraints/statements.h"
+#include "proxy/am/json_records.h"
 #include "proxy/config/policy/policy_file.h"
 #include "proxy/http/body.h"
 

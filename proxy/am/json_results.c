@@ -1,9 +1,8 @@
-#include "proxy/am/json_results.h"
-
+/* The results of an AM's calls, written as the JSON server's replies. */
 #include <inttypes.h>
 
 #include "common/codec/codec.h"
-#include "proxy/am/json_token.h"
+#include "proxy/am/json_records.h"
 #include "proxy/http/json_text.h"
 
 struct writer {

@@ -4,9 +4,7 @@
 #include <sodium/utils.h>
 
 #include "common/base/alloc.h"
-#include "proxy/am/json_calls.h"
-#include "proxy/am/json_results.h"
-#include "proxy/am/json_token.h"
+#include "proxy/am/json_records.h"
 #include "proxy/http/body.h"
 #include "proxy/http/json_text.h"
 #include "proxy/http/reply.h"

@@ -1,9 +1,9 @@
-#include "proxy/am/json_token.h"
-
+/* Hadoop's tokens as the JSON server writes and reads them. */
 #include <sodium/utils.h>
 #include <string.h>
 
 #include "common/ipc/tokens_file.h"
+#include "proxy/am/json_records.h"
 #include "proxy/http/json_text.h"
 
 #define BASE64 sodium_base64_VARIANT_ORIGINAL

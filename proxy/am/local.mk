@@ -8,15 +8,12 @@ libproxy_a_SOURCES += \
 	proxy/am/ipc_server.c \
 	proxy/am/ipc_server.h \
 	proxy/am/json_calls.c \
-	proxy/am/json_calls.h \
 	proxy/am/json_server.c \
 	proxy/am/json_server.h \
 	proxy/am/json_placement.c \
-	proxy/am/json_placement.h \
+	proxy/am/json_records.h \
 	proxy/am/json_results.c \
-	proxy/am/json_results.h \
 	proxy/am/json_token.c \
-	proxy/am/json_token.h \
 	proxy/am/nm_private.c \
 	proxy/am/nm_private.h \
 	proxy/am/service.h \

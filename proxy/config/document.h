@@ -6,6 +6,7 @@
 #include <jansson.h>
 #include <stdint.h>
 
+#include "common/base/arena.h"
 #include "common/base/error.h"
 
 struct document {
@@ -43,5 +44,12 @@ bool document_number(const struct document *document, const json_t *object, cons
                      double min, double max, double *out);
 bool document_integer(const struct document *document, const json_t *object, const char *key,
                       int64_t min, int64_t max, int64_t *out);
+
+/* Changes one member, and leaves the comments and layout around it. `text` is a valid object with
+ * one member or more. The member `key`, in any letter case, is replaced or added. */
+char *document_splice(struct arena *arena, const char *text, const char *key, json_t *value);
+
+/* The key of `object` that is `name`, or else is so in another letter case, or else NULL. */
+const char *document_key(json_t *object, const char *name);
 
 #endif

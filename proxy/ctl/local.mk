@@ -37,8 +37,6 @@ amrmproxyctl_SOURCES = \
 	proxy/ctl/formats/routeradmin.h \
 	proxy/ctl/formats/split_case.c \
 	proxy/ctl/formats/split_case.h \
-	proxy/ctl/formats/weights_xml.c \
-	proxy/ctl/formats/weights_xml.h \
 	proxy/ctl/output/policy_show.c \
 	proxy/ctl/output/policy_show.h \
 	proxy/ctl/output/show.c \

@@ -1,7 +1,5 @@
 #include "proxy/federation/apply_snapshot.h"
 
-#include <ctype.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +7,7 @@
 #include <time.h>
 
 #include "common/base/alloc.h"
+#include "policies/constraints/patterns.h"
 #include "proxy/config/policy/drains.h"
 #include "proxy/config/policy/policy_file.h"
 
@@ -17,39 +16,24 @@ enum { MAX_MATCHES_ON_THE_LOOP = 100 * 1000 };
 struct matching {
     struct federation *federation;
     struct arena scratch;
-    json_t *names; /* the drains without a wildcard, as its keys */
-    string_array patterns;
+    struct patterns *drains;
+    size_t wildcards; /* how many of those have any */
     string_array hosts;
     struct arena arena;
     string_array draining;
     bool outdated; /* the drains or the topology have changed meanwhile */
 };
 
-static bool is_drained(struct matching *matching, const char *host)
-{
-    char *lower = arena_string(&matching->scratch, host);
-    for (char *c = lower; *c != '\0'; c++) {
-        *c = (char)tolower((unsigned char)*c);
-    }
-    string_array patterns = matching->patterns;
-    for (size_t i = 0; i < patterns.count; i++) {
-        if (fnmatch(patterns.items[i], host, FNM_CASEFOLD) == 0) {
-            return true;
-        }
-    }
-    return json_object_get(matching->names, lower) != NULL;
-}
-
 static void match(void *context)
 {
     struct matching *matching = context;
     for (size_t i = 0; i < matching->hosts.count; i++) {
-        if (is_drained(matching, matching->hosts.items[i])) {
+        if (patterns_match(matching->drains, matching->hosts.items[i]) != NO_PATTERN) {
             *ARRAY_PUSH(&matching->arena, matching->draining) =
                 arena_string(&matching->arena, matching->hosts.items[i]);
         }
     }
-    json_decref(matching->names);
+
     arena_free(&matching->scratch);
 }
 
@@ -84,13 +68,13 @@ static struct matching *prepare(struct federation *federation)
     struct matching *matching = alloc_zeroed(1, sizeof(*matching));
     struct arena *scratch = &matching->scratch;
     matching->federation = federation;
-    matching->names = json_object();
+    matching->drains = patterns_create(scratch);
     for (size_t i = 0; i < view->host_drains.count; i++) {
         const char *pattern = view->host_drains.items[i];
-        if (strpbrk(pattern, "*?[") != NULL) {
-            *ARRAY_PUSH(scratch, matching->patterns) = arena_string(scratch, pattern);
-        } else if (topology_locate(view->topology, pattern).kind != LOCATION_UNKNOWN) {
-            json_object_set_new(matching->names, pattern, json_true());
+        bool has_wildcard = strpbrk(pattern, "*?[") != NULL;
+        matching->wildcards += has_wildcard;
+        if (has_wildcard || topology_locate(view->topology, pattern).kind != LOCATION_UNKNOWN) {
+            patterns_add(matching->drains, arena_string(scratch, pattern), 0);
         } else {
             *ARRAY_PUSH(&matching->arena, matching->draining) =
                 arena_string(&matching->arena, pattern);
@@ -126,7 +110,7 @@ static void update_host_drains(struct federation *federation)
     struct matching *matching = prepare(federation);
     /* No AM is served before the store has opened, and the first must find the whole list. */
     if (federation->store == NULL ||
-        (1 + matching->patterns.count) * matching->hosts.count <= MAX_MATCHES_ON_THE_LOOP) {
+        (1 + matching->wildcards) * matching->hosts.count <= MAX_MATCHES_ON_THE_LOOP) {
         match(matching);
         publish(matching);
     } else {

@@ -11,11 +11,6 @@
 
 enum { MAX_REMARK_SIZE = 4096, MAX_DRAIN_SECONDS = 10 * 366 * 24 * 3600 };
 
-static void refuse(struct store_done done, enum store_status status, const struct error *error)
-{
-    store_finish(done, &(struct store_result){.status = status, .message = error->message});
-}
-
 static bool check_remark(const char *name, const char *text, struct error *error)
 {
     return text == NULL || strlen(text) <= MAX_REMARK_SIZE ||
@@ -57,13 +52,12 @@ static void on_history(void *context, const struct store_result *result)
     if (result->status != STORE_OK) {
         store_finish(waiting->done, result);
     } else if (store == NULL) {
-        error_set(&error, "the daemon is stopping");
-        refuse(waiting->done, STORE_FAILED, &error);
+        store_fail(waiting->done, STORE_FAILED, "the daemon is stopping");
     } else if (check_queue_names(waiting->federation, waiting->edit.queues, result->history,
                                  &error)) {
         store->operations->put_policies(store, &waiting->edit, waiting->done);
     } else {
-        refuse(waiting->done, STORE_INVALID, &error);
+        store_fail(waiting->done, STORE_INVALID, error.message);
     }
     json_decref(waiting->edit.queues);
     json_decref(waiting->edit.tiers);
@@ -77,7 +71,7 @@ void federation_put_policies(struct federation *federation, const struct store_e
     struct store *store = federation->store;
     struct error error;
     if (!check_remark("comment", edit->comment, &error)) {
-        refuse(done, STORE_INVALID, &error);
+        store_fail(done, STORE_INVALID, error.message);
     } else if (check_queue_names(federation, edit->queues, NULL, &error)) {
         store->operations->put_policies(store, edit, done);
     } else {
@@ -105,7 +99,7 @@ static void set_host_drain(struct federation *federation, const char *pattern, j
                error_set(&error, "%d host drains are in force, which is the limit; use a pattern",
                          DRAINS_MAX_HOSTS));
     if (!ok) {
-        refuse(done, STORE_INVALID, &error);
+        store_fail(done, STORE_INVALID, error.message);
         return;
     }
     federation->store->operations->set_drain(federation->store, key.text, drain, done);
@@ -122,7 +116,7 @@ static void set_drain(struct federation *federation, struct drain_target target,
     if (s == NO_SUBCLUSTER || !subcluster_in(s, federation->view.members)) {
         struct error error;
         error_set(&error, "there is no sub-cluster \"%s\"", target.name);
-        refuse(done, STORE_NOT_FOUND, &error);
+        store_fail(done, STORE_NOT_FOUND, error.message);
         return;
     }
     federation->store->operations->set_drain(federation->store, federation->names.names[s], drain,
@@ -136,7 +130,7 @@ void federation_drain(struct federation *federation, struct drain_target target,
     bool in_range = (duration_seconds >= 0 && duration_seconds <= MAX_DRAIN_SECONDS) ||
                     error_set(&error, "a drain lasts up to ten years, or has no end");
     if (!in_range || !check_remark("reason", reason, &error)) {
-        refuse(done, STORE_INVALID, &error);
+        store_fail(done, STORE_INVALID, error.message);
         return;
     }
     int64_t now = time(NULL);

@@ -270,8 +270,7 @@ static void on_read(void *context)
     struct reading *reading = context;
     struct federation *federation = reading->federation;
     if (federation->store == NULL) {
-        store_finish(reading->done, &(struct store_result){.status = STORE_FAILED,
-                                                           .message = "the daemon is stopping"});
+        store_fail(reading->done, STORE_FAILED, "the daemon is stopping");
         free_reading(reading);
         return;
     }
@@ -279,8 +278,7 @@ static void on_read(void *context)
         if (reading->settings == NULL) {
             refuse_machine_list(federation, &reading->error);
         }
-        store_finish(reading->done, &(struct store_result){.status = STORE_INVALID,
-                                                           .message = reading->error.message});
+        store_fail(reading->done, STORE_INVALID, reading->error.message);
     } else if (claim_names(&reading->staged, federation)) {
         take_reading(federation, reading);
         store_finish(reading->done, &(struct store_result){.status = STORE_OK});

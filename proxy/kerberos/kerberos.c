@@ -9,7 +9,6 @@
 #include "common/base/alloc.h"
 #include "proxy/kerberos/gssapi.h"
 #include "proxy/kerberos/login.h"
-#include "proxy/kerberos/principal.h"
 
 enum {
     FIRST_RETRY_MS = 1000,

@@ -6,9 +6,7 @@ libproxy_a_SOURCES += \
 	proxy/kerberos/gssapi.h \
 	proxy/kerberos/kerberos.c \
 	proxy/kerberos/login.c \
-	proxy/kerberos/login.h \
-	proxy/kerberos/principal.c \
-	proxy/kerberos/principal.h
+	proxy/kerberos/login.h
 else
 libproxy_a_SOURCES += proxy/kerberos/absent.c
 endif

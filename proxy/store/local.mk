@@ -22,6 +22,4 @@ libproxy_a_SOURCES += \
 	proxy/store/file/held_file.h \
 	proxy/store/file/history.c \
 	proxy/store/file/history.h \
-	proxy/store/file/splice.c \
-	proxy/store/file/splice.h \
 	proxy/store/store.h

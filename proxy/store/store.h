@@ -157,4 +157,9 @@ static inline void store_finish(struct store_done done, const struct store_resul
     }
 }
 
+static inline void store_fail(struct store_done done, enum store_status status, const char *why)
+{
+    store_finish(done, &(struct store_result){.status = status, .message = why});
+}
+
 #endif

@@ -2,7 +2,7 @@
 
 #include "common/codec/codec.h"
 #include "proxy/admin/applications.h"
-#include "proxy/am/json_results.h"
+#include "proxy/am/json_records.h"
 #include "proxy/config/policy/policy_file.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -38,8 +38,7 @@ fuzz_sources += \
 	proxy/ctl/formats/policy_input.c \
 	proxy/ctl/formats/routeradmin.c \
 	proxy/ctl/output/show.c \
-	proxy/ctl/formats/split_case.c \
-	proxy/ctl/formats/weights_xml.c
+	proxy/ctl/formats/split_case.c
 
 fuzz_wraps = -Wl,--wrap=fopen,--wrap=access,--wrap=table_applications,--wrap=node_list_refresh_now
 

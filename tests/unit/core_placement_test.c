@@ -1,4 +1,4 @@
-#include "policies/constraints/tags.h"
+#include "policies/constraints/statements.h"
 #include "policies/inventory.h"
 #include "proxy/core/status.h"
 #include "proxy/core/step/limits.h"

@@ -3,8 +3,7 @@
 
 #include "common/codec/codec.h"
 #include "common/codec/encoder.h"
-#include "proxy/am/json_calls.h"
-#include "proxy/am/json_results.h"
+#include "proxy/am/json_records.h"
 #include "tests/unit/check.h"
 
 #define CONTAINER "container_e9000_1700000000000_0007_02_000003"

@@ -3,7 +3,6 @@
 
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
-#include "policies/constraints/constraints.h"
 #include "policies/constraints/statements.h"
 #include "tests/unit/check.h"
 #include "tests/unit/placement_text.h"

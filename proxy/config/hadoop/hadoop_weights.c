@@ -67,25 +67,9 @@ static bool parse_number(const char *text, double *number)
     return end != text && end[strspn(end, " \t\n")] == '\0' && isfinite(*number);
 }
 
-/* The key of `object` that is `name`, or else is so in another letter case, or else NULL. */
-static const char *find_key(json_t *object, const char *name)
-{
-    if (json_object_get(object, name)) {
-        return name;
-    }
-    const char *key;
-    json_t *value;
-    json_object_foreach (object, key, value) {
-        if (strcasecmp(key, name) == 0) {
-            return key;
-        }
-    }
-    return NULL;
-}
-
 static json_t *member(json_t *object, const char *name)
 {
-    return json_object_get(object, find_key(object, name));
+    return json_object_get(object, document_key(object, name));
 }
 
 bool hadoop_weights_add(json_t *weights, const char *id, const char *weight, struct error *error)
@@ -98,7 +82,7 @@ bool hadoop_weights_add(json_t *weights, const char *id, const char *weight, str
         return error_set(error, "\"%.100s\" is past the limit of %d sub-clusters", id,
                          MAX_SUBCLUSTERS);
     }
-    if (find_key(weights, id)) {
+    if (document_key(weights, id)) {
         return error_set(error, "duplicate weight for \"%.100s\"", id);
     }
     if (!parse_number(weight, &number)) {
@@ -163,7 +147,7 @@ static bool read_entry(const struct document *params, json_t *entry, json_t *wei
                                "an entry must be {\"key\": {\"id\": \"...\"}, \"value\": ...}");
     }
     return hadoop_weights_add(weights, id, number_text(weight, buffer), params->error) ||
-           document_locate_error(params, entry, find_key(entry, "value"));
+           document_locate_error(params, entry, document_key(entry, "value"));
 }
 
 static bool holds_entries(const char *key, const json_t *value)
@@ -345,7 +329,7 @@ bool hadoop_weights_route_alike(struct arena *arena, const struct hadoop_record 
 
 static void set_member(json_t *object, const char *name, json_t *value)
 {
-    json_object_set_new(object, find_key(object, name) ?: name, value);
+    json_object_set_new(object, document_key(object, name) ?: name, value);
 }
 
 /* Hadoop 3.4 and 3.5 cannot read each other's form, so the router weights show which to write. */

@@ -1,5 +1,4 @@
 /* The policy file's "tiers" and "placement". */
-#include <strings.h>
 
 #include "common/base/alloc.h"
 #include "common/base/duration.h"
@@ -16,14 +15,7 @@ static bool at_member(bool ok, const struct reader *reader, json_t *object, cons
 /* The key that spells `name`, or else the first, which is where an item of a list begins. */
 static const char *key_for(json_t *object, const char *name)
 {
-    const char *key;
-    json_t *value;
-    json_object_foreach (object, key, value) {
-        if (strcasecmp(key, name) == 0) {
-            return key;
-        }
-    }
-    return json_object_iter_key(json_object_iter(object));
+    return document_key(object, name) ?: json_object_iter_key(json_object_iter(object));
 }
 
 static bool require(struct reader *reader, json_t *item, const json_t *plain, const char *name)

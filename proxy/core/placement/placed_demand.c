@@ -5,7 +5,7 @@
 
 #include "common/base/alloc.h"
 #include "common/codec/codec.h"
-#include "policies/constraints/tags.h"
+#include "policies/constraints/statements.h"
 #include "policies/queues.h"
 #include "proxy/core/ledger/row_passes.h"
 #include "proxy/core/step/limits.h"

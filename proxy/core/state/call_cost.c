@@ -1,6 +1,6 @@
 #include "proxy/core/state/call_cost.h"
 
-#include "policies/constraints/statement.h"
+#include "policies/constraints/statements.h"
 #include "proxy/core/state/footprint.h"
 
 struct new_key {

@@ -3,7 +3,7 @@
 #ifndef PROXY_CORE_STATE_STATE_H
 #define PROXY_CORE_STATE_STATE_H
 
-#include "policies/constraints/constraints.h"
+#include "policies/constraints/statements.h"
 #include "proxy/core/ledger/ledger.h"
 #include "proxy/core/state/attempt.h"
 #include "proxy/core/state/blacklist.h"

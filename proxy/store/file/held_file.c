@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 #include "common/base/alloc.h"
+#include "proxy/config/document.h"
 #include "proxy/config/policy/drains.h"
 #include "proxy/config/text_file.h"
 #include "proxy/store/common/draft.h"
-#include "proxy/store/file/splice.h"
 
 /* Another daemon holds the lock for one write. */
 enum { LOCK_TRIES = 100, LOCK_PAUSE_MS = 10 };
@@ -126,10 +126,10 @@ enum store_status held_file_put_policies(struct held_file *held, const struct st
         error_set(error, "the policies are at version %" PRId64 ", not %" PRId64, version,
                   edit->version);
     } else {
-        const char *text = splice_member(&arena, held->text, "queues", edit->queues);
+        const char *text = document_splice(&arena, held->text, "queues", edit->queues);
         if (edit->tiers != NULL &&
             !policy_file_same_tiers(edit->tiers, history_tiers(&held->history))) {
-            text = splice_member(&arena, text, "tiers", edit->tiers);
+            text = document_splice(&arena, text, "tiers", edit->tiers);
         }
         status = write_text(held, text, edit, error);
     }
@@ -151,7 +151,7 @@ enum store_status held_file_set_drain(struct held_file *held, const char *key, j
     if (!drains_admit(drains, key, drain, error)) {
         status = STORE_CONFLICT;
     } else if (drains_set(drains, key, drain)) {
-        const char *text = splice_member(&arena, held->text, "drains", drains);
+        const char *text = document_splice(&arena, held->text, "drains", drains);
         status = write_text(held, text, NULL, error);
     }
     json_decref(drains);
@@ -169,13 +169,13 @@ bool held_file_ensure(struct held_file *held, struct error *error)
     struct arena arena = {0};
     const char *text = NO_POLICIES;
     if (history_queues(history) != NULL) {
-        text = splice_member(&arena, text, "queues", history_queues(history));
+        text = document_splice(&arena, text, "queues", history_queues(history));
     }
     if (history_tiers(history) != NULL) {
-        text = splice_member(&arena, text, "tiers", history_tiers(history));
+        text = document_splice(&arena, text, "tiers", history_tiers(history));
     }
     if (json_object_size(history->drains) > 0) {
-        text = splice_member(&arena, text, "drains", history->drains);
+        text = document_splice(&arena, text, "drains", history->drains);
     }
     bool made = draft_save(held->path, held->text ?: text, error);
     arena_free(&arena);

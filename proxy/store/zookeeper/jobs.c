@@ -275,7 +275,7 @@ static struct job *enqueue(struct zookeeper *store, struct pointers *queue, job_
     if (store->closed || queue->count >= MAX_WAITING) {
         const char *why = store->closed ? "the daemon is stopping" : "too much waits for ZooKeeper";
         log_event(store->options.log, LOG_LEVEL_WARNING, "store_request_dropped", "%s", why);
-        store_finish(done, &(struct store_result){.status = STORE_FAILED, .message = why});
+        store_fail(done, STORE_FAILED, why);
         return NULL;
     }
     struct job *job = create_job(first, done);

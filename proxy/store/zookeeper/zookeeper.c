@@ -160,8 +160,7 @@ static void plan_secret(struct zookeeper *store, const struct zookeeper_settings
         obstacle = "every user may read the password for ZooKeeper";
     }
     if (obstacle != NULL) {
-        store_finish(store->options.take_secret,
-                     &(struct store_result){.status = STORE_INVALID, .message = obstacle});
+        store_fail(store->options.take_secret, STORE_INVALID, obstacle);
     } else if (store->options.take_secret.call != NULL) {
         store->secret_path = arena_format(&store->arena, "%s" SECRET_NODE, store->own_root);
     }

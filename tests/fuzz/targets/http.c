@@ -6,7 +6,7 @@
 
 #include "proxy/admin/admin.h"
 #include "proxy/admin/routes.h"
-#include "proxy/am/json_calls.h"
+#include "proxy/am/json_records.h"
 #include "proxy/am/json_server.h"
 #include "proxy/federation/federation.h"
 #include "tests/fuzz/files.h"

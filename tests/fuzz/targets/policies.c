@@ -4,12 +4,11 @@
 #include <string.h>
 
 #include "policies/constraints/statements.h"
-#include "policies/constraints/tags.h"
+#include "proxy/config/document.h"
 #include "proxy/config/policy/policy_file.h"
 #include "proxy/config/text_file.h"
 #include "proxy/ctl/formats/policy_input.h"
 #include "proxy/ctl/formats/split_case.h"
-#include "proxy/store/file/splice.h"
 #include "tests/fuzz/files.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -30,7 +29,7 @@ static void read_as_document(struct arena *arena, struct bytes input, struct pol
 
     /* An edit in place must leave a file that can be read. */
     char *text = text_file_copy(input, "input", POLICY_FILE_MAX_SIZE, &error);
-    struct bytes edited = bytes_of_string(splice_member(arena, text, "queues", file.queues_json));
+    struct bytes edited = bytes_of_string(document_splice(arena, text, "queues", file.queues_json));
     FUZZ_ASSERT(policy_file_read(edited, "edited", scope, &again, &error));
     policy_file_free(&again);
     free(text);

@@ -4,7 +4,7 @@
 
 #include "common/codec/codec.h"
 #include "common/ipc/tokens_file.h"
-#include "proxy/am/json_token.h"
+#include "proxy/am/json_records.h"
 #include "proxy/core/state/am_tokens.h"
 #include "proxy/core/state/uam_token.h"
 #include "tests/fuzz/fuzz.h"
