@@ -9,6 +9,7 @@
 #include "common/codec/codec.h"
 #include "policies/constraints/statements.h"
 #include "proxy/am/json_records.h"
+#include "proxy/config/json_loops.h"
 #include "proxy/core/step/limits.h"
 #include "proxy/http/body.h"
 #include "proxy/http/reply.h"
@@ -121,9 +122,7 @@ static bool read_size(const struct reader *reader, const json_t *item, struct re
         return error_set(reader->error, "\"resources\" may have up to %d members",
                          CODEC_MAX_CUSTOM_RESOURCES);
     }
-    const char *name;
-    const json_t *amount;
-    json_object_foreach (resources, name, amount) {
+    FOR_EACH_MEMBER (name, amount, resources) {
         struct custom_resource *custom = ARRAY_PUSH(reader->arena, size->custom);
         custom->name = name;
         if (strcmp(name, "memory-mb") == 0 || strcmp(name, "vcores") == 0) {

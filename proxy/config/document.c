@@ -7,6 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "proxy/config/json_loops.h"
 #include "proxy/config/text_file.h"
 
 /* The size of the string that opens at `text`, or else 1. */
@@ -73,17 +74,14 @@ static bool count_members(json_t *value, const json_t *object, const char *key, 
     if (value == object && key == NULL) {
         return true;
     }
-    const char *name;
-    size_t index;
-    json_t *child;
-    json_object_foreach (value, name, child) {
+    FOR_EACH_MEMBER (name, child, value) {
         ++*count;
         if ((value == object && strcmp(name, key) == 0) ||
             count_members(child, object, key, count)) {
             return true;
         }
     }
-    json_array_foreach (value, index, child) {
+    FOR_EACH_ITEM (index, child, value) {
         if (count_members(child, object, key, count)) {
             return true;
         }
@@ -230,9 +228,7 @@ const char *document_key(json_t *object, const char *name)
     if (json_object_get(object, name)) {
         return name;
     }
-    const char *key;
-    json_t *value;
-    json_object_foreach (object, key, value) {
+    FOR_EACH_MEMBER (key, value, object) {
         if (strcasecmp(key, name) == 0) {
             return key;
         }

@@ -5,6 +5,7 @@ libproxy_a_SOURCES += \
 	proxy/config/file_watch.h \
 	proxy/config/folder.c \
 	proxy/config/folder.h \
+	proxy/config/json_loops.h \
 	proxy/config/machine_list.c \
 	proxy/config/machine_list.h \
 	proxy/config/secret_file.c \

@@ -8,6 +8,7 @@
 
 #include "common/base/alloc.h"
 #include "policies/constraints/patterns.h"
+#include "proxy/config/json_loops.h"
 #include "proxy/config/policy/drains.h"
 #include "proxy/config/policy/policy_file.h"
 
@@ -98,9 +99,7 @@ static void update_host_drains(struct federation *federation)
     struct arena *arena = &federation->drain_names;
     arena_free(arena);
     view->host_drains = (string_array){0};
-    const char *pattern;
-    json_t *drain;
-    json_object_foreach (federation->host_drains, pattern, drain) {
+    FOR_EACH_MEMBER (pattern, drain, federation->host_drains) {
         *ARRAY_PUSH(arena, view->host_drains) = arena_string(arena, pattern);
     }
     if (federation->matching != NULL) {
@@ -160,9 +159,7 @@ void snapshot_set_member(struct federation *federation, int subcluster, const ch
 static json_t *drains_in_force(const struct subcluster_names *names, json_t *drains, int64_t now)
 {
     json_t *in_force = json_object();
-    const char *key;
-    json_t *drain;
-    json_object_foreach (drains, key, drain) {
+    FOR_EACH_MEMBER (key, drain, drains) {
         const char *pattern = drains_hosts_of_key(key);
         int s = subcluster_find(names, key);
         struct drain_key hosts;
@@ -180,16 +177,14 @@ static json_t *drains_in_force(const struct subcluster_names *names, json_t *dra
 
 static void log_drains(const struct log *log, json_t *before, json_t *after, const char *why_ended)
 {
-    const char *key;
-    json_t *drain;
-    json_object_foreach (after, key, drain) {
+    FOR_EACH_MEMBER (key, drain, after) {
         if (!json_equal(drain, json_object_get(before, key))) {
             log_event(log, LOG_LEVEL_INFO, "drain_started", "%s, until %s: %s", key,
                       json_string_value(json_object_get(drain, "until")) ?: "it is lifted",
                       json_string_value(json_object_get(drain, "reason")) ?: "");
         }
     }
-    json_object_foreach (before, key, drain) {
+    FOR_EACH_MEMBER (key, drain, before) {
         if (json_object_get(after, key) == NULL) {
             log_event(log, LOG_LEVEL_INFO, "drain_ended", "%s: %s", key, why_ended);
         }
@@ -212,9 +207,7 @@ static void set_drains(struct federation *federation, json_t *drains, const char
     }
     json_object_clear(federation->host_drains);
     int64_t next = INT64_MAX;
-    const char *key;
-    json_t *drain;
-    json_object_foreach (in_force, key, drain) {
+    FOR_EACH_MEMBER (key, drain, in_force) {
         next = MIN(next, drains_end(drain));
         if (drains_hosts_of_key(key) != NULL) {
             json_object_set(federation->host_drains, drains_hosts_of_key(key), drain);

@@ -5,6 +5,7 @@
 
 #include "common/base/alloc.h"
 #include "common/base/timestamp.h"
+#include "proxy/config/json_loops.h"
 #include "proxy/config/policy/drains.h"
 #include "proxy/config/policy/queue_name.h"
 #include "proxy/federation/federation.h"
@@ -22,9 +23,7 @@ static bool check_remark(const char *name, const char *text, struct error *error
 static bool check_queue_names(const struct federation *federation, json_t *queues,
                               const json_t *history, struct error *error)
 {
-    const char *queue;
-    json_t *policy;
-    json_object_foreach (queues, queue, policy) {
+    FOR_EACH_MEMBER (queue, policy, queues) {
         bool ok = json_object_get(federation->queues_json, queue) || queue_name_check(queue, error);
         for (size_t i = 0; !ok && i < json_array_size(history); i++) {
             ok = json_object_get(json_object_get(json_array_get(history, i), "queues"), queue);

@@ -3,6 +3,7 @@
 
 #include "common/yarn/client.h"
 #include "proxy/admin/routes.h"
+#include "proxy/config/json_loops.h"
 #include "proxy/config/policy/drains.h"
 #include "proxy/http/json_text.h"
 
@@ -22,9 +23,7 @@ static json_t *drain_json(const char *pattern, json_t *drain)
 static json_t *drain_of_host(json_t *drains, const char *host)
 {
     const char *longest = NULL;
-    const char *pattern;
-    json_t *drain;
-    json_object_foreach (drains, pattern, drain) {
+    FOR_EACH_MEMBER (pattern, drain, drains) {
         if (matches(pattern, host) &&
             (longest == NULL || drains_end(drain) > drains_end(json_object_get(drains, longest)))) {
             longest = pattern;
@@ -67,9 +66,7 @@ static json_t *listing_json(void *context)
     struct listing *listing = context;
     json_t *nodes = JSON_ARRAY_OF(host, listing->hosts, host_json(host, listing->in_force));
     json_t *drains = json_array();
-    const char *pattern;
-    json_t *drain;
-    json_object_foreach (listing->in_force, pattern, drain) {
+    FOR_EACH_MEMBER (pattern, drain, listing->in_force) {
         json_array_append_new(drains, drain_json(pattern, drain));
     }
     json_decref(listing->in_force);

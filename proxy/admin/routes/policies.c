@@ -4,6 +4,7 @@
 
 #include "proxy/admin/proposal.h"
 #include "proxy/admin/routes.h"
+#include "proxy/config/json_loops.h"
 
 void route_get_policies(struct http_request *request)
 {
@@ -40,9 +41,7 @@ void route_put_policies(struct http_request *request)
 
 static json_t *find_version(json_t *history, int64_t version)
 {
-    size_t i;
-    json_t *entry;
-    json_array_foreach (history, i, entry) {
+    FOR_EACH_ITEM (i, entry, history) {
         if (json_integer_value(json_object_get(entry, "version")) == version) {
             return entry;
         }

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "common/base/alloc.h"
+#include "proxy/config/json_loops.h"
 #include "proxy/config/text_file.h"
 
 #define PACKAGE_OF_MANAGERS "org.apache.hadoop.yarn.server.federation.policies.manager."
@@ -98,9 +99,7 @@ bool hadoop_weights_add(json_t *weights, const char *id, const char *weight, str
 
 bool hadoop_weights_check(json_t *weights, struct error *error)
 {
-    const char *id;
-    json_t *weight;
-    json_object_foreach (weights, id, weight) {
+    FOR_EACH_MEMBER (id, weight, weights) {
         if (json_number_value(weight) > 0) {
             return true;
         }
@@ -162,9 +161,7 @@ static bool read_map(const struct document *params, const char *name, json_t *we
     if (map != NULL && !json_is_object(map) && !json_is_null(map)) {
         return document_refuse(params, params->root, name, "\"%s\" must be an object", name);
     }
-    const char *key;
-    json_t *value;
-    json_object_foreach (map, key, value) {
+    FOR_EACH_MEMBER (key, value, map) {
         char buffer[NUMBER_SIZE];
         bool entries = holds_entries(key, value);
         if (!entries &&
@@ -245,9 +242,7 @@ json_t *hadoop_weights_to_policy(const struct hadoop_record *record, const char 
 static json_t *entries_of(json_t *weights)
 {
     json_t *entries = json_array();
-    const char *id;
-    json_t *weight;
-    json_object_foreach (weights, id, weight) {
+    FOR_EACH_MEMBER (id, weight, weights) {
         char buffer[NUMBER_SIZE];
         json_array_append_new(entries, json_pack("{s{ss} ss}", "key", "id", id, "value",
                                                  number_text(weight, buffer)));
@@ -267,18 +262,15 @@ static json_t *amrm_weights_of(json_t *policy, enum policy_kind kind,
 {
     json_t *given = member(policy, "weights");
     json_t *weights = json_object();
-    const char *id;
-    json_t *value;
     if (kind == POLICY_FILL) {
         json_t *order = member(policy, "order");
-        size_t i;
-        json_array_foreach (order, i, value) {
+        FOR_EACH_ITEM (i, value, order) {
             json_object_set_new(weights, as_member(members, json_string_value(value)),
                                 json_real(1.0 / (double)json_array_size(order)));
         }
         return weights;
     }
-    json_object_foreach (given, id, value) {
+    FOR_EACH_MEMBER (id, value, given) {
         json_object_set(weights, as_member(members, id), value);
     }
     for (int s = 0; given == NULL && s < members->count; s++) {

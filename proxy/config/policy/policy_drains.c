@@ -3,6 +3,7 @@
 
 #include "common/base/alloc.h"
 #include "common/base/timestamp.h"
+#include "proxy/config/json_loops.h"
 #include "proxy/config/policy/drains.h"
 #include "proxy/config/policy/policy_reader.h"
 
@@ -57,9 +58,7 @@ json_t *reader_drains(struct reader *reader, json_t *object, const char *key)
 {
     json_t *drains = reader_object(reader, object, key);
     json_t *plain = json_object();
-    const char *id;
-    json_t *value;
-    json_object_foreach (drains, id, value) {
+    FOR_EACH_MEMBER (id, value, drains) {
         struct drain_key hosts;
         const char *name = read_drained(reader, drains, id, plain, &hosts);
         json_t *written = name == NULL ? NULL : reader_object(reader, drains, id);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/base/alloc.h"
+#include "proxy/config/json_loops.h"
 #include "proxy/config/policy/policy_reader.h"
 #include "proxy/config/policy/queue_name.h"
 #include "proxy/config/text_file.h"
@@ -29,9 +30,7 @@ static json_t *read_weights(struct reader *reader, json_t *object, const char *k
     memset(reader->policy.weights, 0, sizeof(reader->policy.weights));
     json_t *plain = json_object();
     bool any_positive = false;
-    const char *id;
-    json_t *value;
-    json_object_foreach (weights, id, value) {
+    FOR_EACH_MEMBER (id, value, weights) {
         int s = reader_subcluster(reader, weights, id, "weight", plain);
         bool ok =
             s != NO_SUBCLUSTER &&
@@ -141,9 +140,7 @@ static json_t *read_choices(struct reader *reader, const char *queue, json_t *ch
 {
     const struct document *document = &reader->document;
     json_t *plain = json_object();
-    const char *name;
-    json_t *value;
-    json_object_foreach (choices, name, value) {
+    FOR_EACH_MEMBER (name, value, choices) {
         json_t *choice = read_policy(reader, choices, name, COUNT_OF(policy_fields) - 1);
         if (reader->policy.placement == NULL) {
             reader->policy.placement = queues_find(reader->queues, queue)->placement;
@@ -191,9 +188,7 @@ static json_t *read_queues(struct reader *reader, json_t *queues)
     struct arena arena = {0};
     json_t *plain = json_object();
     bool ok = true;
-    const char *key;
-    json_t *value;
-    json_object_foreach (queues, key, value) {
+    FOR_EACH_MEMBER (key, value, queues) {
         const char *queue = reader->document.text ? queue_of_key(&arena, queues, plain, key) : key;
         ok = json_object_set_new(plain, queue, read_queue(reader, queues, key, queue)) == 0;
         if (!ok) {

@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "proxy/config/json_loops.h"
+
 json_t *reader_keep_if(bool ok, json_t *plain)
 {
     if (!ok) {
@@ -37,9 +39,7 @@ json_t *reader_fields(struct reader *reader, json_t *object, const struct field 
 {
     json_t *plain = json_object();
     bool ok = object != NULL;
-    const char *key;
-    json_t *value;
-    json_object_foreach (object, key, value) {
+    FOR_EACH_MEMBER (key, value, object) {
         const struct field *field = find_field(reader, object, key, fields, count);
         ok = field != NULL &&
              (!json_object_get(plain, field->name) ||

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "common/base/alloc.h"
+#include "proxy/config/json_loops.h"
 #include "proxy/ctl/client/api.h"
 #include "proxy/ctl/commands/command.h"
 #include "proxy/ctl/field.h"
@@ -15,9 +16,7 @@ static void show_nodes(struct invocation *run, const json_t *nodes)
 {
     struct table table = show_table(
         run, "HOST,RACK,SUB-CLUSTER,TIER,STATE,LABEL,USED MB,USED VCORES,CONTAINERS,EMPTY,DRAIN");
-    size_t i;
-    const json_t *node;
-    json_array_foreach (nodes, i, node) {
+    FOR_EACH_ITEM (i, node, nodes) {
         show_cells(run, &table, node, "host,rack,subcluster,tier,state,label");
         table_add(&table, "%s/%s", show_field(run, node, "used_memory_mb"),
                   show_field(run, node, "memory_mb"));
@@ -40,9 +39,7 @@ static bool is_whole(struct invocation *run, const json_t *answer)
 
 static void show_drains(struct invocation *run, const json_t *answer)
 {
-    size_t i;
-    const json_t *drain;
-    json_array_foreach (json_object_get(answer, "drains"), i, drain) {
+    FOR_EACH_ITEM (i, drain, json_object_get(answer, "drains")) {
         show_line(run, "%s is drained %s", field_string(drain, "pattern"), show_drain(run, drain));
     }
 }
@@ -74,9 +71,7 @@ static bool can_go(const json_t *node)
 static void keep_those_that_can_go(json_t *answer)
 {
     json_t *kept = json_array();
-    size_t i;
-    json_t *node;
-    json_array_foreach (json_object_get(answer, "nodes"), i, node) {
+    FOR_EACH_ITEM (i, node, json_object_get(answer, "nodes")) {
         if (can_go(node)) {
             json_array_append(kept, node);
         }

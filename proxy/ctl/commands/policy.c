@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "proxy/config/hadoop/hadoop_weights.h"
+#include "proxy/config/json_loops.h"
 #include "proxy/config/text_file.h"
 #include "proxy/ctl/client/api.h"
 #include "proxy/ctl/client/revision.h"
@@ -194,9 +195,7 @@ static bool run_history(struct invocation *run)
     }
     const json_t *history = json_object_get(answer, "history");
     struct table table = show_table(run, "VERSION,TIME,SOURCE,CHANGED,COMMENT");
-    size_t i;
-    const json_t *entry;
-    json_array_foreach (history, i, entry) {
+    FOR_EACH_ITEM (i, entry, history) {
         const json_t *earlier = json_array_get(history, i + 1);
         show_cells(run, &table, entry, "version,time,source");
         table_add(&table, "%s", earlier ? policy_show_changed(run, earlier, entry) : "-");

@@ -1,5 +1,6 @@
 /* amrmproxyctl status, subclusters and applications. */
 #include "common/base/alloc.h"
+#include "proxy/config/json_loops.h"
 #include "proxy/ctl/client/api.h"
 #include "proxy/ctl/commands/command.h"
 #include "proxy/ctl/field.h"
@@ -46,9 +47,7 @@ static bool run_subclusters(struct invocation *run)
     const json_t *capacities = json_object_get(api_fetch(run, "/v1/capacity"), "subclusters");
     struct table table = show_table(run, "ID,HOME,STATE,HEALTH,NODES,HEADROOM MB,EPOCH,"
                                          "APPLICATIONS,PENDING,CONTAINERS,USED MB,DRAIN");
-    size_t i;
-    const json_t *subcluster;
-    json_array_foreach (json_object_get(answer, "subclusters"), i, subcluster) {
+    FOR_EACH_ITEM (i, subcluster, json_object_get(answer, "subclusters")) {
         show_cells(run, &table, subcluster,
                    "id,home,state,health,nodes,headroom_mb,epoch,applications,pending,containers");
         const json_t *capacity = json_object_get(capacities, field_string(subcluster, "id"));
@@ -63,9 +62,7 @@ static bool run_subclusters(struct invocation *run)
 static const char *describe_spread(struct invocation *run, const json_t *application)
 {
     const char *spread = "";
-    size_t i;
-    const json_t *link;
-    json_array_foreach (json_object_get(application, "subclusters"), i, link) {
+    FOR_EACH_ITEM (i, link, json_object_get(application, "subclusters")) {
         if (field_integer(link, "pending") > 0 || field_integer(link, "containers") > 0) {
             spread =
                 show_join(run, spread, "%s %s/%s", field_string(link, "id"),
@@ -91,9 +88,7 @@ static bool run_applications(struct invocation *run)
         return true;
     }
     struct table table = show_table(run, "ID,USER,QUEUE,STATE,WANTED,PENDING/CONTAINERS,NAME");
-    size_t i;
-    const json_t *application;
-    json_array_foreach (applications, i, application) {
+    FOR_EACH_ITEM (i, application, applications) {
         show_cells(run, &table, application, "id,user,queue,state,wanted");
         table_add(&table, "%s", describe_spread(run, application));
         show_cells(run, &table, application, "name");

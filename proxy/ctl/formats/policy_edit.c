@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "proxy/config/json_loops.h"
 #include "proxy/config/policy/queue_name.h"
 
 const char *policy_edit_find(struct invocation *run, const json_t *queues, const char *queue)
@@ -38,9 +39,7 @@ bool policy_edit_add(struct invocation *run, json_t *queues, const char *queue, 
 
 void policy_edit_merge(struct invocation *run, json_t *queues, json_t *changes)
 {
-    const char *queue;
-    json_t *policy;
-    json_object_foreach (changes, queue, policy) {
+    FOR_EACH_MEMBER (queue, policy, changes) {
         const char *key = policy_edit_find(run, queues, queue);
         if (key != NULL) {
             json_object_update(json_object_get(queues, key), policy);

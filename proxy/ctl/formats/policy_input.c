@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "proxy/config/hadoop/hadoop_weights.h"
+#include "proxy/config/json_loops.h"
 #include "proxy/config/policy/policy_file.h"
 #include "proxy/config/text_file.h"
 #include "proxy/config/xml_file.h"
@@ -162,9 +163,7 @@ static bool read_xml(struct invocation *run, const char *text, const char *origi
 /* Any of the object's keys that holds `part`, in any letter case, or NULL. */
 static const char *key_with(json_t *object, const char *part)
 {
-    const char *key;
-    json_t *value;
-    json_object_foreach (object, key, value) {
+    FOR_EACH_MEMBER (key, value, object) {
         if (strcasestr(key, part)) {
             return key;
         }
@@ -184,9 +183,7 @@ static bool check_hadoop_keys(struct invocation *run, const struct document *doc
     if (json_object_size(document->root) > MAX_KEYS) {
         return document_refuse(document, document->root, NULL, "has more than %d keys", MAX_KEYS);
     }
-    const char *key;
-    json_t *value;
-    json_object_foreach (document->root, key, value) {
+    FOR_EACH_MEMBER (key, value, document->root) {
         if (strcasecmp(key, "amrmPolicyWeights") == 0 || strcasecmp(key, "headroomAlpha") == 0 ||
             strcasecmp(key, "routerPolicyWeights") == 0) {
             continue;

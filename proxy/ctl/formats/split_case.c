@@ -3,6 +3,7 @@
 #include <math.h>
 #include <strings.h>
 
+#include "proxy/config/json_loops.h"
 #include "proxy/config/policy/policy_file.h"
 
 enum { DEFAULT_MEMORY_MB = 1024 };
@@ -23,9 +24,7 @@ static bool read_list(const struct document *document, const char *key, item_rea
     if (list != NULL && !json_is_array(list)) {
         return document_refuse(document, document->root, key, "\"%s\" must be an array", key);
     }
-    size_t i;
-    const json_t *item;
-    json_array_foreach (list, i, item) {
+    FOR_EACH_ITEM (i, item, list) {
         if (!json_is_object(item)) {
             return document_refuse(document, document->root, key, "%s[%zu] must be an object", key,
                                    i);

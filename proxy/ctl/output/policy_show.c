@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "policies/split/policy.h"
+#include "proxy/config/json_loops.h"
 #include "proxy/config/policy/policy_file.h"
 #include "proxy/ctl/field.h"
 #include "proxy/ctl/output/show.h"
@@ -12,9 +13,7 @@
 static const char *pairs_of(struct invocation *run, json_t *numbers)
 {
     const char *list = "";
-    const char *id;
-    json_t *number;
-    json_object_foreach (numbers, id, number) {
+    FOR_EACH_MEMBER (id, number, numbers) {
         list = show_join(run, list, "%s=%s", id, show_field(run, numbers, id));
     }
     return list;
@@ -24,9 +23,7 @@ static const char *pairs_of(struct invocation *run, json_t *numbers)
 static const char *other_keys(struct invocation *run, json_t *policy)
 {
     const char *list = "";
-    const char *key;
-    json_t *value;
-    json_object_foreach (policy, key, value) {
+    FOR_EACH_MEMBER (key, value, policy) {
         if (strcmp(key, "policy") != 0 && strcmp(key, "weights") != 0 &&
             strcmp(key, "alpha") != 0 && strcmp(key, "choices") != 0) {
             list = show_join(run, list, "%s=%s", key,
@@ -48,9 +45,7 @@ static void add_policy(struct invocation *run, struct table *table, const char *
     table_add(table, "%s", weights ? pairs_of(run, weights) : "-");
     table_add(table, "%g", json_number_value(json_object_get(policy, "alpha")));
     table_add(table, "%s", other_keys(run, policy));
-    const char *choice;
-    json_t *chosen;
-    json_object_foreach (json_object_get(policy, "choices"), choice, chosen) {
+    FOR_EACH_MEMBER (choice, chosen, json_object_get(policy, "choices")) {
         add_policy(run, table, arena_format(&run->arena, "%s, choice %s", label, choice), chosen);
     }
 }
@@ -67,9 +62,7 @@ void policy_show_queues(struct invocation *run, json_t *queues)
         return;
     }
     struct table table = policy_table(run);
-    const char *queue;
-    json_t *policy;
-    json_object_foreach (queues, queue, policy) {
+    FOR_EACH_MEMBER (queue, policy, queues) {
         add_policy(run, &table, queue, policy);
     }
     table_print(&table, stdout);
@@ -78,9 +71,7 @@ void policy_show_queues(struct invocation *run, json_t *queues)
 static void add_tiers(struct invocation *run, struct table *table, const char *mark,
                       const json_t *tiers)
 {
-    size_t i;
-    const json_t *tier;
-    json_array_foreach (tiers, i, tier) {
+    FOR_EACH_ITEM (i, tier, tiers) {
         table_add(table, "%s%s", mark, field_string(tier, "name"));
         table_add(table, "%s", show_strings(run, json_object_get(tier, "hosts"), ", "));
         table_add(table, "%s", show_strings(run, json_object_get(tier, "subclusters"), ", "));
@@ -119,9 +110,7 @@ static json_t *changed_queues(struct invocation *run, json_t *before, json_t *af
     json_t *changed = invocation_keep(run, json_object());
     json_object_update(changed, before);
     json_object_update(changed, after);
-    const char *queue;
-    json_t *policy;
-    json_object_foreach (before, queue, policy) {
+    FOR_EACH_MEMBER (queue, policy, before) {
         if (json_equal(policy, json_object_get(after, queue))) {
             json_object_del(changed, queue);
         }
@@ -141,9 +130,7 @@ const char *policy_show_changed(struct invocation *run, const json_t *before, co
     if ((count == 0 && same_tiers) || count > MAX_NAMED) {
         return show_join(run, list, "%s", show_count(run, (int64_t)count, "queue"));
     }
-    const char *queue;
-    json_t *policy;
-    json_object_foreach (changed, queue, policy) {
+    FOR_EACH_MEMBER (queue, policy, changed) {
         list = show_join(run, list, "%s", queue);
     }
     return list;
@@ -153,9 +140,7 @@ void policy_show_changes(struct invocation *run, json_t *before, json_t *after)
 {
     json_t *changed = changed_queues(run, before, after);
     struct table table = policy_table(run);
-    const char *queue;
-    json_t *policy;
-    json_object_foreach (changed, queue, policy) {
+    FOR_EACH_MEMBER (queue, policy, changed) {
         if (json_object_get(before, queue)) {
             add_policy(run, &table, arena_format(&run->arena, "- %s", queue),
                        json_object_get(before, queue));
@@ -171,9 +156,7 @@ void policy_show_changes(struct invocation *run, json_t *before, json_t *after)
 
 static void add_moves(struct invocation *run, struct table *table, const json_t *application)
 {
-    size_t i;
-    const json_t *share;
-    json_array_foreach (json_object_get(application, "subclusters"), i, share) {
+    FOR_EACH_ITEM (i, share, json_object_get(application, "subclusters")) {
         int64_t change = field_integer(share, "pending_after") - field_integer(share, "pending");
         if (change != 0) {
             show_cells(run, table, application, "id,queue");
@@ -186,9 +169,7 @@ static void add_moves(struct invocation *run, struct table *table, const json_t 
 void policy_show_preview(struct invocation *run, const json_t *preview)
 {
     struct table splits = show_table(run, "QUEUE,100 PLAIN CONTAINERS WOULD GO TO");
-    const char *queue;
-    json_t *split;
-    json_object_foreach (json_object_get(preview, "queues"), queue, split) {
+    FOR_EACH_MEMBER (queue, split, json_object_get(preview, "queues")) {
         table_add(&splits, "%s", queue);
         table_add(&splits, "%s", pairs_of(run, split));
     }
@@ -197,9 +178,7 @@ void policy_show_preview(struct invocation *run, const json_t *preview)
 
     struct table moves = show_table(run, "APPLICATION,QUEUE,SUB-CLUSTER,PENDING,AFTER,CHANGE");
     int picked_anew = 0;
-    size_t i;
-    const json_t *application;
-    json_array_foreach (json_object_get(preview, "applications"), i, application) {
+    FOR_EACH_ITEM (i, application, json_object_get(preview, "applications")) {
         if (json_is_true(json_object_get(application, "picked_anew"))) {
             picked_anew++;
         } else {

@@ -1,9 +1,10 @@
 #include "proxy/sim/server/cluster_spec.h"
 
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "proxy/config/json_loops.h"
 
 enum { NODE_VCORES = 32, EPOCH_SPACING = 1000, EPOCH_LIMIT = 1 << 23, AM_EXIT_DELAY_MS = 10000 };
 
@@ -46,9 +47,7 @@ struct cluster_spec cluster_spec_uniform(struct arena *arena, int subclusters, i
 /* Unpacking does not check that a number fits an int, and none in this file is negative. */
 static bool check_numbers(json_t *object, struct error *error)
 {
-    const char *key;
-    json_t *value;
-    json_object_foreach (object, key, value) {
+    FOR_EACH_MEMBER (key, value, object) {
         if (json_integer_value(value) < 0 || json_integer_value(value) > INT32_MAX) {
             return error_set(error, "%s must be from 0 to %d", key, INT32_MAX);
         }
@@ -74,9 +73,7 @@ static bool read_node(struct rm_node_spec *node, struct arena *arena, json_t *js
 static bool read_nodes(struct subcluster_spec *subcluster, struct arena *arena, json_t *nodes,
                        struct error *error)
 {
-    size_t i;
-    json_t *node;
-    json_array_foreach (nodes, i, node) {
+    FOR_EACH_ITEM (i, node, nodes) {
         if (!read_node(ARRAY_PUSH(arena, subcluster->nodes), arena, node, error)) {
             return error_prefix(error, "nodes[%zu]", i);
         }
@@ -119,13 +116,12 @@ static bool read_subcluster(struct subcluster_spec *subcluster, struct arena *ar
 static bool read_root(struct cluster_spec *spec, struct arena *arena, json_t *root,
                       struct error *error)
 {
-    json_t *subclusters, *json;
+    json_t *subclusters;
     json_error_t fault;
     if (json_unpack_ex(root, &fault, JSON_STRICT, "{s:o}", "subclusters", &subclusters) != 0) {
         return error_set(error, "%s", fault.text);
     }
-    size_t i;
-    json_array_foreach (subclusters, i, json) {
+    FOR_EACH_ITEM (i, json, subclusters) {
         struct subcluster_spec *subcluster = add_subcluster(spec, arena);
         if (!read_subcluster(subcluster, arena, json, error)) {
             return error_prefix(error, "subclusters[%zu]", i);

@@ -1,5 +1,6 @@
 #include "proxy/store/common/contents.h"
 
+#include "proxy/config/json_loops.h"
 #include "proxy/config/policy/policy_file.h"
 #include "proxy/store/common/formats.h"
 
@@ -162,9 +163,7 @@ static json_t *stored_policy(struct reader *reader, const struct store_record *s
         return json_incref(ours);
     }
     json_t *policy = hadoop_weights_to_policy(&record, stored->path, error);
-    const char *key;
-    json_t *value;
-    json_object_foreach (ours, key, value) {
+    FOR_EACH_MEMBER (key, value, ours) {
         if (strcmp(key, "policy") != 0 && strcmp(key, "weights") != 0 &&
             strcmp(key, "alpha") != 0) {
             json_object_set(policy, key, value);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "proxy/config/json_loops.h"
 #include "proxy/config/text_file.h"
 #include "proxy/store/common/formats.h"
 
@@ -47,9 +48,7 @@ static bool offer(struct last_view *view, json_t *contents, struct error *error)
     };
     bool taken = (json_is_object(snapshot.queues) && json_is_object(snapshot.drains)) ||
                  error_set(error, "the view is incomplete");
-    const char *id;
-    json_t *member;
-    json_object_foreach (listed, id, member) {
+    FOR_EACH_MEMBER (id, member, listed) {
         members[snapshot.member_count].id = id;
         taken = taken && read_member(member, &members[snapshot.member_count++], error);
     }

@@ -6,6 +6,7 @@
 
 #include "common/base/alloc.h"
 #include "common/base/timestamp.h"
+#include "proxy/config/json_loops.h"
 #include "proxy/config/text_file.h"
 #include "proxy/store/common/draft.h"
 
@@ -14,9 +15,7 @@ enum { MAX_HISTORY_SIZE = 2 * MIB, LEAST_VERSIONS = 2 };
 
 static bool is_sound(json_t *entries)
 {
-    size_t i;
-    json_t *entry;
-    json_array_foreach (entries, i, entry) {
+    FOR_EACH_ITEM (i, entry, entries) {
         json_int_t version;
         if (json_unpack(entry, "{sIs{}}", "version", &version, "queues") != 0 || version < 1 ||
             version == INT64_MAX) {

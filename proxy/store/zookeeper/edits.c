@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "common/base/alloc.h"
+#include "proxy/config/json_loops.h"
 #include "proxy/config/policy/drains.h"
 #include "proxy/store/common/contents.h"
 #include "proxy/store/common/formats.h"
@@ -92,9 +93,7 @@ static struct bytes encode_record(const struct zookeeper *store, struct job *job
 {
     struct subcluster_names members = {0};
     struct error ignored;
-    const char *id;
-    json_t *member;
-    json_object_foreach (json_object_get(store->view.contents, "members"), id, member) {
+    FOR_EACH_MEMBER (id, member, json_object_get(store->view.contents, "members")) {
         subcluster_number(&members, id, &ignored);
     }
     struct hadoop_record record = hadoop_weights_with_policy(&job->arena, old, policy, &members);
