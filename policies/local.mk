@@ -22,7 +22,6 @@ libpolicies_a_SOURCES += \
 	policies/placement/container_counts.c \
 	policies/placement/container_counts.h \
 	policies/placement/gathering.c \
-	policies/placement/gathering.h \
 	policies/placement/picker.c \
 	policies/placement/picker.h \
 	policies/placement/picker_input.h \

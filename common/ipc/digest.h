@@ -39,4 +39,12 @@ bool digest_server_verify(const struct digest_server *server, struct arena *aren
                           struct bytes response, struct bytes password, struct bytes *proof,
                           struct seal **seal, struct error *error);
 
+/* digest_seal.c */
+enum { DIGEST_SIZE = 16 };
+
+/* Makes the seal for the session key H(A1), or NULL if the protection needs none. It fails if
+ * libcrypto withholds an algorithm. */
+bool digest_seal_create(struct seal **seal, const uint8_t session_key[DIGEST_SIZE],
+                        enum protection protection, bool is_server, struct error *error);
+
 #endif

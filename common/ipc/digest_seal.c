@@ -1,5 +1,4 @@
-#include "common/ipc/digest_seal.h"
-
+/* The integrity and privacy layers of DIGEST-MD5 (RFC 2831, sections 2.3 and 2.4), with 3des. */
 #include <endian.h>
 #include <limits.h>
 #include <openssl/core_names.h>
@@ -11,6 +10,7 @@
 #include <sys/param.h>
 
 #include "common/base/alloc.h"
+#include "common/ipc/digest.h"
 
 /* A token is the data, padding if it is encrypted, a MAC, and then the trailer in the clear. */
 enum { MAC_SIZE = 10, TRAILER_SIZE = 6, BLOCK_SIZE = 8, DES_KEY_BITS = 7 };

@@ -2,9 +2,6 @@ libcommon_a_SOURCES += \
 	common/ipc/digest.c \
 	common/ipc/digest.h \
 	common/ipc/digest_seal.c \
-	common/ipc/digest_seal.h \
-	common/ipc/directives.c \
-	common/ipc/directives.h \
 	common/ipc/frame.c \
 	common/ipc/frame.h \
 	common/ipc/initiator.c \

@@ -1,6 +1,8 @@
-#include "policies/placement/gathering.h"
-
+/* Where a gather begins. Its first container decides the host, rack or sub-cluster of all the
+ * others, so that one is picked with all of them in mind. */
 #include <stdlib.h>
+
+#include "policies/placement/ranking.h"
 
 /* The hosts that share all the scopes of a gathering have the same one. */
 struct domain {

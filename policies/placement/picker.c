@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "policies/placement/candidates.h"
-#include "policies/placement/gathering.h"
 #include "policies/placement/ranking.h"
 
 /* In hosts looked at, which takes some 20 ms. */

@@ -1,8 +1,27 @@
-/* Which of one sub-cluster's hosts is the best to pick: a heap with the best on top. */
+/* How the picker compares hosts: by the gather that each would begin, and one with another. */
 #ifndef POLICIES_PLACEMENT_RANKING_H
 #define POLICIES_PLACEMENT_RANKING_H
 
 #include "policies/placement/candidates.h"
+
+/* gathering.c */
+/* The scopes of the gather rules that the question's first pick would begin. */
+struct gathering {
+    bool begins;
+    bool by[SCOPE_ANYWHERE];
+};
+
+struct gathering gathering_of(const struct candidates *candidates);
+
+/* True if a pick there would begin a gather where an earlier pick has failed. */
+bool gathering_failed_at(struct gathering gathering, struct candidates *candidates,
+                         const struct candidate *candidate);
+
+/* Marks as passed over the allowed hosts whose domain can hold fewer of the question's containers
+ * than another. */
+void gathering_narrow(struct gathering gathering, struct candidates *candidates);
+
+/* ranking.c. Which of one sub-cluster's hosts is the best to pick: a heap with the best on top. */
 
 /* From best to worst. A host whose pick has failed may have less room than its listing says. */
 enum room_class { ROOM_FREE, ROOM_UNCERTAIN, ROOM_NONE };

@@ -24,11 +24,11 @@ static bool ensure_file(const char *path, struct error *error)
     return true;
 }
 
-static struct bearer digest_of(const char *token, size_t length)
+static struct bearer digest_of(const char *token)
 {
     struct bearer bearer = {0};
-    crypto_generichash(bearer.digest, sizeof(bearer.digest), (const unsigned char *)token, length,
-                       NULL, 0);
+    crypto_generichash(bearer.digest, sizeof(bearer.digest), (const unsigned char *)token,
+                       strlen(token), NULL, 0);
     return bearer;
 }
 
@@ -40,7 +40,7 @@ bool bearer_load(struct bearer *bearer, const char *path, struct error *error)
     if (token == NULL) {
         return false;
     }
-    *bearer = digest_of(token, strlen(token));
+    *bearer = digest_of(token);
     bearer->path = path;
     bearer->text = alloc_string(arena_format(&arena, "%s\n", token));
     arena_free(&arena);
@@ -65,6 +65,6 @@ bool bearer_matches(const struct bearer *bearer, const char *token)
     if (token == NULL) {
         return false;
     }
-    struct bearer offered = digest_of(token, strlen(token));
+    struct bearer offered = digest_of(token);
     return bearer_equal(bearer, &offered);
 }

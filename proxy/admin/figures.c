@@ -1,11 +1,8 @@
 #include "proxy/admin/figures.h"
 
-#include "proxy/core/status.h"
+#include <sys/param.h>
 
-static void raise_to(int64_t *figure, int64_t value)
-{
-    *figure = value > *figure ? value : *figure;
-}
+#include "proxy/core/status.h"
 
 static void add_link(int64_t *figures, const struct link_status *link)
 {
@@ -14,11 +11,11 @@ static void add_link(int64_t *figures, const struct link_status *link)
     figures[FIGURE_PENDING] += link->pending;
     figures[FIGURE_CONTAINERS] += link->containers;
     if (link->condition == CONDITION_READY || link->condition == CONDITION_DOWN) {
-        raise_to(&figures[FIGURE_UP], link->condition == CONDITION_READY);
+        figures[FIGURE_UP] = MAX(figures[FIGURE_UP], link->condition == CONDITION_READY);
     }
-    raise_to(&figures[FIGURE_HEADROOM_MB], link->headroom_mb);
-    raise_to(&figures[FIGURE_NODES], link->nodes);
-    raise_to(&figures[FIGURE_EPOCH], link->epoch);
+    figures[FIGURE_HEADROOM_MB] = MAX(figures[FIGURE_HEADROOM_MB], link->headroom_mb);
+    figures[FIGURE_NODES] = MAX(figures[FIGURE_NODES], link->nodes);
+    figures[FIGURE_EPOCH] = MAX(figures[FIGURE_EPOCH], link->epoch);
 }
 
 void figures_take(const struct node *node, struct figures *out)

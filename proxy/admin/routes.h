@@ -61,11 +61,8 @@ route_handler route_get_metrics;
 /* routes/subclusters.c */
 route_handler route_get_subclusters, route_put_drain, route_delete_drain;
 
-/* Reads the body of a drain, and sets it on what the path names. */
-void route_drain(struct http_request *request, enum drain_kind kind, route_sequel *next);
-
 /* routes/hosts.c */
-route_handler route_get_hosts, route_get_capacity, route_put_host_drain, route_delete_host_drain;
+route_handler route_get_hosts, route_get_capacity;
 
 /* routes/applications.c */
 route_handler route_get_applications, route_get_application, route_get_reports;

@@ -26,15 +26,13 @@ libproxy_a_SOURCES += \
 	proxy/config/policy/policy_placement.c \
 	proxy/config/policy/policy_reader.c \
 	proxy/config/policy/policy_reader.h \
-	proxy/config/policy/policy_scope.h \
 	proxy/config/policy/queue_name.c \
 	proxy/config/policy/queue_name.h \
 	proxy/config/settings/hadoop_settings.c \
-	proxy/config/settings/hadoop_settings.h \
+	proxy/config/settings/parts.h \
 	proxy/config/settings/settings.c \
 	proxy/config/settings/settings.h \
 	proxy/config/settings/settings_syntax.c \
-	proxy/config/settings/settings_syntax.h \
 	proxy/config/settings/settings_types.h \
 	proxy/config/settings/value.c \
 	proxy/config/settings/value.h

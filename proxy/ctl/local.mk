@@ -2,7 +2,6 @@ bin_PROGRAMS += amrmproxyctl
 amrmproxyctl_CPPFLAGS = $(AM_CPPFLAGS) $(CURL_CFLAGS) -DSYSCONFDIR='"$(sysconfdir)"'
 amrmproxyctl_LDADD = $(LDADD) $(CURL_LIBS)
 amrmproxyctl_SOURCES = \
-	proxy/ctl/field.c \
 	proxy/ctl/field.h \
 	proxy/ctl/invocation.c \
 	proxy/ctl/invocation.h \

@@ -124,22 +124,18 @@ void snapshot_announce(struct federation *federation)
     federation->view.generation++;
 }
 
-static void update_view(struct federation *federation)
+void snapshot_publish(struct federation *federation, struct queues *queues)
 {
     struct view *view = &federation->view;
+    if (queues != federation->queues) {
+        queues_destroy(federation->queues);
+    }
+    view->queues = federation->queues = queues;
     view->active = federation->running;
     FOR_EACH_SUBCLUSTER (s, federation->running) {
         view->active &= federation->drains[s] ? ~subcluster_bit(s) : view->active;
     }
     snapshot_announce(federation);
-}
-
-void snapshot_publish(struct federation *federation, struct queues *queues)
-{
-    queues_destroy(federation->queues);
-    federation->queues = queues;
-    federation->view.queues = queues;
-    update_view(federation);
 }
 
 void snapshot_set_member(struct federation *federation, int subcluster, const char *state,
@@ -150,8 +146,7 @@ void snapshot_set_member(struct federation *federation, int subcluster, const ch
         log_event(federation->log, LOG_LEVEL_INFO, "subcluster_changed", "%s: from %s to %s",
                   federation->names.names[subcluster], *slot, state);
     }
-    free(*slot);
-    *slot = alloc_string(state);
+    alloc_set_string(slot, state);
     directory_set(&federation->directory, subcluster, rms, count);
 }
 
@@ -223,7 +218,7 @@ static void on_expiry(uv_timer_t *timer)
 {
     struct federation *federation = timer->data;
     set_drains(federation, federation->all_drains, "expired");
-    update_view(federation);
+    snapshot_publish(federation, federation->queues);
 }
 
 static bool number_members(struct subcluster_names *names, const struct store_snapshot *snapshot,

@@ -39,7 +39,6 @@ static bool check_queue_names(const struct federation *federation, json_t *queue
 struct waiting_edit {
     struct federation *federation;
     struct store_edit edit;
-    char *comment;
     struct store_done done;
 };
 
@@ -60,7 +59,7 @@ static void on_history(void *context, const struct store_result *result)
     }
     json_decref(waiting->edit.queues);
     json_decref(waiting->edit.tiers);
-    free(waiting->comment);
+    free((char *)waiting->edit.comment);
     free(waiting);
 }
 
@@ -79,9 +78,7 @@ void federation_put_policies(struct federation *federation, const struct store_e
         *waiting = (struct waiting_edit){
             federation,
             {edit->version, json_incref(edit->queues), json_incref(edit->tiers), comment},
-            comment,
-            done,
-        };
+            done};
         store->operations->history(store, (struct store_done){on_history, waiting});
     }
 }

@@ -76,8 +76,7 @@ static void use_keytab(void *context)
 
 static void remember(struct sealing_key *sealing, const char *secret)
 {
-    free(sealing->secret);
-    sealing->secret = alloc_string(secret);
+    alloc_set_string(&sealing->secret, secret);
     state_file_save(sealing->remembered, bytes_of_string(secret));
 }
 

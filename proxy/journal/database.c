@@ -1,8 +1,10 @@
-#include "proxy/journal/database.h"
-
+/* The journal's SQLite file. It names the format. Earlier releases kept records in it too, which
+ * are read once and then live in the redo log. docs/journal.md has the format. */
 #include <endian.h>
 #include <sqlite3.h>
 #include <string.h>
+
+#include "proxy/journal/disk.h"
 
 enum {
     FORMAT = 1,

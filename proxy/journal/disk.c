@@ -9,8 +9,6 @@
 
 #include "common/base/alloc.h"
 #include "common/net/worker.h"
-#include "proxy/journal/compaction.h"
-#include "proxy/journal/database.h"
 
 enum {
     MIN_GROWTH_BYTES = 2 << 20,

@@ -45,4 +45,12 @@ bool disk_is_in_place(const struct disk *disk);
 /* True if disk_tend has nothing to do or to tell before the next write. */
 bool disk_is_tidy(const struct disk *disk);
 
+/* database.c */
+/* Adds each slot that reads whole to `replay`, and notes damage there. It changes nothing, and
+ * fails if the file cannot be opened or is of a newer format. */
+bool database_read(const char *path, struct replay *replay, struct error *error);
+
+/* Makes one without records, where there is no file. */
+bool database_create(const char *path, struct error *error);
+
 #endif

@@ -1,13 +1,75 @@
 #include "proxy/journal/journal.h"
 
 #include <assert.h>
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/alloc.h"
 #include "proxy/config/folder.h"
 #include "proxy/journal/disk.h"
-#include "proxy/journal/marks.h"
+
+/* The marks file has, for each slot, the last revision that the daemon has acted on. Records of an
+ * earlier revision are out of date. The file's blocks are reserved ahead, so that a mark can be set
+ * on a full disk. */
+
+static off_t offset_of(int slot)
+{
+    return (off_t)slot * (off_t)sizeof(uint64_t);
+}
+
+/* Opens or creates the file, and locks it until the descriptor is closed. Returns that descriptor,
+ * or -1, as when another process has the lock. */
+static int marks_open(const char *path, struct error *error)
+{
+    int marks = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (marks < 0) {
+        error_set(error, "cannot open %s: %s", path, strerror(errno));
+        return -1;
+    }
+    if (flock(marks, LOCK_EX | LOCK_NB) != 0) {
+        error_set(error, "cannot lock %s: %s", path,
+                  errno == EWOULDBLOCK ? "another amrmproxy is using this folder"
+                                       : strerror(errno));
+        close(marks);
+        return -1;
+    }
+    return marks;
+}
+
+/* Whether `path` still names the open file. */
+static bool marks_are_at(int marks, const char *path)
+{
+    struct stat open, named;
+    return fstat(marks, &open) == 0 && stat(path, &named) == 0 && open.st_dev == named.st_dev &&
+           open.st_ino == named.st_ino;
+}
+
+static bool marks_reserve(int marks, struct error *error)
+{
+    int failure = posix_fallocate(marks, 0, offset_of(JOURNAL_SLOTS));
+    return failure == 0 || error_set(error, "cannot reserve the marks: %s", strerror(failure));
+}
+
+/* 0 if it was never set. One that cannot be read is later than any revision. */
+static uint64_t marks_get(int marks, int slot)
+{
+    uint64_t mark = 0;
+    return pread(marks, &mark, sizeof(mark), offset_of(slot)) < 0 ? UINT64_MAX : be64toh(mark);
+}
+
+static bool marks_set(int marks, int slot, uint64_t revision, struct error *error)
+{
+    uint64_t mark = htobe64(revision);
+    return pwrite(marks, &mark, sizeof(mark), offset_of(slot)) == sizeof(mark) ||
+           error_set(error, "cannot set a mark: %s", strerror(errno));
+}
 
 enum {
     UPKEEP_MS = 1000,
@@ -197,7 +259,7 @@ static void create_disk(struct journal *journal)
     if (journal->marks < 0 && folder_make(journal->options.folder, &error)) {
         journal->marks = marks_open(journal->marks_path, &error);
     }
-    bool reserved = journal->marks >= 0 && marks_reserve(journal->marks, JOURNAL_SLOTS, &error);
+    bool reserved = journal->marks >= 0 && marks_reserve(journal->marks, &error);
     journal->disk = reserved ? disk_create(journal->upkeep.loop, journal->path, &error) : NULL;
     if (journal->disk == NULL) {
         note_failure(journal, &error);
@@ -324,7 +386,7 @@ static void restore(struct journal *journal, struct replay *found)
 {
     struct error error = {REDO_DAMAGED};
     bool damaged = is_damaged(journal, found);
-    bool resumed = !damaged && marks_reserve(journal->marks, JOURNAL_SLOTS, &error) &&
+    bool resumed = !damaged && marks_reserve(journal->marks, &error) &&
                    disk_resume(journal->disk, found, &error);
     for (size_t i = 0; i < found->slots.count; i++) {
         if (found->slots.items[i].revision != 0) {

@@ -1,14 +1,9 @@
 libproxy_a_SOURCES += \
-	proxy/journal/compaction.c \
-	proxy/journal/compaction.h \
 	proxy/journal/database.c \
-	proxy/journal/database.h \
 	proxy/journal/disk.c \
 	proxy/journal/disk.h \
 	proxy/journal/journal.c \
 	proxy/journal/journal.h \
-	proxy/journal/marks.c \
-	proxy/journal/marks.h \
 	proxy/journal/redo.c \
 	proxy/journal/redo.h \
 	proxy/journal/replay.c \

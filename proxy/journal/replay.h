@@ -1,4 +1,5 @@
-/* What a run of commits leaves in each slot. A zeroed struct has seen none. */
+/* What a run of commits leaves in each slot, and a log with only that. A zeroed struct has seen
+ * none. */
 #ifndef PROXY_JOURNAL_REPLAY_H
 #define PROXY_JOURNAL_REPLAY_H
 
@@ -43,5 +44,16 @@ struct commit replay_commit(struct replay *replay, int number);
 
 void replay_clear_slot(struct replay_slot *slot);
 void replay_free(struct replay *replay);
+
+/* Compaction copies a redo log without the records that later ones have replaced or deleted. Both
+ * functions fail with a message, and `from->damaged` tells whether the log was at fault. This one
+ * copies up to `end`. The first `compacted` bytes must be what an earlier call wrote. Only the keys
+ * behind them are held in memory. */
+bool compaction_copy(struct redo_reader *from, size_t compacted, size_t end, struct redo_writer *to,
+                     struct error *error);
+
+/* Goes on up to a later `end`, and leaves nothing out. */
+bool compaction_copy_tail(struct redo_reader *from, size_t end, struct redo_writer *to,
+                          struct error *error);
 
 #endif

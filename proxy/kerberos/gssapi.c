@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "common/base/alloc.h"
-#include "common/ipc/frame.h"
 
 /* The most that the mechanism can announce. Hadoop seals each reply whole. */
 enum { MAX_TOKEN_BYTES = 0xFFFFFF };
@@ -170,8 +169,8 @@ static bool unwrap(struct seal *seal, struct arena *arena, struct bytes token, s
 {
     const struct gssapi_session *session = (struct gssapi_session *)seal;
     uint32_t length = htobe32((uint32_t)token.size);
-    struct bytes pieces[] = {{(const uint8_t *)&length, sizeof(length)}, token};
-    struct bytes packet = frame_join(arena, pieces, COUNT_OF(pieces));
+    struct bytes packet =
+        arena_join(arena, (struct bytes){(uint8_t *)&length, sizeof(length)}, token);
     const char *data;
     unsigned size;
     if (sasl_decode(session->connection, (const char *)packet.data, (unsigned)packet.size, &data,

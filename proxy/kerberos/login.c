@@ -1,7 +1,6 @@
 #include "proxy/kerberos/login.h"
 
 #include <fnmatch.h>
-#include <krb5.h>
 #include <limits.h>
 #include <netdb.h>
 #include <string.h>

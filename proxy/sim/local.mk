@@ -33,8 +33,6 @@ amrmsim_LDADD = libmodel.a libproxy.a libcommon.a $(DEPS_LIBS) -lm
 amrmsim_SOURCES = \
 	proxy/sim/demo/demo.c \
 	proxy/sim/demo/demo.h \
-	proxy/sim/demo/sample.c \
-	proxy/sim/demo/sample.h \
 	proxy/sim/demo/sidecar.c \
 	proxy/sim/demo/sidecar.h \
 	proxy/sim/main.c \

@@ -32,7 +32,6 @@ endif
 
 # The parsers of amrmproxyctl, and what they call.
 fuzz_sources += \
-	proxy/ctl/field.c \
 	proxy/ctl/invocation.c \
 	proxy/ctl/formats/policy_edit.c \
 	proxy/ctl/formats/policy_input.c \

@@ -120,7 +120,7 @@ TEST(no_policy_changes_a_class_for_one_that_routes_otherwise)
 
 TEST(the_two_classes_that_route_at_random_stand_for_each_other)
 {
-    struct hadoop_record uniform = hadoop_weights_default_record();
+    struct hadoop_record uniform = (struct hadoop_record){.manager = DEFAULT_MANAGER};
     struct hadoop_record home = with_policy(uniform, "{\"policy\": \"home\"}");
 
     CHECK_STRING(home.manager, MANAGER("Home"));
@@ -135,5 +135,6 @@ TEST(records_route_alike_by_their_router_policy_and_the_weights_that_it_reads)
     CHECK(route_alike(west, routed(west.manager, "{\"entry\":" ENTRY("west", "1.0") "}")));
     CHECK(!route_alike(west, routed(west.manager, "{\"East\":1}")));
     CHECK(!route_alike(west, routed(MANAGER("WeightedHome"), "{\"west\":1}")));
-    CHECK(route_alike(routed(MANAGER("Home"), "{\"west\":1}"), hadoop_weights_default_record()));
+    CHECK(route_alike(routed(MANAGER("Home"), "{\"west\":1}"),
+                      (struct hadoop_record){.manager = DEFAULT_MANAGER}));
 }

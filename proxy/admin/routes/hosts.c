@@ -1,4 +1,4 @@
-/* The routes about hosts, their capacity and their drains. Each answers from the RMs' listings. */
+/* The routes about hosts and their capacity. Each answers from the RMs' listings. */
 #include <fnmatch.h>
 
 #include "common/yarn/client.h"
@@ -124,15 +124,9 @@ static void show_hosts(struct http_request *request, const struct store_result *
     route_reply_built(request, listing_json, listing);
 }
 
-static void list_hosts(struct http_request *request, const struct store_result *result)
-{
-    (void)result;
-    node_list_refresh_now(route_node(request)->node_lists, false, route_then(request, show_hosts));
-}
-
 void route_get_hosts(struct http_request *request)
 {
-    list_hosts(request, NULL);
+    node_list_refresh_now(route_node(request)->node_lists, false, route_then(request, show_hosts));
 }
 
 static json_t *capacity_json(const struct inventory *inventory, int subcluster)
@@ -170,16 +164,4 @@ void route_get_capacity(struct http_request *request)
 {
     node_list_refresh_now(route_node(request)->node_lists, true,
                           route_then(request, show_capacity));
-}
-
-void route_put_host_drain(struct http_request *request)
-{
-    route_drain(request, DRAIN_HOSTS, list_hosts);
-}
-
-void route_delete_host_drain(struct http_request *request)
-{
-    federation_undrain(route_federation(request),
-                       (struct drain_target){DRAIN_HOSTS, request->parameter},
-                       route_then(request, list_hosts));
 }

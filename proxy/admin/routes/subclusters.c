@@ -1,5 +1,6 @@
-/* The routes about sub-clusters and their drains. */
+/* The routes about sub-clusters, and the drains of those and of hosts. */
 #include <microhttpd.h>
+#include <string.h>
 
 #include "proxy/admin/figures.h"
 #include "proxy/admin/routes.h"
@@ -46,9 +47,19 @@ void route_get_subclusters(struct http_request *request)
     reply_ok(request, json_pack("{so}", "subclusters", subclusters));
 }
 
-static void show_subcluster(struct http_request *request, const struct store_result *result)
+static struct drain_target target_of(const struct http_request *request)
+{
+    bool of_hosts = strstr(request->route->path, "{host}") != NULL;
+    return (struct drain_target){of_hosts ? DRAIN_HOSTS : DRAIN_SUBCLUSTER, request->parameter};
+}
+
+static void show_target(struct http_request *request, const struct store_result *result)
 {
     (void)result;
+    if (target_of(request).kind == DRAIN_HOSTS) {
+        route_get_hosts(request);
+        return;
+    }
     const struct node *node = route_node(request);
     int s = subcluster_find(node->transport->view->subclusters, request->parameter);
     if (s == NO_SUBCLUSTER) {
@@ -61,7 +72,7 @@ static void show_subcluster(struct http_request *request, const struct store_res
     reply_ok(request, subcluster_json(node, &figures, s));
 }
 
-void route_drain(struct http_request *request, enum drain_kind kind, route_sequel *next)
+void route_put_drain(struct http_request *request)
 {
     static const struct body_field fields[] = {
         {"reason", JSON_STRING, true}, {"duration_seconds", JSON_INTEGER, false}, {0}};
@@ -76,21 +87,15 @@ void route_drain(struct http_request *request, enum drain_kind kind, route_seque
                                           "\"duration_seconds\" must be 1 or more; "
                                           "leave it out for a drain without an end"));
     } else {
-        federation_drain(node->federation, (struct drain_target){kind, request->parameter},
+        federation_drain(node->federation, target_of(request),
                          json_string_value(json_object_get(body, "reason")),
-                         json_integer_value(duration), route_then(request, next));
+                         json_integer_value(duration), route_then(request, show_target));
     }
     json_decref(body);
 }
 
-void route_put_drain(struct http_request *request)
-{
-    route_drain(request, DRAIN_SUBCLUSTER, show_subcluster);
-}
-
 void route_delete_drain(struct http_request *request)
 {
-    federation_undrain(route_federation(request),
-                       (struct drain_target){DRAIN_SUBCLUSTER, request->parameter},
-                       route_then(request, show_subcluster));
+    federation_undrain(route_federation(request), target_of(request),
+                       route_then(request, show_target));
 }

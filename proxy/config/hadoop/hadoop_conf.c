@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/base/alloc.h"
+#include "proxy/config/hadoop/hadoop_weights.h"
 #include "proxy/config/text_file.h"
 #include "proxy/config/xml_file.h"
 
@@ -241,9 +242,7 @@ static const struct hadoop_property defaults[] = {
     {.name = "yarn.federation.amrmproxy.subcluster.timeout.ms", .value = "60000"},
     {.name = "yarn.federation.state-store.class",
      .value = "org.apache.hadoop.yarn.server.federation.store.impl.MemoryFederationStateStore"},
-    {.name = "yarn.federation.policy-manager",
-     .value = "org.apache.hadoop.yarn.server.federation.policies.manager."
-              "UniformBroadcastPolicyManager"},
+    {.name = "yarn.federation.policy-manager", .value = DEFAULT_MANAGER},
 };
 
 /* Java's system properties outrank the files. */

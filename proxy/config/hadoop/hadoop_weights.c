@@ -9,7 +9,6 @@
 #include "proxy/config/json_loops.h"
 #include "proxy/config/text_file.h"
 
-#define PACKAGE_OF_MANAGERS "org.apache.hadoop.yarn.server.federation.policies.manager."
 #define AMRM_WEIGHTS "amrmPolicyWeights"
 #define ROUTER_WEIGHTS "routerPolicyWeights"
 #define ALPHA "headroomAlpha"
@@ -27,7 +26,7 @@ struct manager {
 
 /* The first is Hadoop's default. The only two that route alike are in every supported version. */
 static const struct manager managers[] = {
-    {PACKAGE_OF_MANAGERS "UniformBroadcastPolicyManager", POLICY_BROADCAST, AT_RANDOM},
+    {DEFAULT_MANAGER, POLICY_BROADCAST, AT_RANDOM},
     {PACKAGE_OF_MANAGERS "HomePolicyManager", POLICY_HOME, AT_RANDOM},
     {PACKAGE_OF_MANAGERS "WeightedLocalityPolicyManager", POLICY_LOCALITY_MULTICAST, BY_LOCALITY},
     {PACKAGE_OF_MANAGERS "WeightedHomePolicyManager", POLICY_HOME, BY_WEIGHT},
@@ -345,11 +344,6 @@ static struct bytes with_amrm_weights(struct arena *arena, const struct hadoop_r
     json_decref(router);
     json_decref(params.root);
     return written;
-}
-
-struct hadoop_record hadoop_weights_default_record(void)
-{
-    return (struct hadoop_record){.manager = managers[0].name};
 }
 
 struct hadoop_record hadoop_weights_with_policy(struct arena *arena,

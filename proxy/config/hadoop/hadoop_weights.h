@@ -9,6 +9,8 @@
 #include "policies/split/policy.h"
 #include "proxy/config/document.h"
 
+#define PACKAGE_OF_MANAGERS "org.apache.hadoop.yarn.server.federation.policies.manager."
+
 struct hadoop_record {
     const char *manager; /* the class, with its package */
     struct bytes params; /* the JSON of Hadoop 3.4 or of later releases; may be empty */
@@ -28,7 +30,7 @@ json_t *hadoop_weights_to_policy(const struct hadoop_record *record, const char 
 json_t *hadoop_weights_read(const struct document *params);
 
 /* What a Router follows if neither the store nor its yarn-site.xml names a class. */
-struct hadoop_record hadoop_weights_default_record(void);
+#define DEFAULT_MANAGER PACKAGE_OF_MANAGERS "UniformBroadcastPolicyManager"
 
 /* `old` with as much of a valid policy as it can hold while a Router treats it as before. That may
  * be nothing. Weights keep the form that `old` has, and a policy without any gives each of

@@ -6,8 +6,8 @@
 
 #include "common/base/bytes.h"
 #include "policies/queues.h"
+#include "policies/subclusters.h"
 #include "proxy/config/document.h"
-#include "proxy/config/policy/policy_scope.h"
 
 enum { POLICY_FILE_MAX_SIZE = 4 * 1024 * 1024 };
 

@@ -4,8 +4,8 @@
 #define PROXY_CONFIG_POLICY_POLICY_READER_H
 
 #include "policies/queues.h"
+#include "policies/subclusters.h"
 #include "proxy/config/document.h"
-#include "proxy/config/policy/policy_scope.h"
 
 struct reader {
     struct document document;

@@ -1,5 +1,4 @@
-#include "proxy/config/settings/hadoop_settings.h"
-
+/* The settings that follow from Hadoop's files. docs/settings.md lists the keys. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -7,6 +6,7 @@
 #include "common/base/alloc.h"
 #include "proxy/config/hadoop/hadoop_conf.h"
 #include "proxy/config/hadoop/hadoop_weights.h"
+#include "proxy/config/settings/parts.h"
 #include "proxy/config/settings/value.h"
 #include "proxy/config/text_file.h"
 

@@ -9,8 +9,7 @@
 #include <strings.h>
 
 #include "common/base/alloc.h"
-#include "proxy/config/settings/hadoop_settings.h"
-#include "proxy/config/settings/settings_syntax.h"
+#include "proxy/config/settings/parts.h"
 #include "proxy/config/settings/value.h"
 #include "proxy/config/text_file.h"
 
@@ -321,8 +320,7 @@ static bool relate_settings(const struct reader *reader, const config_setting_t 
                       "home \"%s\" is not among the subclusters", settings->home);
     }
     settings->home = home ? home : settings->home;
-    if (settings->ipc_listen.port == settings->http_listen.port &&
-        strcmp(settings->ipc_listen.host, settings->http_listen.host) == 0) {
+    if (address_equal(&settings->ipc_listen, &settings->http_listen)) {
         const config_setting_t *http = find_member(root, "http_listen");
         const config_setting_t *source = http ? http : find_member(root, "ipc_listen");
         return REFUSE(reader, source ? source : root, "ipc_listen and http_listen are both %s",

@@ -1,8 +1,10 @@
-#include "proxy/config/settings/settings_syntax.h"
-
+/* Refuses what libconfig would take badly. At a comment or a string that is never closed it drops
+ * the rest in silence, it leaks a string that is out of place, and an included file would escape
+ * the limit of size. */
 #include <ctype.h>
 #include <string.h>
 
+#include "proxy/config/settings/parts.h"
 #include "proxy/config/text_file.h"
 
 enum { MAX_NESTING = 16 };

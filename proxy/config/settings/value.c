@@ -168,23 +168,17 @@ bool value_znode(const struct value_context *context, const char *text, void *ou
 
 bool value_protections(const struct value_context *context, const char *text, void *out)
 {
-    static const struct {
-        const char *name;
-        enum protection level;
-    } levels[] = {
-        {"authentication", PROTECTION_AUTHENTICATION},
-        {"integrity", PROTECTION_INTEGRITY},
-        {"privacy", PROTECTION_PRIVACY},
-    };
+    /* In the order of their bits. */
+    static const char *const levels[] = {"authentication", "integrity", "privacy"};
     unsigned set = 0;
     char *rest = arena_string(context->arena, text);
     for (const char *name; (name = strsep(&rest, ", \t\r\n")) != NULL;) {
         size_t i = 0;
-        while (i < COUNT_OF(levels) && strcasecmp(name, levels[i].name) != 0) {
+        while (i < COUNT_OF(levels) && strcasecmp(name, levels[i]) != 0) {
             i++;
         }
         if (i < COUNT_OF(levels)) {
-            set |= levels[i].level;
+            set |= (unsigned)PROTECTION_AUTHENTICATION << i;
         } else if (name[0] != '\0') {
             return error_set(context->error,
                              "\"%.100s\" is not authentication, integrity or privacy", name);

@@ -11,7 +11,6 @@
 #include "proxy/config/xml_file.h"
 #include "proxy/ctl/formats/policy_edit.h"
 #include "proxy/ctl/formats/routeradmin.h"
-#include "proxy/ctl/invocation.h"
 #include "proxy/ctl/output/show.h"
 #include "proxy/http/json_text.h"
 

@@ -17,15 +17,10 @@ static const char policies[] =
     "  \"*\": {\"policy\": \"locality-multicast\",\n"
     "        \"weights\": {\"sc0\": 0.5, \"sc1\": 0.3, \"sc2\": 0.2}, \"alpha\": 0}}}\n";
 
-static struct sockaddr_in loopback(uint16_t port)
-{
-    return (struct sockaddr_in){
-        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-}
-
 static bool reserve(struct reserved_port *port, struct error *error)
 {
-    struct sockaddr_in any = loopback(0);
+    struct sockaddr_in any;
+    uv_ip4_addr("127.0.0.1", 0, &any);
     int on = 1;
     port->descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (port->descriptor < 0 ||
@@ -39,7 +34,8 @@ static bool reserve(struct reserved_port *port, struct error *error)
 
 static bool is_listening(const struct reserved_port *port)
 {
-    struct sockaddr_in target = loopback(port->address.port);
+    struct sockaddr_in target;
+    uv_ip4_addr(port->address.host, port->address.port, &target);
     int probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (probe < 0) {
         return false;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
+#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -94,10 +95,7 @@ static bool open_rm_server(struct cluster *cluster, struct subcluster_spec spec,
     struct rm_config *config = &spec.config;
     /* With a seed, application ids and tokens are the same in every run. */
     if (config->secret == 0) {
-        int status = uv_random(NULL, NULL, &config->secret, sizeof(config->secret), 0, NULL);
-        if (status != 0) {
-            return error_set(error, "no random numbers: %s", uv_strerror(status));
-        }
+        randombytes_buf(&config->secret, sizeof(config->secret));
         uv_timeval64_t time;
         uv_gettimeofday(&time);
         config->cluster_timestamp = time.tv_sec * 1000 + time.tv_usec / 1000;

@@ -158,13 +158,3 @@ struct jobs_result jobs_stop(struct jobs *jobs)
     free(jobs);
     return result;
 }
-
-struct jobs_result jobs_run(struct cluster *cluster, const struct jobs_plan *plan)
-{
-    struct jobs *jobs = jobs_start(cluster, plan);
-    bool running = true;
-    while (running && cluster_turn(cluster)) {
-        running = jobs_advance(jobs);
-    }
-    return jobs_stop(jobs);
-}

@@ -31,8 +31,8 @@ void jobs_use_hosts(struct am_job *job, const struct cluster_spec *spec, struct 
 
 struct jobs;
 
-/* For a caller that turns the loop itself, with jobs_advance after each turn. It copies the plan,
- * but not what that points to. */
+/* The caller turns the loop, with jobs_advance after each turn. A job that fails is killed. It
+ * copies the plan, but not what that points to. */
 struct jobs *jobs_start(struct cluster *cluster, const struct jobs_plan *plan);
 
 /* False once every job has ended. */
@@ -40,8 +40,5 @@ bool jobs_advance(struct jobs *jobs);
 
 /* Kills the jobs that still run, and frees `jobs`. */
 struct jobs_result jobs_stop(struct jobs *jobs);
-
-/* Turns the loop until every job has ended, or a signal comes. A job that fails is killed. */
-struct jobs_result jobs_run(struct cluster *cluster, const struct jobs_plan *plan);
 
 #endif

@@ -103,18 +103,16 @@ static void run_show(const struct call *call)
                         describe_application(call->cluster, id, call->arena));
 }
 
-static void run_kill(const struct call *call)
+static void run_kill(const struct call *call, struct rm_server *rm_server)
 {
-    struct rm_server *rm_server = rm_server_argument(call);
     struct application_id id = application_argument(call);
     if (command_is_valid(call->command)) {
         expect(call, rm_kill(rm_server->rm, id), "the application is not live there");
     }
 }
 
-static void run_fail_attempt(const struct call *call)
+static void run_fail_attempt(const struct call *call, struct rm_server *rm_server)
 {
-    struct rm_server *rm_server = rm_server_argument(call);
     struct application_id id = application_argument(call);
     if (command_is_valid(call->command)) {
         expect(call, rm_fail_attempt(rm_server->rm, id, cluster_now(call->cluster)),
@@ -151,9 +149,8 @@ static void run_complete(const struct call *call)
     }
 }
 
-static void run_fill(const struct call *call)
+static void run_fill(const struct call *call, struct rm_server *rm_server)
 {
-    struct rm_server *rm_server = rm_server_argument(call);
     const char *host = command_text(call->command, "host", NULL);
     int32_t leave_mb = command_number(call->command, "leave_mb", 0, 0);
     if (command_is_valid(call->command)) {
@@ -161,18 +158,16 @@ static void run_fill(const struct call *call)
     }
 }
 
-static void run_free(const struct call *call)
+static void run_free(const struct call *call, struct rm_server *rm_server)
 {
-    struct rm_server *rm_server = rm_server_argument(call);
     const char *host = command_text(call->command, "host", NULL);
     if (command_is_valid(call->command)) {
         expect(call, rm_unfill(rm_server->rm, host), "there is no such host there");
     }
 }
 
-static void run_lose_node(const struct call *call)
+static void run_lose_node(const struct call *call, struct rm_server *rm_server)
 {
-    struct rm_server *rm_server = rm_server_argument(call);
     const char *host = command_required(call->command, "host");
     if (command_is_valid(call->command)) {
         expect(call, rm_lose_node(rm_server->rm, host, cluster_now(call->cluster)),
@@ -180,18 +175,16 @@ static void run_lose_node(const struct call *call)
     }
 }
 
-static void run_restore_node(const struct call *call)
+static void run_restore_node(const struct call *call, struct rm_server *rm_server)
 {
-    struct rm_server *rm_server = rm_server_argument(call);
     const char *host = command_required(call->command, "host");
     if (command_is_valid(call->command)) {
         expect(call, rm_restore_node(rm_server->rm, host), "no such host is lost there");
     }
 }
 
-static void run_restart(const struct call *call)
+static void run_restart(const struct call *call, struct rm_server *rm_server)
 {
-    struct rm_server *rm_server = rm_server_argument(call);
     bool recover = command_flag(call->command, "recover", true);
     struct error error;
     if (command_is_valid(call->command)) {
@@ -199,9 +192,8 @@ static void run_restart(const struct call *call)
     }
 }
 
-static void run_delay(const struct call *call)
+static void run_delay(const struct call *call, struct rm_server *rm_server)
 {
-    struct rm_server *rm_server = rm_server_argument(call);
     int32_t delay_ms = command_number(call->command, "ms", 0, 0);
     if (command_is_valid(call->command)) {
         rm_server->faults.delay_ms = delay_ms;
@@ -217,14 +209,14 @@ static void arm_counter(const struct call *call, int64_t counters[METHOD_COUNT])
     }
 }
 
-static void run_refuse(const struct call *call)
+static void run_refuse(const struct call *call, struct rm_server *rm_server)
 {
-    arm_counter(call, rm_server_argument(call)->faults.refusals);
+    arm_counter(call, rm_server->faults.refusals);
 }
 
-static void run_lose_reply(const struct call *call)
+static void run_lose_reply(const struct call *call, struct rm_server *rm_server)
 {
-    arm_counter(call, rm_server_argument(call)->faults.losses);
+    arm_counter(call, rm_server->faults.losses);
 }
 
 static struct am_job job_argument(const struct call *call)
@@ -263,7 +255,10 @@ static void run_jobs(const struct call *call)
     if (!command_is_valid(command)) {
         return;
     }
-    struct jobs_result result = jobs_run(call->cluster, &plan);
+    struct jobs *jobs = jobs_start(call->cluster, &plan);
+    while (cluster_turn(call->cluster) && jobs_advance(jobs)) {
+    }
+    struct jobs_result result = jobs_stop(jobs);
     json_object_update_new(
         call->answer,
         json_pack("{s:I s:I s:I s:I s:I s:I}", "finished", (json_int_t)result.finished, "failed",
@@ -296,54 +291,57 @@ static void activate_key(struct rm_server *rm_server)
     rm_activate_key(rm_server->rm);
 }
 
-/* A command that takes nothing but a sub-cluster has `act` in place of `run`. */
+/* A command has one of the three functions. The last two are for the sub-cluster that it names, and
+ * `act` takes no other argument. */
 static const struct command_entry {
     const char *name;
     void (*run)(const struct call *call);
+    void (*run_at)(const struct call *call, struct rm_server *rm_server);
     void (*act)(struct rm_server *rm_server);
 } commands[] = {
-    {"submit", run_submit, NULL},
-    {"state", run_state, NULL},
-    {"show", run_show, NULL},
-    {"kill", run_kill, NULL},
-    {"fail-attempt", run_fail_attempt, NULL},
-    {"complete", run_complete, NULL},
-    {"fill", run_fill, NULL},
-    {"free", run_free, NULL},
-    {"lose-node", run_lose_node, NULL},
-    {"restore-node", run_restore_node, NULL},
-    {"stop", NULL, rm_server_stop},
-    {"start", run_restart, NULL},
-    {"restart", run_restart, NULL},
-    {"freeze", NULL, freeze},
-    {"thaw", NULL, thaw},
-    {"delay", run_delay, NULL},
-    {"refuse", run_refuse, NULL},
-    {"lose-reply", run_lose_reply, NULL},
-    {"roll-key", NULL, roll_key},
-    {"activate-key", NULL, activate_key},
-    {"jobs", run_jobs, NULL},
+    {"submit", .run = run_submit},
+    {"state", .run = run_state},
+    {"show", .run = run_show},
+    {"kill", .run_at = run_kill},
+    {"fail-attempt", .run_at = run_fail_attempt},
+    {"complete", .run = run_complete},
+    {"fill", .run_at = run_fill},
+    {"free", .run_at = run_free},
+    {"lose-node", .run_at = run_lose_node},
+    {"restore-node", .run_at = run_restore_node},
+    {"stop", .act = rm_server_stop},
+    {"start", .run_at = run_restart},
+    {"restart", .run_at = run_restart},
+    {"freeze", .act = freeze},
+    {"thaw", .act = thaw},
+    {"delay", .run_at = run_delay},
+    {"refuse", .run_at = run_refuse},
+    {"lose-reply", .run_at = run_lose_reply},
+    {"roll-key", .act = roll_key},
+    {"activate-key", .act = activate_key},
+    {"jobs", .run = run_jobs},
 };
 
 static void dispatch(const struct call *call)
 {
     const char *names = "";
-    for (const struct command_entry *entry = commands; entry < commands + COUNT_OF(commands);
+    const struct command_entry *entry = commands;
+    for (; entry < commands + COUNT_OF(commands) && strcmp(entry->name, call->command->name) != 0;
          entry++) {
-        if (strcmp(entry->name, call->command->name) != 0) {
-            names = arena_format(call->arena, "%s %s", names, entry->name);
-        } else if (entry->run != NULL) {
-            entry->run(call);
-            return;
-        } else {
-            struct rm_server *rm_server = rm_server_argument(call);
-            if (command_is_valid(call->command)) {
-                entry->act(rm_server);
-            }
-            return;
+        names = arena_format(call->arena, "%s %s", names, entry->name);
+    }
+    if (entry == commands + COUNT_OF(commands)) {
+        command_fail(call->command, "the commands are:%s", names);
+    } else if (entry->run != NULL) {
+        entry->run(call);
+    } else if (entry->run_at != NULL) {
+        entry->run_at(call, rm_server_argument(call));
+    } else {
+        struct rm_server *rm_server = rm_server_argument(call);
+        if (command_is_valid(call->command)) {
+            entry->act(rm_server);
         }
     }
-    command_fail(call->command, "the commands are:%s", names);
 }
 
 /* Carries out a line, which it cuts up. The caller owns the answer: an object, which holds only

@@ -105,7 +105,7 @@ static struct port *find_or_add(struct unregistered *unregistered, const struct 
 {
     struct port *port;
     LL_FOREACH (unregistered->ports, port) {
-        if (port->address.port == address->port && strcmp(port->address.host, address->host) == 0) {
+        if (address_equal(&port->address, address)) {
             return port;
         }
     }

@@ -97,8 +97,7 @@ static void restore_file(struct task *task, struct held_file *file)
 /* The same text may read otherwise under other members. */
 static void read_anew(struct task *task, struct held_file *file)
 {
-    free(file->text);
-    file->text = NULL;
+    alloc_set_string(&file->text, NULL);
     restore_file(task, file);
 }
 
@@ -362,8 +361,7 @@ static const struct store_operations operations = {
 static struct task *turn_to(struct file_store *store, const struct settings *settings)
 {
     struct arena arena = {0};
-    free(store->path);
-    store->path = alloc_string(path_of(settings, &arena));
+    alloc_set_string(&store->path, path_of(settings, &arena));
     arena_free(&arena);
     store->makes_file = settings->policy_file == NULL;
     file_watch_stop(store->watch);

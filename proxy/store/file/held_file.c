@@ -23,8 +23,7 @@ static void hold_text(struct held_file *held, const char *text, struct policy_fi
                       const struct store_edit *edit)
 {
     history_take(&held->history, file, edit);
-    free(held->text);
-    held->text = alloc_string(text);
+    alloc_set_string(&held->text, text);
     policy_file_free(held->found);
     *held->found = *file;
     *file = (struct policy_file){0};

@@ -1,6 +1,6 @@
-#include "proxy/store/zookeeper/jobs.h"
-
+/* Runs the store's jobs, and decides when there is a session. */
 #include "common/base/alloc.h"
+#include "proxy/store/zookeeper/state.h"
 
 enum {
     MAX_WAITING = 10000, /* jobs of each kind */
@@ -119,7 +119,7 @@ static void end_step(struct zookeeper *store)
     }
     store->current = NULL;
     store->idle_since = now_of(store);
-    wake(store, 0);
+    jobs_wake(store);
     finish(job);
 }
 
@@ -201,7 +201,7 @@ static void on_changed(void *context, const char *path)
     mirror_changed(&store->mirror, path);
     store->outdated = true;
     store->secret_is_current &= store->secret_path == NULL || strcmp(path, store->secret_path) != 0;
-    wake(store, 0);
+    jobs_wake(store);
 }
 
 static void abandon_calls(struct zookeeper *store, const char *why)
@@ -228,7 +228,7 @@ static void on_lost(void *context, const char *why)
     store->unreachable = true;
     forget_watches(store);
     last_view_failed(&store->view, error.message);
-    wake(store, 0);
+    jobs_wake(store);
     abandon_calls(store, error.message);
 }
 
@@ -280,7 +280,7 @@ static struct job *enqueue(struct zookeeper *store, struct pointers *queue, job_
     }
     struct job *job = create_job(first, done);
     pointers_push(queue, job);
-    wake(store, 0);
+    jobs_wake(store);
     return job;
 }
 

@@ -7,7 +7,6 @@ libproxy_a_SOURCES += \
 	proxy/store/zookeeper/batch.h \
 	proxy/store/zookeeper/edits.c \
 	proxy/store/zookeeper/jobs.c \
-	proxy/store/zookeeper/jobs.h \
 	proxy/store/zookeeper/mirror.c \
 	proxy/store/zookeeper/mirror.h \
 	proxy/store/zookeeper/reading.c \

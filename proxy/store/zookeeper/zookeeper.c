@@ -5,7 +5,7 @@
 
 #include "common/base/alloc.h"
 #include "proxy/config/secret_file.h"
-#include "proxy/store/zookeeper/jobs.h"
+#include "proxy/store/zookeeper/state.h"
 
 static void hold(struct store *base, bool held)
 {
@@ -199,7 +199,7 @@ struct store *zookeeper_store_open(const struct store_options *options, struct e
     struct mirror_folder *folders = store->mirror.folders;
     store->root = arena_string(arena, settings->root);
     store->own_root = arena_format(arena, "%s/amrmproxy", store->root);
-    store->default_record = hadoop_weights_default_record();
+    store->default_record = (struct hadoop_record){.manager = DEFAULT_MANAGER};
     if (options->settings->policy_manager != NULL) {
         store->default_record = (struct hadoop_record){
             arena_string(arena, options->settings->policy_manager),

@@ -12,7 +12,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "proxy/journal/compaction.h"
 #include "proxy/journal/replay.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/wire.h"

@@ -1,9 +1,11 @@
-/* The settings that follow from Hadoop's files. docs/settings.md lists the keys. */
-#ifndef PROXY_CONFIG_HADOOP_SETTINGS_H
-#define PROXY_CONFIG_HADOOP_SETTINGS_H
+/* What settings.c leaves to other files. */
+#ifndef PROXY_CONFIG_SETTINGS_PARTS_H
+#define PROXY_CONFIG_SETTINGS_PARTS_H
 
+#include "common/base/error.h"
 #include "proxy/config/settings/settings_types.h"
 
+/* hadoop_settings.c */
 /* Which of the settings that have a default are written in amrmproxy.conf. */
 struct written_settings {
     bool ipc_listen;
@@ -19,5 +21,10 @@ struct written_settings {
  * names the file, the line, the key and the cause. */
 bool hadoop_settings_fill(struct settings *settings, const struct written_settings *written,
                           struct error *error);
+
+/* settings_syntax.c */
+/* `text` ends in a newline. Its no-break spaces outside strings become plain ones. Fails with a
+ * message that names `path`, the line and the cause. */
+bool settings_syntax_check(char *text, const char *path, struct error *error);
 
 #endif
