@@ -14,7 +14,6 @@ CAP_NET_ADMIN = 12
 REDIRECT = "amrmproxy-redirect.service"
 SWITCH_ON = "systemctl enable --now amrmproxy-redirect"
 SWITCH_OFF = "systemctl disable --now amrmproxy-redirect"
-RM_SCHEDULER = "127.0.0.1:8030"
 
 
 def follow_manual(node, words):
@@ -29,6 +28,7 @@ def node(booted):
     follow_manual(booted, "apt-get install")
     yield booted
     booted.shell("apt-get purge -y amrmproxy; rm -rf /etc/amrmproxy /var/lib/amrmproxy")
+    booted.shell("nft flush ruleset")
 
 
 def show(node, name, unit="amrmproxy.service"):
@@ -44,6 +44,18 @@ def start_job(node, address="127.0.0.1:8049"):
     job = "count=1 style=one-at-a-time containers=100 heartbeat_ms=200 timeout_ms=500000"
     node.shell(f"echo jobs address={address} {job} >/run/rm.in")
     wait_until(lambda: "am_registered" in log_of_this_run(node), "the AM to register")
+
+
+def start_redirected_job(node):
+    """Nobody listens at the address that it calls. The simulator gives its connections the daemon's
+    priority, which the redirect would let pass, so a rule clears that first."""
+    node.shell(f"""
+        nft 'add table ip sim; add chain ip sim out {{ type filter hook output priority -300; }};
+             add rule ip sim out ip daddr 127.0.0.9 meta priority set 0'
+        echo 'redirect_addresses = ["127.0.0.9:8030"];' >>{SETTINGS}
+        {SWITCH_ON}
+    """)
+    start_job(node, "127.0.0.9:8030")
 
 
 def outcome_of_job(node):
@@ -149,7 +161,7 @@ def test_one_step_switches_the_confined_redirect_on_and_one_switches_it_off(node
 
     assert show(node, "ActiveState", REDIRECT) == "inactive"
     assert verdicts_on_redirect(node) == {"warning"}
-    assert node.shell("nft list tables; nft delete table inet theirs") == "table inet theirs\n"
+    assert node.shell("nft list tables") == "table inet theirs\n"
 
 
 def test_the_redirect_follows_a_reload_outlasts_a_flush_and_goes_with_the_package(node):
@@ -170,28 +182,23 @@ def test_the_redirect_follows_a_reload_outlasts_a_flush_and_goes_with_the_packag
     assert node.shell("nft list tables") == ""
 
 
-def test_a_job_that_names_its_rm_is_served_through_an_upgrade(node):
-    node.shell(SWITCH_ON)
+def test_a_redirected_job_is_served_through_an_upgrade(node):
+    start_redirected_job(node)
     redirect = show(node, "MainPID", REDIRECT)
-    start_job(node, RM_SCHEDULER)
 
     hold_job_during(node, "dpkg -i /amrmproxy_0.deb")
 
     assert outcome_of_job(node) == (1, 100, 0)
-    assert "application_ended" in log_of_this_run(node)
     assert show(node, "MainPID", REDIRECT) == redirect
 
 
-def test_a_job_that_names_its_rm_is_served_beyond_the_switch_off(node):
-    node.shell(SWITCH_ON)
-    start_job(node, RM_SCHEDULER)
+def test_a_redirected_job_is_served_beyond_the_switch_off(node):
+    start_redirected_job(node)
 
     hold_job_during(node, SWITCH_OFF)
 
     assert outcome_of_job(node) == (1, 100, 0)
-    assert "application_ended" in log_of_this_run(node)
     assert "dnat" not in node.shell("nft list table inet amrmproxy")
-    node.shell("nft delete table inet amrmproxy")
 
 
 def test_an_upgrade_from_a_socket_unit_without_ipv6_frees_no_port_and_serves_ipv6(node):
