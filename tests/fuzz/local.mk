@@ -40,6 +40,8 @@ fuzz_sources += \
 	proxy/ctl/formats/split_case.c
 
 fuzz_wraps = -Wl,--wrap=fopen,--wrap=access,--wrap=table_applications,--wrap=node_list_refresh_now
+# The linker wraps only calls between objects, which link-time optimization would merge.
+fuzz_wraps += $(if $(filter -flto%,$(CFLAGS)),-flto-partition=1to1)
 
 corpus_tests_SOURCES = tests/fuzz/replay.c $(fuzz_sources)
 corpus_tests_LDFLAGS = $(AM_LDFLAGS) $(fuzz_wraps)
