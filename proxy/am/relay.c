@@ -108,9 +108,6 @@ static void on_connected(void *context, uv_tcp_t *rm, int status)
 
 void relay_start(struct relays *relays, uv_loop_t *loop, int descriptor, const struct address *rm)
 {
-    if (relays->count == MAX_RELAYS) {
-        close_relay(relays->list);
-    }
     struct relay *relay = alloc_zeroed(1, sizeof(*relay));
     relay->relays = relays;
     relay->am = alloc_zeroed(1, sizeof(*relay->am));
@@ -124,6 +121,9 @@ void relay_start(struct relays *relays, uv_loop_t *loop, int descriptor, const s
         return;
     }
     relay->dial = dial_start(loop, rm, false, on_connected, relay);
+    if (relays->count > MAX_RELAYS) {
+        close_relay(relays->list);
+    }
 }
 
 void relay_close_all(struct relays *relays)
