@@ -204,6 +204,11 @@ uint64_t inventory_edition(const struct inventory *inventory)
     return 1 + (inventory ? inventory->puts : 0);
 }
 
+uint64_t inventory_edition_of(const struct inventory *inventory, int subcluster)
+{
+    return inventory->listings[subcluster].edition;
+}
+
 subcluster_set inventory_aged(const struct inventory *inventory, uint64_t edition)
 {
     subcluster_set aged = 0;

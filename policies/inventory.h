@@ -43,6 +43,9 @@ subcluster_set inventory_current(const struct inventory *inventory);
 /* Rises with each listing, and is never 0. */
 uint64_t inventory_edition(const struct inventory *inventory);
 
+/* That which came with the sub-cluster's listing. */
+uint64_t inventory_edition_of(const struct inventory *inventory, int subcluster);
+
 /* The current listings that have aged. Unless `edition` is 0, those that came after it are left
  * out. */
 subcluster_set inventory_aged(const struct inventory *inventory, uint64_t edition);

@@ -32,6 +32,8 @@ static struct queue_info decode_queue_info(struct decoder *decoder, struct bytes
     return (struct queue_info){
         .name = decode_name(decoder, GET(message, name)),
         .stopped = message->state != QUEUE_RUNNING,
+        .has_default_label = GET(message, default_label).size > 0,
+        .lacks_figures = !statistics->has_available_mb,
         .allocated_containers = statistics->allocated_containers,
         .pending_containers = statistics->pending_containers,
         .available_mb = statistics->available_mb,

@@ -97,6 +97,8 @@ struct queue_request {
 struct queue_info {
     const char *name;
     bool stopped; /* it takes no new application */
+    bool has_default_label;
+    bool lacks_figures; /* so those below are 0 */
     int64_t allocated_containers;
     int64_t pending_containers;
     int64_t available_mb;

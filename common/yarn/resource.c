@@ -92,15 +92,24 @@ static int32_t limit_count_whole(int32_t count, int64_t size, int64_t room)
     return size <= 0 ? count : (int32_t)MIN(count, MAX(room, 0) / size);
 }
 
-int32_t resource_count_within(const struct resource *size, const struct resource *room)
+int32_t resource_count_beside(const struct resource *size, const struct resource *capacity,
+                              const struct resource *used)
 {
-    int32_t count = limit_count_whole(INT32_MAX, size->memory_mb, room->memory_mb);
-    count = limit_count_whole(count, size->vcores, room->vcores);
+    int32_t count = limit_count_whole(INT32_MAX, size->memory_mb,
+                                      MAX(capacity->memory_mb, 0) - MAX(used->memory_mb, 0));
+    count = limit_count_whole(count, size->vcores, (int64_t)capacity->vcores - used->vcores);
     for (size_t i = 0; i < size->custom.count; i++) {
         const struct custom_resource *custom = &size->custom.items[i];
-        count = limit_count(count, amount_of(custom), amount_of(find(room, custom->name)));
+        count = limit_count(count, amount_of(custom),
+                            amount_of(find(capacity, custom->name)) -
+                                amount_of(find(used, custom->name)));
     }
     return count;
+}
+
+int32_t resource_count_within(const struct resource *size, const struct resource *room)
+{
+    return resource_count_beside(size, room, &(struct resource){0});
 }
 
 /* An RM reports an unlimited resource as the largest value, so sums must not wrap. */

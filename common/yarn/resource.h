@@ -27,6 +27,10 @@ bool resource_is_negative(const struct resource *resource);
 /* How many of `size` fit into `room`, at most INT32_MAX. */
 int32_t resource_count_within(const struct resource *size, const struct resource *room);
 
+/* The same for what `used` leaves of `capacity`. */
+int32_t resource_count_beside(const struct resource *size, const struct resource *capacity,
+                              const struct resource *used);
+
 /* Adds `more` to `sum`, which grows in `arena` and borrows the names. */
 void resource_add(struct arena *arena, struct resource *sum, const struct resource *more);
 

@@ -58,6 +58,12 @@ bool policy_goes_in_order(const struct policy *policy)
     return rules[policy->kind]->goes_in_order;
 }
 
+bool policy_goes_by_headroom(const struct policy *policy)
+{
+    return policy_goes_in_order(policy) ||
+           (policy->kind == POLICY_LOCALITY_MULTICAST && policy->alpha > 0);
+}
+
 int policy_first(const struct policy *policy, subcluster_set among)
 {
     int first = NO_SUBCLUSTER;

@@ -24,8 +24,9 @@ struct policy {
     double weights[MAX_SUBCLUSTERS];
     double alpha;
     uint8_t
-        ranks[MAX_SUBCLUSTERS]; /* the places in its order, from 1; 0 for one that is left out */
-    bool start_at_register;     /* start every unmanaged AM at register, and not on first need */
+        ranks[MAX_SUBCLUSTERS];   /* the places in its order, from 1; 0 for one that is left out */
+    bool start_at_register;       /* start every unmanaged AM at register, and not on first need */
+    int32_t small_job_containers; /* up to so many, a job stays in one sub-cluster; 0 for never */
     const struct placement *placement; /* NULL if it says nothing; struct queues owns it */
 };
 
@@ -46,6 +47,9 @@ bool policy_copies_counts(const struct policy *policy);
 /* True if plain demand takes the sub-clusters in order, by policy_fill_in_order and not by the
  * blend. */
 bool policy_goes_in_order(const struct policy *policy);
+
+/* True if headroom has a say in every split. */
+bool policy_goes_by_headroom(const struct policy *policy);
 
 /* The member of `among` that comes first in the order, or NO_SUBCLUSTER if it is empty. */
 int policy_first(const struct policy *policy, subcluster_set among);

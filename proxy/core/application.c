@@ -15,11 +15,13 @@
 #include "proxy/core/placement/placement_planner.h"
 #include "proxy/core/placement/policy_selection.h"
 #include "proxy/core/placement/refusals.h"
+#include "proxy/core/placement/room_refresh.h"
 #include "proxy/core/rm/attempt_retry.h"
 #include "proxy/core/rm/attempt_watch.h"
 #include "proxy/core/rm/cluster_figures.h"
 #include "proxy/core/rm/rm_calls.h"
 #include "proxy/core/rm/uam_takeover.h"
+#include "proxy/core/state/rm_schedule.h"
 
 enum {
     /* An AM repeats finish until it is confirmed, and its heartbeat may go on for a moment. */
@@ -39,6 +41,7 @@ static void take_am_call(struct application *application, const struct step *ste
     policy_selection_update(application, step);
     grant_matching_learn_racks(application, step);
     ask_split_changes(application, step);
+    rm_schedule_choose(application, step);
     am_response_answer_if_due(application, step);
     rm_calls_send(application, step);
 }
@@ -52,6 +55,7 @@ static void take_rm_reply(struct application *application, const struct step *st
     am_allocate_resume(application, step, event);
     grant_matching_learn_racks(application, step);
     ask_split_changes(application, step);
+    rm_schedule_choose(application, step);
     am_response_answer_if_due(application, step);
     rm_calls_send(application, step);
 }
@@ -66,6 +70,7 @@ static void take_timer(struct application *application, const struct step *step,
     ask_split_continue_passes(application, step, rows_are_due);
     grant_matching_learn_racks(application, step);
     ask_split_changes(application, step);
+    rm_schedule_choose(application, step);
     am_response_answer_if_due(application, step);
     ask_split_rebalance(application, step);
     rm_calls_send(application, step);
@@ -89,7 +94,7 @@ static void begin_step(struct application *application, const struct step *step,
 {
     waiting_call_start_clock(&application->waiting, step);
     application->budget = event->budget;
-    ledger_set_lacks_memory(&application->ledger, memory_budget_is_spent(application));
+    ask_split_set_context(application, step, memory_budget_is_spent(application));
     policy_selection_follow_view(application);
     uam_takeover_follow_members(application);
     policy_selection_update(application, step);
@@ -136,6 +141,7 @@ static void end_step(struct application *application, const struct step *step)
     ask_split_set_timer(application, step);
     topology_hints_note_wants(&application->ledger.demand, &application->ledger.targets, step);
     placement_planner_note_wants(application, step);
+    room_refresh_note_wants(application, step);
     cluster_figures_note_wants(application, step);
     uam_takeover_clear_blacklists(application, step);
     grant_matching_end_step(application, step);
@@ -189,6 +195,8 @@ struct application *application_create(const struct view *view, struct applicati
     attempt_init(&application->attempt, dirty);
     dirty_records_add(dirty, &application->response.stored, RECORD_REPLY);
     ledger_init(&application->ledger, view, dirty, id);
+    ledger_set_context(&application->ledger,
+                       (struct ask_context){.containers = application->grants.counts});
     application->placed.demand = (struct demand){.view = view, .dirty = dirty, .is_placed = true};
     application->grants.dirty = dirty;
     application->granted_ids.dirty = dirty;

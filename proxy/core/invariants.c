@@ -27,7 +27,7 @@ static int64_t assert_demand(const struct demand *demand)
     return reserved;
 }
 
-/* The RMs are never asked for more of a key than it needs, unless each is asked for all. */
+/* The shares are never more than a key needs, unless each RM is asked for all. */
 static void assert_shares(const struct ledger *ledger, const struct policy *policy)
 {
     for (const struct key *key = ledger->demand.keys; key != NULL; key = key->hh.next) {
@@ -35,6 +35,7 @@ static void assert_shares(const struct ledger *ledger, const struct policy *poli
         FOR_EACH_SUBCLUSTER (s, key->with_shares) {
             const struct share *share = key_share(key, s);
             assert(share->local >= 0 && share->weighted >= 0 && share->granted >= 0);
+            assert(share->extra == 0 || key->changed || share_asked(share) <= row_need(key->any));
             pending += share_pending(share);
         }
         bool is_split =

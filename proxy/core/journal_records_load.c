@@ -119,7 +119,7 @@ static struct stored *load_link(struct loader *loader, const void *value)
     link->updates.outdated = in->outdated & (OUTDATED_QUEUE | OUTDATED_PRIORITY);
     link->takeover.blacklist_unknown = in->blacklist_unknown;
 
-    link->figures.ignores_cores = in->ignores_cores;
+    targets->without_cores |= in->ignores_cores ? subcluster_bit(s) : 0;
     link->allocate.response_id = in->response_id;
     link->figures.nodes = in->nodes;
     if (in->maximum.len > 0) {
@@ -165,7 +165,7 @@ static struct stored *load_key(struct loader *loader, const void *value)
         any->key->reached |= subcluster_bit(s);
         any->key->moved = in->moved;
         any->sent |= loader->application->links[s]->state == LINK_CLOSED ? 0 : subcluster_bit(s);
-        loader->application->ledger.asked |= subcluster_bit(s);
+        loader->application->ledger.targets.asked |= subcluster_bit(s);
     }
     return any ? &any->stored : NULL;
 }

@@ -112,7 +112,8 @@ static struct bytes save_link(const struct saver *saver, const void *object)
     out.has_blacklist_unknown = out.blacklist_unknown = link->takeover.blacklist_unknown;
     out.has_replay_taken = out.replay_taken = link->takeover.state == TAKEOVER_REPLAYED;
 
-    out.has_ignores_cores = out.ignores_cores = link->figures.ignores_cores;
+    out.has_ignores_cores = out.ignores_cores =
+        subcluster_in(link->subcluster, targets->without_cores);
     out.response_id = link->allocate.response_id;
     out.nodes = link->figures.nodes;
     out.maximum = save_resource(saver, targets->rms[link->subcluster].maximum);

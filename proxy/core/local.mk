@@ -38,6 +38,8 @@ libproxy_a_SOURCES += \
 	proxy/core/ledger/rebalance.h \
 	proxy/core/ledger/resync.c \
 	proxy/core/ledger/resync.h \
+	proxy/core/ledger/room.c \
+	proxy/core/ledger/room.h \
 	proxy/core/ledger/row_cursor.c \
 	proxy/core/ledger/row_cursor.h \
 	proxy/core/ledger/row_passes.c \
@@ -62,6 +64,8 @@ libproxy_a_SOURCES += \
 	proxy/core/placement/policy_selection.h \
 	proxy/core/placement/refusals.c \
 	proxy/core/placement/refusals.h \
+	proxy/core/placement/room_refresh.c \
+	proxy/core/placement/room_refresh.h \
 	proxy/core/rm/attempt_retry.c \
 	proxy/core/rm/attempt_retry.h \
 	proxy/core/rm/attempt_watch.c \
@@ -124,6 +128,8 @@ libproxy_a_SOURCES += \
 	proxy/core/step/dirty_records.h \
 	proxy/core/step/event.h \
 	proxy/core/step/limits.h \
+	proxy/core/step/shortages.c \
+	proxy/core/step/shortages.h \
 	proxy/core/step/step.c \
 	proxy/core/step/step.h \
 	proxy/core/step/view.c \

@@ -163,7 +163,7 @@ static void status_of_key(const struct application *application, const struct ke
                 .pending = share_pending(share),
                 .for_locality = key->located > 0 ? share->local : 0,
                 .waiting_ms = waits ? now - share->waiting_since : -1,
-                .stalled = subcluster_in(s, key->stalled),
+                .stalled = subcluster_in(s, key_blocked(key)),
                 .reason = wait_reasons_for_share(application, key, s, out->steered, arena),
             };
         }

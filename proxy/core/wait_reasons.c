@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "proxy/core/ledger/room.h"
+
 #define AM_LIMIT_HINT                                                                              \
     "The queue is probably at its limit for AMs (maximum-am-resource-percent), "                   \
     "which counts unmanaged AMs, or at this user's limit."
@@ -71,6 +73,19 @@ const char *wait_reasons_for_share(const struct application *application, const 
     if (policy_copies_counts(application->ledger.targets.policy)) {
         return "The policy asks it for the whole count.";
     }
+    if (subcluster_in(subcluster, application->ledger.targets.context.blacklisted & key->full)) {
+        return "All its hosts are blacklisted or drained.";
+    }
+    if (share->extra > 0) {
+        return arena_format(arena,
+                            "No sub-cluster has room to spare, so it is asked for %d more "
+                            "than its share.",
+                            share->extra);
+    }
+    if (subcluster_in(subcluster, key->full)) {
+        return pending ? "It is full, but no other sub-cluster shows room."
+                       : "It has no room for this ask.";
+    }
     if (subcluster_in(subcluster, key->stalled)) {
         return pending ? "It has granted none in time, but no other sub-cluster shows room."
                        : "It granted none in time, so its share has moved.";
@@ -111,8 +126,7 @@ static const char *awaited(const struct application *application, const struct k
     subcluster_set inactive = 0;
     FOR_EACH_SUBCLUSTER (s, application->linked) {
         if (share_pending(key_share(key, s)) > 0) {
-            bool no_room = subcluster_in(s, targets->with_headroom) &&
-                           ask_targets_headroom_containers(targets, s, key) == 0;
+            bool no_room = room_for(targets, s, key) == 0;
             asked |= subcluster_bit(s);
             inactive |= application->links[s]->queue.inactive ? subcluster_bit(s) : 0;
             starting |= application->links[s]->state != LINK_READY ? subcluster_bit(s) : 0;

@@ -322,6 +322,7 @@ static struct federation *create(const struct settings *settings, bool with_file
     federation->queues_json = json_object();
     federation->host_drains = json_object();
     randombytes_buf(&federation->view.hash_key, sizeof(federation->view.hash_key));
+    federation->view.shortages = &federation->shortages;
     federation->view.inventory = federation->inventory =
         inventory_create(&federation->view.hash_key);
     struct staged_config staged = begin_staging(federation);

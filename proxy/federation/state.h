@@ -46,6 +46,7 @@ struct federation {
     struct queues *queues;
     struct topology *topology;
     struct inventory *inventory;
+    struct shortages shortages;
     struct arena drain_names;
     struct arena draining_names;
 };

@@ -67,6 +67,7 @@ struct harness *harness_open(struct arena *arena)
         .queues = harness->queues,
         .topology = harness->topology,
         .inventory = harness->inventory,
+        .shortages = &harness->shortages,
         .seal_key = &seal_key,
         .timing = {.allocate_budget = 50, .rm_timeout = 10000, .rebalance_after = 3000},
     };

@@ -15,6 +15,7 @@ struct harness {
     struct queues *queues;
     struct topology *topology;
     struct inventory *inventory;
+    struct shortages shortages;
     struct view view;
     struct application *application; /* NULL once it has ended; then nothing has an effect */
     ARRAY(struct record) journal;

@@ -33,6 +33,7 @@ struct daemon {
     struct queues *queues;
     struct listings listings;
     subcluster_set tended; /* the listings that are on the agenda */
+    struct shortages shortages;
     struct view view;
 
     bool down;
@@ -128,6 +129,7 @@ struct daemon *daemon_create(struct world *world, int number)
         .subclusters = &daemon->names,
         .home = scenario->home,
         .timing = scenario->timing,
+        .shortages = &daemon->shortages,
         .seal_key = &seal_key,
     };
     listings_reset(&daemon->listings, scenario, &daemon->view);
@@ -412,6 +414,7 @@ void daemon_restart(struct daemon *daemon)
         }
     }
     listings_reset(&daemon->listings, &world->scenario, &daemon->view);
+    daemon->shortages = (struct shortages){0};
     world_schedule(world, rng_below(&world->rng, 1, 2000), start,
                    &(struct message){.daemon = daemon->number});
 }

@@ -14,7 +14,7 @@ enum {
     LAST_FAULTS = 8000,       /* while the applications end */
     TIME_TO_RECOVER = 30000,  /* for the last timeout, back-off and late call of the faults */
     TIME_TO_SERVE = 300000,   /* for all demand to be met, once there is room */
-    TIME_TO_SETTLE = 12000,   /* for the last releases and completions to travel */
+    TIME_TO_SETTLE = 24000,   /* for the last releases, completions and rolled tokens to travel */
     TIME_TO_CLEAN_UP = 30000, /* for the unmanaged AMs to end, once home's application has */
 };
 

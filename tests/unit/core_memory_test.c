@@ -23,8 +23,8 @@ static void beat(struct fixture *fixture, struct allocate_request request, subcl
     for (int ms = 0; ms < LONG_ENOUGH_MS; ms++) {
         for (int s = 0; s < FIXTURE_RMS; s++) {
             if (fixture->calling[s] && fixture->calls[s].method == METHOD_ALLOCATE) {
-                int64_t room = subcluster_in(s, roomy) ? INT32_MAX : 1;
-                rm_replies(fixture, s, RESPONSE(.has_headroom = true, .headroom.memory_mb = room));
+                int32_t room = subcluster_in(s, roomy) ? INT32_MAX : 1;
+                rm_replies(fixture, s, RESPONSE(.has_headroom = true, .headroom = {room, room}));
             }
         }
         time_passes(fixture, 1);

@@ -108,7 +108,7 @@ static void node_joins(struct fixture *fixture, int subcluster, int64_t memory_m
 {
     struct node_report node = {
         .host = "new", .rack = "/r1", .capability = {memory_mb, 4}, .state = NODE_RUNNING};
-    am_allocates(fixture, REQUEST(0));
+    heartbeat_reaches(fixture, subcluster);
     rm_replies(fixture, subcluster, RESPONSE(.updated_nodes = LIST(struct node_report, node)));
     rms_reply_empty(fixture);
     am_hears(fixture);
@@ -128,7 +128,7 @@ TEST(an_ask_past_every_known_maximum_goes_to_the_rm_that_a_larger_node_has_joine
     am_allocates(fixture, large);
 
     CHECK_INT(count_of(rm_hears(fixture, EAST), "*"), 3);
-    CHECK_INT(count_of(rm_hears(fixture, WEST), "*"), NO_ROW);
+    CHECK(!fixture->calling[WEST]);
     fixture_end(fixture);
 }
 
@@ -352,7 +352,7 @@ TEST(blacklisted_hosts_and_racks_go_to_their_owners)
     am_allocates(fixture, REQUEST(.blacklist_removals = LIST(const char *, "h1")));
     CHECK_INT(rm_hears(fixture, EAST).blacklist_removals.count, 1);
     CHECK_STRING(rm_hears(fixture, EAST).blacklist_removals.items[0], "h1");
-    CHECK_INT(rm_hears(fixture, WEST).blacklist_removals.count, 0);
+    CHECK(!fixture->calling[WEST]);
     fixture_end(fixture);
 }
 

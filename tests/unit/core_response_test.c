@@ -5,7 +5,7 @@
 static struct allocate_response merge(struct fixture *fixture, struct allocate_response from_home,
                                       struct allocate_response from_east)
 {
-    am_allocates(fixture, REQUEST(0));
+    heartbeat_reaches(fixture, EAST);
     rm_replies(fixture, HOME, from_home);
     rm_replies(fixture, EAST, from_east);
     rms_reply_empty(fixture);

@@ -39,6 +39,7 @@ static void describe_federation(struct fixture *fixture, const struct policy *po
         .active = subcluster_bit(FIXTURE_RMS) - 1,
         .queues = fixture->queues,
         .topology = fixture->topology,
+        .shortages = &fixture->shortages,
         .seal_key = &seal_key,
         .timing = {.allocate_budget = FIXTURE_BUDGET, .rm_timeout = 60000},
     };
@@ -431,6 +432,17 @@ struct allocate_response quiet_heartbeat(struct fixture *fixture, struct allocat
     am_allocates(fixture, request);
     rms_reply_empty(fixture);
     return am_hears(fixture);
+}
+
+void heartbeat_reaches(struct fixture *fixture, int subcluster)
+{
+    enum { MOST_BEATS = 20 };
+    am_allocates(fixture, REQUEST(0));
+    for (int beat = 0; beat < MOST_BEATS && !fixture->calling[subcluster]; beat++) {
+        rms_reply_empty(fixture);
+        am_hears(fixture);
+        am_allocates(fixture, REQUEST(0));
+    }
 }
 
 struct container am_obtains(struct fixture *fixture, int subcluster, int sequence)

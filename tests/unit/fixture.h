@@ -30,6 +30,7 @@ struct fixture {
     struct subcluster_names names;
     struct queues *queues;
     struct topology *topology;
+    struct shortages shortages;
     struct view view;
     struct application *application;
     struct attempt_id attempt;
@@ -121,6 +122,9 @@ void rms_reply_empty(struct fixture *fixture);
 
 /* A whole heartbeat in which the RMs have nothing to report. */
 struct allocate_response quiet_heartbeat(struct fixture *fixture, struct allocate_request request);
+
+/* Quiet heartbeats, up to one that reaches this RM. That one's calls are left in flight. */
+void heartbeat_reaches(struct fixture *fixture, int subcluster);
 
 /* The AM asks for a host of the sub-cluster, and receives this container there. */
 struct container am_obtains(struct fixture *fixture, int subcluster, int sequence);

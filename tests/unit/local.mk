@@ -6,7 +6,7 @@ unit_tests_SOURCES = tests/unit/check.c tests/unit/check.h
 
 unit_tests_SOURCES += tests/unit/am_tokens_test.c tests/unit/base_test.c
 unit_tests_SOURCES += tests/unit/codec_samples.h tests/unit/codec_test.c
-unit_tests_SOURCES += tests/unit/core_fault_test.c
+unit_tests_SOURCES += tests/unit/core_fault_test.c tests/unit/core_room_test.c
 unit_tests_SOURCES += tests/unit/core_large_test.c tests/unit/core_long_list_test.c
 unit_tests_SOURCES += tests/unit/core_life_test.c tests/unit/core_request_test.c
 unit_tests_SOURCES += tests/unit/core_response_test.c tests/unit/fixture.c tests/unit/fixture.h

@@ -45,9 +45,10 @@ TEST(an_update_that_is_done_before_the_am_retries_its_call_is_not_sent_again)
 
     am_retries(fixture, call);
 
-    CHECK_INT(rm_hears(fixture, EAST).updates.count, 0);
     rms_reply_empty(fixture);
     CHECK_INT(am_hears(fixture).updated_containers.count, 1);
+    heartbeat_reaches(fixture, EAST);
+    CHECK_INT(rm_hears(fixture, EAST).updates.count, 0);
     fixture_end(fixture);
 }
 

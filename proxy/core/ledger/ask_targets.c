@@ -37,10 +37,27 @@ void ask_targets_note_headroom(struct ask_targets *targets, int subcluster,
     }
     replace(&rm->headroom, headroom);
     rm->assigned_mb = 0;
+    if (headroom->vcores > 1) {
+        targets->with_cores |= subcluster_bit(subcluster) & ~targets->without_cores;
+    }
     if (granted || headroom->memory_mb > 0) {
         targets->with_headroom |= subcluster_bit(subcluster);
     }
     targets->blend.over = 0;
+}
+
+/* The Fair Scheduler grants beyond a fair share, which is all that its headroom shows. */
+static bool exceeds_headroom(const struct resource *headroom, const struct allocate_response *reply)
+{
+    int64_t left_mb = headroom->memory_mb;
+    for (size_t i = reply->completed.count; i < reply->allocated.count; i++) {
+        int64_t size_mb = reply->allocated.items[i].resource.memory_mb;
+        if (size_mb > left_mb) {
+            return true;
+        }
+        left_mb -= size_mb > 0 ? size_mb : 0;
+    }
+    return false;
 }
 
 bool ask_targets_note_reply(struct ask_targets *targets, int subcluster,
@@ -48,6 +65,10 @@ bool ask_targets_note_reply(struct ask_targets *targets, int subcluster,
 {
     struct target_rm *rm = &targets->rms[subcluster];
     uint32_t signs_before = rm->room_signs;
+    if (subcluster_in(subcluster, targets->with_headroom) &&
+        exceeds_headroom(rm->headroom, reply)) {
+        targets->understated |= subcluster_bit(subcluster);
+    }
     if (reply->has_headroom) {
         ask_targets_note_headroom(targets, subcluster, &reply->headroom,
                                   reply->allocated.count > 0);
@@ -56,6 +77,22 @@ bool ask_targets_note_reply(struct ask_targets *targets, int subcluster,
     rm->room_signs += reply->allocated.count > 0 || reply->completed.count > 0;
     rm->polled_at = sent_at;
     return more_room;
+}
+
+void ask_targets_note_free(struct ask_targets *targets, int subcluster, int64_t free_mb,
+                           int64_t until)
+{
+    targets->rms[subcluster].free_mb = free_mb;
+    targets->rms[subcluster].free_until = until;
+}
+
+void ask_targets_note_registration(struct ask_targets *targets, int subcluster, bool ignores_cores)
+{
+    subcluster_set bit = subcluster_bit(subcluster);
+    targets->with_headroom &= ~bit;
+    targets->blend.over = 0;
+    targets->without_cores = (targets->without_cores & ~bit) | (ignores_cores ? bit : 0);
+    targets->with_cores = (targets->with_cores & ~bit) | (ignores_cores ? 0 : bit);
 }
 
 subcluster_set ask_targets_known(const struct ask_targets *targets, subcluster_set among)
@@ -106,21 +143,6 @@ subcluster_set ask_targets_eligible(const struct ask_targets *targets, const str
 {
     subcluster_set willing = ask_targets_with_partition(targets, targets->up & ~key->refused, key);
     return ask_targets_worth_asking(targets, willing, key->any->spec->size);
-}
-
-int32_t ask_targets_headroom_containers(const struct ask_targets *targets, int subcluster,
-                                        const struct key *key)
-{
-    if (!subcluster_in(subcluster, targets->with_headroom)) {
-        return 0;
-    }
-    /* Only memory counts: the default calculator reports cores that mean nothing. */
-    int64_t size = key->any->spec->size->memory_mb;
-    int64_t count = targets->rms[subcluster].headroom->memory_mb / (size > 0 ? size : 1);
-    if (count < 0) {
-        return 0;
-    }
-    return count < INT32_MAX ? (int32_t)count : INT32_MAX;
 }
 
 const struct blend *ask_targets_blend(struct ask_targets *targets, subcluster_set over)

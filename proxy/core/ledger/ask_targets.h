@@ -5,6 +5,14 @@
 #include "proxy/core/ledger/key.h"
 #include "proxy/core/step/view.h"
 
+/* How many containers of one size fit on a sub-cluster's nodes, by its listing. */
+struct listed_room {
+    struct ask_size size;
+    int32_t containers;
+};
+
+enum { LISTED_ROOMS = 4 };
+
 /* What one RM has told the application about itself. */
 struct target_rm {
     struct resource *maximum;  /* NULL until it has registered there */
@@ -16,20 +24,42 @@ struct target_rm {
     int64_t first_miss_at;     /* of a run of picks that had room there but got no grant, or 0 */
     int64_t last_miss_at;
     struct key_id granted_key; /* what that grant was for */
+
+    /* By its client port. Until `free_until`, that is the room of the whole sub-cluster. */
+    int64_t free_mb;
+    int64_t free_until;
+
+    uint64_t listing; /* the edition that `listed` was counted in */
+    int listed_count;
+    struct listed_room listed[LISTED_ROOMS];
+};
+
+/* What the rest of the application tells its ledger. */
+struct ask_context {
+    int64_t now;
+    const int32_t *containers;  /* how many the application has, by sub-cluster */
+    subcluster_set blacklisted; /* those of which it may use no host */
+    bool has_blacklist;
+    bool lacks_memory; /* it has used up its part of the budget */
 };
 
 struct ask_targets {
+    struct ask_context context;
     const struct view *view;
     const struct policy *policy;
     char *label;                     /* the application's, or NULL */
     bool has_labels;                 /* some key has had one */
-    bool lacks_memory;               /* the application has used up its part of the budget */
     uint64_t salt;                   /* of the rounding offsets */
+    uint64_t queue;                  /* a hash of its name */
+    subcluster_set asked;            /* those that have ever had a share */
     subcluster_set allowed;          /* by the policy, whether or not they are active just now */
     subcluster_set usable;           /* allowed and active */
     subcluster_set up;               /* usable, and answering as far as we know */
     subcluster_set down;             /* those that do not answer, usable or not */
     subcluster_set with_headroom;    /* those whose headroom means something */
+    subcluster_set understated;      /* those that have granted more than their headroom */
+    subcluster_set without_cores;    /* those that schedule by memory alone */
+    subcluster_set with_cores;       /* those that are known to schedule by cores too */
     subcluster_set maximum_outdated; /* those that have gained a node beyond their known maximum */
     struct target_rm *rms;           /* by sub-cluster */
     struct blend blend; /* the last one worked out; `over` is empty if it is out of date */
@@ -53,6 +83,15 @@ void ask_targets_note_headroom(struct ask_targets *targets, int subcluster,
 bool ask_targets_note_reply(struct ask_targets *targets, int subcluster,
                             const struct allocate_response *reply, int64_t sent_at);
 
+/* Takes the free memory that the client port shows. Up to `until`, it is that of the whole
+ * sub-cluster, and not only of the queue's guaranteed share. */
+void ask_targets_note_free(struct ask_targets *targets, int subcluster, int64_t free_mb,
+                           int64_t until);
+
+/* An RM that has restarted reports no headroom again, until it has tried to place something.
+ * Without a registration, a headroom of several cores shows that they count. */
+void ask_targets_note_registration(struct ask_targets *targets, int subcluster, bool ignores_cores);
+
 /* The members of `among` whose maximum is known. */
 subcluster_set ask_targets_known(const struct ask_targets *targets, subcluster_set among);
 
@@ -74,10 +113,6 @@ subcluster_set ask_targets_with_partition(const struct ask_targets *targets, sub
 
 /* Where the key's demand may wait now. */
 subcluster_set ask_targets_eligible(const struct ask_targets *targets, const struct key *key);
-
-/* How many containers of the key the sub-cluster's headroom holds; 0 if it is unheard. */
-int32_t ask_targets_headroom_containers(const struct ask_targets *targets, int subcluster,
-                                        const struct key *key);
 
 /* The blend over a set that is not empty. It holds until the next call. */
 const struct blend *ask_targets_blend(struct ask_targets *targets, subcluster_set over);

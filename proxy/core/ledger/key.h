@@ -38,6 +38,7 @@ enum { SENT_UNKNOWN = -1 };
 struct share {
     int32_t local;    /* the part that follows hosts and racks */
     int32_t weighted; /* the part that follows the blend */
+    int32_t extra;    /* what its RM is asked for beyond the share, while the key waits */
     int64_t granted;  /* the grants that met the weighted part, since the last new split */
 
     int32_t sent;              /* the ANY count that the RM holds, or SENT_UNKNOWN */
@@ -45,7 +46,6 @@ struct share {
     struct ask_spec *accepted; /* of the last positive ANY that the RM took, or NULL */
 
     int64_t waiting_since; /* its last progress at the RM, or NEVER */
-    int32_t streak;        /* grants since it last stalled */
     int32_t stalls;        /* in a row */
     uint32_t room_signs;   /* the sub-cluster's count of good signs, when it stalled */
     int32_t summed;        /* what `pending` in its RM's unsent rows has of it */
@@ -96,6 +96,7 @@ struct key {
     subcluster_set reached; /* those that have ever been asked */
     subcluster_set refused; /* those that refuse its present spec */
     subcluster_set stalled; /* those where its share made no progress */
+    subcluster_set full;    /* those known to have no room for it, when it last needed any */
     subcluster_set unsure;  /* those where a grant may have crossed our row */
 
     int64_t probe_at; /* stands for that of the stalled shares that have been dropped */
@@ -153,6 +154,18 @@ static inline bool row_is_rack(const struct row *row)
 static inline int32_t share_pending(const struct share *share)
 {
     return share->local + share->weighted;
+}
+
+/* The ANY count that its RM is to hold. */
+static inline int32_t share_asked(const struct share *share)
+{
+    return share_pending(share) + share->extra;
+}
+
+/* The sub-clusters that its demand leaves, and enters only for want of others. */
+static inline subcluster_set key_blocked(const struct key *key)
+{
+    return key->stalled | key->full;
 }
 
 extern const struct share key_no_share;

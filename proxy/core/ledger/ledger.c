@@ -108,7 +108,7 @@ void ledger_preview(const struct ledger *ledger, const struct policy *policy, su
         if (differs) {
             copy.shares = NULL;
             copy.with_shares = 0;
-            copy.stalled = 0;
+            copy.stalled = copy.full = 0;
             shares_reconcile(&copy, &targets);
         }
         FOR_EACH_SUBCLUSTER (s, copy.with_shares) {
@@ -137,11 +137,6 @@ void ledger_set_policy(struct ledger *ledger, const struct policy *policy, subcl
 uint64_t ledger_followed_hash(const struct ledger *ledger)
 {
     return row_cursor_is_under_way(&ledger->demand.cursors[PASS_SPLIT]) ? 0 : ledger->policy_hash;
-}
-
-static struct rebalancing rebalancing_of(struct ledger *ledger, const struct step *step)
-{
-    return (struct rebalancing){&ledger->targets, step->now, step->view->timing.rebalance_after};
 }
 
 /* An RM that is merely away for now may still take the key. */
@@ -215,12 +210,12 @@ static void follow_shares(struct ledger *ledger, struct key *key)
         struct share *share = key_own_share(key, s);
         ledger->unsent[s].pending += share_pending(share) - share->summed;
         share->summed = share_pending(share);
-        open |= share->summed > 0 ? subcluster_bit(s) : 0;
+        open |= share_asked(share) > 0 ? subcluster_bit(s) : 0;
     }
     subcluster_set toggled = open ^ key->open;
     key->open = open;
     key->reached |= open;
-    ledger->asked |= open;
+    targets->asked |= open;
     for (struct row *row = toggled ? key->rows : NULL; row != NULL; row = row->hh.next) {
         follow_row(ledger, row, toggled);
     }
@@ -251,16 +246,50 @@ void ledger_expect_rows(struct ledger *ledger, bool expected)
     }
 }
 
-static void reconcile_key(struct ledger *ledger, const struct rebalancing *how, struct key *key)
+static void note_moves(struct ledger *ledger, const struct step *step, int64_t moved)
+{
+    if (moved > 0) {
+        ledger->has_moved_asks = true;
+        step->update->tally.moved += moved;
+        step_log(step, LOG_LEVEL_INFO, "asks_moved",
+                 "%lld pending containers left sub-clusters that are full or granted none in time",
+                 (long long)moved);
+    }
+}
+
+/* Returns how many of its containers have moved. */
+static int32_t split_key(struct ledger *ledger, struct key *key)
+{
+    struct ask_targets *targets = &ledger->targets;
+    ledger->has_moved_asks |= rebalance_judge(key, targets);
+    shares_reconcile(key, targets);
+    int32_t moved = rebalance_move(key, targets);
+    if (row_need(key->any) > 0) {
+        ledger->watched |= policy_goes_by_headroom(targets->policy) ? targets->usable : key->full;
+    }
+    if (rebalance_is_on(targets) && shares_sum(key, key_blocked(key)) > 0) {
+        ledger->watched |= targets->usable;
+        /* Many keys wait everywhere by themselves, and were not admitted for more shares. */
+        if (key->any->relax_locality && !has_many_keys(ledger) && !targets->context.lacks_memory) {
+            shares_add_extra(key, targets);
+        }
+    }
+    return moved;
+}
+
+/* Returns how many of its containers have moved. */
+static int32_t reconcile_key(struct ledger *ledger, struct key *key)
 {
     struct demand *demand = &ledger->demand;
-    rebalance_clear_stalls(key, how);
+    bool has_awaited_listings = key->awaits_listings;
+    int32_t moved = 0;
     ledger->targets.has_labels |= *ask_targets_label(&ledger->targets, key) != '\0';
     key->awaits_listings = topology_hints_key_must_wait(&ledger->targets, key);
     if (key->awaits_listings) {
         shares_reset(key);
     } else {
-        shares_reconcile(key, &ledger->targets);
+        ledger->has_moved_asks |= has_awaited_listings;
+        moved = split_key(ledger, key);
     }
     bool impossible = is_unserved(ledger, key) && is_impossible(&ledger->targets, key);
     if (impossible && ledger->expects_rows) {
@@ -279,17 +308,20 @@ static void reconcile_key(struct ledger *ledger, const struct rebalancing *how, 
     dirty_records_mark(demand->dirty, &key->any->stored);
     key->changed = false;
     demand_collect(demand, key->any);
+    return moved;
 }
 
 void ledger_reconcile(struct ledger *ledger, const struct step *step)
 {
     struct demand *demand = &ledger->demand;
-    struct rebalancing how = rebalancing_of(ledger, step);
+    int64_t moved = 0;
     pointers_free(&ledger->impossible);
     demand_trim(demand);
     for (size_t i = 0; i < demand->changed_keys.count; i++) {
-        reconcile_key(ledger, &how, demand->changed_keys.items[i]);
+        moved += reconcile_key(ledger, demand->changed_keys.items[i]);
     }
+    note_moves(ledger, step, moved);
+    ledger->watched = demand->need > 0 ? ledger->watched : 0;
     for (size_t i = 0; i < demand->changed_rows.count; i++) {
         struct row *row = demand->changed_rows.items[i];
         follow_row(ledger, row, ~(subcluster_set)0);
@@ -300,14 +332,26 @@ void ledger_reconcile(struct ledger *ledger, const struct step *step)
     pointers_free(&demand->changed_rows);
 }
 
-void ledger_set_label(struct ledger *ledger, const char *label)
+void ledger_set_queue(struct ledger *ledger, const char *queue, const char *label)
 {
+    ledger->targets.queue = hash_of(&fixed_key, queue, strlen(queue));
     alloc_set_string(&ledger->targets.label, label);
 }
 
-void ledger_set_lacks_memory(struct ledger *ledger, bool lacks_memory)
+void ledger_set_context(struct ledger *ledger, struct ask_context context)
 {
-    ledger->targets.lacks_memory = lacks_memory;
+    ledger->has_new_replies |= context.blacklisted != ledger->targets.context.blacklisted;
+    ledger->targets.context = context;
+}
+
+void ledger_note_moves_sent(struct ledger *ledger)
+{
+    ledger->has_moved_asks = false;
+}
+
+void ledger_note_figures(struct ledger *ledger)
+{
+    ledger->has_new_replies = true;
 }
 
 void ledger_acknowledge(struct ledger *ledger, const struct step *step, int subcluster)
@@ -320,8 +364,8 @@ void ledger_acknowledge(struct ledger *ledger, const struct step *step, int subc
 int64_t ledger_next_rebalance(const struct ledger *ledger)
 {
     int64_t patience = ledger->demand.view->timing.rebalance_after;
-    if (!ledger->has_new_replies || patience == 0 || ledger->demand.need == 0 ||
-        subcluster_count(ledger->targets.up) < 2 || policy_copies_counts(ledger->targets.policy)) {
+    if (!ledger->has_new_replies || ledger->demand.need == 0 ||
+        !rebalance_is_on(&ledger->targets)) {
         return NEVER;
     }
     return ledger->rebalanced_at + (ledger->demand.next_key ? 1 : patience / LOOKS_PER_PATIENCE);
@@ -329,26 +373,23 @@ int64_t ledger_next_rebalance(const struct ledger *ledger)
 
 void ledger_rebalance(struct ledger *ledger, const struct step *step)
 {
-    struct rebalancing how = rebalancing_of(ledger, step);
     ledger->rebalanced_at = step->now;
     int64_t moved = 0;
     struct key *key = ledger->demand.next_key ?: ledger->demand.keys;
     for (int i = 0; key != NULL && i < KEYS_PER_REBALANCE; i++, key = key->hh.next) {
-        bool changed = false;
-        if (row_need(key->any) > 0 && !key->changed && !key->awaits_listings) {
-            moved += rebalance_key(key, &how, &changed);
+        if (key->changed || key->awaits_listings) {
+            continue;
         }
-        if (changed) {
+        bool is_judged_anew = rebalance_judge(key, &ledger->targets);
+        int32_t count = rebalance_move(key, &ledger->targets);
+        if (is_judged_anew || count > 0) {
+            ledger->has_moved_asks = true;
             demand_mark_key_changed(&ledger->demand, key);
         }
+        moved += count;
     }
     ledger->demand.next_key = key;
-    if (moved > 0) {
-        step->update->tally.moved += moved;
-        step_log(step, LOG_LEVEL_INFO, "asks_moved",
-                 "%lld pending containers left sub-clusters that granted none in time",
-                 (long long)moved);
-    }
+    note_moves(ledger, step, moved);
     ledger->has_new_replies = key != NULL;
 }
 
@@ -402,8 +443,8 @@ void ledger_reject_grant(struct ledger *ledger, int subcluster, const struct con
     }
 }
 
-bool ledger_take_grant(struct ledger *ledger, const struct step *step, int subcluster,
-                       const struct container *container, struct grant_reservation *reservation)
+bool ledger_take_grant(struct ledger *ledger, int subcluster, const struct container *container,
+                       struct grant_reservation *reservation)
 {
     struct key *key = grant_reservation_find_key(&ledger->demand, container);
     if (key == NULL || !shares_admit(key, &ledger->targets, subcluster) ||
@@ -411,12 +452,11 @@ bool ledger_take_grant(struct ledger *ledger, const struct step *step, int subcl
         ledger_reject_grant(ledger, subcluster, container);
         return false;
     }
-    struct rebalancing how = rebalancing_of(ledger, step);
     key->reached |= subcluster_bit(subcluster);
     key->any->sent |= subcluster_bit(subcluster);
     unsent_rows_note_grant(&ledger->unsent[subcluster], key);
     shares_record_grant(reservation, subcluster);
-    rebalance_note_grant(key, &how, subcluster);
+    rebalance_note_grant(key, &ledger->targets, subcluster);
     return true;
 }
 

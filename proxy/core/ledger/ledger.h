@@ -13,10 +13,11 @@ struct ledger {
     struct unsent_rows *unsent; /* by sub-cluster */
     int width;                  /* the number of sub-clusters in `unsent` and `targets` */
     struct resync resync;
-    subcluster_set asked; /* those that have ever had a share */
     uint64_t policy_hash; /* of the policy that the shares follow; 0 before the first */
     int64_t rebalanced_at;
-    bool has_new_replies; /* since the last look for stalled shares */
+    bool has_new_replies;   /* since the last look for stalled shares */
+    bool has_moved_asks;    /* since the RMs were last told */
+    subcluster_set watched; /* those whose room has mattered to some key since nothing was needed */
     bool expects_rows;
     bool refusal_postponed; /* on a key that looked impossible meanwhile */
 
@@ -53,8 +54,16 @@ void ledger_reconcile(struct ledger *ledger, const struct step *step);
 /* True if an RM that has none of the key's hosts and racks might take its size and label. */
 bool ledger_has_other_rms(const struct ledger *ledger, const struct key *key);
 
-void ledger_set_label(struct ledger *ledger, const char *label);
-void ledger_set_lacks_memory(struct ledger *ledger, bool lacks_memory);
+void ledger_set_queue(struct ledger *ledger, const char *queue, const char *label);
+
+/* Call it first in each step, and again when any of it has changed. */
+void ledger_set_context(struct ledger *ledger, struct ask_context context);
+
+/* The RMs that have something to hear are about to. */
+void ledger_note_moves_sent(struct ledger *ledger);
+
+/* It has learnt something of the sub-clusters' room, apart from the reply to an allocate. */
+void ledger_note_figures(struct ledger *ledger);
 
 /* The RM has taken the rows of its call. Book the reply's grants first. */
 void ledger_acknowledge(struct ledger *ledger, const struct step *step, int subcluster);
@@ -66,8 +75,8 @@ int64_t ledger_next_rebalance(const struct ledger *ledger);
 void ledger_rebalance(struct ledger *ledger, const struct step *step);
 
 /* Books a grant. False if it is surplus, to be released. */
-bool ledger_take_grant(struct ledger *ledger, const struct step *step, int subcluster,
-                       const struct container *container, struct grant_reservation *reservation);
+bool ledger_take_grant(struct ledger *ledger, int subcluster, const struct container *container,
+                       struct grant_reservation *reservation);
 
 /* Books a grant that cannot be used whatever the AM wants. */
 void ledger_reject_grant(struct ledger *ledger, int subcluster, const struct container *container);

@@ -1,15 +1,27 @@
 #include "proxy/core/ledger/rebalance.h"
 
 #include "policies/split/rounding.h"
+#include "proxy/core/ledger/room.h"
 #include "proxy/core/ledger/shares.h"
 #include "proxy/core/step/event.h"
 
-/* In units of the patience. */
+/* In units of rebalance_after. */
 enum { LOCALITY_PATIENCE = 2, FIRST_PROBE_DELAY = 10, MAX_PROBE_DOUBLINGS = 2 };
 
 static int32_t lesser(int64_t a, int64_t b)
 {
     return (int32_t)(a < b ? a : b);
+}
+
+static int64_t patience_of(const struct ask_targets *targets)
+{
+    return targets->view->timing.rebalance_after;
+}
+
+bool rebalance_is_on(const struct ask_targets *targets)
+{
+    return patience_of(targets) > 0 && subcluster_count(targets->up) > 1 &&
+           !policy_copies_counts(targets->policy);
 }
 
 static void clear_stall(struct key *key, int subcluster)
@@ -20,106 +32,139 @@ static void clear_stall(struct key *key, int subcluster)
     }
 }
 
-void rebalance_clear_stalls(struct key *key, const struct rebalancing *how)
-{
-    const struct ask_targets *targets = how->targets;
-    FOR_EACH_SUBCLUSTER (s, key->stalled) {
-        const struct share *share = key_share(key, s);
-        /* Headroom that is unheard, or that showed room in vain, will not announce real room. */
-        bool blind = !subcluster_in(s, targets->with_headroom) ||
-                     ask_targets_headroom_containers(targets, s, key) > 0;
-        bool dropped = !subcluster_in(s, key->with_shares);
-        bool shows_room = !dropped && share->room_signs != targets->rms[s].room_signs;
-        int64_t probe_at = dropped ? key->probe_at : share->probe_at;
-        if (share_pending(share) == 0 && (shows_room || (blind && how->now >= probe_at))) {
-            clear_stall(key, s);
-        }
-    }
-}
-
-void rebalance_note_grant(struct key *key, const struct rebalancing *how, int subcluster)
+static void mark_stall(struct key *key, const struct ask_targets *targets, int subcluster,
+                       int64_t probe_at)
 {
     struct share *share = key_own_share(key, subcluster);
-    how->targets->rms[subcluster].granted_at = how->now;
-    how->targets->rms[subcluster].granted_key = key->id;
-    share->streak += share->streak < INT32_MAX;
+    key->stalled |= subcluster_bit(subcluster);
+    share->room_signs = targets->rms[subcluster].room_signs;
+    share->probe_at = probe_at;
+    key->probe_at = key->probe_at > targets->context.now ? key->probe_at : probe_at;
+}
+
+/* Not all room is announced, so a stall also ends with time. */
+static bool is_stall_over(const struct key *key, const struct ask_targets *targets, int subcluster)
+{
+    const struct share *share = key_share(key, subcluster);
+    if (!subcluster_in(subcluster, key->with_shares)) {
+        return targets->context.now >= key->probe_at;
+    }
+    return share_pending(share) == 0 && (share->room_signs != targets->rms[subcluster].room_signs ||
+                                         targets->context.now >= share->probe_at);
+}
+
+void rebalance_note_grant(struct key *key, struct ask_targets *targets, int subcluster)
+{
+    struct share *share = key_own_share(key, subcluster);
+    targets->rms[subcluster].granted_at = targets->context.now;
+    targets->rms[subcluster].granted_key = key->id;
+    room_note_grant(targets, subcluster, key);
     share->stalls = 0;
     /* A trickle from a full sub-cluster is no progress: the rest of the share still waits. */
     if (share_pending(share) == 0) {
         share->waiting_since = NEVER;
         clear_stall(key, subcluster);
-    } else if (ask_targets_headroom_containers(how->targets, subcluster, key) > 0) {
-        share->waiting_since = how->now;
+    } else if (room_for(targets, subcluster, key) > 0) {
+        share->waiting_since = targets->context.now;
         clear_stall(key, subcluster);
     }
 }
 
 /* An RM serves the request ids of a priority in order. While it has room and is still working
  * through earlier ones, a plain share is moving up the line, though it has had no grant yet. */
-static bool awaits_its_turn(const struct key *key, const struct rebalancing *how, int subcluster)
+static bool awaits_its_turn(const struct key *key, const struct ask_targets *targets,
+                            int subcluster)
 {
-    const struct target_rm *rm = &how->targets->rms[subcluster];
+    const struct target_rm *rm = &targets->rms[subcluster];
     return key->located == 0 && rm->granted_at > 0 &&
-           rm->polled_at - rm->granted_at < how->patience &&
+           rm->polled_at - rm->granted_at < patience_of(targets) &&
            rm->granted_key.priority == key->id.priority &&
            rm->granted_key.allocation_request_id < key->id.allocation_request_id &&
-           ask_targets_headroom_containers(how->targets, subcluster, key) > 0;
+           room_for(targets, subcluster, key) > 0;
 }
 
-static bool mark_if_stalled(struct key *key, const struct rebalancing *how, int subcluster)
+static bool has_waited_too_long(const struct key *key, const struct ask_targets *targets,
+                                int subcluster)
 {
-    struct share *share = key_own_share(key, subcluster);
-    const struct target_rm *rm = &how->targets->rms[subcluster];
+    const struct share *share = key_share(key, subcluster);
     bool awaits_locality = share->local > 0 && key->any->relax_locality;
-    int64_t patience = how->patience * (awaits_locality ? LOCALITY_PATIENCE : 1);
+    int64_t patience = patience_of(targets) * (awaits_locality ? LOCALITY_PATIENCE : 1);
     /* Time counts only up to the last poll, as grants may have been waiting at the RM since. */
-    if (share_pending(share) == 0 || share->waiting_since == NEVER ||
-        rm->polled_at - share->waiting_since < patience || awaits_its_turn(key, how, subcluster)) {
+    return share_pending(share) > 0 && share->waiting_since != NEVER &&
+           targets->rms[subcluster].polled_at - share->waiting_since >= patience &&
+           !awaits_its_turn(key, targets, subcluster);
+}
+
+static void judge_stall(struct key *key, struct ask_targets *targets, int subcluster, bool is_new)
+{
+    int64_t now = targets->context.now;
+    if (subcluster_in(subcluster, key->stalled) && is_stall_over(key, targets, subcluster)) {
+        clear_stall(key, subcluster);
+    }
+    if (subcluster_in(subcluster, key->stalled)) {
+        return;
+    }
+    int64_t lacks_until = is_new ? room_lacks_until(targets, subcluster, key) : 0;
+    if (now < lacks_until) {
+        mark_stall(key, targets, subcluster, lacks_until);
+    } else if (has_waited_too_long(key, targets, subcluster)) {
+        struct share *share = key_own_share(key, subcluster);
+        int64_t delay = patience_of(targets) * FIRST_PROBE_DELAY;
+        mark_stall(key, targets, subcluster, now + (delay << share->stalls));
+        room_note_stall(targets, subcluster, key, now + delay);
+        share->stalls += share->stalls < MAX_PROBE_DOUBLINGS;
+    }
+}
+
+bool rebalance_judge(struct key *key, struct ask_targets *targets)
+{
+    subcluster_set before = key_blocked(key);
+    if (row_need(key->any) == 0) {
         return false;
     }
-    key->stalled |= subcluster_bit(subcluster);
-    share->room_signs = rm->room_signs;
-    share->probe_at = how->now + ((how->patience * FIRST_PROBE_DELAY) << share->stalls);
-    key->probe_at = key->probe_at > how->now ? key->probe_at : share->probe_at;
-    share->stalls += share->stalls < MAX_PROBE_DOUBLINGS;
-    share->streak = 0;
+    key->full = 0;
+    if (!rebalance_is_on(targets)) {
+        return false;
+    }
+    subcluster_set eligible = ask_targets_eligible(targets, key);
+    bool is_new = shares_sum(key, eligible) == 0;
+    FOR_EACH_SUBCLUSTER (s, eligible) {
+        judge_stall(key, targets, s, is_new);
+        key->full |= room_for(targets, s, key) == 0 ? subcluster_bit(s) : 0;
+    }
+    if (key_blocked(key) == before) {
+        return false;
+    }
     shares_forget_history(key);
+    if ((eligible & ~key_blocked(key)) == 0 && (eligible & ~before) != 0 &&
+        row_need(key->any) > 1) {
+        /* All are full. Asks that wait everywhere are met wherever room first appears. */
+        shares_reset(key);
+    }
     return true;
 }
 
-/* What the sub-cluster can take by its headroom. An unheard one that waits for nothing gets the
+/* How much more the sub-cluster can take. One of unknown room that waits for nothing gets the
  * benefit of the doubt. */
-static int32_t room_by_headroom(const struct key *key, const struct ask_targets *targets,
-                                int subcluster)
+static int32_t spare_room(const struct key *key, const struct ask_targets *targets, int subcluster)
 {
     int32_t pending = share_pending(key_share(key, subcluster));
-    if (!subcluster_in(subcluster, targets->with_headroom)) {
+    int32_t room = room_for(targets, subcluster, key);
+    if (room == ROOM_UNKNOWN) {
         return pending == 0 ? INT32_MAX : 0;
     }
-    int32_t containers = ask_targets_headroom_containers(targets, subcluster, key);
-    return containers > pending ? containers - pending : 0;
+    return room > pending ? room - pending : 0;
 }
 
-/* Zero headroom need not prevent grants, so a sub-cluster that has served all it was asked gets as
- * many again, or one to find out. */
-static int32_t probing_room(const struct key *key, int subcluster)
-{
-    const struct share *share = key_share(key, subcluster);
-    if (share_pending(share) > 0) {
-        return 0;
-    }
-    return share->streak > 0 ? share->streak : 1;
-}
-
-/* Moves up to `count` containers from the stalled sub-clusters, and returns how many. */
-static int32_t move_to(struct key *key, subcluster_set stalled, int target, int32_t count)
+/* Moves up to `count` containers from those sub-clusters, and returns how many. */
+static int32_t move_to(struct key *key, subcluster_set sources, int target, int32_t count)
 {
     if (!key->any->relax_locality) {
         count = lesser(count,
                        key_sums(key, target)->strict_limit - share_pending(key_share(key, target)));
     }
     int32_t moved = 0;
-    FOR_EACH_SUBCLUSTER (s, count > 0 ? stalled & key->with_shares : 0) {
+    FOR_EACH_SUBCLUSTER (s, count > 0 ? sources & key->with_shares : 0) {
         struct share *from = key_own_share(key, s);
         int32_t weighted = lesser(from->weighted, count - moved);
         int32_t local = lesser(from->local, count - moved - weighted);
@@ -138,89 +183,84 @@ static subcluster_set after_first(const struct ask_targets *targets, subcluster_
     return set & ~subcluster_bit(policy_first(targets->policy, set));
 }
 
-/* An ordered policy does not wait for a stall: what a headroom cannot hold moves down the order. */
-static int32_t spill(struct key *key, const struct ask_targets *targets, subcluster_set flowing)
+/* Moves up to `count` containers to those of `among` that have room to spare: first by the blend,
+ * unless the policy has an order, and then to any. Returns how many. */
+static int32_t move(struct key *key, struct ask_targets *targets, subcluster_set sources,
+                    subcluster_set among, int32_t count)
 {
-    int32_t moved = 0;
-    for (; flowing != 0; flowing = after_first(targets, flowing)) {
-        int s = policy_first(targets->policy, flowing);
-        const struct share *share = key_share(key, s);
-        int32_t excess =
-            lesser(share->weighted,
-                   share_pending(share) - ask_targets_headroom_containers(targets, s, key));
-        subcluster_set later =
-            subcluster_in(s, targets->with_headroom) ? after_first(targets, flowing) : 0;
-        for (; later != 0 && excess > 0; later = after_first(targets, later)) {
-            int target = policy_first(targets->policy, later);
-            int32_t count = lesser(excess, room_by_headroom(key, targets, target));
-            excess -= count;
-            moved += move_to(key, subcluster_bit(s), target, count);
-        }
-    }
-    return moved;
-}
-
-/* First by the blend among those that show room, unless the policy has an order; then to any of
- * those; then as probes. */
-static int32_t move_parked(struct key *key, struct ask_targets *targets, subcluster_set stalled,
-                           subcluster_set flowing)
-{
-    int32_t parked = (int32_t)shares_sum(key, stalled);
-    int32_t rooms[MAX_SUBCLUSTERS];
     subcluster_set roomy = 0;
-    FOR_EACH_SUBCLUSTER (s, parked ? flowing : 0) {
-        rooms[s] = room_by_headroom(key, targets, s);
+    int32_t rooms[MAX_SUBCLUSTERS];
+    FOR_EACH_SUBCLUSTER (s, count > 0 ? among : 0) {
+        rooms[s] = spare_room(key, targets, s);
         roomy |= rooms[s] > 0 ? subcluster_bit(s) : 0;
     }
+    roomy = shares_narrow(key, targets, roomy);
     int32_t moved = 0;
     if (roomy != 0 && !policy_goes_in_order(targets->policy)) {
         const struct blend *blend = ask_targets_blend(targets, roomy);
         double goals[MAX_SUBCLUSTERS];
         int32_t counts[MAX_SUBCLUSTERS];
         FOR_EACH_SUBCLUSTER (s, roomy) {
-            goals[s] = parked * blend->parts[s];
+            goals[s] = count * blend->parts[s];
         }
-        rounding_split(roomy, goals, parked, ask_targets_offset(targets, key), counts);
+        rounding_split(roomy, goals, count, ask_targets_offset(targets, key), counts);
         FOR_EACH_SUBCLUSTER (s, roomy) {
-            int32_t taken = move_to(key, stalled, s, lesser(counts[s], rooms[s]));
+            int32_t taken = move_to(key, sources, s, lesser(counts[s], rooms[s]));
             rooms[s] -= taken;
             moved += taken;
         }
     }
     for (; roomy != 0; roomy = after_first(targets, roomy)) {
         int s = policy_first(targets->policy, roomy);
-        moved += move_to(key, stalled, s, rooms[s]);
-    }
-    for (; flowing != 0 && moved < parked; flowing = after_first(targets, flowing)) {
-        int s = policy_first(targets->policy, flowing);
-        moved += move_to(key, stalled, s, probing_room(key, s));
+        moved += move_to(key, sources, s, lesser(count - moved, rooms[s]));
     }
     return moved;
 }
 
-int32_t rebalance_key(struct key *key, const struct rebalancing *how, bool *changed)
+/* What a sub-cluster cannot hold moves on before it is full: down the order of an ordered policy,
+ * and anywhere if its nodes have been counted. Headroom alone is too vague to bend the weights. */
+static int32_t move_excess(struct key *key, struct ask_targets *targets, subcluster_set flowing)
 {
-    subcluster_set eligible = ask_targets_eligible(how->targets, key);
-    rebalance_clear_stalls(key, how);
-    bool marked = false;
-    FOR_EACH_SUBCLUSTER (s, eligible & key->with_shares & ~key->stalled) {
-        marked |= mark_if_stalled(key, how, s);
-    }
-    subcluster_set stalled = eligible & key->stalled;
-    if (stalled == eligible) {
-        /* All are full. Asks that wait everywhere are met wherever room first appears. */
-        *changed = marked && key->moved && row_need(key->any) > 1;
-        if (*changed) {
-            shares_reset(key);
-            key->moved = false;
+    bool in_order = policy_goes_in_order(targets->policy);
+    int32_t moved = 0;
+    subcluster_set rest = in_order || room_needs_listings(key) ? flowing : 0;
+    while (rest != 0) {
+        int s = policy_first(targets->policy, rest);
+        rest = after_first(targets, rest);
+        const struct share *share = key_share(key, s);
+        int32_t room = room_for(targets, s, key);
+        if (room != ROOM_UNKNOWN && (in_order || room_is_listed(targets, s, key))) {
+            moved += move(key, targets, subcluster_bit(s), in_order ? rest : flowing,
+                          lesser(share->weighted, share_pending(share) - room));
         }
+    }
+    return moved;
+}
+
+/* A headroom of 0 need not prevent grants, so a stalled share sends one container to find out. */
+static int32_t probe(struct key *key, const struct ask_targets *targets, subcluster_set eligible)
+{
+    subcluster_set untried =
+        eligible & key->full & ~key->stalled & ~key->any->sent & ~targets->context.blacklisted;
+    int32_t moved = 0;
+    for (; untried != 0 && key->stalled != 0; untried = after_first(targets, untried)) {
+        int s = policy_first(targets->policy, untried);
+        moved += share_pending(key_share(key, s)) == 0 ? move_to(key, key->stalled, s, 1) : 0;
+    }
+    return moved;
+}
+
+int32_t rebalance_move(struct key *key, struct ask_targets *targets)
+{
+    if (row_need(key->any) == 0 || !rebalance_is_on(targets)) {
         return 0;
     }
-    int32_t moved = move_parked(key, how->targets, stalled, eligible & ~stalled);
-    if (policy_goes_in_order(how->targets->policy)) {
-        moved += spill(key, how->targets, eligible & ~stalled);
-    }
-    *changed = moved > 0;
+    subcluster_set blocked = key_blocked(key);
+    subcluster_set eligible = ask_targets_eligible(targets, key);
+    subcluster_set flowing = eligible & ~blocked;
+    int32_t moved = move(key, targets, blocked, flowing, (int32_t)shares_sum(key, blocked));
+    moved += move_excess(key, targets, flowing);
+    moved += probe(key, targets, eligible);
     key->moved |= moved > 0;
     return moved;
 }

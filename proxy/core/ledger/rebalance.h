@@ -1,27 +1,23 @@
-/* Moves the shares that make no progress to where there is room.
+/* Moves the shares that cannot be served to where there is room.
  *
- * A share that has waited too long marks its sub-cluster as stalled for that key. Demand leaves
- * stalled sub-clusters and never enters them, so it comes to rest when all are full. The mark goes
- * when the sub-cluster shows a sign of room. */
+ * A sub-cluster is blocked for a key if it is known to be full, or has stalled: a share has waited
+ * there for too long, be it of this key or of one like it. Demand leaves blocked sub-clusters and
+ * never enters them, so it comes to rest when all are full. A stall ends at a sign of room. */
 #ifndef PROXY_CORE_LEDGER_REBALANCE_H
 #define PROXY_CORE_LEDGER_REBALANCE_H
 
 #include "proxy/core/ledger/ask_targets.h"
 
-struct rebalancing {
-    struct ask_targets *targets;
-    int64_t now;
-    int64_t patience; /* the setting rebalance_after */
-};
+/* False if asks stay where the policy has put them. */
+bool rebalance_is_on(const struct ask_targets *targets);
 
-/* Marks the key's stalled shares and moves what it can. Returns how many containers moved. A key
- * that is `changed` afterwards must be reconciled. */
-int32_t rebalance_key(struct key *key, const struct rebalancing *how, bool *changed);
+/* Finds out where the key is blocked. True if that has changed, so that it must be reconciled. */
+bool rebalance_judge(struct key *key, struct ask_targets *targets);
 
-/* Lifts the marks that no longer hold. */
-void rebalance_clear_stalls(struct key *key, const struct rebalancing *how);
+/* Moves what it can of the shares that cannot be served, and returns how many containers. */
+int32_t rebalance_move(struct key *key, struct ask_targets *targets);
 
 /* Call it after the grant has come off the share. */
-void rebalance_note_grant(struct key *key, const struct rebalancing *how, int subcluster);
+void rebalance_note_grant(struct key *key, struct ask_targets *targets, int subcluster);
 
 #endif

@@ -28,9 +28,9 @@ static void split(struct demand *demand, const struct ask_targets *targets, stru
     struct key *key = row->key;
     if (row_is_any(row)) {
         key->moved |= shares_sum(key, key->open & targets->down) > 0;
-        key->stalled = 0;
+        key->stalled = key->full = 0;
         /* A key that moves holds its old shares too, until their RMs have heard. */
-        if (!targets->lacks_memory) {
+        if (!targets->context.lacks_memory) {
             shares_reset(key);
         }
     }

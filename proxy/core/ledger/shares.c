@@ -3,6 +3,11 @@
 #include <math.h>
 
 #include "policies/split/rounding.h"
+#include "proxy/core/ledger/demand.h"
+#include "proxy/core/ledger/room.h"
+
+/* While a key waits, the RMs are asked for up to so many times its need on top. */
+enum { EXTRA_NEEDS = 2 };
 
 int64_t shares_sum(const struct key *key, subcluster_set over)
 {
@@ -64,7 +69,7 @@ static int32_t split_local(struct key *key, const struct ask_targets *targets, s
 }
 
 /* Under an ordered policy the weighted part grows at the first sub-clusters that have room left,
- * where an unheard one has room for all, and shrinks at the last. */
+ * where one of unknown room has room for all, and shrinks at the last. */
 static void fill_weighted(struct key *key, struct ask_targets *targets, subcluster_set over,
                           int32_t total)
 {
@@ -83,9 +88,8 @@ static void fill_weighted(struct key *key, struct ask_targets *targets, subclust
     }
     FOR_EACH_SUBCLUSTER (s, over) {
         double taken = fmax(share_pending(key_share(key, s)), targets->rms[s].assigned_mb / size);
-        rooms[s] = subcluster_in(s, targets->with_headroom)
-                       ? (int32_t)fmax(ask_targets_headroom_containers(targets, s, key) - taken, 0)
-                       : total;
+        int32_t room = room_for(targets, s, key);
+        rooms[s] = room == ROOM_UNKNOWN ? total : (int32_t)fmax(room - taken, 0);
     }
     policy_fill_in_order(targets->policy, over, rooms, (int32_t)(total - pending), counts);
     FOR_EACH_SUBCLUSTER (s, over) {
@@ -137,17 +141,47 @@ static int32_t split(struct key *key, struct ask_targets *targets, subcluster_se
     return local + weighted;
 }
 
+static bool is_small_job(const struct ask_targets *targets, const struct key *key)
+{
+    int64_t left = targets->policy->small_job_containers - key->demand->need;
+    FOR_EACH_SUBCLUSTER (s, left >= 0 ? targets->allowed : 0) {
+        left -= targets->context.containers[s];
+    }
+    return left >= 0 && targets->policy->kind == POLICY_LOCALITY_MULTICAST;
+}
+
+subcluster_set shares_narrow(const struct key *key, struct ask_targets *targets,
+                             subcluster_set among)
+{
+    if (among == 0 || !key->any->relax_locality || !is_small_job(targets, key)) {
+        return among;
+    }
+    if ((among & targets->asked) != 0) {
+        return among & targets->asked;
+    }
+    /* The lot is the application's, so all its keys draw the same. */
+    int32_t counts[MAX_SUBCLUSTERS];
+    rounding_split(among, ask_targets_blend(targets, among)->parts, 1,
+                   policy_offset(targets->salt, 0, 0, EXECUTION_GUARANTEED), counts);
+    subcluster_set drawn = 0;
+    FOR_EACH_SUBCLUSTER (s, among) {
+        drawn |= counts[s] > 0 ? subcluster_bit(s) : 0;
+    }
+    return drawn;
+}
+
 void shares_reconcile(struct key *key, struct ask_targets *targets)
 {
     int32_t need = row_need(key->any);
     subcluster_set eligible = need ? ask_targets_eligible(targets, key) : 0;
     bool copies = policy_copies_counts(targets->policy);
     /* A key that was admitted under another policy, or among fewer RMs, cannot be refused now. */
-    if (copies && targets->lacks_memory && (eligible & key->with_shares) != 0) {
+    if (copies && targets->context.lacks_memory && (eligible & key->with_shares) != 0) {
         eligible &= key->with_shares;
     }
     key_add_shares(key, copies ? eligible : 0);
     FOR_EACH_SUBCLUSTER (s, key->with_shares) {
+        key_own_share(key, s)->extra = 0;
         if (copies || !subcluster_in(s, eligible)) {
             key_own_share(key, s)->local = 0;
             key_own_share(key, s)->weighted = subcluster_in(s, eligible) ? need : 0;
@@ -157,17 +191,47 @@ void shares_reconcile(struct key *key, struct ask_targets *targets)
     if (copies) {
         return;
     }
-    /* A stalled share shrinks first, and grows only by what nobody else can take. */
-    subcluster_set stalled = eligible & key->stalled;
-    subcluster_set flowing = eligible & ~stalled;
+    /* A blocked share shrinks first, and grows only by what nobody else can take. */
+    subcluster_set blocked = eligible & key_blocked(key);
+    subcluster_set flowing = shares_narrow(key, targets, eligible & ~blocked);
     int64_t spare = need - shares_sum(key, flowing);
-    int64_t parked = shares_sum(key, stalled);
+    int64_t parked = shares_sum(key, blocked);
     parked =
-        split(key, targets, stalled, (int32_t)fmax(0, (double)(spare < parked ? spare : parked)));
+        split(key, targets, blocked, (int32_t)fmax(0, (double)(spare < parked ? spare : parked)));
     int32_t placed = split(key, targets, flowing, need - (int32_t)parked);
     if (parked + placed < need) {
-        split(key, targets, stalled, need - placed);
+        split(key, targets, blocked, need - placed);
     }
+}
+
+/* Room is likeliest to appear where the application's own containers end. */
+void shares_add_extra(struct key *key, const struct ask_targets *targets)
+{
+    int32_t need = row_need(key->any);
+    subcluster_set over = 0;
+    double total = 0;
+    FOR_EACH_SUBCLUSTER (s, ask_targets_eligible(targets, key) & ~targets->context.blacklisted) {
+        if (share_pending(key_share(key, s)) < need) {
+            over |= subcluster_bit(s);
+            total += targets->context.containers[s] + 1;
+        }
+    }
+    if (over == 0) {
+        return;
+    }
+    int32_t extra = (int32_t)fmin((double)need * EXTRA_NEEDS, INT32_MAX);
+    double goals[MAX_SUBCLUSTERS];
+    int32_t counts[MAX_SUBCLUSTERS];
+    FOR_EACH_SUBCLUSTER (s, over) {
+        goals[s] = (double)extra * (targets->context.containers[s] + 1) / total;
+    }
+    rounding_split(over, goals, extra, ask_targets_offset(targets, key), counts);
+    add_shares(key, over, counts);
+    FOR_EACH_SUBCLUSTER (s, over & key->with_shares) {
+        struct share *share = key_own_share(key, s);
+        share->extra = (int32_t)fmin(counts[s], need - share_pending(share));
+    }
+    key->moved = true;
 }
 
 void shares_forget_history(struct key *key)
@@ -183,13 +247,14 @@ void shares_reset(struct key *key)
     FOR_EACH_SUBCLUSTER (s, key->with_shares) {
         key_own_share(key, s)->local = 0;
         key_own_share(key, s)->weighted = 0;
+        key_own_share(key, s)->extra = 0;
     }
 }
 
 bool shares_admit(const struct key *key, const struct ask_targets *targets, int subcluster)
 {
     return share_pending(key_share(key, subcluster)) > 0 || key->located > 0 || key->moved ||
-           key->stalled != 0 || policy_copies_counts(targets->policy);
+           key_blocked(key) != 0 || policy_copies_counts(targets->policy);
 }
 
 void shares_record_grant(struct grant_reservation *reservation, int subcluster)

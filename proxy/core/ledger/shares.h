@@ -8,6 +8,16 @@
 /* Makes the shares add up to the key's need, less what nobody can serve. */
 void shares_reconcile(struct key *key, struct ask_targets *targets);
 
+/* For a relaxed key that waits though it has nowhere to move: asks the RMs for more than their
+ * shares, so that it is met wherever room appears first. No RM is asked for more than the need, and
+ * all together for no more than three times that. It holds until the next reconciling. */
+void shares_add_extra(struct key *key, const struct ask_targets *targets);
+
+/* The members of `among` that the key's demand may enter. Under small_job_containers, a small job
+ * keeps to the sub-clusters that it has used, and if none of them is there, draws one more. */
+subcluster_set shares_narrow(const struct key *key, struct ask_targets *targets,
+                             subcluster_set among);
+
 /* Forgets the shares and their history, so that the next reconciling splits the key as if new. */
 void shares_reset(struct key *key);
 

@@ -45,7 +45,7 @@ static int32_t target_of(const struct unsent_rows *unsent, const struct ask_targ
                          const struct row *row)
 {
     if (row_is_any(row)) {
-        return share_pending(key_share(row->key, unsent->subcluster));
+        return share_asked(key_share(row->key, unsent->subcluster));
     }
     subcluster_set route = policy_route(targets->policy, targets->usable, row->location);
     return subcluster_in(unsent->subcluster, route & row->key->open) ? row_need(row) : 0;

@@ -4,12 +4,32 @@
 #include "proxy/core/placement/placed_demand.h"
 #include "proxy/core/placement/placement_planner.h"
 #include "proxy/core/placement/refusals.h"
+#include "proxy/core/placement/room_refresh.h"
 #include "proxy/core/state/rm_schedule.h"
+
+void ask_split_set_context(struct application *application, const struct step *step,
+                           bool lacks_memory)
+{
+    const struct blacklist *blacklist = &application->blacklist;
+    struct ask_context context = {step->now, application->grants.counts,
+                                  .has_blacklist = blacklist_count(blacklist) > 0,
+                                  .lacks_memory = lacks_memory};
+    FOR_EACH_SUBCLUSTER (s, blacklist->entries != NULL ? application->linked : 0) {
+        int32_t nodes = application->links[s]->figures.nodes;
+        context.blacklisted |= nodes > 0 && blacklist->hosts[s] >= nodes ? subcluster_bit(s) : 0;
+    }
+    ledger_set_context(&application->ledger, context);
+}
 
 void ask_split_changes(struct application *application, const struct step *step)
 {
     struct ledger *ledger = &application->ledger;
     if (application->selection.policy == NULL) {
+        return;
+    }
+    ask_split_set_context(application, step, ledger->targets.context.lacks_memory);
+    bool has_waited = application->refresh.until != 0;
+    if (room_refresh_is_awaited(application, step)) {
         return;
     }
     if (application->planner.is_due) {
@@ -19,8 +39,8 @@ void ask_split_changes(struct application *application, const struct step *step)
     placed_demand_reconcile(application);
     ledger_expect_rows(ledger, waiting_call_is_half_applied(&application->waiting));
     ledger_reconcile(ledger, step);
-    if (planned_late) {
-        rm_schedule_unsent_rows(application);
+    if (planned_late || has_waited) {
+        rm_schedule_late_rows(application);
     }
     if (refusals_judge(application, step)) {
         placed_demand_reconcile(application);

@@ -5,6 +5,10 @@
 
 #include "proxy/core/state/state.h"
 
+/* Tells the ledger the time, and what it needs to know of the rest of the application. */
+void ask_split_set_context(struct application *application, const struct step *step,
+                           bool lacks_memory);
+
 /* Brings the rows that each RM is to hear up to date with all that this step has changed. */
 void ask_split_changes(struct application *application, const struct step *step);
 

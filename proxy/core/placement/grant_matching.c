@@ -44,7 +44,7 @@ static bool take_placed(struct application *application, const struct step *step
                         struct key *key, struct grant_source *source)
 {
     struct grant_reservation pick = {0};
-    if (ledger_take_grant(&application->ledger, step, subcluster, container, &pick)) {
+    if (ledger_take_grant(&application->ledger, subcluster, container, &pick)) {
         grant_reservation_deliver(&application->ledger.demand, &pick);
     } else if (!key->placed->picking) {
         /* The ledger has the AM's own rows, and keeps the weights. */
@@ -89,7 +89,7 @@ static bool reserve(struct application *application, const struct step *step, in
         if (!take_placed(application, step, subcluster, container, &reservation, key, &source)) {
             return false;
         }
-    } else if (ledger_take_grant(&application->ledger, step, subcluster, container, &reservation)) {
+    } else if (ledger_take_grant(&application->ledger, subcluster, container, &reservation)) {
         source = grant_source_of(step->view, subcluster, container, &reservation);
     } else {
         return false;

@@ -287,8 +287,8 @@ static struct picker_answer pick(struct plan *plan, struct key *key,
     }
     prepare_picker(plan);
     /* Each pick may take two rows, and those cannot be refused. */
-    int32_t most =
-        !ledger->targets.lacks_memory ? PICKS_AT_ONCE : (has_picks ? row_need(asked->any) : 1);
+    int32_t most = !ledger->targets.context.lacks_memory ? PICKS_AT_ONCE
+                                                         : (has_picks ? row_need(asked->any) : 1);
     struct picker_question question = {
         .containers = row_need(key->any) < most ? row_need(key->any) : most,
         .priority = key->id.priority,

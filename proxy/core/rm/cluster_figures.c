@@ -62,7 +62,8 @@ void cluster_figures_take_registration(struct application *application, struct l
                                        const struct register_response *response)
 {
     ledger_note_maximum(&application->ledger, link->subcluster, &response->maximum);
-    link->figures.ignores_cores = response->ignores_cores;
+    ask_targets_note_registration(&application->ledger.targets, link->subcluster,
+                                  response->ignores_cores);
     link->figures.tells_headroom = false;
 }
 
@@ -173,7 +174,8 @@ static bool are_complete(const struct application *application)
                                 ~subcluster_bit(application->view->home)) {
         const struct link *link = application->links[s];
         if (link == NULL || !(link->allocate.answered || link->health.failures > 0 ||
-                              (link->queue.read_at != NEVER && !link->queue.counts_nodes))) {
+                              (link->queue.read_at != NEVER && !link->queue.counts_nodes &&
+                               !link->queue.reads_root))) {
             return false;
         }
     }

@@ -3,11 +3,16 @@
 #include <math.h>
 
 #include "common/codec/codec.h"
+#include "proxy/core/ledger/rebalance.h"
 #include "proxy/core/rm/cluster_figures.h"
 
 enum {
     FRESH_MS = 2000,
     RETRY_MS = 30 * 1000,
+    /* That a sub-cluster is full holds for so long, and is checked so often while asks wait. */
+    FULL_HOLDS_MS = 30 * 1000,
+    FULL_RENEW_MS = 10 * 1000,
+    SMALLEST_CONTAINER_MB = 1024,
     RENEW_MS = 5 * 60 * 1000,
     /* Two rounds of node heartbeats, in which an RM looks at every application that is active. */
     UNSERVED_MS = 2000,
@@ -33,6 +38,11 @@ static bool is_due(const struct application *application, const struct step *ste
     if (!subcluster_in(link->subcluster, targets->usable & ~targets->with_headroom)) {
         return false;
     }
+    const struct target_rm *rm = &targets->rms[link->subcluster];
+    if (rm->free_until != 0 && rm->free_mb < SMALLEST_CONTAINER_MB &&
+        application->ledger.demand.need > 0) {
+        return is_older_than(step, queue, FULL_RENEW_MS);
+    }
     if (is_unserved(step, queue) && !queue->inactive) {
         return is_older_than(step, queue, RETRY_MS) ||
                queue->read_at < queue->unserved_since + UNSERVED_MS;
@@ -44,10 +54,11 @@ void queue_watch_call(struct application *application, const struct step *step, 
                       bool before_submission)
 {
     struct rm_call call = {.method = METHOD_CLUSTER_METRICS, .user = application->attempt.user};
-    if (link->queue.counts_nodes) {
+    if (link->queue.counts_nodes && !link->queue.reads_root) {
         link_call(link, step, call);
-    } else if (before_submission || is_due(application, step, link)) {
-        struct queue_request request = {application->attempt.queue};
+    } else if (link->queue.reads_root || before_submission || is_due(application, step, link)) {
+        struct queue_request request = {link->queue.reads_root ? "root"
+                                                               : application->attempt.queue};
         call.method = METHOD_QUEUE_INFO;
         call.argument = codec_encode_queue_request(step->arena, &request);
         link_call(link, step, call);
@@ -57,7 +68,7 @@ void queue_watch_call(struct application *application, const struct step *step, 
 bool queue_watch_allows_submission(const struct step *step, const struct link *link)
 {
     const struct secondary_queue *queue = &link->queue;
-    return queue->closed == NULL && !queue->counts_nodes && queue->known &&
+    return queue->closed == NULL && !queue->counts_nodes && !queue->reads_root && queue->known &&
            !is_older_than(step, queue, FRESH_MS);
 }
 
@@ -70,6 +81,19 @@ static void take_nodes(const struct step *step, struct link *link, const struct 
     }
     link->queue.counts_nodes = false;
     link->queue.read_at = step->now;
+}
+
+/* A queue that has used up its guaranteed share may still grow, so only the root queue shows
+ * whether the sub-cluster is full. */
+static void take_root(struct application *application, const struct step *step, struct link *link,
+                      const struct outcome *outcome)
+{
+    struct queue_info info;
+    bool told = !outcome->exception && codec_decode_queue_info(step->arena, outcome->result, &info);
+    ask_targets_note_free(&application->ledger.targets, link->subcluster,
+                          told ? info.available_mb : 0, told ? step->now + FULL_HOLDS_MS : 0);
+    ledger_note_figures(&application->ledger);
+    link->queue.reads_root = false;
 }
 
 static void wait_for_queue(struct application *application, const struct step *step,
@@ -125,6 +149,11 @@ void queue_watch_take_reply(struct application *application, const struct step *
         take_nodes(step, link, outcome);
         return;
     }
+    if (queue->reads_root) {
+        link_end_side_call(link, step, outcome);
+        take_root(application, step, link, outcome);
+        return;
+    }
     bool is_stale = is_older_than(step, queue, RETRY_MS) || !queue->known;
     queue->read_at = step->now;
     queue->known = !outcome_is_transient(outcome);
@@ -142,6 +171,15 @@ void queue_watch_take_reply(struct application *application, const struct step *
     }
     queue->available_mb = told && !info.stopped ? info.available_mb : 0;
     queue->available_vcores = told && !info.stopped ? info.available_vcores : 0;
+    /* The figures are those of the default partition, which a queue with a label does not use. */
+    queue->reads_root = told && !info.stopped && !info.has_default_label && !info.lacks_figures &&
+                        info.available_mb < SMALLEST_CONTAINER_MB &&
+                        rebalance_is_on(&application->ledger.targets);
+    if (!queue->reads_root) {
+        ask_targets_note_free(&application->ledger.targets, link->subcluster, queue->available_mb,
+                              0);
+        ledger_note_figures(&application->ledger);
+    }
     queue->counts_nodes = told && is_stale && link->state == LINK_IDLE;
     if (queue->closed != NULL && before_submission) {
         wait_for_queue(application, step, link);

@@ -108,6 +108,7 @@ static bool may_compose(struct application *application, const struct step *step
 void rm_allocate_call(struct application *application, const struct step *step, struct link *link,
                       const struct token *token)
 {
+    bool is_empty = false;
     if (link->allocate.request.size == 0) {
         if (!rm_schedule_is_due(application, link) || !may_compose(application, step, link)) {
             return;
@@ -120,9 +121,10 @@ void rm_allocate_call(struct application *application, const struct step *step, 
         if (link->allocate.empty_calls == 0) {
             compose(application, step, link, &request);
         }
+        is_empty = request.asks.count + request.releases.count + request.updates.count == 0;
         link->allocate.request = bytes_clone(codec_encode_allocate_request(step->arena, &request));
     }
-    rm_schedule_note_sent(application, link);
+    rm_schedule_note_sent(application, step, link, is_empty);
     link_call(link, step,
               (struct rm_call){
                   .method = METHOD_ALLOCATE, .argument = link->allocate.request, .token = *token});
@@ -250,6 +252,7 @@ static enum rm_allocate_fault take_result(struct application *application, const
     struct ledger *ledger = &application->ledger;
     uint64_t marks_before = application->dirty.count;
     leave_out_booked(step, link, reply);
+    rm_schedule_note_reply(application, step, link, reply);
     enum rm_response_state state = rm_response_take(application, step, link, reply);
     if (link->allocate.carries & CARRIES_KEEP_QUESTION) {
         listed_containers_inherit(application, step, true);

@@ -3,11 +3,13 @@
 #include "proxy/core/rm/home.h"
 #include "proxy/core/rm/rm_allocate.h"
 #include "proxy/core/rm/uam.h"
+#include "proxy/core/state/rm_schedule.h"
 
 void rm_calls_send(struct application *application, const struct step *step)
 {
     const struct ledger *ledger = &application->ledger;
-    FOR_EACH_SUBCLUSTER (s, ledger->asked | ledger->targets.usable | application->linked) {
+    rm_schedule_moves(application);
+    FOR_EACH_SUBCLUSTER (s, ledger->targets.asked | ledger->targets.usable | application->linked) {
         struct link *link = state_link(application, s);
         if (state_is_home(application, link)) {
             home_advance(application, step, link);

@@ -81,10 +81,20 @@ static struct blacklist_entry *find(const struct blacklist *blacklist, const cha
     return entry;
 }
 
+/* Adds the entry to its owner's count, or with a sign of -1 takes it out. */
+static void count_host(struct blacklist *blacklist, const struct blacklist_entry *entry, int sign)
+{
+    FOR_EACH_SUBCLUSTER (s, entry->is_host ? entry->owners : 0) {
+        blacklist->hosts[s] += entry->listed || entry->draining ? sign : 0;
+    }
+}
+
 static void set_draining(struct blacklist *blacklist, struct blacklist_entry *entry, bool draining)
 {
     if (entry->draining != draining) {
+        count_host(blacklist, entry, -1);
         entry->draining = draining;
+        count_host(blacklist, entry, 1);
         blacklist->drains_only += !entry->listed && draining;
         blacklist->drains_only -= !entry->listed && !draining;
     }
@@ -95,7 +105,11 @@ static void look_up(struct blacklist *blacklist, struct blacklist_entry *entry)
 {
     const struct view *view = blacklist->view;
     bool is_rack = entry->name[0] == '/';
-    entry->owners = topology_locate(view->topology, entry->name).owners;
+    struct location location = topology_locate(view->topology, entry->name);
+    count_host(blacklist, entry, -1);
+    entry->owners = location.owners;
+    entry->is_host = location.kind == LOCATION_HOST;
+    count_host(blacklist, entry, 1);
     set_draining(blacklist, entry, !is_rack && view_host_is_draining(view, entry->name));
 }
 
@@ -124,7 +138,9 @@ bool blacklist_has(const struct blacklist *blacklist, const char *name)
 static void set_listed(struct blacklist *blacklist, struct blacklist_entry *entry, bool listed)
 {
     if (entry->listed != listed) {
+        count_host(blacklist, entry, -1);
         entry->listed = listed;
+        count_host(blacklist, entry, 1);
         blacklist->drains_only += entry->draining && !listed;
         blacklist->drains_only -= entry->draining && listed;
         dirty_records_mark(blacklist->dirty, &entry->stored);

@@ -15,6 +15,7 @@ struct blacklist_entry {
     UT_hash_handle hh;
     bool listed;   /* by the AM */
     bool draining; /* with neither, it stays until every RM has heard of its removal */
+    bool is_host;
     subcluster_set owners;
     subcluster_set sent;   /* the RMs that were last told to list it */
     subcluster_set unsure; /* those that may not have heard the last word */
@@ -33,10 +34,11 @@ struct blacklist {
     const struct view *view;
     struct dirty_records *dirty;
     struct blacklist_entry *entries;
-    size_t drains_only;           /* the entries that are there for a drain alone */
-    subcluster_set followed;      /* the RMs for which changes are queued */
-    subcluster_set sent_to;       /* those among them that names have been sent to */
-    struct blacklist_line *lines; /* for each sub-cluster; NULL until something is queued */
+    size_t drains_only;             /* the entries that are there for a drain alone */
+    int32_t hosts[MAX_SUBCLUSTERS]; /* how many of each sub-cluster's are listed or draining */
+    subcluster_set followed;        /* the RMs for which changes are queued */
+    subcluster_set sent_to;         /* those among them that names have been sent to */
+    struct blacklist_line *lines;   /* for each sub-cluster; NULL until something is queued */
 
     /* A review takes the owners and the drains from a new view. It goes round the entries. */
     bool knows_view;

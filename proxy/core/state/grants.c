@@ -30,6 +30,7 @@ static struct grant *create(struct grants *grants, int subcluster, struct contai
     struct grant *grant = alloc_zeroed(1, sizeof(*grant));
     grant->id = (struct grant_id){id.number, id.attempt.number, subcluster};
     HASH_ADD(hh, grants->table, id, sizeof(grant->id), grant);
+    grants->counts[subcluster]++;
     dirty_records_add(grants->dirty, &grant->stored, RECORD_GRANT);
     return grant;
 }
@@ -110,6 +111,7 @@ void grants_remove(struct grants *grants, struct grant *grant)
     leave_undelivered(grants, grant);
     set_release(grants, grant, RELEASE_NONE);
     HASH_DELETE(hh, grants->table, grant);
+    grants->counts[grant->id.subcluster]--;
     dirty_records_delete(grants->dirty, &grant->stored);
     free(grant->source);
     free(grant);
@@ -125,6 +127,16 @@ void grants_free(struct grants *grants)
 struct container_id grants_container_id(const struct grant *grant, struct application_id id)
 {
     return (struct container_id){{id, grant->id.attempt}, grant->id.number};
+}
+
+subcluster_set grants_releasing_at(const struct grants *grants)
+{
+    subcluster_set rms = 0;
+    const struct grant *grant;
+    DL_FOREACH (grants->releasing, grant) {
+        rms |= grant->release == RELEASE_QUEUED ? subcluster_bit(grant->id.subcluster) : 0;
+    }
+    return rms;
 }
 
 void grants_compose(struct grants *grants, int subcluster, struct application_id id,

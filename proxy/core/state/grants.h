@@ -40,6 +40,7 @@ struct grant {
 struct grants {
     struct dirty_records *dirty;
     struct grant *table;
+    int32_t counts[MAX_SUBCLUSTERS]; /* of the table, by sub-cluster */
     struct grant *undelivered;
     struct grant *releasing; /* queued or in flight */
 };
@@ -73,6 +74,9 @@ void grants_release(struct grants *grants, struct grant *grant);
 void grants_remove(struct grants *grants, struct grant *grant);
 
 struct container_id grants_container_id(const struct grant *grant, struct application_id id);
+
+/* The RMs that have releases to hear. */
+subcluster_set grants_releasing_at(const struct grants *grants);
 
 /* Moves one RM's queued releases into a call. */
 void grants_compose(struct grants *grants, int subcluster, struct application_id id,

@@ -83,6 +83,13 @@ struct link_allocate {
     bool passthrough_alone; /* a call with updates was refused, so they go without asks */
 };
 
+/* When it is next worth an allocate. rm_schedule.c owns it. */
+struct link_poll {
+    int64_t sent_at;    /* of the last one */
+    int64_t news_at;    /* when a reply last had anything for the AM */
+    bool owes_one_more; /* the last call or its reply had something, which may have a sequel */
+};
+
 /* An unmanaged AM's token. uam_token.c owns it. Home is called with the attempt's. */
 struct link_token {
     struct token current;
@@ -106,6 +113,7 @@ struct link_updates {
 struct secondary_queue {
     int64_t read_at;    /* when the last reading ended, well or badly, or NEVER */
     bool known;         /* it ended well */
+    bool reads_root;    /* the call for the root queue is to follow */
     bool counts_nodes;  /* the call for the number of nodes is to follow */
     const char *closed; /* why it would refuse a submission, such as "is stopped"; or NULL */
     int64_t full_since; /* at its default limit of applications, or 0 */
@@ -130,7 +138,6 @@ struct link_figures {
     int32_t pending_containers;
     int32_t active_cores;
     bool has_load;       /* it tells those two */
-    bool ignores_cores;  /* it schedules by memory alone */
     bool tells_headroom; /* it has granted or shown some since the last registration */
     struct drained_room room;
 };
@@ -145,6 +152,7 @@ struct link {
     struct link_health health;
     struct link_takeover takeover;
     struct link_allocate allocate;
+    struct link_poll poll;
     struct link_token token;
     struct link_updates updates;
     struct secondary_queue queue;

@@ -26,7 +26,18 @@ struct am_response {
 struct rm_schedule {
     subcluster_set due;      /* the RMs that get an allocate as soon as their link is free */
     subcluster_set to_start; /* the secondaries that get an unmanaged AM even without a share */
+    bool has_heartbeat;      /* the RMs that it concerns have yet to be chosen */
+    bool may_send_moves;     /* once for each heartbeat */
+    int64_t am_pause;        /* before the last heartbeat */
+    int64_t stirred_at;      /* the last hint that containers are ending, wherever they run */
     float progress;          /* the AM's, which each allocate carries */
+};
+
+struct room_refresh {
+    int64_t until;           /* when new asks are split at the latest, or 0 if none wait */
+    subcluster_set headroom; /* the RMs whose replies they wait for */
+    bool counts_nodes;       /* since nothing was needed, a key has needed listings */
+    bool is_urgent;          /* and one has in this step */
 };
 
 struct attempt_watch {
@@ -107,6 +118,7 @@ struct application {
     struct ledger ledger;
     struct placed_demand placed;
     struct placement_planner planner;
+    struct room_refresh refresh;
     struct refusals refusals;
     struct blacklist blacklist;
     struct passthrough passthrough;
@@ -147,8 +159,9 @@ static inline subcluster_set state_secondaries(const struct application *applica
 /* True if that RM schedules by memory alone, while the AM has been told that cores count. */
 static inline bool state_lacks_cores(const struct application *application, int subcluster)
 {
-    return application->links[subcluster]->figures.ignores_cores &&
-           !state_home(application)->figures.ignores_cores;
+    subcluster_set without_cores = application->ledger.targets.without_cores;
+    return subcluster_in(subcluster, without_cores) &&
+           !subcluster_in(application->view->home, without_cores);
 }
 
 uint64_t state_random(struct application *application);

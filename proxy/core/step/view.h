@@ -1,4 +1,4 @@
-/* What every application knows of the federation. The core only reads it. */
+/* What every application knows of the federation. The core changes only the shortages. */
 #ifndef PROXY_CORE_STEP_VIEW_H
 #define PROXY_CORE_STEP_VIEW_H
 
@@ -8,12 +8,14 @@
 #include "policies/queues.h"
 #include "policies/subclusters.h"
 #include "policies/topology.h"
+#include "proxy/core/step/shortages.h"
 
 /* All in milliseconds. */
 struct timing {
     int64_t allocate_budget; /* how long allocate waits for the RMs */
     int64_t rm_timeout;      /* how long an RM may stay silent before it loses its asks */
     int64_t rebalance_after; /* how long a share may go without a grant; 0 never moves one */
+    int64_t am_expiry;       /* how long an RM lets an AM stay silent; 0 for Hadoop's default */
 };
 
 struct view {
@@ -36,6 +38,8 @@ struct view {
 
     /* It changes between any two steps, and without a new generation. NULL counts as empty. */
     const struct inventory *inventory;
+
+    struct shortages *shortages;
 };
 
 bool view_host_is_draining(const struct view *view, const char *host);

@@ -148,6 +148,13 @@ static struct range servable(const struct job *job, const struct ask *any, subcl
     return range;
 }
 
+/* A relaxed key that waits may be asked for in several places. */
+int64_t asks_bound(const struct job *job, const struct ask *any, int64_t wanted)
+{
+    return any->relax_locality && job->world->scenario.timing.rebalance_after > 0 ? 3 * wanted
+                                                                                  : wanted;
+}
+
 static const char *inexact_key(struct job *job, const struct ask *any)
 {
     const struct scenario *scenario = &job->world->scenario;
@@ -156,12 +163,15 @@ static const char *inexact_key(struct job *job, const struct ask *any)
     struct range wanted = {count_due, count_due};
     if (splits(&scenario->policy)) {
         wanted = servable(job, any, usable);
+        wanted.most = asks_bound(job, any, wanted.most);
     }
     int64_t sum = 0;
     for (int s = 0; s < scenario->rm_count; s++) {
         int32_t count = asks_count_at(job, any, s, RESOURCE_ANY);
         bool copies = scenario->policy.kind == POLICY_BROADCAST;
-        if (subcluster_in(s, usable) ? copies && count != any->containers : count > 0) {
+        if (subcluster_in(s, usable)
+                ? count > any->containers || (copies && count != any->containers)
+                : count > 0) {
             return arena_format(&job->world->scratch, "sc%d holds %d", s, count);
         }
         sum = copies ? count_due : sum + count;

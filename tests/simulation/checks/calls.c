@@ -28,12 +28,14 @@ static void check_wait(struct job *job, struct caller *caller, bool answered)
 }
 
 /* Each AM call pays for one allocate. One that found the line busy may be made up for later, so the
- * credit can reach two. A silent AM pays for nothing at home, which is what guarantee 8 asks. */
+ * credit can reach two. Asks that move cost one more, which cannot be saved up. A silent AM pays
+ * for nothing at home, which is what guarantee 8 asks. */
 void calls_pay(struct caller *caller)
 {
     for (int s = 0; s < MAX_RMS; s++) {
         struct line *line = &caller->lines[s];
         line->credit += line->credit < 2;
+        line->may_hear_moves = true;
     }
 }
 
@@ -69,7 +71,14 @@ static void check_call(struct job *job, struct caller *caller, const struct rm_c
     line->method = call->method;
     line->called_at = job->world->now;
     world_count(job->world, CHECK_HEARTBEATS, call->method == METHOD_ALLOCATE);
-    if (call->method == METHOD_ALLOCATE && !keeps_alive && line->credit-- == 0) {
+    if (call->method != METHOD_ALLOCATE || keeps_alive) {
+        return;
+    }
+    if (line->credit > 0) {
+        line->credit--;
+    } else if (line->may_hear_moves) {
+        line->may_hear_moves = false;
+    } else {
         job_fail(job, "guarantee 9: sc%d gets more heartbeats than the AM makes", call->subcluster);
     }
 }

@@ -248,7 +248,7 @@ const char *placement_inexact_picks(struct job *job, subcluster_set usable)
         int64_t asked = count_asked(job, any, usable);
         bool is_short = asked < any->containers && (any->relax_locality || asked == 0);
         const struct node *place = is_short ? place_for(job, any, all, usable) : NULL;
-        if (asked < 0 || asked > any->containers || place != NULL) {
+        if (asked < 0 || asked > asks_bound(job, any, any->containers) || place != NULL) {
             return arena_format(&world->scratch,
                                 "the AM wants %s, but the RMs hold %" PRId64 "%s%s",
                                 trace_row(world, any), asked, place ? ", and the rules allow " : "",

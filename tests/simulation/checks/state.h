@@ -66,6 +66,7 @@ struct line {
     struct bytes unanswered; /* the last allocate, until the RM itself has answered it; owned */
     int64_t failed_at;       /* when the last call failed on its way, or 0 */
     int credit;              /* the allocate calls that have been paid for */
+    bool may_hear_moves;     /* in one more call since the AM's last */
 };
 
 /* The calls of one daemon. */
@@ -126,6 +127,7 @@ struct allowance *asks_allowance(struct job *job, int32_t priority, int64_t requ
                                  const char *name);
 void asks_abandon(struct job *job);
 int32_t asks_count_at(struct job *job, const struct ask *any, int subcluster, const char *name);
+int64_t asks_bound(const struct job *job, const struct ask *any, int64_t wanted);
 int64_t asks_pending_at(struct job *job, int subcluster);
 void asks_stir(struct job *job);
 void asks_check_sent(struct job *job, int daemon, const struct rm_call *call);
