@@ -9,18 +9,28 @@ THIRDS = {"policy": "locality-multicast", "weights": {"sc0": 1, "sc1": 1, "sc2":
 SOON = "150ms"
 
 
-def test_a_share_leaves_a_full_subcluster(deployment):
-    job = deployment.open(rebalance_after=SOON).start_job()
+def test_a_share_leaves_a_full_subcluster_without_waiting_for_a_stall(deployment):
+    job = deployment.open(rebalance_after="1h").start_job()
     deployment.do("fill", "sc0")
 
     job.allocate(asks=[ask(4)])
 
     assert job.settle(4) == {"sc1": 4}
-    assert "asks_moved" in deployment.daemon.log()
 
 
-def test_one_container_is_asked_of_one_rm(deployment):
-    job = deployment.open(THIRDS | {"start_at_register": True}).start_job()
+def test_a_secondary_whose_root_queue_is_full_gets_no_unmanaged_am(deployment):
+    deployment.open(THIRDS, rebalance_after="1h").do("fill", "sc2")
+    job = deployment.start_job()
+
+    job.allocate(asks=[ask(6)])
+
+    assert job.settle(6) == {"sc0": 3, "sc1": 3}
+    assert not job.at("sc2").get("registered")
+
+
+def test_without_rebalancing_one_container_is_asked_of_one_rm(deployment):
+    policy = THIRDS | {"start_at_register": True}
+    job = deployment.open(policy, rebalance_after="off").start_job()
     deployment.do("fill", "sc0", "sc1", "sc2")
     job.beat_until(lambda: all(job.at(s).get("registered") for s in ("sc1", "sc2")), "both")
 
@@ -76,13 +86,14 @@ def test_a_share_leaves_headroom_that_is_scattered_over_nodes(deployment):
     job.allocate(asks=[ask(6, memory_mb=8192)])
 
     assert job.settle(6) == {"sc2": 6}
+    assert "asks_moved" in deployment.daemon.log()
 
 
 def test_room_that_appears_in_a_full_federation_serves_every_share(deployment):
     job = deployment.open(THIRDS, rebalance_after=SOON).start_job()
     deployment.do("fill", "sc0", "sc1", "sc2")
     job.allocate(asks=[ask(9)])
-    job.await_pending(sc0=3, sc1=3, sc2=3)
+    job.await_pending(sc0=9, sc1=9, sc2=9)
 
     deployment.do("free", "sc2")
 
@@ -102,3 +113,18 @@ def test_the_home_policy_never_calls_another_rm_even_when_home_is_full(deploymen
 
     calls = deployment.sim.figure("calls")
     assert not any([*calls["sc1"].values(), *calls["sc2"].values()])
+
+
+def test_small_jobs_stay_in_one_subcluster_each_and_together_use_all(deployment):
+    deployment.open(THIRDS | {"small_job_containers": 4})
+    used = set()
+
+    for _ in range(30):
+        job = deployment.start_job()
+        job.allocate(asks=[ask(4)])
+        (only,) = job.settle(4)
+        used.add(only)
+        assert not any(job.at(s).get("registered") for s in {"sc1", "sc2"} - {only})
+        job.finish()
+
+    assert used == {"sc0", "sc1", "sc2"}
