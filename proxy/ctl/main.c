@@ -32,6 +32,8 @@ static const struct {
     [FLAG_ORDER] = {"order", "LIST", "The sub-clusters to fill, such as sc1,sc0."},
     [FLAG_ALPHA] = {"alpha", "NUMBER", "From 0 (by weights) to 1 (by headroom)."},
     [FLAG_START_AT_REGISTER] = {"start-at-register", "BOOL", "true or false."},
+    [FLAG_SMALL_JOB_CONTAINERS] = {"small-job-containers", "N",
+                                   "Keep a job of up to N containers in one sub-cluster."},
     [FLAG_REMOVE] = {"remove", NULL, "Let the queue follow its parent again."},
     [FLAG_COMMENT] = {"comment", "TEXT", "A note for the history."},
     [FLAG_IF_VERSION] = {"if-version", "N", "Change nothing unless this is the present version."},

@@ -90,10 +90,11 @@ def test_flags_change_only_what_they_name(lone):
     lone.start()
 
     at(lone, "policy", "set", "etl", "--weights", "sc0=0.3,sc1=0.7")
-    at(lone, "policy", "set", "root.etl.night", "--alpha", "0.5")
+    at(lone, "policy", "set", "root.etl.night", "--alpha", "0.5", "--small-job-containers", "20")
 
     edited = rich | {"weights": {"sc0": 0.3, "sc1": 0.7}}
-    assert queues(lone) == {"root.etl": edited, "root.etl.night": edited | {"alpha": 0.5}}
+    night = edited | {"alpha": 0.5, "small_job_containers": 20}
+    assert queues(lone) == {"root.etl": edited, "root.etl.night": night}
     at(lone, "policy", "set", "etl.night", "--remove")
     assert at(lone, "policy", "get", "root.etl.night", "--json").json() == edited
     assert "sc0=0.3, sc1=0.7" in at(lone, "policy", "get").out

@@ -122,6 +122,14 @@ TEST(a_secured_cluster_gives_its_login_and_protection)
     settings_destroy(settings);
 }
 
+TEST(the_am_expiry_is_read)
+{
+    struct settings *settings = load(
+        (struct site){.yarn = XML(SET("yarn.am.liveness-monitor.expiry-interval-ms", " 20000 "))});
+    CHECK_INT(settings->am_expiry_ms, 20000);
+    settings_destroy(settings);
+}
+
 TEST(incomplete_or_misspelt_security_is_refused)
 {
     check_refused((struct site){.yarn = XML(SECURED)}, "nodemanager.principal (not set)");

@@ -30,7 +30,8 @@ export const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 /** An entry with the defaults filled in, and a weight for each of `ids`. */
 export function settingsOf(entry, ids) {
   const fallback = Object.fromEntries(ids.map((id) => [id, entry.weights ? 0 : 1]));
-  const defaults = { policy: "locality-multicast", alpha: 0, start_at_register: false };
+  const defaults = { policy: "locality-multicast", alpha: 0, start_at_register: false,
+    small_job_containers: 0 };
   return { ...defaults, order: [], choices: {}, placement: {}, ...entry,
     weights: { ...fallback, ...entry.weights } };
 }

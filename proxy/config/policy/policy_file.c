@@ -106,6 +106,14 @@ static json_t *read_start_at_register(struct reader *reader, json_t *object, con
     return reader_as_written(ok, object, key);
 }
 
+static json_t *read_small_job_containers(struct reader *reader, json_t *object, const char *key)
+{
+    int64_t containers = 0;
+    bool ok = document_integer(&reader->document, object, key, 0, INT32_MAX, &containers);
+    reader->policy.small_job_containers = (int32_t)containers;
+    return reader_as_written(ok, object, key);
+}
+
 /* Choices are read once their queue is known, and queues once the tiers are. */
 static json_t *note_object(struct reader *reader, json_t *object, const char *key)
 {
@@ -119,6 +127,7 @@ static const struct field policy_fields[] = {
     {"order", read_order},
     {"alpha", read_alpha},
     {"start_at_register", read_start_at_register},
+    {"small_job_containers", read_small_job_containers},
     {"placement", reader_placement},
     {"choices", note_object},
 };

@@ -69,6 +69,14 @@ static bool read_policy_flags(struct invocation *run, json_t *policy)
         }
         json_object_set_new(policy, "alpha", json_real(alpha));
     }
+    if (flags[FLAG_SMALL_JOB_CONTAINERS]) {
+        int64_t containers;
+        if (!invocation_number(run, "--small-job-containers", flags[FLAG_SMALL_JOB_CONTAINERS],
+                               INT32_MAX, &containers)) {
+            return false;
+        }
+        json_object_set_new(policy, "small_job_containers", json_integer(containers));
+    }
     if (flags[FLAG_START_AT_REGISTER]) {
         bool on = strcasecmp(flags[FLAG_START_AT_REGISTER], "true") == 0;
         if (!on && strcasecmp(flags[FLAG_START_AT_REGISTER], "false") != 0) {
@@ -238,7 +246,8 @@ const struct command policy_set_command = {
             "A LINE is queue;router weights;amrm weights;alpha. Its router weights are not set.\n"
             "A FILE of the form {\"queues\": ...} replaces the policies of all queues.\n",
     .flags = EDIT_FLAGS | TAKES(FLAG_POLICY) | TAKES(FLAG_WEIGHTS) | TAKES(FLAG_ORDER) |
-             TAKES(FLAG_ALPHA) | TAKES(FLAG_START_AT_REGISTER) | TAKES(FLAG_REMOVE),
+             TAKES(FLAG_ALPHA) | TAKES(FLAG_START_AT_REGISTER) | TAKES(FLAG_SMALL_JOB_CONTAINERS) |
+             TAKES(FLAG_REMOVE),
     .run = run_set,
 };
 
