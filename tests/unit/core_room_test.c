@@ -508,3 +508,18 @@ TEST(a_strict_ask_tries_its_other_host_though_that_rm_shows_no_room)
         fixture_end(fixture);
     }
 }
+
+TEST(the_share_of_a_full_home_goes_by_weight_to_rms_that_have_yet_to_show_headroom)
+{
+    struct fixture *fixture = fixture_begin_rebalancing();
+    struct pool pools[FIXTURE_RMS] = {roomy_pool};
+    rms_show_headroom(fixture, pools);
+    pools[HOME] = (struct pool){0};
+
+    heartbeats(fixture, pools, 1, any(100));
+
+    CHECK_INT(pools[HOME].pending, 0);
+    CHECK_INT(pools[EAST].pending, 60);
+    CHECK_INT(pools[WEST].pending, 40);
+    fixture_end(fixture);
+}

@@ -144,14 +144,15 @@ bool rebalance_judge(struct key *key, struct ask_targets *targets)
     return true;
 }
 
-/* How much more the sub-cluster can take. One of unknown room that waits for nothing gets the
- * benefit of the doubt. */
-static int32_t spare_room(const struct key *key, const struct ask_targets *targets, int subcluster)
+/* How much more the sub-cluster can take. One of unknown room gets the benefit of the doubt if it
+ * waits for nothing, or is among the `trusted`. */
+static int32_t spare_room(const struct key *key, const struct ask_targets *targets, int subcluster,
+                          subcluster_set trusted)
 {
     int32_t pending = share_pending(key_share(key, subcluster));
     int32_t room = room_for(targets, subcluster, key);
     if (room == ROOM_UNKNOWN) {
-        return pending == 0 ? INT32_MAX : 0;
+        return pending == 0 || subcluster_in(subcluster, trusted) ? INT32_MAX : 0;
     }
     return room > pending ? room - pending : 0;
 }
@@ -186,12 +187,12 @@ static subcluster_set after_first(const struct ask_targets *targets, subcluster_
 /* Moves up to `count` containers to those of `among` that have room to spare: first by the blend,
  * unless the policy has an order, and then to any. Returns how many. */
 static int32_t move(struct key *key, struct ask_targets *targets, subcluster_set sources,
-                    subcluster_set among, int32_t count)
+                    subcluster_set among, subcluster_set trusted, int32_t count)
 {
     subcluster_set roomy = 0;
     int32_t rooms[MAX_SUBCLUSTERS];
     FOR_EACH_SUBCLUSTER (s, count > 0 ? among : 0) {
-        rooms[s] = spare_room(key, targets, s);
+        rooms[s] = spare_room(key, targets, s, trusted);
         roomy |= rooms[s] > 0 ? subcluster_bit(s) : 0;
     }
     roomy = shares_narrow(key, targets, roomy);
@@ -230,7 +231,7 @@ static int32_t move_excess(struct key *key, struct ask_targets *targets, subclus
         const struct share *share = key_share(key, s);
         int32_t room = room_for(targets, s, key);
         if (room != ROOM_UNKNOWN && (in_order || room_is_listed(targets, s, key))) {
-            moved += move(key, targets, subcluster_bit(s), in_order ? rest : flowing,
+            moved += move(key, targets, subcluster_bit(s), in_order ? rest : flowing, 0,
                           lesser(share->weighted, share_pending(share) - room));
         }
     }
@@ -258,7 +259,10 @@ int32_t rebalance_move(struct key *key, struct ask_targets *targets)
     subcluster_set blocked = key_blocked(key);
     subcluster_set eligible = ask_targets_eligible(targets, key);
     subcluster_set flowing = eligible & ~blocked;
-    int32_t moved = move(key, targets, blocked, flowing, (int32_t)shares_sum(key, blocked));
+    int32_t parked = (int32_t)shares_sum(key, blocked);
+    int32_t moved = move(key, targets, blocked, flowing, 0, parked);
+    /* An RM that has yet to answer its first asks most likely has room. */
+    moved += move(key, targets, blocked, flowing, ~targets->with_headroom, parked - moved);
     moved += move_excess(key, targets, flowing);
     moved += probe(key, targets, eligible);
     key->moved |= moved > 0;
