@@ -98,8 +98,9 @@ struct bytes codec_encode_rejection(struct arena *arena, const struct scheduling
 bool codec_decode_rejection(struct arena *arena, struct bytes encoded,
                             struct scheduling_request *out, const char **why);
 
-/* The `unknown` of a register response that has this client-to-AM key and nothing else. */
+/* The `unknown` of a register response that has this one field and nothing else. */
 struct bytes codec_encode_client_key(struct arena *arena, struct bytes key);
+struct bytes codec_encode_scheduler_resources(struct arena *arena, bool ignores_cores);
 
 /* An item of a preemption's resources. */
 bool codec_decode_preemption_ask(struct arena *arena, struct bytes encoded, struct ask *out);

@@ -25,9 +25,10 @@ struct bytes codec_encode_register_request(struct arena *arena, const struct reg
     return encoder_pack(arena, &message.base);
 }
 
+enum { SCHEDULER_RESOURCE_MEMORY, SCHEDULER_RESOURCE_CPU };
+
 static void decode_rest(struct decoder *decoder, struct register_response *out)
 {
-    enum { SCHEDULER_RESOURCE_MEMORY = 0 };
     const Yarn__RegisterResponseRest *message =
         UNPACK(decoder, register_response_rest, out->unknown);
     out->client_key = GET(message, client_key);
@@ -39,6 +40,15 @@ struct bytes codec_encode_client_key(struct arena *arena, struct bytes key)
 {
     Yarn__RegisterResponseRest message = YARN__REGISTER_RESPONSE_REST__INIT;
     PUT_BYTES(message, client_key, key);
+    return encoder_pack(arena, &message.base);
+}
+
+struct bytes codec_encode_scheduler_resources(struct arena *arena, bool ignores_cores)
+{
+    int32_t types[] = {SCHEDULER_RESOURCE_MEMORY, SCHEDULER_RESOURCE_CPU};
+    Yarn__RegisterResponseRest message = YARN__REGISTER_RESPONSE_REST__INIT;
+    message.resource_types = types;
+    message.n_resource_types = ignores_cores ? 1 : 2;
     return encoder_pack(arena, &message.base);
 }
 

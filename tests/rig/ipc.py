@@ -40,7 +40,8 @@ _SCHEMA = {
     "attempt_id": "1:application:application_id 2:number:int",
     "container_id": "2:attempt:attempt_id 3:number:int",
     "token": "1:identifier:bytes 2:password:bytes",
-    "resource": "1:memory_mb:int 2:cores:int",
+    "resource": "1:memory_mb:int 2:cores:int 3:amounts:amount*",
+    "amount": "1:name:str 2:value:int 3:units:str",
     "priority": "1:value:int",
     "node": "1:host:str 2:port:int",
     "ask": "1:priority:priority 2:name:str 3:size:resource 4:count:int 5:relax_locality:int "

@@ -6,12 +6,15 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from rig.daemon import Machine, Member
 from rig.paths import program
 from rig.ports import free_address
 from rig.wait import DEADLINE
+
+GPU = "yarn.io/gpu"
 
 # Jobs have a timeout of their own, so this only ends a hang.
 _ANSWER_TIMEOUT = 10 * DEADLINE
@@ -46,7 +49,8 @@ class Sim:
             application = sim.submit(queue="default")
             sim.command("freeze", subcluster="sc1")
 
-    `settings` adds fields of the shape file, by sub-cluster: {"sc1": {"epoch": 7}}.
+    `settings` adds fields of the shape file, by sub-cluster: {"sc1": {"epoch": 7}}. With `gpus`,
+    every node has so many, and the RMs schedule by all resources.
     """
 
     def __init__(
@@ -55,8 +59,10 @@ class Sim:
         machines: Sequence[Machine] | None = None,
         node_mb: int = 32 * 1024,
         settings: Mapping[str, Mapping[str, object]] | None = None,
+        gpus: int = 0,
     ) -> None:
         self.folder = folder
+        self._lock = Lock()
         self.machines = list(machines or default_machines())
         ids = dict.fromkeys(machine.subcluster for machine in self.machines)
         self.members = [Member(name, free_address(), free_address()) for name in ids]
@@ -64,8 +70,15 @@ class Sim:
 
         folder.mkdir(parents=True, exist_ok=True)
         shape = folder / "shape.json"
+        node = {"memory_mb": node_mb, "resources": {GPU: gpus}}
+        shared = {"calculator": "dominant", "maximum_resources": {GPU: gpus}} if gpus else {}
         subclusters = [
-            {**vars(m), "nodes": self._nodes(m.id, node_mb), **(settings or {}).get(m.id, {})}
+            {
+                **vars(m),
+                "nodes": self._nodes(m.id, node),
+                **shared,
+                **(settings or {}).get(m.id, {}),
+            }
             for m in self.members
         ]
         shape.write_text(json.dumps({"subclusters": subclusters}, indent=2))
@@ -80,9 +93,10 @@ class Sim:
     def command(self, command: str, /, **arguments: object) -> Any:
         """Runs any command and returns its answer."""
         assert self._child.stdin
-        print(command, *(f"{k}={v}" for k, v in arguments.items()), file=self._child.stdin)
-        self._child.stdin.flush()
-        return self._answer()
+        with self._lock:
+            print(command, *(f"{k}={v}" for k, v in arguments.items()), file=self._child.stdin)
+            self._child.stdin.flush()
+            return self._answer()
 
     def submit(self, **arguments: object) -> SimApplication:
         """Home must have room for the AM."""
@@ -121,9 +135,9 @@ class Sim:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _nodes(self, subcluster: str, node_mb: int) -> list[dict[str, object]]:
+    def _nodes(self, subcluster: str, node: Mapping[str, object]) -> list[dict[str, object]]:
         mine = (machine for machine in self.machines if machine.subcluster == subcluster)
-        return [{"host": m.host, "rack": m.rack, "memory_mb": node_mb} for m in mine]
+        return [{"host": m.host, "rack": m.rack, **node} for m in mine]
 
     def _answer(self) -> Any:
         output = self._child.stdout

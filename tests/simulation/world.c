@@ -107,7 +107,7 @@ static void tenants_leave(struct world *world, const struct message *message)
 
 void world_crowd(struct world *world, int subcluster, int room, int64_t until)
 {
-    rm_fill(world->rms[subcluster], NULL, (int64_t)room * CONTAINER_MB);
+    rm_fill(world->rms[subcluster], NULL, RM_MEMORY, (int64_t)room * CONTAINER_MB);
     world->sites[subcluster].full_until = until;
     world_schedule(world, until - world->now, tenants_leave,
                    &(struct message){.subcluster = subcluster});

@@ -98,6 +98,25 @@ def test_a_bad_command_is_answered_and_changes_nothing(tmp_path):
     assert state["subclusters"]["sc0"]["up"]
 
 
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"maximum_resources": {"yarn.io/gpu": 1}}, "needs the dominant calculator"),
+        ({"calculator": "fair"}, "calculator must be default or dominant"),
+        ({"maximum_resources": dict.fromkeys("abcde", 1)}, "an object of at most 4"),
+        ({"nodes": [{"host": "h", "resources": {"yarn.io/gpu": "1"}}]}, "with a whole number"),
+    ],
+)
+def test_a_shape_with_bad_resources_is_refused(tmp_path, fields, message):
+    shape = tmp_path / "shape.json"
+    shape.write_text(json.dumps({"subclusters": [{"id": "a", "nodes": []} | fields]}))
+
+    result = serve(tmp_path, "--shape", shape)
+
+    assert result.returncode != 0
+    assert message in result.stderr
+
+
 def test_a_bad_shape_is_refused_with_its_place(tmp_path):
     shape = tmp_path / "shape.json"
     shape.write_text('{"subclusters": [{"id": "a", "nodes": [{"host": "h", "vcores": -1}]}]}')

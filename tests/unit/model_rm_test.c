@@ -1,3 +1,4 @@
+#include "common/base/alloc.h"
 #include "common/codec/codec.h"
 #include "proxy/sim/model/rm.h"
 #include "tests/unit/check.h"
@@ -40,19 +41,27 @@ static struct register_response enrol(struct bench *bench)
     return response;
 }
 
-static struct bench submitted(struct submission submission)
+static struct bench submitted_under(struct rm_config config, struct submission submission)
 {
-    struct rm_config config = rm_default_config();
     config.epoch = 7;
     config.max_finished = 1;
     struct bench bench = {.rm = rm_create(&config), .caller.user = "alice"};
-    rm_add_node(bench.rm, &(struct rm_node_spec){"a", "/one", NULL, 4096, 4});
-    rm_add_node(bench.rm, &(struct rm_node_spec){"b", "/one", NULL, 4096, 4});
-    rm_add_node(bench.rm, &(struct rm_node_spec){"c", "/two", NULL, 4096, 4});
+    struct rm_node_spec nodes[] = {
+        {"a", .rack = "/one"}, {"b", .rack = "/one"}, {"c", "/two", .customs = {{{RM_GPU, 2}}}}};
+    for (size_t i = 0; i < COUNT_OF(nodes); i++) {
+        nodes[i].memory_mb = 4096;
+        nodes[i].vcores = 4;
+        rm_add_node(bench.rm, &nodes[i]);
+    }
     bench.id = submission.id = rm_new_application(bench.rm);
     rm_submit(bench.rm, &submission, "alice", 0);
     tick(&bench, 1);
     return bench;
+}
+
+static struct bench submitted(struct submission submission)
+{
+    return submitted_under(rm_default_config(), submission);
 }
 
 static struct bench running(bool unmanaged)
@@ -124,6 +133,65 @@ static struct report report_of(struct bench *bench)
     return report;
 }
 
+static struct bench with_gpus(void)
+{
+    struct rm_config config = rm_default_config();
+    config.dominant = true;
+    config.maximum_customs = (struct rm_customs){{{RM_GPU, 2}}};
+    struct bench bench = submitted_under(config, (struct submission){.unmanaged = true});
+    CHECK(!enrol(&bench).ignores_cores);
+    return bench;
+}
+
+static struct allocate_request five_of(int32_t vcores, int32_t gpus)
+{
+    struct resource *size = arena_alloc(check_arena(), 1, sizeof(*size));
+    *size = (struct resource){.memory_mb = 1024, .vcores = vcores};
+    *ARRAY_PUSH(check_arena(), size->custom) = (struct custom_resource){RM_GPU, "", gpus};
+    struct allocate_request request = {0};
+    add_row(&request, "*", 5, true, 1024);
+    request.asks.items[0].capability = size;
+    return request;
+}
+
+TEST(the_default_calculator_schedules_and_reports_memory_alone)
+{
+    struct bench bench = submitted((struct submission){.unmanaged = true});
+    CHECK(enrol(&bench).ignores_cores);
+    struct allocate_response response = ask_and_wait(&bench, five_of(3, 1));
+    CHECK_INT(response.allocated.count, 5);
+    CHECK_STRING(resource_text(check_arena(), &response.headroom), "<memory:7168, vCores:1>");
+    rm_destroy(bench.rm);
+}
+
+TEST(the_dominant_calculator_schedules_by_cores)
+{
+    struct bench bench = with_gpus();
+    struct allocate_response response = ask_and_wait(&bench, five_of(3, 0));
+    CHECK_INT(response.allocated.count, 3);
+    CHECK_INT(response.headroom.vcores, 3);
+    rm_destroy(bench.rm);
+}
+
+TEST(only_free_gpus_are_granted_and_a_listing_shows_their_use)
+{
+    struct bench bench = with_gpus();
+    CHECK(try_allocate(&bench, five_of(1, 3)).exception != NULL);
+    CHECK(rm_fill(bench.rm, NULL, RM_GPU, 1));
+    struct allocate_response response = ask_and_wait(&bench, five_of(1, 1));
+    CHECK_INT(response.allocated.count, 1);
+    CHECK_STRING(response.allocated.items[0].host, "c");
+
+    struct node_listing listing;
+    CHECK(codec_decode_node_listing(
+        check_arena(), call(&bench, METHOD_NODES, (struct bytes){0}).result, &listing));
+    CHECK_STRING(resource_text(check_arena(), &listing.nodes.items[2].used),
+                 "<memory:1024, vCores:1, yarn.io/gpu:2>");
+    CHECK_STRING(resource_text(check_arena(), &listing.nodes.items[2].capability),
+                 "<memory:4096, vCores:4, yarn.io/gpu:2>");
+    rm_destroy(bench.rm);
+}
+
 TEST(a_grant_is_rounded_up_and_carries_the_epoch)
 {
     struct bench bench = running(true);
@@ -143,7 +211,7 @@ TEST(a_strict_host_ask_waits_for_its_host)
     add_row(&request, "b", 1, true, 1024);
     add_row(&request, "/one", 1, false, 1024);
     add_row(&request, "*", 1, false, 1024);
-    rm_fill(bench.rm, "b", 0);
+    rm_fill(bench.rm, "b", RM_MEMORY, 0);
     CHECK_INT(ask_and_wait(&bench, request).allocated.count, 0);
 
     rm_unfill(bench.rm, "b");
@@ -159,8 +227,8 @@ TEST(a_relaxed_ask_takes_its_rack_after_a_delay_and_lowers_only_broader_rows)
     add_row(&request, "b", 3, true, 1024);
     add_row(&request, "/one", 3, true, 1024);
     add_row(&request, "*", 3, true, 1024);
-    rm_fill(bench.rm, "b", 0);
-    rm_fill(bench.rm, "c", 0);
+    rm_fill(bench.rm, "b", RM_MEMORY, 0);
+    rm_fill(bench.rm, "c", RM_MEMORY, 0);
     allocate(&bench, request);
     tick(&bench, 2);
     CHECK_INT(rm_status(bench.rm, bench.id).granted, 0);
@@ -229,7 +297,7 @@ TEST(a_container_grows_only_when_its_node_has_room)
     struct container_update update = {.id = obtain(&bench, 1).allocated.items[0].id,
                                       .capability = {.memory_mb = 2048, .vcores = 1}};
     struct allocate_request request = {.updates = {&update, 1, 1}};
-    rm_fill(bench.rm, NULL, 0);
+    rm_fill(bench.rm, NULL, RM_MEMORY, 0);
     CHECK_INT(ask_and_wait(&bench, request).updated_containers.count, 0);
 
     rm_unfill(bench.rm, NULL);

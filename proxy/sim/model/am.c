@@ -4,6 +4,7 @@
 #include "common/codec/codec.h"
 #include "proxy/sim/model/am_styles.h"
 #include "proxy/sim/model/am_updates.h"
+#include "proxy/sim/model/rm.h"
 
 /* Hosts are blacklisted only this early in a job, so that a strict ask is served in the end. */
 enum { BLACKLIST_HEARTBEATS = 12 };
@@ -38,7 +39,12 @@ struct model_am *model_am_create(const struct am_job *job)
     struct model_am *am = alloc_zeroed(1, sizeof(*am));
     am->plan.job = *job;
     am->plan.rng = rng_seeded(job->seed);
-    am->plan.tasks.size = (struct resource){.memory_mb = job->memory_mb, .vcores = 1};
+    am->plan.tasks.size =
+        (struct resource){.memory_mb = job->memory_mb, .vcores = job->vcores ? job->vcores : 1};
+    if (job->gpus > 0) {
+        *ARRAY_PUSH(&am->arena, am->plan.tasks.size.custom) =
+            (struct custom_resource){RM_GPU, "", job->gpus};
+    }
     am->plan.tasks.request = job->request;
     return am;
 }

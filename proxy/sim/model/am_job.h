@@ -26,7 +26,9 @@ struct am_host {
 struct am_job {
     enum am_style style;
     int32_t containers; /* how many tasks it has to run */
-    int64_t memory_mb;  /* of each; all take one core */
+    int64_t memory_mb;  /* of each */
+    int32_t vcores;     /* of each; 0 means one */
+    int32_t gpus;       /* of each */
 
     /* The hosts that it may name, and whose racks it knows. They outlive the AM. The first three
      * styles need none. */

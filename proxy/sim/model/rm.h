@@ -8,6 +8,21 @@
 
 struct rm;
 
+/* Hadoop's names for the resources. */
+#define RM_MEMORY "memory-mb"
+#define RM_VCORES "vcores"
+#define RM_GPU "yarn.io/gpu"
+
+enum { RM_MAX_CUSTOM = 4 };
+
+/* Amounts of custom resources, which have no units. An entry without a name is unused. */
+struct rm_customs {
+    struct rm_custom {
+        const char *name;
+        int32_t amount;
+    } items[RM_MAX_CUSTOM];
+};
+
 /* A managed AM's container, as its NodeManager sees it. */
 struct rm_am_event {
     bool started; /* else it has ended */
@@ -23,7 +38,9 @@ struct rm_config {
     int64_t minimum_mb; /* sizes are rounded up to a multiple of it */
     int64_t maximum_mb;
     int32_t maximum_vcores;
-    bool count_vcores;         /* as the dominant calculator does; else each container has one */
+    bool dominant; /* the calculator; the default one schedules by memory alone */
+    /* It ignores all other custom resources. These need `dominant`; the names outlive the RM. */
+    struct rm_customs maximum_customs;
     int32_t locality_delay;    /* missed offers before a host ask takes its rack */
     int32_t rack_delay;        /* more of them before it takes any node; -1 for Hadoop's formula */
     int32_t off_switch_limit;  /* grants of no locality that a node makes in one tick */
@@ -52,6 +69,7 @@ struct rm_node_spec {
     const char *label; /* an exclusive partition, or NULL */
     int64_t memory_mb;
     int32_t vcores;
+    struct rm_customs customs;
 };
 
 /* Copies the spec. False if the host is there already. */
@@ -100,9 +118,9 @@ bool rm_preempt(struct rm *rm, struct container_id id);
 bool rm_lose_node(struct rm *rm, const char *host, int64_t now);
 bool rm_restore_node(struct rm *rm, const char *host);
 
-/* Other tenants take what is free on `host`, or on all nodes if it is NULL, except for `leave_mb`
- * in all. rm_unfill ends their work. */
-bool rm_fill(struct rm *rm, const char *host, int64_t leave_mb);
+/* Other tenants take what is free of one resource on `host`, or on all nodes if it is NULL, except
+ * for `leave` in all. rm_unfill ends all their work. */
+bool rm_fill(struct rm *rm, const char *host, const char *resource, int64_t leave);
 bool rm_unfill(struct rm *rm, const char *host);
 
 /* Starts a roll-over of the tokens' key. The first tick after key_activation ends it, as does
@@ -168,6 +186,9 @@ typedef ARRAY(struct application_id) rm_application_array;
 
 struct rm_status rm_status(const struct rm *rm, struct application_id id);
 struct rm_totals rm_totals(const struct rm *rm);
+
+/* Whether some node has room for such a container now. */
+bool rm_has_room(const struct rm *rm, const struct resource *size);
 
 /* The response that the last call made, in that call's arena. NULL unless it was an allocate that
  * was served, and not merely replayed. */

@@ -55,19 +55,52 @@ static bool check_numbers(json_t *object, struct error *error)
     return true;
 }
 
+/* `json` may be NULL. */
+static bool read_customs(struct rm_customs *customs, struct arena *arena, json_t *json,
+                         struct error *error)
+{
+    if (json != NULL && (!json_is_object(json) || json_object_size(json) > RM_MAX_CUSTOM)) {
+        return error_set(error, "custom resources must be an object of at most %d", RM_MAX_CUSTOM);
+    }
+    struct rm_custom *custom = customs->items;
+    FOR_EACH_MEMBER (name, amount, json) {
+        if (!json_is_integer(amount) || strcmp(name, RM_MEMORY) == 0 ||
+            strcmp(name, RM_VCORES) == 0) {
+            return error_set(error, "%s must be a custom resource with a whole number", name);
+        }
+        *custom++ =
+            (struct rm_custom){arena_string(arena, name), (int32_t)json_integer_value(amount)};
+    }
+    return check_numbers(json, error);
+}
+
+/* A real RM, too, refuses to start with custom resources and the default calculator. */
+static bool read_calculator(struct rm_config *config, const char *name, struct error *error)
+{
+    config->dominant = strcmp(name, "dominant") == 0;
+    if (!config->dominant && strcmp(name, "default") != 0) {
+        return error_set(error, "calculator must be default or dominant");
+    }
+    return config->dominant || config->maximum_customs.items[0].name == NULL ||
+           error_set(error, "maximum_resources needs the dominant calculator");
+}
+
 static bool read_node(struct rm_node_spec *node, struct arena *arena, json_t *json,
                       struct error *error)
 {
     const char *host, *rack = "/default-rack", *label = "";
     int memory_mb = CLUSTER_SPEC_NODE_MB, vcores = NODE_VCORES;
+    json_t *customs = NULL;
     json_error_t fault;
-    if (json_unpack_ex(json, &fault, JSON_STRICT, "{s:s s?s s?s s?i s?i}", "host", &host, "rack",
-                       &rack, "label", &label, "memory_mb", &memory_mb, "vcores", &vcores) != 0) {
+    if (json_unpack_ex(json, &fault, JSON_STRICT, "{s:s s?s s?s s?i s?i s?o}", "host", &host,
+                       "rack", &rack, "label", &label, "memory_mb", &memory_mb, "vcores", &vcores,
+                       "resources", &customs) != 0) {
         return error_set(error, "%s", fault.text);
     }
-    *node = (struct rm_node_spec){arena_string(arena, host), arena_string(arena, rack),
-                                  arena_string(arena, label), memory_mb, vcores};
-    return check_numbers(json, error);
+    *node =
+        (struct rm_node_spec){arena_string(arena, host), arena_string(arena, rack),
+                              arena_string(arena, label), .memory_mb = memory_mb, .vcores = vcores};
+    return check_numbers(json, error) && read_customs(&node->customs, arena, customs, error);
 }
 
 static bool read_nodes(struct subcluster_spec *subcluster, struct arena *arena, json_t *nodes,
@@ -85,16 +118,17 @@ static bool read_subcluster(struct subcluster_spec *subcluster, struct arena *ar
                             struct error *error)
 {
     struct rm_config *config = &subcluster->config;
-    const char *id, *addresses[PORT_COUNT] = {0};
-    json_t *nodes;
+    const char *id, *calculator = "default", *addresses[PORT_COUNT] = {0};
+    json_t *nodes, *customs = NULL;
     int maximum_mb = (int)config->maximum_mb, am_expiry = (int)config->am_expiry, seed = 0;
     json_error_t fault;
-    if (json_unpack_ex(json, &fault, JSON_STRICT, "{s:s s:o s?s s?s s?i s?i s?i s?i s?i s?i s?i}",
-                       "id", &id, "nodes", &nodes, "scheduler_address", &addresses[PORT_SCHEDULER],
-                       "client_address", &addresses[PORT_CLIENT], "epoch", &config->epoch, "seed",
-                       &seed, "maximum_mb", &maximum_mb, "maximum_vcores", &config->maximum_vcores,
-                       "locality_delay", &config->locality_delay, "off_switch_limit",
-                       &config->off_switch_limit, "am_expiry_ms", &am_expiry) != 0) {
+    if (json_unpack_ex(
+            json, &fault, JSON_STRICT, "{s:s s:o s?s s?s s?i s?i s?i s?i s?i s?i s?i s?s s?o}",
+            "id", &id, "nodes", &nodes, "scheduler_address", &addresses[PORT_SCHEDULER],
+            "client_address", &addresses[PORT_CLIENT], "epoch", &config->epoch, "seed", &seed,
+            "maximum_mb", &maximum_mb, "maximum_vcores", &config->maximum_vcores, "locality_delay",
+            &config->locality_delay, "off_switch_limit", &config->off_switch_limit, "am_expiry_ms",
+            &am_expiry, "calculator", &calculator, "maximum_resources", &customs) != 0) {
         return error_set(error, "%s", fault.text);
     }
     subcluster->id = arena_string(arena, id);
@@ -110,7 +144,10 @@ static bool read_subcluster(struct subcluster_spec *subcluster, struct arena *ar
             return false;
         }
     }
-    return check_numbers(json, error) && read_nodes(subcluster, arena, nodes, error);
+    return check_numbers(json, error) &&
+           read_customs(&config->maximum_customs, arena, customs, error) &&
+           read_calculator(config, calculator, error) &&
+           read_nodes(subcluster, arena, nodes, error);
 }
 
 static bool read_root(struct cluster_spec *spec, struct arena *arena, json_t *root,

@@ -152,9 +152,12 @@ static void run_complete(const struct call *call)
 static void run_fill(const struct call *call, struct rm_server *rm_server)
 {
     const char *host = command_text(call->command, "host", NULL);
-    int32_t leave_mb = command_number(call->command, "leave_mb", 0, 0);
+    const char *resource = command_text(call->command, "resource", NULL);
+    int32_t leave = command_number(call->command, resource ? "leave" : "leave_mb", 0, 0);
     if (command_is_valid(call->command)) {
-        expect(call, rm_fill(rm_server->rm, host, leave_mb), "there is no such host there");
+        expect(call, rm_fill(rm_server->rm, host, resource ? resource : RM_MEMORY, leave),
+               resource ? "there is no such host or resource there"
+                        : "there is no such host there");
     }
 }
 

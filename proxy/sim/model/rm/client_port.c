@@ -7,7 +7,8 @@
 
 static struct outcome serve_new_application(const struct call *call)
 {
-    struct new_application response = {rm_new_application(call->rm), size_maximum(call->rm)};
+    struct new_application response = {rm_new_application(call->rm),
+                                       size_maximum(call->rm, call->arena)};
     return (struct outcome){.result = codec_encode_new_application(call->arena, &response)};
 }
 
@@ -116,7 +117,7 @@ static struct outcome serve_nodes(const struct call *call)
     struct node_listing listing = {0};
     for (const struct node *node = call->rm->nodes; node != NULL; node = node->hh.next) {
         if (!node->lost || call->argument.size == 0) {
-            *ARRAY_PUSH(call->arena, listing.nodes) = nodes_report(node, call->arena);
+            *ARRAY_PUSH(call->arena, listing.nodes) = nodes_report(call->rm, node, call->arena);
         }
     }
     return (struct outcome){.result = codec_encode_node_listing(call->arena, &listing)};
@@ -131,7 +132,7 @@ static struct outcome serve_queue_info(const struct call *call)
         .allocated_containers = totals.containers,
         .pending_containers = totals.pending,
         .available_mb = totals.available_mb,
-        .available_vcores = nodes_available(call->rm).vcores,
+        .available_vcores = (int32_t)nodes_available(call->rm).of[TYPE_VCORES],
     };
     return (struct outcome){.result = codec_encode_queue_info(call->arena, &info)};
 }
@@ -157,7 +158,7 @@ static struct outcome serve_containers(const struct call *call)
     for (const struct held_container *container = application->containers; container != NULL;
          container = container->hh.next) {
         *ARRAY_PUSH(call->arena, listing.containers) =
-            containers_record(application, container, call->arena);
+            containers_record(call, application, container);
     }
     return (struct outcome){.result = codec_encode_container_listing(call->arena, &listing)};
 }

@@ -43,28 +43,28 @@ struct container_id containers_id(const struct rm_application *application,
     };
 }
 
-struct container containers_record(const struct rm_application *application,
-                                   const struct held_container *container, struct arena *arena)
+struct container containers_record(const struct call *call,
+                                   const struct rm_application *application,
+                                   const struct held_container *container)
 {
     struct container_id id = containers_id(application, container);
     return (struct container){
         .id = id,
         .host = container->node->host,
         .port = NODE_PORT,
-        .resource = size_resource(container->size),
+        .resource = size_resource(call->rm, container->size, call->arena),
         .priority = (int32_t)container->request.priority,
         .allocation_request_id = container->request.id,
         .execution_type = container->execution_type,
         .version = container->version,
         .token = tokens_opaque("ContainerToken", container_id_text(id).text, container->node->host,
-                               arena),
+                               call->arena),
     };
 }
 
 void containers_resize(struct held_container *container, struct size size)
 {
-    container->node->used.memory_mb += size.memory_mb - container->size.memory_mb;
-    container->node->used.vcores += size.vcores - container->size.vcores;
+    container->node->used = size_plus(container->node->used, size_minus(size, container->size));
     container->size = size;
 }
 
@@ -134,7 +134,7 @@ void containers_deliver_grants(const struct call *call, struct rm_application *a
         containers_mark_delivered(application, container);
         container->launched = call->rm->config.launch_on_delivery;
         *ARRAY_PUSH(call->arena, response->allocated) =
-            containers_record(application, container, call->arena);
+            containers_record(call, application, container);
         tokens_for_node(application, container->node->host, call->arena, &response->nm_tokens);
     }
 }

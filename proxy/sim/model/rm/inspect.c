@@ -40,7 +40,7 @@ struct rm_totals rm_totals(const struct rm *rm)
     struct rm_totals totals = {
         .epoch = rm->epoch,
         .nodes = rm->running_nodes,
-        .available_mb = nodes_available(rm).memory_mb,
+        .available_mb = nodes_available(rm).of[TYPE_MEMORY],
     };
     const struct rm_application *application;
     DL_FOREACH (rm->active, application) {
@@ -70,10 +70,11 @@ int32_t rm_row_count(const struct rm *rm, struct application_id id, int32_t prio
     return row ? row->count : 0;
 }
 
-static struct ask ask_of(const struct request *request, const struct row *row, struct arena *arena)
+static struct ask ask_of(const struct rm *rm, const struct request *request, const struct row *row,
+                         struct arena *arena)
 {
     struct resource *capability = arena_alloc(arena, 1, sizeof(*capability));
-    *capability = size_resource(row->size);
+    *capability = size_resource(rm, row->size, arena);
     return (struct ask){
         .priority = (int32_t)request->key.priority,
         .allocation_request_id = request->key.id,
@@ -93,7 +94,7 @@ rm_row_array rm_rows(const struct rm *rm, struct application_id id, struct arena
     for (const struct request *request = application ? application->requests : NULL;
          request != NULL; request = request->hh.next) {
         for (const struct row *row = request->rows; row != NULL; row = row->hh.next) {
-            *ARRAY_PUSH(arena, rows) = ask_of(request, row, arena);
+            *ARRAY_PUSH(arena, rows) = ask_of(rm, request, row, arena);
         }
     }
     return rows;
@@ -112,8 +113,8 @@ rm_container_array rm_containers(const struct rm *rm, struct application_id id, 
                 .rack = held->node->rack,
                 .priority = (int32_t)held->request.priority,
                 .allocation_request_id = held->request.id,
-                .memory_mb = held->size.memory_mb,
-                .vcores = held->size.vcores,
+                .memory_mb = held->size.of[TYPE_MEMORY],
+                .vcores = (int32_t)held->size.of[TYPE_VCORES],
                 .delivered = held->delivered,
                 .launched = held->launched,
             };

@@ -111,8 +111,13 @@ static struct submission copy_submission(struct arena *arena, const struct submi
     for (size_t i = 0; i < submission->tags.count; i++) {
         *ARRAY_PUSH(arena, copy.tags) = arena_string(arena, submission->tags.items[i]);
     }
-    copy.resource = (struct resource){.memory_mb = submission->resource.memory_mb,
-                                      .vcores = submission->resource.vcores};
+    copy.resource = (struct resource){0};
+    resource_add(arena, &copy.resource, &submission->resource);
+    for (size_t i = 0; i < copy.resource.custom.count; i++) {
+        struct custom_resource *custom = &copy.resource.custom.items[i];
+        custom->name = arena_string(arena, custom->name);
+        custom->units = arena_string(arena, custom->units);
+    }
     copy.unknown = (struct bytes){0};
     return copy;
 }

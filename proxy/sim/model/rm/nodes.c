@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/base/alloc.h"
 
@@ -22,7 +23,7 @@ bool rm_add_node(struct rm *rm, const struct rm_node_spec *spec)
     node->host = alloc_string(spec->host);
     node->rack = alloc_string(spec->rack);
     node->label = alloc_string(spec->label ? spec->label : "");
-    node->capacity = (struct size){spec->memory_mb, spec->vcores};
+    node->capacity = size_of_node(rm, spec);
     HASH_ADD_KEYPTR(hh, rm->nodes, node->host, strlen(node->host), node);
     rm->running_nodes++;
     rm->has_labels |= *node->label != '\0';
@@ -52,43 +53,50 @@ bool nodes_have_label(const struct rm *rm, const char *label)
     return false;
 }
 
+/* The default calculator hands out more cores than a node has. */
 static struct size room_on(const struct node *node)
 {
     if (node->lost) {
         return (struct size){0};
     }
-    int32_t vcores = node->capacity.vcores - node->used.vcores;
-    return (struct size){node->capacity.memory_mb - node->used.memory_mb - node->filled_mb,
-                         vcores > 0 ? vcores : 0};
+    struct size room = size_minus(node->capacity, size_plus(node->used, node->filled));
+    room.of[TYPE_VCORES] = MAX(room.of[TYPE_VCORES], 0);
+    return room;
 }
 
 bool nodes_have_room(const struct rm *rm, const struct node *node, struct size size)
 {
-    struct size room = room_on(node);
-    return size.memory_mb <= room.memory_mb &&
-           (!rm->config.count_vcores || size.vcores <= room.vcores);
+    return size_fits_in(rm, size, room_on(node));
+}
+
+bool rm_has_room(const struct rm *rm, const struct resource *size)
+{
+    const struct node *node = rm->nodes;
+    while (node != NULL && !nodes_have_room(rm, node, size_normalised(rm, size))) {
+        node = node->hh.next;
+    }
+    return node != NULL;
 }
 
 struct size nodes_available(const struct rm *rm)
 {
     struct size sum = {0};
     for (const struct node *node = rm->nodes; node != NULL; node = node->hh.next) {
-        struct size room = room_on(node);
-        sum.memory_mb += room.memory_mb;
-        sum.vcores += room.memory_mb > 0 ? room.vcores : 0;
+        sum = size_plus(sum, room_on(node));
     }
     return sum;
 }
 
-struct node_report nodes_report(const struct node *node, struct arena *arena)
+struct node_report nodes_report(const struct rm *rm, const struct node *node, struct arena *arena)
 {
+    bool is_filled = !size_fits_in(rm, node->filled, (struct size){0});
     struct node_report report = {
         .host = node->host,
         .port = NODE_PORT,
         .rack = node->rack,
-        .used = {.memory_mb = node->used.memory_mb + node->filled_mb, .vcores = node->used.vcores},
-        .capability = size_resource(node->capacity),
-        .containers = node->containers + (node->filled_mb > 0),
+        .used = size_resource(rm, size_plus(node->used, node->filled), arena),
+        .capability = size_resource(rm, node->capacity, arena),
+        .containers = node->containers + is_filled,
         .state = node->lost ? NODE_LOST : NODE_RUNNING,
     };
     if (*node->label != '\0') {
@@ -97,27 +105,28 @@ struct node_report nodes_report(const struct node *node, struct arena *arena)
     return report;
 }
 
-bool rm_fill(struct rm *rm, const char *host, int64_t leave_mb)
+bool rm_fill(struct rm *rm, const char *host, const char *resource, int64_t leave)
 {
-    if (!rm_unfill(rm, host)) {
+    int type = size_type(rm, resource);
+    if (type == TYPE_COUNT) {
         return false;
     }
     for (struct node *node = rm->nodes; node != NULL; node = node->hh.next) {
         if (host == NULL || strcmp(node->host, host) == 0) {
-            int64_t room = room_on(node).memory_mb;
-            int64_t left = room < leave_mb ? room : leave_mb;
-            node->filled_mb = room - left;
-            leave_mb -= left;
+            node->filled.of[type] = 0;
+            int64_t room = room_on(node).of[type];
+            node->filled.of[type] = room - MIN(room, leave);
+            leave -= MIN(room, leave);
         }
     }
-    return true;
+    return host == NULL || nodes_find(rm, host) != NULL;
 }
 
 bool rm_unfill(struct rm *rm, const char *host)
 {
     for (struct node *node = rm->nodes; node != NULL; node = node->hh.next) {
         if (host == NULL || strcmp(node->host, host) == 0) {
-            node->filled_mb = 0;
+            node->filled = (struct size){0};
         }
     }
     return host == NULL || nodes_find(rm, host) != NULL;

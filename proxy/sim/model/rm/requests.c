@@ -38,7 +38,7 @@ struct outcome requests_validate(const struct call *call, const struct rm_applic
                                  const struct ask *ask)
 {
     if (!size_is_allowed(call->rm, ask->capability)) {
-        struct resource maximum = size_maximum(call->rm);
+        struct resource maximum = size_maximum(call->rm, call->arena);
         return rm_exception(call->arena, EXCEPTION_INVALID_RESOURCE,
                             "Invalid resource request: %s is negative or above the maximum of %s",
                             resource_text(call->arena, ask->capability),

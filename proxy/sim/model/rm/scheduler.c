@@ -98,7 +98,7 @@ static struct held_container *offer(struct rm *rm, struct rm_application *applic
 
 void scheduler_heartbeat(struct rm *rm, struct node *node)
 {
-    struct size least = {rm->config.minimum_mb, 1};
+    struct size least = {{rm->config.minimum_mb, 1}};
     struct rm_application *application = rm->active;
     int32_t grants = 0;
     int32_t off_switch = 0;

@@ -47,7 +47,7 @@ static void transfer_containers(const struct call *call, struct rm_application *
          container = container->hh.next) {
         if (!container->is_am) {
             *ARRAY_PUSH(call->arena, response->previous_containers) =
-                containers_record(application, container, call->arena);
+                containers_record(call, application, container);
             tokens_for_node(application, container->node->host, call->arena,
                             &response->previous_nm_tokens);
         }
@@ -75,8 +75,10 @@ static struct outcome serve_register(const struct call *call, struct rm_applicat
     application->state = YARN_RUNNING;
     reset_response_id(call, application);
 
-    struct register_response response = {.maximum = size_maximum(call->rm),
-                                         .queue = submission->queue};
+    struct register_response response = {
+        .maximum = size_maximum(call->rm, call->arena),
+        .queue = submission->queue,
+        .unknown = codec_encode_scheduler_resources(call->arena, !call->rm->config.dominant)};
     if (submission->keep_containers) {
         transfer_containers(call, application, &response);
     }
@@ -139,6 +141,14 @@ static void apply(const struct call *call, struct rm_application *application,
     }
 }
 
+/* The default calculator keeps only the memory, with one core beside it. */
+static struct size headroom(const struct rm *rm)
+{
+    struct size room = nodes_available(rm);
+    return rm->config.dominant ? room
+                               : (struct size){{room.of[TYPE_MEMORY], room.of[TYPE_MEMORY] > 0}};
+}
+
 static void describe_cluster(const struct call *call, struct rm_application *application,
                              struct allocate_response *response)
 {
@@ -147,11 +157,11 @@ static void describe_cluster(const struct call *call, struct rm_application *app
     response->priority = application->submission.priority;
     response->has_headroom = true;
     if (application->headroom_known) {
-        response->headroom = size_resource(nodes_available(call->rm));
+        response->headroom = size_resource(call->rm, headroom(call->rm), call->arena);
     }
     for (const struct name *host = application->changed_hosts; host != NULL; host = host->hh.next) {
         *ARRAY_PUSH(call->arena, response->updated_nodes) =
-            nodes_report(nodes_find(call->rm, host->text), call->arena);
+            nodes_report(call->rm, nodes_find(call->rm, host->text), call->arena);
     }
     names_clear(&application->changed_hosts);
 }

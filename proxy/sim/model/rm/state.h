@@ -8,10 +8,11 @@
 
 #include "proxy/sim/model/rm.h"
 
-/* The model knows no custom resource, and ignores them as such an RM does. */
+/* The custom resources follow these, in the order of rm_config. */
+enum { TYPE_MEMORY, TYPE_VCORES, TYPE_CUSTOM, TYPE_COUNT = TYPE_CUSTOM + RM_MAX_CUSTOM };
+
 struct size {
-    int64_t memory_mb;
-    int32_t vcores;
+    int64_t of[TYPE_COUNT];
 };
 
 enum locality { LOCALITY_HOST, LOCALITY_RACK, LOCALITY_ANY };
@@ -22,7 +23,7 @@ struct node {
     char *label; /* "" for the default partition */
     struct size capacity;
     struct size used;
-    int64_t filled_mb; /* by other tenants */
+    struct size filled; /* by other tenants */
     int32_t containers;
     bool lost;
     UT_hash_handle hh;
@@ -184,8 +185,13 @@ void names_clear(struct name **set);
 /* sizes.c */
 bool size_is_allowed(const struct rm *rm, const struct resource *resource);
 struct size size_normalised(const struct rm *rm, const struct resource *resource);
-struct resource size_resource(struct size size);
-struct resource size_maximum(const struct rm *rm);
+struct resource size_resource(const struct rm *rm, struct size size, struct arena *arena);
+struct resource size_maximum(const struct rm *rm, struct arena *arena);
+struct size size_of_node(const struct rm *rm, const struct rm_node_spec *spec);
+int size_type(const struct rm *rm, const char *name); /* TYPE_COUNT if the RM does not know it */
+struct size size_plus(struct size a, struct size b);
+struct size size_minus(struct size a, struct size b);
+bool size_fits_in(const struct rm *rm, struct size size, struct size room); /* by its calculator */
 
 /* nodes.c */
 enum { NODE_PORT = 45454 };
@@ -193,7 +199,7 @@ struct node *nodes_find(const struct rm *rm, const char *host);
 bool nodes_have_label(const struct rm *rm, const char *label);
 bool nodes_have_room(const struct rm *rm, const struct node *node, struct size size);
 struct size nodes_available(const struct rm *rm);
-struct node_report nodes_report(const struct node *node, struct arena *arena);
+struct node_report nodes_report(const struct rm *rm, const struct node *node, struct arena *arena);
 void nodes_destroy(struct rm *rm);
 
 /* requests.c. requests_validate's outcome has no exception if the ask is acceptable. */
@@ -227,8 +233,9 @@ struct held_container *containers_find(const struct rm_application *application,
                                        struct container_id id);
 struct container_id containers_id(const struct rm_application *application,
                                   const struct held_container *container);
-struct container containers_record(const struct rm_application *application,
-                                   const struct held_container *container, struct arena *arena);
+struct container containers_record(const struct call *call,
+                                   const struct rm_application *application,
+                                   const struct held_container *container);
 void containers_resize(struct held_container *container, struct size size);
 void containers_cancel_update(struct rm_application *application, struct held_container *container);
 /* containers_drop frees a container in silence; containers_end also tells the AM. */

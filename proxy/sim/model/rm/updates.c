@@ -1,11 +1,6 @@
 /* Changes to the size or execution type of a container that the AM holds. */
 #include "proxy/sim/model/rm/state.h"
 
-static bool fits_in(struct size size, struct size room)
-{
-    return size.memory_mb <= room.memory_mb && size.vcores <= room.vcores;
-}
-
 static bool is_resize(int32_t type)
 {
     return type == UPDATE_INCREASE || type == UPDATE_DECREASE;
@@ -19,8 +14,8 @@ static bool is_in_range(const struct rm *rm, const struct held_container *contai
     }
     struct size size = size_normalised(rm, &update->capability);
     return size_is_allowed(rm, &update->capability) &&
-           (update->type == UPDATE_INCREASE ? fits_in(container->size, size)
-                                            : fits_in(size, container->size));
+           (update->type == UPDATE_INCREASE ? size_fits_in(rm, container->size, size)
+                                            : size_fits_in(rm, size, container->size));
 }
 
 /* The reasons are constants of the protocol. */
@@ -68,8 +63,7 @@ void updates_grow(const struct rm *rm, struct rm_application *application)
 {
     for (struct held_container *container = application->containers;
          container != NULL && application->updates > 0; container = container->hh.next) {
-        struct size more = {container->update_size.memory_mb - container->size.memory_mb,
-                            container->update_size.vcores - container->size.vcores};
+        struct size more = size_minus(container->update_size, container->size);
         if (container->update == UPDATE_WAITING && nodes_have_room(rm, container->node, more)) {
             containers_resize(container, container->update_size);
             container->update = UPDATE_DONE;
@@ -87,7 +81,7 @@ void updates_deliver(const struct call *call, struct rm_application *application
             container->version++;
             *ARRAY_PUSH(call->arena, response->updated_containers) = (struct updated_container){
                 .type = container->update_type,
-                .container = containers_record(application, container, call->arena),
+                .container = containers_record(call, application, container),
             };
         }
     }
