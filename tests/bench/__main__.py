@@ -14,6 +14,8 @@ import signal
 import sys
 import time
 import traceback
+from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from pathlib import Path
 
 from bench import report
@@ -22,10 +24,13 @@ from rig.paths import BUILD
 
 MEASURES = (
     "allocate",
-    "one_am",
+    "node_cpu",
     "memory",
     "relay",
     "skew",
+    "skew_short",
+    "gpu_wait",
+    "fleet",
     "surplus",
     "rm_calls",
     "zookeeper_load",
@@ -38,6 +43,8 @@ MEASURES = (
     "many_applications",
     "policy_edit",
 )
+# These only count calls, and mostly sleep.
+TOGETHER = ("rm_calls", "zookeeper_load")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -57,21 +64,30 @@ def others_cpu_seconds() -> float:
     return (user + nice + system) / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
 
 
-def take(name: str, figures: Figures) -> None:
+def run(name: str, figures: Figures) -> None:
     """Leaves the measure's logs in build/bench, which unlike /tmp is on a real disk."""
     folder = BUILD / "bench" / name
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    start, others = time.monotonic(), others_cpu_seconds()
     try:
         figures |= importlib.import_module(f"bench.{name}").measure(folder, figures["quick"])
     except Exception:
         traceback.print_exc()
         figures["failed"].append(name)
+
+
+def take(names: list[str], figures: Figures) -> None:
+    start, others = time.monotonic(), others_cpu_seconds()
+    with ThreadPoolExecutor() as pool:
+        for name in names[1:]:
+            pool.submit(run, name, figures)
+        run(names[0], figures)
     seconds = time.monotonic() - start
     busy = max(0, others_cpu_seconds() - others) / seconds
-    figures["runs"][name] = {"seconds": round(seconds), "cores_used_by_others": round(busy, 2)}
-    print(f"{name} took {seconds:.0f} s, beside other work on {busy:.1f} cores", file=sys.stderr)
+    for name in names:
+        figures["runs"][name] = {"seconds": round(seconds), "cores_used_by_others": round(busy, 2)}
+    what = " and ".join(names)
+    print(f"{what} took {seconds:.0f} s, beside other work on {busy:.1f} cores", file=sys.stderr)
 
 
 def main() -> None:
@@ -81,8 +97,8 @@ def main() -> None:
     start = time.monotonic()
     machine = report.describe_machine()
     figures: Figures = {"machine": machine, "quick": arguments.quick, "runs": {}, "failed": []}
-    for name in arguments.measures or MEASURES:
-        take(name, figures)
+    for _, names in groupby(arguments.measures or MEASURES, lambda name: name in TOGETHER or name):
+        take(list(names), figures)
     figures["seconds"] = round(time.monotonic() - start)
     print(json.dumps(figures, indent=2) if arguments.json else report.table(figures))
     if figures["failed"]:

@@ -19,13 +19,13 @@ WARMER_INTERVAL_MS = 10
 WARM_UP_SECONDS = 75
 
 
-def warm_up(warmers: load.Load, seconds: float) -> int:
+def warm_up(warmers: load.Load, count: int, seconds: float) -> int:
     """Gives the number of calls made."""
     end = time.monotonic() + seconds
     calls = 0
     while time.monotonic() < end:
         warmers.run(BEATS, WARMER_INTERVAL_MS)
-        calls += BEATS * WARMERS
+        calls += BEATS * count
     return calls
 
 
@@ -36,7 +36,7 @@ def measure(folder: Path, quick: bool) -> Figures:
         policy = load.multicast(sim)
         stock = stack.enter_context(StockProxy(folder / "hadoop", sim, policy))
         daemon = stack.enter_context(load.our_daemon(folder / "ours", sim, policy))
-        calls = warm_up(load.load_stock_proxy(stack, sim, stock, WARMERS), seconds)
+        calls = warm_up(load.load_stock_proxy(stack, sim, stock, WARMERS), WARMERS, seconds)
         loads = {
             "hadoop": load.load_stock_proxy(stack, sim, stock, masters),
             "ours": load.load_daemon(stack, sim, daemon, masters),

@@ -11,6 +11,7 @@ from rig.daemon import Daemon, Machine
 from rig.ipc import Am, Message, Token, ask
 from rig.sim import Sim, SimApplication
 from rig.stock_proxy import StockProxy
+from rig.wait import wait_until
 from rig.zookeeper import ZooKeeper
 
 K = TypeVar("K")
@@ -23,16 +24,22 @@ Front = Callable[[Path, Sim], AbstractContextManager[Endpoint]]
 _GUARANTEED = 1
 # Hadoop's proxy can miss a reply that comes at once, and then waits 10 seconds for it.
 _RM_ANSWER_MS = 20
+_WARM_UP_CONTAINERS = 10  # in each sub-cluster
+_WARM_UP_HEARTBEATS = 20
+
+
+def delay_answers(sim: Sim) -> None:
+    for member in sim.members:
+        sim.command("delay", subcluster=member.id, ms=_RM_ANSWER_MS)
 
 
 @contextmanager
 def simulated(
-    folder: Path, machines: Sequence[Machine] | None = None, node_mb: int = 32 * 1024
+    folder: Path, machines: Sequence[Machine] | None = None, node_mb: int = 32 * 1024, gpus: int = 0
 ) -> Iterator[Sim]:
     """Sub-clusters whose RMs take a moment to answer."""
-    with Sim(folder / "sim", machines, node_mb) as sim:
-        for member in sim.members:
-            sim.command("delay", subcluster=member.id, ms=_RM_ANSWER_MS)
+    with Sim(folder / "sim", machines, node_mb, gpus=gpus) as sim:
+        delay_answers(sim)
         yield sim
 
 
@@ -50,9 +57,13 @@ def ours(folder: Path, sim: Sim) -> Iterator[Endpoint]:
 
 @contextmanager
 def hadoop(
-    folder: Path, sim: Sim, zookeeper: ZooKeeper | None = None, policy: str = "locality-multicast"
+    folder: Path,
+    sim: Sim,
+    zookeeper: ZooKeeper | None = None,
+    policy: str = "locality-multicast",
+    tuned: bool = False,
 ) -> Iterator[Endpoint]:
-    with StockProxy(folder, sim, {"policy": policy}, zookeeper, tuned=False) as proxy:
+    with StockProxy(folder, sim, {"policy": policy}, zookeeper, tuned, default_wait=True) as proxy:
         yield lambda application: (proxy.ipc, Token.read(proxy.admit(application)))
         # Its ZooKeeper store logs an error for each queue that has no policy of its own.
         if zookeeper is None:
@@ -82,9 +93,19 @@ def running_am(endpoint: Endpoint, application: SimApplication) -> Iterator[Am]:
         am.finish()
 
 
-def stock_ask(count: int) -> Message:
+def stock_ask(count: int, priority: int = 1) -> Message:
     """A row for any host, with the fields that Hadoop's client always sets."""
-    return ask(count) | {"request_id": 0, "execution": {"type": _GUARANTEED}}
+    return ask(count, priority) | {"request_id": 0, "execution": {"type": _GUARANTEED}}
+
+
+def warm_up(sim: Sim, endpoint: Endpoint) -> None:
+    """Runs a job in every sub-cluster, so that a JVM has loaded its classes."""
+    with running_am(endpoint, sim.submit()) as am:
+        am.allocate(asks=[stock_ask(_WARM_UP_CONTAINERS * len(sim.members))])
+        wait_until(lambda: am.allocate() and all(sim.figure("containers").values()), "grants")
+        for _ in range(_WARM_UP_HEARTBEATS):
+            am.allocate()
+    wait_until(lambda: not any(sim.figure("containers").values()), "the warm-up job to end")
 
 
 def side_by_side(runs: Mapping[K, Callable[[], V]]) -> dict[K, V]:

@@ -13,9 +13,10 @@ from pathlib import Path
 from textwrap import fill
 from typing import Any
 
-from bench import chart, report
+from bench import chart, report, scale
 from bench.chart import Panel, number
 from bench.figures import Figures
+from bench.rm_calls import PAUSES
 from rig.paths import ROOT
 
 PAGE = ROOT / "docs" / "performance.md"
@@ -30,6 +31,7 @@ SIDE_BY_SIDE = {
     "`allocate`, p99, µs": "allocate.{}.p99_us",
     "`allocate`, median, µs": "allocate.{}.p50_us",
     "`allocate`, CPU µs": "allocate.{}.cpu_us",
+    "`allocate` at a node's real load, CPU µs": "node_cpu.{}.cpu_us",
     "Grants that tasks took, per call": "allocate.{}.grants",
     "KiB for an application, over all 200": "memory.{}.kib",
     "KiB for an application, by batch": "memory.{}.batches_kib",
@@ -40,9 +42,20 @@ SIDE_BY_SIDE = {
 OUTCOMES = {
     "Wait over pooled, home full": "skew.{}.home_full.ratio",
     "Wait over pooled, a secondary full": "skew.{}.secondary_full.ratio",
+    "The same with short tasks, home full": "skew_short.{}.home_full.ratio",
+    "The same with short tasks, a secondary full": "skew_short.{}.secondary_full.ratio",
+    "Wait for GPUs over pooled": "gpu_wait.{}.ratio",
+    "GPU containers lacking at the cut-off": "gpu_wait.{}.lacking_at_time_limit",
     "Containers delivered": "surplus_jobs.{}.delivered",
     "Surplus among them": "surplus_jobs.{}.surplus",
 }
+FLEET = {
+    f"{figure}, {jobs}": f"fleet.{{}}.{part}.{key}"
+    for figure, key in (("Calls", "calls"), ("Mean seconds", "seconds"))
+    for part, jobs in (("all", "all jobs"), ("batch", "batch jobs"), ("steady", "steady jobs"))
+}
+STATES = {"asks": "asks wait", "containers": "containers only", "nothing": "nothing there"}
+ROLES = {"home": "Home", "secondary": "A secondary"}
 IDLE = {
     "Resident MiB": "idle_memory.{}.resident_mib",
     "Anonymous MiB among them": "idle_memory.{}.anonymous_mib",
@@ -83,6 +96,25 @@ def comparison(figures: Figures, rows: dict[str, str], columns: dict[str, str]) 
     return report.markdown([("", *columns.values()), *body])
 
 
+def rm_rates(figures: Figures) -> str:
+    columns = {f"{side}-{{}}-{p}": f"{name}, {p} s" for side, name in SIDES.items() for p in PAUSES}
+    rows: list[tuple[str, ...]] = [("", *columns.values())]
+    for role, rm in ROLES.items() if is_taken(figures, "rm_calls") else ():
+        lines = [(f"each second, {text}", state, "per_second") for state, text in STATES.items()]
+        for label, state, key in [*lines, ("to start and end", "containers", "start_and_end")]:
+            jobs = (figures["rm_calls"]["states"][column.format(state)] for column in columns)
+            rows.append((f"{rm}, {label}", *(f"{job[key][role]:.2g}" for job in jobs)))
+    return report.markdown(rows)
+
+
+def worked_out(figures: Figures) -> str:
+    rows: list[tuple[str, ...]] = [("Calls each second, at each RM", *SIDES.values())]
+    for label, mix in scale.MIXES.items() if is_taken(figures, "rm_calls") else ():
+        rates = (scale.calls_per_second(figures["rm_calls"]["states"], side, mix) for side in SIDES)
+        rows.append((label, *map(number, rates)))
+    return report.markdown(rows)
+
+
 def hardware(figures: Figures) -> str:
     text = "{cores} cores ({processor}), {memory_gib} GiB, {system}.".format(**figures["machine"])
     disturbed = [
@@ -109,6 +141,9 @@ def main() -> None:
         "side-by-side": comparison(figures, SIDE_BY_SIDE, SIDES),
         "relayed": comparison(figures, RELAYED, ROUTES),
         "outcomes": comparison(figures, OUTCOMES, POLICIES),
+        "fleet": comparison(figures, FLEET, SIDES | {"ratio": "Ours over Hadoop's"}),
+        "rates": rm_rates(figures),
+        "worked-out": worked_out(figures),
         "idle": comparison(figures, IDLE, MOMENTS),
         "hardware": hardware(figures),
     }

@@ -16,23 +16,38 @@ class Target:
     meaning: str
     side: Literal["at least", "at most"]
     bound: float
+    rivals: tuple[str, ...] = ()  # the keys of Hadoop's figures, which ours may not exceed
 
-    def is_met(self, figure: float) -> bool:
+    def is_met(self, figures: Figures) -> bool:
+        figure: float = figures[self.key]
+        # A wait is a whole number of heartbeats, and its fourth digit is chance.
+        if any(round(figure, 2) > round(figures[rival], 2) for rival in self.rivals):
+            return False
         return figure >= self.bound if self.side == "at least" else figure <= self.bound
 
 
 TARGETS = (
-    Target("latency_ratio", "Hadoop's p99 `allocate` time over ours", "at least", 3),
-    Target("cpu_ratio", "Hadoop's CPU time for an `allocate` over ours", "at least", 10),
-    Target("one_am_cpu_us", "CPU µs for an `allocate` of one AM, every 3 s", "at most", 1000),
-    Target("one_am_written_kb", "kB written for that `allocate`", "at most", 8),
-    Target("memory_ratio", "Hadoop's memory for an application over ours", "at least", 20),
-    Target("split_ratio", "Hadoop's time to split an ask over ours", "at least", 5),
+    Target(
+        "skew_ratio",
+        "A job's wait with one sub-cluster full, over pooled",
+        "at most",
+        1.03,
+        ("hadoop_skew_ratio", "hadoop_broadcast_skew_ratio"),
+    ),
+    Target("skew_short_ratio", "The same with tasks of 2 to 3 seconds", "at most", 1.15),
+    Target("gpu_wait_ratio", "A job's wait for 16 GPUs, over pooled", "at most", 1.15),
+    Target("fleet_calls_ratio", "Our calls to all RMs for 100 jobs, over Hadoop's", "at most", 0.3),
+    Target("job_time_ratio", "Those jobs' run time, over that under Hadoop's", "at most", 1.03),
+    Target("latency_ratio", "Hadoop's p99 `allocate` time over ours", "at least", 4),
+    Target("cpu_ratio", "Hadoop's CPU time for an `allocate` over ours", "at least", 6),
+    Target("node_cpu_ratio", "The same at a node's real load of two AMs", "at least", 10),
+    Target("node_written_kb", "kB that we write for an `allocate` at that load", "at most", 8),
+    Target("memory_ratio", "Hadoop's memory for an application over ours", "at least", 30),
+    Target("split_ratio", "Hadoop's time to split an ask over ours", "at least", 9),
     Target("relay_ratio", "The latency that we add over what HAProxy adds", "at most", 2),
-    Target("skew_ratio", "A job's wait with one sub-cluster full, over pooled", "at most", 1.25),
     Target("surplus", "Containers delivered beyond those asked for", "at most", 0),
     Target("rm_calls_ratio", "Our calls to an RM over Hadoop's", "at most", 1.25),
-    Target("growth_ratio", "A row's cost at ten times the size, over the base", "at most", 3),
+    Target("growth_ratio", "A row's cost at ten times the size, over the base", "at most", 1.5),
     Target("one_row_ratio", "Changing one of 100,000 rows, over one of 1,000", "at most", 1.25),
     Target("stall_ms", "Longest `allocate` beside the largest calls", "at most", 50),
     Target("worst_stall_ms", "A neighbour's longest wait beside the worst inputs", "at most", 100),
@@ -65,7 +80,7 @@ def table(figures: Figures) -> str:
     rows: list[tuple[str, ...]] = [("Key", "Measure", "Figure", "Target", "Met")]
     for target in TARGETS:
         if (figure := figures.get(target.key)) is not None:
-            goal = f"{target.side} {target.bound:g}"
-            verdict = "yes" if target.is_met(figure) else "**no**"
+            goal = f"{target.side} {target.bound:g}" + (", and Hadoop's" if target.rivals else "")
+            verdict = "yes" if target.is_met(figures) else "**no**"
             rows.append((f"`{target.key}`", target.meaning, f"{figure:.3g}", goal, verdict))
     return markdown(rows)

@@ -1,11 +1,13 @@
-"""The calls that each proxy makes to each RM: over a job's life, in a heartbeat, and when idle."""
+"""The calls that each proxy makes to each RM: over a job's life, and in each state of a job."""
 
+import statistics
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from bench.figures import Figures, rounded
@@ -20,9 +22,11 @@ from bench.fronts import (
     simulated,
     stock_ask,
 )
+from bench.tasks import Tasks
 from rig.daemon import Daemon, Machine
 from rig.ipc import Am, Message
-from rig.sim import Sim
+from rig.sim import Sim, SimApplication, default_machines
+from rig.wait import DEADLINE, wait_until
 
 SUBCLUSTERS = 4
 CONTAINERS = 40
@@ -31,6 +35,13 @@ TAIL_HEARTBEATS = 11  # for what a proxy still sends once the job has ended
 IDLE_HEARTBEATS = 5
 LARGE_SUBCLUSTER = 2500
 ONE_IN_EACH_SUBCLUSTER = "amrmproxy:spread=subcluster"
+
+# What a job has at every RM while a rate is measured, and its AM's heartbeats in seconds.
+STATES = ("asks", "containers", "nothing")
+PAUSES = (1, 3)
+SETTLING_SECONDS = 24  # until the daemon's pauses have grown to their longest
+RATE_SECONDS = 60
+SIDES = ("ours", "hadoop")
 
 Calls = dict[str, Counter[str]]
 
@@ -88,17 +99,12 @@ def run_job(folder: Path, case: Case, seconds: float) -> Figures:
         for s in range(SUBCLUSTERS)
         for n in range(case.nodes)
     ]
-    half = HEARTBEATS // 2
     with simulated(folder, machines) as sim, case.front(folder, sim) as endpoint:
         application = sim.submit(tags=case.tags)
         submitted = calls_so_far(sim)
         with running_am(endpoint, application) as am:
             am.allocate(asks=local_asks(machines))
-            beat(am, half - 1, seconds)
-            settled = calls_so_far(sim)
-            beat(am, half, seconds)
-            time.sleep(seconds / 2)
-            worked = calls_so_far(sim)
+            beat(am, HEARTBEATS - 1, seconds)
         if len(am.granted) < case.grants:
             raise RuntimeError(f"{folder.name} got only {len(am.granted)} containers")
         time.sleep(TAIL_HEARTBEATS * seconds)
@@ -106,9 +112,53 @@ def run_job(folder: Path, case: Case, seconds: float) -> Figures:
         time.sleep(IDLE_HEARTBEATS * seconds)
         return {
             "life": rates(submitted, ended, 1),
-            "per_heartbeat": rates(settled, worked, half),
             "idle_per_second": rates(ended, calls_so_far(sim), IDLE_HEARTBEATS * seconds),
         }
+
+
+def by_role(before: Calls, after: Calls) -> dict[str, float]:
+    """The calls of all kinds at home, and their mean at the secondaries."""
+    home, *others = ((after[name] - before[name]).total() for name in after)
+    return {"home": home, "secondary": statistics.mean(others)}
+
+
+def run_state(folder: Path, front: Front, state: str, pause: float, scale: float) -> Figures:
+    """A job's calls are a rate for as long as it runs, and a rest that is its start and end."""
+    with simulated(folder, default_machines(SUBCLUSTERS)) as sim, front(folder, sim) as endpoint:
+        application = sim.submit()
+        for member in sim.members if state == "asks" else ():
+            sim.command("fill", subcluster=member.id)
+        submitted = calls_so_far(sim)
+        with running_am(endpoint, application) as am:
+            start = time.monotonic()
+            tasks = Tasks(sim, am, pause * scale)
+            tasks.want(stock_ask(CONTAINERS))
+            if state != "asks":
+                tasks.obtain(DEADLINE)
+            if state == "nothing":
+                tasks.release_all()
+            tasks.beat_for(SETTLING_SECONDS * scale)
+            settled_at, settled = time.monotonic(), calls_so_far(sim)
+            tasks.beat_for(RATE_SECONDS * scale)
+            end, steady = time.monotonic(), by_role(settled, calls_so_far(sim))
+            check_state(sim, application, state)
+        wait_until(lambda: not any(sim.figure("applications").values()), "the job to end")
+        life = by_role(submitted, calls_so_far(sim))
+    per_second = {role: calls / (end - settled_at) for role, calls in steady.items()}
+    return {
+        "per_second": {role: rounded(rate) for role, rate in per_second.items()},
+        "start_and_end": {r: round(life[r] - per_second[r] * (end - start), 1) for r in life},
+    }
+
+
+def check_state(sim: Sim, application: SimApplication, state: str) -> None:
+    seen = sim.show(application.id)
+    found = [
+        "asks" if at_rm["pending"] else "containers" if at_rm["containers"] else "nothing"
+        for at_rm in seen.values()
+    ]
+    if found != [state] * SUBCLUSTERS:
+        raise RuntimeError(f"the RMs should all have {state}, and have {found}")
 
 
 def worst_ratio(job: Figures, stock: Figures) -> float:
@@ -118,12 +168,15 @@ def worst_ratio(job: Figures, stock: Figures) -> float:
 
 
 def measure(folder: Path, quick: bool) -> Figures:
-    cases = {side: Case(PROXIES[side]) for side in ("ours", "hadoop")} | LISTING_CASES
-    seconds = 0.2 if quick else 1
-    jobs = side_by_side(
-        {name: partial(run_job, folder / name, case, seconds) for name, case in cases.items()}
-    )
+    cases = {side: Case(PROXIES[side]) for side in SIDES} | LISTING_CASES
+    scale = 0.2 if quick else 1
+    runs = {name: partial(run_job, folder / name, case, scale) for name, case in cases.items()}
+    for side, state, pause in product(SIDES, STATES, PAUSES):
+        name = f"{side}-{state}-{pause}"
+        runs[name] = partial(run_state, folder / name, PROXIES[side], state, pause, scale)
+    results = side_by_side(runs)
+    jobs = {name: results.pop(name) for name in cases}
     for job in jobs.values():
         job["ratio"] = worst_ratio(job, jobs["hadoop"])
     ratio = max(job["ratio"] for name, job in jobs.items() if name != "hadoop")
-    return {"rm_calls_ratio": ratio, "rm_calls": jobs}
+    return {"rm_calls_ratio": ratio, "rm_calls": {**jobs, "states": results}}

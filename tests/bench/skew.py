@@ -1,8 +1,6 @@
 """How long a job waits for its containers when one of three sub-clusters is full."""
 
-import heapq
 import random
-import time
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,18 +8,17 @@ from threading import Barrier
 from typing import NamedTuple
 
 from bench.figures import Figures, spread
-from bench.fronts import PROXIES, Endpoint, direct, running_am, side_by_side, simulated, stock_ask
-from rig.ipc import Am, Message, container_name
+from bench.fronts import PROXIES, direct, running_am, side_by_side, simulated, stock_ask, warm_up
+from bench.tasks import Tasks
+from rig.ipc import Am
 from rig.sim import Sim, default_machines
-from rig.wait import DEADLINE, wait_until
+from rig.wait import DEADLINE
 
 NODE_MB = 16 * 1024
 FREE_CONTAINERS = 95  # on six nodes
 FULL = {"home_full": "sc0", "secondary_full": "sc2"}
 POOLED = "pooled"  # one RM has all nine nodes, of which the same three are full
 ROUNDS = 3
-WARM_UP_CONTAINERS = 30
-WARM_UP_HEARTBEATS = 20
 
 
 class Case(NamedTuple):
@@ -44,47 +41,15 @@ class Workload:
 QUICK = Workload(heartbeat=0.2, shortest_task=0.5, longest_task=1, time_limit=8)
 
 
-def sleep_until(moment: float) -> None:
-    time.sleep(max(0, moment - time.monotonic()))
-
-
 def run_tasks(sim: Sim, am: Am, workload: Workload, seed: int) -> tuple[float, int]:
-    """Returns how long the job asked, and how many containers it still lacked then.
-
-    Like Hadoop's client, the AM restates its count after each grant.
-    """
-    lengths = random.Random(seed)
-    wanted, told = workload.waves * FREE_CONTAINERS, 0
-    spare: list[Message] = []
-    ends: list[tuple[float, str]] = []
-    beat = start = time.monotonic()
-    while wanted and beat - start <= workload.time_limit:
-        while ends and ends[0][0] < beat:
-            end, container = heapq.heappop(ends)
-            sleep_until(end)
-            sim.command("complete", container=container, exit_status=0)
-        sleep_until(beat)
-        reply = am.allocate(asks=[stock_ask(wanted)] if wanted != told else [], releases=spare)
-        told = wanted
-        beat = time.monotonic() + workload.heartbeat
-        granted = [container["id"] for container in reply["granted"]]
-        used, spare = granted[:wanted], granted[wanted:]
-        wanted -= len(used)
-        for name in map(container_name, used):
-            length = lengths.uniform(workload.shortest_task, workload.longest_task)
-            heapq.heappush(ends, (time.monotonic() + length, name))
+    """Returns how long the job asked, and how many containers it still lacked then."""
+    lengths = partial(random.Random(seed).uniform, workload.shortest_task, workload.longest_task)
+    tasks = Tasks(sim, am, workload.heartbeat)
+    tasks.want(stock_ask(workload.waves * FREE_CONTAINERS), lengths)
+    seconds = tasks.obtain(workload.time_limit)
     if len(am.granted) < FREE_CONTAINERS // 2:
         raise RuntimeError(f"the job got only {len(am.granted)} containers")
-    return time.monotonic() - start, wanted
-
-
-def warm_up(sim: Sim, endpoint: Endpoint) -> None:
-    with running_am(endpoint, sim.submit()) as am:
-        am.allocate(asks=[stock_ask(WARM_UP_CONTAINERS)])
-        wait_until(lambda: am.allocate() and all(sim.figure("containers").values()), "grants")
-        for _ in range(WARM_UP_HEARTBEATS):
-            am.allocate()
-    wait_until(lambda: not any(sim.figure("containers").values()), "the warm-up job to end")
+    return seconds, tasks.wanted
 
 
 def run_job(folder: Path, case: Case, workload: Workload, ready: Barrier) -> tuple[float, int]:
@@ -108,8 +73,8 @@ def run_job(folder: Path, case: Case, workload: Workload, ready: Barrier) -> tup
             return run_tasks(sim, am, workload, case.seed)
 
 
-def measure(folder: Path, quick: bool) -> Figures:
-    workload, seeds = (QUICK, range(1)) if quick else (Workload(), range(ROUNDS))
+def compare(folder: Path, key: str, workload: Workload, quick: bool) -> Figures:
+    workload, seeds = (QUICK, range(1)) if quick else (workload, range(ROUNDS))
     cases = [Case(POOLED, "sc2", seed) for seed in seeds]
     # Each of Hadoop's rounds takes a JVM.
     cases += [
@@ -135,7 +100,11 @@ def measure(folder: Path, quick: bool) -> Figures:
     sides = {side: {name: sum_up(side, full) for name, full in FULL.items()} for side in PROXIES}
     worst = {side: max(case["ratio"]["median"] for case in sides[side].values()) for side in sides}
     return {
-        "skew_ratio": worst.pop("ours"),
-        **{f"{side}_skew_ratio": ratio for side, ratio in worst.items()},
-        "skew": {"workload": vars(workload), "pooled_seconds": spread(pooled), **sides},
+        f"{key}_ratio": worst.pop("ours"),
+        **{f"{side}_{key}_ratio": ratio for side, ratio in worst.items()},
+        key: {"workload": vars(workload), "pooled_seconds": spread(pooled), **sides},
     }
+
+
+def measure(folder: Path, quick: bool) -> Figures:
+    return compare(folder, "skew", Workload(), quick)

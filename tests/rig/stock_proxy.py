@@ -39,6 +39,7 @@ class StockProxy:
         policy: Mapping[str, Any],
         zookeeper: ZooKeeper | None = None,
         tuned: bool = True,
+        default_wait: bool = False,
     ) -> None:
         """A `zookeeper` must already hold the members, the policy and the applications' homes.
         A JVM that is not `tuned` is small and starts fast, for measures that do not time it."""
@@ -53,7 +54,7 @@ class StockProxy:
         self.pid = self._driver.pid
         self._owns_store = zookeeper is None
         store = zookeeper.hadoop_settings() if zookeeper else {}
-        settings = {**self._settings(sim), **store, **(_SHORTEST_WAIT if tuned else {})}
+        settings = {**self._settings(sim), **store, **({} if default_wait else _SHORTEST_WAIT)}
         try:
             self._name = self._driver.open("openStockProxy", settings)
             if self._owns_store:
