@@ -74,7 +74,7 @@ const char *wait_reasons_for_share(const struct application *application, const 
         return "The policy asks it for the whole count.";
     }
     if (subcluster_in(subcluster, application->ledger.targets.context.blacklisted & key->full)) {
-        return "All its hosts are blacklisted or drained.";
+        return "All its hosts with room are blacklisted or drained.";
     }
     if (share->extra > 0) {
         return arena_format(arena,

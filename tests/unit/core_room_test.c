@@ -523,3 +523,104 @@ TEST(the_share_of_a_full_home_goes_by_weight_to_rms_that_have_yet_to_show_headro
     CHECK_INT(pools[WEST].pending, 40);
     fixture_end(fixture);
 }
+
+/* It never has the room on one node, and counts a reservation for each pending container as used.
+ */
+static void reserve(struct pool *pool)
+{
+    pool->headroom = pool->pending > 0 ? 2 : 10;
+}
+
+TEST(a_large_ask_keeps_its_reservations)
+{
+    struct fixture *fixture = fixture_begin_rebalancing();
+    struct pool pools[FIXTURE_RMS] = {{.headroom = 10}, {.headroom = 10}, {.headroom = 10}};
+    rms_show_headroom(fixture, pools);
+    heartbeats(fixture, pools, 1, REQUEST(.asks = ASKS(sized_row("*", 1, 8192))));
+
+    for (int beat = 0; beat < TEN_MINUTES; beat++) {
+        for (int s = 0; s < FIXTURE_RMS; s++) {
+            reserve(&pools[s]);
+            pools[s].changes = beat == 4 * PATIENCE_BEATS ? 0 : pools[s].changes;
+        }
+        heartbeats(fixture, pools, 1, REQUEST(0));
+    }
+
+    CHECK_INT(pools[HOME].changes + pools[EAST].changes + pools[WEST].changes, 0);
+    CHECK(pending_in(pools) > 0);
+    fixture_end(fixture);
+}
+
+TEST(an_old_headroom_of_zero_is_tested_and_keeps_nobody_waiting)
+{
+    struct fixture *fixture = fixture_begin_rebalancing();
+    struct pool pools[FIXTURE_RMS] = {roomy_pool, roomy_pool, roomy_pool};
+    rms_show_headroom(fixture, pools);
+    pools[EAST] = (struct pool){0};
+    heartbeats(fixture, pools, 20 * PATIENCE_BEATS, REQUEST(0));
+
+    CHECK_INT(heartbeats(fixture, pools, 2, any(70)), 70);
+
+    CHECK_INT(pools[EAST].most_pending, 1);
+    fixture_end(fixture);
+}
+
+TEST(a_subcluster_that_only_seems_wholly_blacklisted_serves_an_ask_that_waits)
+{
+    struct fixture *fixture = fixture_begin_rebalancing();
+    struct pool pools[FIXTURE_RMS] = {[EAST] = roomy_pool};
+    struct allocate_request request = any(30);
+    *ARRAY_PUSH(check_arena(), request.blacklist_additions) = "e";
+    topology_put_host(fixture->topology, "gone", "/r1", EAST);
+    *ARRAY_PUSH(check_arena(), request.blacklist_additions) = "gone";
+    rms_show_headroom(fixture, pools);
+
+    CHECK_INT(heartbeats(fixture, pools, 3 * PATIENCE_BEATS, request), 30);
+    fixture_end(fixture);
+}
+
+TEST(a_stall_steers_no_other_user)
+{
+    struct fixture *first = fixture_begin_rebalancing();
+    struct policy policy = fixture_policy();
+    policy.start_at_register = true;
+    struct fixture *second = fixture_begin(policy);
+    second->report.user = "somebody-else";
+    second->view.timing = first->view.timing;
+    second->view.shortages = first->view.shortages;
+    am_registers(second);
+    rm_starts_unmanaged_am(second, EAST);
+    rm_starts_unmanaged_am(second, WEST);
+    rms_reply_empty(second);
+    struct pool pools[FIXTURE_RMS] = {roomy_pool, {.headroom = PLENTY}, roomy_pool};
+    struct pool others[FIXTURE_RMS] = {roomy_pool, roomy_pool, roomy_pool};
+    beats_for_ten(first, pools);
+
+    beats_for_ten(second, others);
+
+    CHECK_INT(others[EAST].granted, 3);
+    fixture_end(first);
+    fixture_end(second);
+}
+
+TEST(an_rm_that_is_slow_to_tell_of_its_queues_still_gets_its_unmanaged_am)
+{
+    enum { SLOW_MS = 2500, MOST_CALLS = 6 };
+    struct fixture *fixture = fixture_begin_registered(fixture_policy());
+    fixture->view.timing.rebalance_after = (int64_t)PATIENCE_BEATS * FIXTURE_HEARTBEAT;
+    time_passes(fixture, SLOW_MS);
+    fixture->answers_all_calls = true;
+    quiet_heartbeat(fixture, any(10));
+    struct bytes root = codec_encode_queue_request(check_arena(), &(struct queue_request){"root"});
+
+    for (int call = 0; call < MOST_CALLS && fixture->calls[EAST].method != METHOD_SUBMIT; call++) {
+        time_passes(fixture, SLOW_MS);
+        quiet_heartbeat(fixture, REQUEST(0));
+        bool is_root = bytes_equal(fixture->calls[EAST].argument, root);
+        struct queue_info info = {.name = "q", .available_mb = is_root ? 65536 : 0};
+        rm_returns(fixture, EAST, codec_encode_queue_info(check_arena(), &info));
+    }
+
+    CHECK_STRING(method_name(fixture->calls[EAST].method), method_name(METHOD_SUBMIT));
+    fixture_end(fixture);
+}

@@ -301,7 +301,7 @@ struct register_response am_registers(struct fixture *fixture)
     rm_takes_register(fixture, HOME);
     rm_reports(fixture, HOME, fixture->report);
     rm_replies(fixture, HOME,
-               RESPONSE(.has_headroom = true, .headroom.memory_mb = 4096, .cluster_nodes = 1));
+               RESPONSE(.has_headroom = true, .headroom = {4096, 4}, .cluster_nodes = 1));
     struct register_response response;
     CHECK(codec_decode_register_response(check_arena(), am_gets_result(fixture), &response));
     return response;

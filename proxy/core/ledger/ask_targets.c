@@ -30,11 +30,6 @@ void ask_targets_note_headroom(struct ask_targets *targets, int subcluster,
                                const struct resource *headroom, bool granted)
 {
     struct target_rm *rm = &targets->rms[subcluster];
-    const struct resource *before = rm->headroom;
-    if (before != NULL &&
-        (headroom->memory_mb > before->memory_mb || headroom->vcores > before->vcores)) {
-        rm->room_signs++;
-    }
     replace(&rm->headroom, headroom);
     rm->assigned_mb = 0;
     if (headroom->vcores > 1) {
@@ -64,7 +59,15 @@ bool ask_targets_note_reply(struct ask_targets *targets, int subcluster,
                             const struct allocate_response *reply, int64_t sent_at)
 {
     struct target_rm *rm = &targets->rms[subcluster];
-    uint32_t signs_before = rm->room_signs;
+    const struct resource *before = rm->headroom;
+    bool more_room =
+        reply->completed.count > 0 || (reply->has_headroom && before != NULL &&
+                                       (reply->headroom.memory_mb > before->memory_mb ||
+                                        reply->headroom.vcores > before->vcores));
+    if (before == NULL || before->memory_mb != reply->headroom.memory_mb ||
+        reply->allocated.count > 0) {
+        rm->tried_at = sent_at - targets->view->timing.rebalance_after;
+    }
     if (subcluster_in(subcluster, targets->with_headroom) &&
         exceeds_headroom(rm->headroom, reply)) {
         targets->understated |= subcluster_bit(subcluster);
@@ -73,8 +76,6 @@ bool ask_targets_note_reply(struct ask_targets *targets, int subcluster,
         ask_targets_note_headroom(targets, subcluster, &reply->headroom,
                                   reply->allocated.count > 0);
     }
-    bool more_room = rm->room_signs != signs_before || reply->completed.count > 0;
-    rm->room_signs += reply->allocated.count > 0 || reply->completed.count > 0;
     rm->polled_at = sent_at;
     return more_room;
 }

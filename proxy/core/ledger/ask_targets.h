@@ -18,10 +18,10 @@ struct target_rm {
     struct resource *maximum;  /* NULL until it has registered there */
     struct resource *headroom; /* NULL until the RM has answered an allocate */
     double assigned_mb;        /* what an ordered policy has sent there since that answer */
-    uint32_t room_signs;       /* counts the signs of room: grants, completions, more headroom */
-    int64_t polled_at;         /* when the last answered allocate was sent */
-    int64_t granted_at;        /* when its last grant came, or 0 */
-    int64_t first_miss_at;     /* of a run of picks that had room there but got no grant, or 0 */
+    int64_t tried_at;      /* when its headroom last changed, or an extra ask began to test it */
+    int64_t polled_at;     /* when the last answered allocate was sent */
+    int64_t granted_at;    /* when its last grant came, or 0 */
+    int64_t first_miss_at; /* of a run of picks that had room there but got no grant, or 0 */
     int64_t last_miss_at;
     struct key_id granted_key; /* what that grant was for */
 
@@ -38,7 +38,7 @@ struct target_rm {
 struct ask_context {
     int64_t now;
     const int32_t *containers;  /* how many the application has, by sub-cluster */
-    subcluster_set blacklisted; /* those of which it may use no host */
+    subcluster_set blacklisted; /* those where it seems to have no host left to use */
     bool has_blacklist;
     bool lacks_memory; /* it has used up its part of the budget */
 };
@@ -50,14 +50,14 @@ struct ask_targets {
     char *label;                     /* the application's, or NULL */
     bool has_labels;                 /* some key has had one */
     uint64_t salt;                   /* of the rounding offsets */
-    uint64_t queue;                  /* a hash of its name */
+    uint64_t tenant;                 /* a hash of its user and queue */
     subcluster_set asked;            /* those that have ever had a share */
     subcluster_set allowed;          /* by the policy, whether or not they are active just now */
     subcluster_set usable;           /* allowed and active */
     subcluster_set up;               /* usable, and answering as far as we know */
     subcluster_set down;             /* those that do not answer, usable or not */
     subcluster_set with_headroom;    /* those whose headroom means something */
-    subcluster_set understated;      /* those that have granted more than their headroom */
+    subcluster_set understated;      /* those that have granted more than their room showed */
     subcluster_set without_cores;    /* those that schedule by memory alone */
     subcluster_set with_cores;       /* those that are known to schedule by cores too */
     subcluster_set maximum_outdated; /* those that have gained a node beyond their known maximum */
@@ -78,7 +78,7 @@ bool ask_targets_note_node(struct ask_targets *targets, int subcluster,
 void ask_targets_note_headroom(struct ask_targets *targets, int subcluster,
                                const struct resource *headroom, bool granted);
 
-/* Takes the headroom and the other signs of room in the reply to a call of that time. Returns true
+/* Takes the headroom in the reply to a call of that time. Returns true
  * if there is more room than before. */
 bool ask_targets_note_reply(struct ask_targets *targets, int subcluster,
                             const struct allocate_response *reply, int64_t sent_at);

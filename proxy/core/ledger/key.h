@@ -47,9 +47,9 @@ struct share {
 
     int64_t waiting_since; /* its last progress at the RM, or NEVER */
     int32_t stalls;        /* in a row */
-    uint32_t room_signs;   /* the sub-cluster's count of good signs, when it stalled */
+    int32_t stalled_room;  /* with no more room than this, the stall goes on */
     int32_t summed;        /* what `pending` in its RM's unsent rows has of it */
-    int64_t probe_at;      /* when to try again without such a sign */
+    int64_t probe_at;      /* when to try again without more room */
 };
 
 struct key_id {

@@ -269,10 +269,10 @@ static int32_t split_key(struct ledger *ledger, struct key *key)
     }
     if (rebalance_is_on(targets) && shares_sum(key, key_blocked(key)) > 0) {
         ledger->watched |= targets->usable;
-        /* Many keys wait everywhere by themselves, and were not admitted for more shares. */
-        if (key->any->relax_locality && !has_many_keys(ledger) && !targets->context.lacks_memory) {
-            shares_add_extra(key, targets);
-        }
+    }
+    /* Many keys wait everywhere by themselves, and were not admitted for more shares. */
+    if (!has_many_keys(ledger) && !targets->context.lacks_memory) {
+        rebalance_add_extra(key, targets);
     }
     return moved;
 }
@@ -332,9 +332,11 @@ void ledger_reconcile(struct ledger *ledger, const struct step *step)
     pointers_free(&demand->changed_rows);
 }
 
-void ledger_set_queue(struct ledger *ledger, const char *queue, const char *label)
+void ledger_set_submission(struct ledger *ledger, const char *user, const char *queue,
+                           const char *label)
 {
-    ledger->targets.queue = hash_of(&fixed_key, queue, strlen(queue));
+    ledger->targets.tenant =
+        hash_of(&fixed_key, user, strlen(user)) * 3 + hash_of(&fixed_key, queue, strlen(queue));
     alloc_set_string(&ledger->targets.label, label);
 }
 

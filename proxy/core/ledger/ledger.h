@@ -54,7 +54,8 @@ void ledger_reconcile(struct ledger *ledger, const struct step *step);
 /* True if an RM that has none of the key's hosts and racks might take its size and label. */
 bool ledger_has_other_rms(const struct ledger *ledger, const struct key *key);
 
-void ledger_set_queue(struct ledger *ledger, const char *queue, const char *label);
+void ledger_set_submission(struct ledger *ledger, const char *user, const char *queue,
+                           const char *label);
 
 /* Call it first in each step, and again when any of it has changed. */
 void ledger_set_context(struct ledger *ledger, struct ask_context context);

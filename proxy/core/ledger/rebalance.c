@@ -4,6 +4,7 @@
 #include "proxy/core/ledger/room.h"
 #include "proxy/core/ledger/shares.h"
 #include "proxy/core/step/event.h"
+#include "proxy/core/step/limits.h"
 
 /* In units of rebalance_after. */
 enum { LOCALITY_PATIENCE = 2, FIRST_PROBE_DELAY = 10, MAX_PROBE_DOUBLINGS = 2 };
@@ -16,6 +17,11 @@ static int32_t lesser(int64_t a, int64_t b)
 static int64_t patience_of(const struct ask_targets *targets)
 {
     return targets->view->timing.rebalance_after;
+}
+
+static int64_t probe_delay(const struct ask_targets *targets)
+{
+    return patience_of(targets) * FIRST_PROBE_DELAY;
 }
 
 bool rebalance_is_on(const struct ask_targets *targets)
@@ -32,25 +38,37 @@ static void clear_stall(struct key *key, int subcluster)
     }
 }
 
+/* An RM counts what it has reserved for a large container as used. That room shows again as soon
+ * as the share has left, and must not draw it back: no reservation would ever last. */
+static int32_t maybe_reserved(const struct key *key, int subcluster)
+{
+    bool is_large = key->any->spec->size->memory_mb > SMALLEST_CONTAINER_MB;
+    return is_large ? share_pending(key_share(key, subcluster)) : 0;
+}
+
 static void mark_stall(struct key *key, const struct ask_targets *targets, int subcluster,
                        int64_t probe_at)
 {
     struct share *share = key_own_share(key, subcluster);
     key->stalled |= subcluster_bit(subcluster);
-    share->room_signs = targets->rms[subcluster].room_signs;
+    int64_t room = room_for(targets, subcluster, key);
+    share->stalled_room =
+        lesser((room > 0 ? room : 0) + maybe_reserved(key, subcluster), INT32_MAX);
     share->probe_at = probe_at;
     key->probe_at = key->probe_at > targets->context.now ? key->probe_at : probe_at;
 }
 
-/* Not all room is announced, so a stall also ends with time. */
+/* Not all room is announced, so a stall also ends with time. One key among many keeps no empty
+ * shares, and so knows only whether the sub-cluster was full. */
 static bool is_stall_over(const struct key *key, const struct ask_targets *targets, int subcluster)
 {
     const struct share *share = key_share(key, subcluster);
     if (!subcluster_in(subcluster, key->with_shares)) {
-        return targets->context.now >= key->probe_at;
+        return targets->context.now >= key->probe_at ||
+               (subcluster_in(subcluster, key->full) && room_for(targets, subcluster, key) > 0);
     }
-    return share_pending(share) == 0 && (share->room_signs != targets->rms[subcluster].room_signs ||
-                                         targets->context.now >= share->probe_at);
+    return share_asked(share) == 0 && (room_for(targets, subcluster, key) > share->stalled_room ||
+                                       targets->context.now >= share->probe_at);
 }
 
 void rebalance_note_grant(struct key *key, struct ask_targets *targets, int subcluster)
@@ -109,7 +127,7 @@ static void judge_stall(struct key *key, struct ask_targets *targets, int subclu
         mark_stall(key, targets, subcluster, lacks_until);
     } else if (has_waited_too_long(key, targets, subcluster)) {
         struct share *share = key_own_share(key, subcluster);
-        int64_t delay = patience_of(targets) * FIRST_PROBE_DELAY;
+        int64_t delay = probe_delay(targets);
         mark_stall(key, targets, subcluster, now + (delay << share->stalls));
         room_note_stall(targets, subcluster, key, now + delay);
         share->stalls += share->stalls < MAX_PROBE_DOUBLINGS;
@@ -122,16 +140,20 @@ bool rebalance_judge(struct key *key, struct ask_targets *targets)
     if (row_need(key->any) == 0) {
         return false;
     }
-    key->full = 0;
-    if (!rebalance_is_on(targets)) {
-        return false;
-    }
-    subcluster_set eligible = ask_targets_eligible(targets, key);
+    subcluster_set eligible = rebalance_is_on(targets) ? ask_targets_eligible(targets, key) : 0;
+    subcluster_set full = 0;
     bool is_new = shares_sum(key, eligible) == 0;
     FOR_EACH_SUBCLUSTER (s, eligible) {
         judge_stall(key, targets, s, is_new);
-        key->full |= room_for(targets, s, key) == 0 ? subcluster_bit(s) : 0;
+        if (room_for(targets, s, key) != 0) {
+            continue;
+        }
+        full |= subcluster_bit(s);
+        if (!subcluster_in(s, before | key->stalled) && maybe_reserved(key, s) > 0) {
+            mark_stall(key, targets, s, targets->context.now + probe_delay(targets));
+        }
     }
+    key->full = full;
     if (key_blocked(key) == before) {
         return false;
     }
@@ -175,6 +197,7 @@ static int32_t move_to(struct key *key, subcluster_set sources, int target, int3
     }
     if (moved > 0) {
         key_own_share(key, target)->weighted += moved;
+        key_own_share(key, target)->extra = 0;
     }
     return moved;
 }
@@ -241,8 +264,7 @@ static int32_t move_excess(struct key *key, struct ask_targets *targets, subclus
 /* A headroom of 0 need not prevent grants, so a stalled share sends one container to find out. */
 static int32_t probe(struct key *key, const struct ask_targets *targets, subcluster_set eligible)
 {
-    subcluster_set untried =
-        eligible & key->full & ~key->stalled & ~key->any->sent & ~targets->context.blacklisted;
+    subcluster_set untried = eligible & key->full & ~key->stalled & ~key->any->sent;
     int32_t moved = 0;
     for (; untried != 0 && key->stalled != 0; untried = after_first(targets, untried)) {
         int s = policy_first(targets->policy, untried);
@@ -267,4 +289,33 @@ int32_t rebalance_move(struct key *key, struct ask_targets *targets)
     moved += probe(key, targets, eligible);
     key->moved |= moved > 0;
     return moved;
+}
+
+/* The Capacity Scheduler renews a queue's limit only while the queue asks for something, so an old
+ * headroom of 0 may be wrong. One container on top finds out, and keeps nobody waiting. */
+static void test_old_headroom(struct key *key, struct ask_targets *targets)
+{
+    int64_t now = targets->context.now;
+    int64_t left = row_need(key->any);
+    FOR_EACH_SUBCLUSTER (s, key->full & targets->with_headroom) {
+        struct target_rm *rm = &targets->rms[s];
+        if (left > 0 && now - rm->tried_at >= probe_delay(targets)) {
+            rm->tried_at = now;
+        }
+        if (now - rm->tried_at < patience_of(targets) && left-- > 0) {
+            key_own_share(key, s)->extra = 1;
+        }
+    }
+}
+
+void rebalance_add_extra(struct key *key, struct ask_targets *targets)
+{
+    if (row_need(key->any) == 0 || !key->any->relax_locality || !rebalance_is_on(targets)) {
+        return;
+    }
+    if (shares_sum(key, key_blocked(key)) > 0) {
+        shares_add_extra(key, targets);
+    } else {
+        test_old_headroom(key, targets);
+    }
 }

@@ -2,9 +2,7 @@
 
 #include <sys/param.h>
 
-/* A Capacity Scheduler queue that grows beyond its guarantee shows a headroom of one smallest
- * container, however much more it will grant. This is Hadoop's default for that size. */
-enum { SMALLEST_CONTAINER_MB = 1024 };
+#include "proxy/core/step/limits.h"
 
 bool room_needs_listings(const struct key *key)
 {
@@ -106,6 +104,12 @@ static int32_t reported_room(const struct ask_targets *targets, int subcluster,
         if (count > 0) {
             return count;
         }
+        if (policy_goes_in_order(targets->policy)) {
+            /* Such a policy would send everything to an RM of unknown room. */
+            return 0;
+        }
+        /* A Capacity Scheduler queue that grows beyond its guarantee shows a headroom of one
+         * smallest container, however much more it will grant. */
         is_full = rm->headroom->memory_mb != SMALLEST_CONTAINER_MB &&
                   !subcluster_in(subcluster, targets->understated);
     } else {
@@ -116,7 +120,7 @@ static int32_t reported_room(const struct ask_targets *targets, int subcluster,
 
 int32_t room_for(const struct ask_targets *targets, int subcluster, const struct key *key)
 {
-    if (subcluster_in(subcluster, targets->context.blacklisted)) {
+    if (subcluster_in(subcluster, targets->context.blacklisted & ~targets->understated)) {
         return 0;
     }
     int32_t reported = reported_room(targets, subcluster, key);
@@ -148,12 +152,13 @@ static bool has_shortages(const struct ask_targets *targets)
 
 void room_note_grant(struct ask_targets *targets, int subcluster, const struct key *key)
 {
+    targets->understated |= subcluster_bit(subcluster) & targets->context.blacklisted;
     struct listed_room *listed = listed_room(targets, subcluster, key);
     if (listed != NULL) {
         listed->containers -= listed->containers > 0;
     }
     if (has_shortages(targets)) {
-        struct shortage like = shortage_of(targets, subcluster, key, targets->queue);
+        struct shortage like = shortage_of(targets, subcluster, key, targets->tenant);
         shortages_lift(targets->view->shortages, &like);
         like.scope = targets->salt;
         shortages_lift(targets->view->shortages, &like);
@@ -170,7 +175,7 @@ void room_note_stall(struct ask_targets *targets, int subcluster, const struct k
     }
     /* What a blacklist may have caused is of no concern to other applications. */
     struct shortage shortage = shortage_of(
-        targets, subcluster, key, targets->context.has_blacklist ? targets->salt : targets->queue);
+        targets, subcluster, key, targets->context.has_blacklist ? targets->salt : targets->tenant);
     shortage.until = until;
     shortages_add(targets->view->shortages, &shortage);
 }
@@ -180,9 +185,9 @@ int64_t room_lacks_until(const struct ask_targets *targets, int subcluster, cons
     if (!has_shortages(targets)) {
         return 0;
     }
-    struct shortage like = shortage_of(targets, subcluster, key, targets->queue);
-    int64_t for_queue = shortages_until(targets->view->shortages, &like);
+    struct shortage like = shortage_of(targets, subcluster, key, targets->tenant);
+    int64_t for_tenant = shortages_until(targets->view->shortages, &like);
     like.scope = targets->salt;
     int64_t for_application = shortages_until(targets->view->shortages, &like);
-    return MAX(for_queue, for_application);
+    return MAX(for_tenant, for_application);
 }

@@ -156,8 +156,12 @@ subcluster_set shares_narrow(const struct key *key, struct ask_targets *targets,
     if (among == 0 || !key->any->relax_locality || !is_small_job(targets, key)) {
         return among;
     }
-    if ((among & targets->asked) != 0) {
-        return among & targets->asked;
+    subcluster_set used = targets->asked;
+    FOR_EACH_SUBCLUSTER (s, key->with_shares) {
+        used |= share_pending(key_share(key, s)) > 0 ? subcluster_bit(s) : 0;
+    }
+    if ((among & used) != 0) {
+        return among & used;
     }
     /* The lot is the application's, so all its keys draw the same. */
     int32_t counts[MAX_SUBCLUSTERS];
@@ -210,7 +214,7 @@ void shares_add_extra(struct key *key, const struct ask_targets *targets)
     int32_t need = row_need(key->any);
     subcluster_set over = 0;
     double total = 0;
-    FOR_EACH_SUBCLUSTER (s, ask_targets_eligible(targets, key) & ~targets->context.blacklisted) {
+    FOR_EACH_SUBCLUSTER (s, ask_targets_eligible(targets, key)) {
         if (share_pending(key_share(key, s)) < need) {
             over |= subcluster_bit(s);
             total += targets->context.containers[s] + 1;

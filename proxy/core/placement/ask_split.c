@@ -7,6 +7,16 @@
 #include "proxy/core/placement/room_refresh.h"
 #include "proxy/core/state/rm_schedule.h"
 
+/* Both are only hints: a listed host may have left its RM, and a listing ages. */
+static bool is_wholly_blacklisted(const struct application *application, int subcluster)
+{
+    const struct link_figures *figures = &application->links[subcluster]->figures;
+    const struct drained_room *room = &figures->room;
+    return (figures->nodes > 0 && application->blacklist.hosts[subcluster] >= figures->nodes) ||
+           (room->generation == application->view->generation && room->drained_mb > 0 &&
+            room->other_mb == 0);
+}
+
 void ask_split_set_context(struct application *application, const struct step *step,
                            bool lacks_memory)
 {
@@ -15,8 +25,7 @@ void ask_split_set_context(struct application *application, const struct step *s
                                   .has_blacklist = blacklist_count(blacklist) > 0,
                                   .lacks_memory = lacks_memory};
     FOR_EACH_SUBCLUSTER (s, blacklist->entries != NULL ? application->linked : 0) {
-        int32_t nodes = application->links[s]->figures.nodes;
-        context.blacklisted |= nodes > 0 && blacklist->hosts[s] >= nodes ? subcluster_bit(s) : 0;
+        context.blacklisted |= is_wholly_blacklisted(application, s) ? subcluster_bit(s) : 0;
     }
     ledger_set_context(&application->ledger, context);
 }

@@ -90,8 +90,8 @@ static void select_policy(struct application *application, const struct step *st
         placed_demand_take_over(application);
         grant_matching_reserve_all(application, step);
     }
-    ledger_set_queue(ledger, application->attempt.queue,
-                     attempt_label(&application->attempt, step));
+    ledger_set_submission(ledger, application->attempt.user, application->attempt.queue,
+                          attempt_label(&application->attempt, step));
     ledger_set_policy(ledger, selection->policy, selection->lost, selection->down);
     if (selection->policy->start_at_register) {
         rm_schedule_start_uams(application, ledger->targets.usable);

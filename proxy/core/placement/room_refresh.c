@@ -4,6 +4,7 @@
 #include "proxy/core/ledger/room.h"
 #include "proxy/core/ledger/shares.h"
 #include "proxy/core/state/rm_schedule.h"
+#include "proxy/core/step/limits.h"
 
 /* A listing comes without an event, so an application that waits for one has to look. */
 enum { LISTINGS_AWAITED_MS = 250, LOOK_AGAIN_MS = 10 };
@@ -73,7 +74,9 @@ bool room_refresh_is_awaited(struct application *application, const struct step 
             refresh->headroom &= ~subcluster_bit(s);
         }
     }
-    if (step->now >= refresh->until || (refresh->headroom | unlisted(application)) == 0) {
+    if (step->now >= refresh->until ||
+        application->ledger.demand.changed_keys.count > KEYS_PER_REBALANCE ||
+        (refresh->headroom | unlisted(application)) == 0) {
         refresh->until = 0;
         return false;
     }

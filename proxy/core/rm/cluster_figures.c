@@ -1,8 +1,9 @@
 #include "proxy/core/rm/cluster_figures.h"
 
 #include "proxy/core/placement/placement_planner.h"
+#include "proxy/core/step/limits.h"
 
-enum { ROOM_LIFE_MS = 60 * 1000, SMALLEST_CONTAINER_MB = 1024, REGISTER_WAITS_MS = 1000 };
+enum { ROOM_LIFE_MS = 60 * 1000, REGISTER_WAITS_MS = 1000 };
 
 static int64_t least(int64_t a, int64_t b)
 {

@@ -5,6 +5,7 @@
 #include "common/codec/codec.h"
 #include "proxy/core/ledger/rebalance.h"
 #include "proxy/core/rm/cluster_figures.h"
+#include "proxy/core/step/limits.h"
 
 enum {
     FRESH_MS = 2000,
@@ -12,12 +13,11 @@ enum {
     /* That a sub-cluster is full holds for so long, and is checked so often while asks wait. */
     FULL_HOLDS_MS = 30 * 1000,
     FULL_RENEW_MS = 10 * 1000,
-    SMALLEST_CONTAINER_MB = 1024,
     RENEW_MS = 5 * 60 * 1000,
     /* Two rounds of node heartbeats, in which an RM looks at every application that is active. */
     UNSERVED_MS = 2000,
     DEFAULT_MAXIMUM_APPLICATIONS = 10000,
-    FULL_PATIENCE_MS = 15 * 60 * 1000,
+    LIMIT_PATIENCE_MS = 15 * 60 * 1000,
 };
 
 static bool is_older_than(const struct step *step, const struct secondary_queue *queue, int64_t age)
@@ -94,6 +94,7 @@ static void take_root(struct application *application, const struct step *step, 
                           told ? info.available_mb : 0, told ? step->now + FULL_HOLDS_MS : 0);
     ledger_note_figures(&application->ledger);
     link->queue.reads_root = false;
+    link->queue.read_at = step->now;
 }
 
 static void wait_for_queue(struct application *application, const struct step *step,
@@ -112,14 +113,14 @@ static void wait_for_queue(struct application *application, const struct step *s
 
 /* No RM shows maximum-applications, but its default follows from the queue's share. A queue that
  * stays at exactly that number may have another limit, so the wait has an end. */
-static bool is_full(const struct step *step, struct secondary_queue *queue, struct bytes answer)
+static bool is_at_limit(const struct step *step, struct secondary_queue *queue, struct bytes answer)
 {
     struct leaf_queue leaf;
     bool at_limit =
         codec_decode_leaf_queue(step->arena, answer, &leaf) && leaf.applications > 0 &&
         (float)leaf.applications == floorf(DEFAULT_MAXIMUM_APPLICATIONS * leaf.guaranteed_share);
-    queue->full_since = at_limit ? queue->full_since ?: step->now : 0;
-    return at_limit && step->now - queue->full_since < FULL_PATIENCE_MS;
+    queue->at_limit_since = at_limit ? queue->at_limit_since ?: step->now : 0;
+    return at_limit && step->now - queue->at_limit_since < LIMIT_PATIENCE_MS;
 }
 
 /* No RM shows whether an unmanaged AM is active. One that is not gets no headroom. */
@@ -166,7 +167,7 @@ void queue_watch_take_reply(struct application *application, const struct step *
     struct queue_info info = {0};
     bool told = !outcome->exception && codec_decode_queue_info(step->arena, outcome->result, &info);
     queue->closed = told && info.stopped ? "is stopped" : NULL;
-    if (told && is_full(step, queue, outcome->result)) {
+    if (told && is_at_limit(step, queue, outcome->result)) {
         queue->closed = "has as many applications as it takes by default";
     }
     queue->available_mb = told && !info.stopped ? info.available_mb : 0;

@@ -85,16 +85,14 @@ static struct blacklist_entry *find(const struct blacklist *blacklist, const cha
 static void count_host(struct blacklist *blacklist, const struct blacklist_entry *entry, int sign)
 {
     FOR_EACH_SUBCLUSTER (s, entry->is_host ? entry->owners : 0) {
-        blacklist->hosts[s] += entry->listed || entry->draining ? sign : 0;
+        blacklist->hosts[s] += entry->listed ? sign : 0;
     }
 }
 
 static void set_draining(struct blacklist *blacklist, struct blacklist_entry *entry, bool draining)
 {
     if (entry->draining != draining) {
-        count_host(blacklist, entry, -1);
         entry->draining = draining;
-        count_host(blacklist, entry, 1);
         blacklist->drains_only += !entry->listed && draining;
         blacklist->drains_only -= !entry->listed && !draining;
     }

@@ -35,7 +35,7 @@ struct blacklist {
     struct dirty_records *dirty;
     struct blacklist_entry *entries;
     size_t drains_only;             /* the entries that are there for a drain alone */
-    int32_t hosts[MAX_SUBCLUSTERS]; /* how many of each sub-cluster's are listed or draining */
+    int32_t hosts[MAX_SUBCLUSTERS]; /* how many of each sub-cluster's the AM has listed */
     subcluster_set followed;        /* the RMs for which changes are queued */
     subcluster_set sent_to;         /* those among them that names have been sent to */
     struct blacklist_line *lines;   /* for each sub-cluster; NULL until something is queued */

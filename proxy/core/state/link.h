@@ -111,12 +111,12 @@ struct link_updates {
 
 /* What a secondary's client port has told of the queue. queue_watch.c owns it. */
 struct secondary_queue {
-    int64_t read_at;    /* when the last reading ended, well or badly, or NEVER */
-    bool known;         /* it ended well */
-    bool reads_root;    /* the call for the root queue is to follow */
-    bool counts_nodes;  /* the call for the number of nodes is to follow */
-    const char *closed; /* why it would refuse a submission, such as "is stopped"; or NULL */
-    int64_t full_since; /* at its default limit of applications, or 0 */
+    int64_t read_at;        /* when the last reading ended, well or badly, or NEVER */
+    bool known;             /* it ended well */
+    bool reads_root;        /* the call for the root queue is to follow */
+    bool counts_nodes;      /* the call for the number of nodes is to follow */
+    const char *closed;     /* why it would refuse a submission, such as "is stopped"; or NULL */
+    int64_t at_limit_since; /* its default limit of applications, or 0 */
     int64_t available_mb;
     int64_t available_vcores;
     int64_t unserved_since; /* asks have waited there without a sign of headroom, or NEVER */

@@ -17,6 +17,9 @@ enum {
     MAX_OPAQUE_CALL_BYTES = 1024 * 1024, /* a register or finish call, which is kept whole */
 };
 
+/* Hadoop's default for the smallest container. No call tells an RM's own. */
+enum { SMALLEST_CONTAINER_MB = 1024 };
+
 /* What one step takes on, so that other applications get their turn. */
 enum {
     BULK_PER_STEP = 5,                     /* pieces of bulk work */

@@ -18,7 +18,7 @@ struct ask_size {
 
 struct shortage {
     int subcluster;
-    uint64_t scope;       /* a hash of the queue, or of the one application that it concerns */
+    uint64_t scope; /* a hash of the user and queue, or of the one application that it concerns */
     struct ask_size size; /* it holds for larger ones of that kind too */
     int64_t shown_mb;     /* the room that the sub-cluster showed at the time */
     int64_t until;

@@ -151,8 +151,8 @@ static struct range servable(const struct job *job, const struct ask *any, subcl
 /* A relaxed key that waits may be asked for in several places. */
 int64_t asks_bound(const struct job *job, const struct ask *any, int64_t wanted)
 {
-    return any->relax_locality && job->world->scenario.timing.rebalance_after > 0 ? 3 * wanted
-                                                                                  : wanted;
+    bool may_be_relaxed = any->relax_locality || job_is_placed(job->traits); /* by a ladder */
+    return may_be_relaxed && job->world->scenario.timing.rebalance_after > 0 ? 3 * wanted : wanted;
 }
 
 static const char *inexact_key(struct job *job, const struct ask *any)
