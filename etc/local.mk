@@ -5,7 +5,8 @@ dist_samples_DATA = etc/amrmproxy.conf etc/machines.csv etc/policies.json
 dist_pkgdata_DATA = etc/alerts.yml
 dist_pkglibexec_SCRIPTS = etc/node-health etc/redirect
 
-units = amrmproxy.service amrmproxy.socket amrmproxy-redirect.service
+units = amrmproxy.service amrmproxy.socket amrmproxy-redirect.service \
+	amrmproxy-redirect-linger.service
 EXTRA_DIST += etc/default.conf $(units:%=etc/%)
 
 settings_folder = $(sysconfdir)/amrmproxy

@@ -4,22 +4,27 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.Paths;
 import java.nio.file.StandardCopyOption;
 import java.security.GeneralSecurityException;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.io.Text;
 import org.apache.hadoop.security.Credentials;
+import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.security.token.Token;
 import org.apache.hadoop.security.token.TokenIdentifier;
 import org.apache.hadoop.yarn.api.records.ContainerExitStatus;
 import org.apache.hadoop.yarn.api.records.ContainerId;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.security.AMRMTokenIdentifier;
 import org.apache.hadoop.yarn.server.api.ContainerType;
 import org.apache.hadoop.yarn.server.nodemanager.ContainerStateTransitionListener;
 import org.apache.hadoop.yarn.server.nodemanager.Context;
+import org.apache.hadoop.yarn.server.nodemanager.LinuxContainerExecutor;
 import org.apache.hadoop.yarn.server.nodemanager.containermanager.container.ContainerEvent;
 import org.apache.hadoop.yarn.server.nodemanager.containermanager.container.ContainerEventType;
 import org.apache.hadoop.yarn.server.nodemanager.containermanager.container.ContainerImpl;
@@ -31,9 +36,9 @@ import org.slf4j.LoggerFactory;
  * Runs in the NodeManager, and gives each AM a token that only amrmproxy accepts. The real token
  * goes into the container's private folder, where the daemon reads it.
  *
- * <p>It acts only while the redirect is on, since an AM that is not led to the daemon could do
- * nothing with a substitute. It runs on the NodeManager's one dispatcher thread, so it waits for
- * nobody and lets nothing be thrown.
+ * <p>It acts only while the redirect is on, and not for exempt users, since an AM that is not led
+ * to the daemon could do nothing with a substitute. It runs on the NodeManager's one dispatcher
+ * thread, so it waits for nobody and lets nothing be thrown.
  */
 public final class SubstituteTokenListener implements ContainerStateTransitionListener {
   private static final Logger LOG = LoggerFactory.getLogger(SubstituteTokenListener.class);
@@ -59,7 +64,7 @@ public final class SubstituteTokenListener implements ContainerStateTransitionLi
           && container.getContainerTokenIdentifier().getContainerType()
               == ContainerType.APPLICATION_MASTER
           && !container.isRecovering()
-          && isRedirectOn()) {
+          && isRedirected(container)) {
         swap(container);
       }
     } catch (Throwable failure) {
@@ -72,10 +77,30 @@ public final class SubstituteTokenListener implements ContainerStateTransitionLi
   public void postTransition(
       ContainerImpl container, ContainerState before, ContainerState after, ContainerEvent event) {}
 
-  private boolean isRedirectOn() {
+  /** The file exists while the redirect is on, and has an exempt user on each line. */
+  private boolean isRedirected(ContainerImpl container) throws IOException {
     String file =
         context.getConf().getTrimmed("amrmproxy.redirect.file", "/run/amrmproxy-redirect/on");
-    return Files.exists(Paths.get(file));
+    try {
+      return !Files.readAllLines(Paths.get(file)).contains(localUserOf(container));
+    } catch (NoSuchFileException off) {
+      return false;
+    }
+  }
+
+  /** The rules go by the user of the AM's process, who need not be the job's. */
+  private String localUserOf(ContainerImpl container) {
+    if (!(context.getContainerExecutor() instanceof LinuxContainerExecutor)) {
+      return System.getProperty("user.name");
+    }
+    Configuration conf = context.getConf();
+    if (UserGroupInformation.isSecurityEnabled()
+        || !conf.getBoolean(YarnConfiguration.NM_NONSECURE_MODE_LIMIT_USERS, true)) {
+      return container.getUser();
+    }
+    return conf.get(
+        YarnConfiguration.NM_NONSECURE_MODE_LOCAL_USER_KEY,
+        YarnConfiguration.DEFAULT_NM_NONSECURE_MODE_LOCAL_USER);
   }
 
   private void swap(ContainerImpl container) throws GeneralSecurityException {

@@ -1,6 +1,11 @@
 #include "proxy/am/ipc_server.h"
 
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "common/base/alloc.h"
 #include "common/net/server.h"
@@ -12,6 +17,7 @@ struct ipc_server {
     struct server *rpc;
     struct token_lookup *lookup;
     struct am_service service;
+    char redirect_file[PATH_MAX];
     struct relays relays;
     struct log_throttle refusals;
     struct log_throttle relayed;
@@ -22,9 +28,10 @@ struct handshake {
     struct ipc_server *server;
     struct server_lookup *lookup;
     struct attempt_id attempt;
+    bool is_newcomer; /* it has an AMRM token that no running application knows */
 };
 
-static bool relay_to_rm(const struct handshake *handshake)
+static bool relay_to_rm(const struct handshake *handshake, const char *reason)
 {
     struct address rm;
     int descriptor = server_lookup_take_redirected(handshake->lookup, &rm);
@@ -33,9 +40,7 @@ static bool relay_to_rm(const struct handshake *handshake)
     }
     struct ipc_server *server = handshake->server;
     struct error note;
-    error_set(&note,
-              "its AM has no substitute, and a token that only its RM can check, so it is "
-              "connected with %s",
+    error_set(&note, "its AM has no substitute, and %s, so it is connected with %s", reason,
               address_format(&rm).text);
     log_throttle_event(&server->relayed, uv_now(server->loop), LOG_LEVEL_INFO,
                        server->relayed.event, attempt_id_text(handshake->attempt).text,
@@ -44,13 +49,30 @@ static bool relay_to_rm(const struct handshake *handshake)
     return true;
 }
 
+/* Why a caller belongs with its RM if the redirect has brought it, or NULL. The rules outlast the
+ * switch-off, and no further AM may come to depend on them then. */
+static const char *reason_to_relay(const struct handshake *handshake, const struct outcome *outcome,
+                                   struct bytes real_password)
+{
+    bool may_have_substitute =
+        real_password.size > 0 ||
+        (outcome->exception != NULL && strcmp(outcome->exception, EXCEPTION_RETRIABLE) == 0);
+    if (handshake->is_newcomer && !may_have_substitute &&
+        access(handshake->server->redirect_file, F_OK) != 0 && errno == ENOENT) {
+        return "the redirect is off";
+    }
+    return token_lookup_home_may_know(outcome) ? "a token that only its RM can check" : NULL;
+}
+
 static void end_lookup(void *context, const struct outcome *outcome, struct bytes real_password)
 {
     struct handshake *handshake = context;
-    if (outcome->exception == NULL) {
+    const char *reason = reason_to_relay(handshake, outcome, real_password);
+    bool relayed = reason != NULL && relay_to_rm(handshake, reason);
+    if (!relayed && outcome->exception == NULL) {
         server_lookup_set_note(handshake->lookup, real_password);
         server_lookup_found(handshake->lookup, outcome->result);
-    } else if (!token_lookup_home_may_know(outcome) || !relay_to_rm(handshake)) {
+    } else if (!relayed) {
         server_lookup_refuse(handshake->lookup, outcome->exception, outcome->message);
     }
     free(handshake);
@@ -63,6 +85,7 @@ static void on_lookup(void *context, struct server_lookup *lookup, struct bytes 
     /* A job can plant any number of tokens for itself, so they must not each have a count. */
     if (token_lookup_attempt_of(identifier, &handshake->attempt)) {
         server_lookup_set_owner(lookup, application_id_text(handshake->attempt.application).text);
+        handshake->is_newcomer = !token_lookup_is_in_use(handshake->server->lookup, identifier);
     }
     token_lookup_find_password(handshake->server->lookup, identifier, end_lookup, handshake);
 }
@@ -105,6 +128,7 @@ struct ipc_server *ipc_server_open(uv_loop_t *loop, const struct ipc_server_opti
     server->loop = loop;
     server->lookup = options->lookup;
     server->service = options->service;
+    snprintf(server->redirect_file, sizeof(server->redirect_file), "%s", options->redirect_file);
     server->refusals = (struct log_throttle){.log = options->log, .event = "connection_refused"};
     server->relayed = (struct log_throttle){.log = options->log, .event = "am_relayed"};
 

@@ -8,9 +8,10 @@
 struct ipc_server;
 
 struct ipc_server_options {
-    int descriptor;       /* a listening socket, which the server takes over */
-    int ipv6_descriptor;  /* a second one, or -1 */
-    unsigned protections; /* the set that AMs may choose from */
+    int descriptor;            /* a listening socket, which the server takes over */
+    int ipv6_descriptor;       /* a second one, or -1 */
+    unsigned protections;      /* the set that AMs may choose from */
+    const char *redirect_file; /* exists while the redirect is on */
     struct token_lookup *lookup;
     struct am_service service;
     const struct log *log;

@@ -1,8 +1,9 @@
 /* Connects an AM with the RM that it has called, after the redirect has led it to the daemon.
  *
  * An AM from before the switch-on may hold a token that its RM has rolled over. Only that RM can
- * check it. So the daemon opens a handshake there, and from then on copies bytes both ways.
- * Hadoop's client answers a second offer as it did the first. */
+ * check it. And an AM from after the switch-off must not come to depend on the daemon. So the
+ * daemon opens a handshake at the RM, and from then on copies bytes both ways. Hadoop's client
+ * answers a second offer as it did the first. */
 #ifndef PROXY_AM_RELAY_H
 #define PROXY_AM_RELAY_H
 

@@ -44,7 +44,7 @@ static bool has_file(const glob_t *files, struct container_id id)
 }
 
 /* The NodeManager may keep a container's files long after its end. */
-static bool runs(const char *pid_file, time_t *since)
+static bool runs(const char *pid_file, struct running_am *am)
 {
     char line[32] = "";
     struct stat status;
@@ -54,9 +54,9 @@ static bool runs(const char *pid_file, time_t *since)
     }
     bool read = fstat(fileno(file), &status) == 0 && fgets(line, sizeof(line), file) != NULL;
     fclose(file);
-    pid_t pid = (pid_t)strtol(line, NULL, 10);
-    *since = read ? status.st_mtime : 0;
-    return pid > 0 && (kill(pid, 0) == 0 || errno == EPERM);
+    am->pid = (pid_t)strtol(line, NULL, 10);
+    am->launched_at = read ? status.st_mtime : 0;
+    return am->pid > 0 && (kill(am->pid, 0) == 0 || errno == EPERM);
 }
 
 running_am_array running_ams_list(string_array local_dirs, struct arena *arena)
@@ -77,7 +77,7 @@ running_am_array running_ams_list(string_array local_dirs, struct arena *arena)
                                          .container = am.container.number};
         struct nm_private_token token;
         if ((is_first || has_file(&real_tokens, am.container)) &&
-            runs(pid_files.gl_pathv[i], &am.launched_at) &&
+            runs(pid_files.gl_pathv[i], &am) &&
             nm_private_find(&query, arena, &token, &(struct error){0}) == NM_PRIVATE_FOUND) {
             am.has_substitute = token.real_password.size > 0;
             *ARRAY_PUSH(arena, ams) = am;
@@ -88,20 +88,22 @@ running_am_array running_ams_list(string_array local_dirs, struct arena *arena)
     return ams;
 }
 
-bool running_ams_one_is_launching(string_array local_dirs, time_t since, struct arena *arena)
+running_am_array running_ams_launching(string_array local_dirs, time_t since, struct arena *arena)
 {
-    bool found = false;
+    running_am_array ams = {0};
     glob_t pid_files;
     glob_t real_tokens;
     find_files(local_dirs, ".pid", arena, &pid_files);
     find_files(local_dirs, NM_PRIVATE_REAL_TOKEN_SUFFIX, arena, &real_tokens);
-    for (size_t i = 0; i < real_tokens.gl_pathc && !found; i++) {
+    for (size_t i = 0; i < real_tokens.gl_pathc; i++) {
         struct container_id id;
         struct stat status;
-        found = container_of(real_tokens.gl_pathv[i], arena, &id) && !has_file(&pid_files, id) &&
-                stat(real_tokens.gl_pathv[i], &status) == 0 && status.st_mtime >= since;
+        if (container_of(real_tokens.gl_pathv[i], arena, &id) && !has_file(&pid_files, id) &&
+            stat(real_tokens.gl_pathv[i], &status) == 0 && status.st_mtime >= since) {
+            *ARRAY_PUSH(arena, ams) = (struct running_am){id, .has_substitute = true};
+        }
     }
     globfree(&pid_files);
     globfree(&real_tokens);
-    return found;
+    return ams;
 }

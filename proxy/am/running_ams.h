@@ -3,6 +3,7 @@
 #ifndef PROXY_AM_RUNNING_AMS_H
 #define PROXY_AM_RUNNING_AMS_H
 
+#include <sys/types.h>
 #include <time.h>
 
 #include "common/base/arena.h"
@@ -12,6 +13,7 @@
 struct running_am {
     struct container_id container;
     time_t launched_at;
+    pid_t pid; /* 0 until it is launched */
     bool has_substitute;
 };
 typedef ARRAY(struct running_am) running_am_array;
@@ -20,8 +22,8 @@ typedef ARRAY(struct running_am) running_am_array;
  * first container, as nearly all do. What cannot be read is left out. */
 running_am_array running_ams_list(string_array local_dirs, struct arena *arena);
 
-/* Whether an AM has got a substitute since that time, and its process has not started yet, as while
- * the NodeManager fetches its files. */
-bool running_ams_one_is_launching(string_array local_dirs, time_t since, struct arena *arena);
+/* The AMs that have got a substitute since that time, and whose process has not started yet, as
+ * while the NodeManager fetches its files. */
+running_am_array running_ams_launching(string_array local_dirs, time_t since, struct arena *arena);
 
 #endif

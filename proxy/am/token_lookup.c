@@ -197,6 +197,19 @@ bool token_lookup_attempt_of(struct bytes identifier, struct attempt_id *attempt
     return valid;
 }
 
+bool token_lookup_is_in_use(const struct token_lookup *lookup, struct bytes identifier)
+{
+    struct arena arena = {0};
+    struct attempt_id attempt;
+    const struct am_service *service = &lookup->options.service;
+    bool known = token_lookup_attempt_of(identifier, &attempt) &&
+                 service->find_token(service->context, attempt.application,
+                                     am_tokens_launch_identifier(&arena, identifier),
+                                     &(struct bytes){0}) != NULL;
+    arena_free(&arena);
+    return known;
+}
+
 void token_lookup_find_password(struct token_lookup *lookup, struct bytes identifier,
                                 token_lookup_callback *callback, void *context)
 {

@@ -35,6 +35,9 @@ struct token_lookup *token_lookup_create(uv_loop_t *loop,
 /* The attempt that an identifier names. False if it is not that of an AMRM token. */
 bool token_lookup_attempt_of(struct bytes identifier, struct attempt_id *attempt);
 
+/* Whether a running application knows that AMRM token. */
+bool token_lookup_is_in_use(const struct token_lookup *lookup, struct bytes identifier);
+
 /* Calls back exactly once: at once, or from the loop after a search of the disks. */
 void token_lookup_find_password(struct token_lookup *lookup, struct bytes identifier,
                                 token_lookup_callback *callback, void *context);

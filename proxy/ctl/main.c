@@ -18,7 +18,7 @@ static const struct command *const commands[] = {
     &undrain_command,         &policy_get_command,     &policy_set_command,
     &policy_import_command,   &policy_convert_command, &policy_history_command,
     &policy_rollback_command, &doctor_command,         &redirect_rules_command,
-    &redirect_wait_command,   &split_command,
+    &redirect_jobs_command,   &split_command,
 };
 
 static const struct {

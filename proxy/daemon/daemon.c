@@ -58,6 +58,7 @@ static bool open_ipc_server(struct daemon *daemon, struct error *error)
         .descriptor = daemon->listeners.ipc,
         .ipv6_descriptor = daemon->listeners.ipc_ipv6,
         .protections = daemon->settings->rpc_protection,
+        .redirect_file = daemon->settings->redirect_file ?: DEFAULT_REDIRECT_FILE,
         .lookup = daemon->lookup,
         .service = table_service(daemon->table),
         .log = &daemon->log,

@@ -60,7 +60,6 @@ def redirect(federation: EnforcedFederation, daemon: Daemon) -> Iterator[Redirec
 def cluster(
     federation: EnforcedFederation, routed: Cluster, redirect: Redirect
 ) -> Iterator[Cluster]:
-    """The applications end before the redirect does, as it would wait for their AMs to call."""
     yield routed
     federation.start(routed)
     routed.clear()

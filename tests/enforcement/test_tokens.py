@@ -1,7 +1,8 @@
 """A stock AMRMClient that names its home RM, and holds only the token in its container."""
 
+import os
+import pwd
 import shutil
-import signal
 import subprocess
 from contextlib import closing
 from types import SimpleNamespace
@@ -126,27 +127,71 @@ def test_am_from_before_the_switch_on_runs_on(cluster, daemon, redirect, start_j
     assert late.spread(late.obtain(3)) == {"sc0": 1, "sc1": 1, "sc2": 1}
 
 
-def test_ams_from_before_the_switch_off_run_on(cluster, redirect, start_job):
+def test_am_from_before_the_switch_on_whose_key_has_rolled_runs_on_at_home(
+    federation, cluster, daemon, redirect, start_job, tmp_path
+):
+    def tokens():
+        job.am.save_tokens(tmp_path / "now.tokens")
+        return (tmp_path / "now.tokens").read_bytes()
+
+    redirect.stop()
     job = start_job(cluster.new_application())
+    task = job.run_in("sc0")
+    before = tokens()
+    federation.tell_rms("roll-key")
+    job.am.heartbeat_until(lambda: tokens() != before, True)
+    federation.tell_rms("activate-key")
+
+    redirect.start(daemon)
+
+    wait_until(lambda: not has_am_connection(cluster.schedulers["sc0"]), "the connection to close")
+    assert job.spread(job.obtain(1)) == {"sc0": 1}
+    assert "am_relayed" in daemon.log()
+    daemon.kill()
+    daemon.start()
+    assert job.spread(job.obtain(1)) == {"sc0": 1}
+    assert "am_registered" not in daemon.log()
+    assert job.is_running(task)
+    job.finish()
+
+
+def test_ams_from_before_and_after_the_switch_off_run_on(cluster, daemon, redirect, start_job):
+    first = cluster.new_application()
+    job = start_job(first)
     tasks = job.run_everywhere()
-    launched_before = cluster.new_application()
+    second = cluster.new_application()
 
-    redirect.process.send_signal(signal.SIGTERM)
-    job.am.heartbeat_until(redirect.file.exists, False)
-    late = start_job(launched_before)
+    redirect.switch_off()
 
-    def redirect_pid():
-        # An idle connection would close, and no new one is redirected.
-        late.am.heartbeat()
-        return redirect.process.pid
-
-    job.am.heartbeat_until(redirect_pid, None)
-
+    late = start_job(second)
+    daemon.kill()
+    daemon.start()
     for swapped in (job, late):
         assert swapped.spread(swapped.obtain(3)) == {"sc0": 1, "sc1": 1, "sc2": 1}
     assert all(map(job.is_running, tasks.values()))
     unswapped = start_job(cluster.new_application())
-    assert unswapped.spread(unswapped.obtain(3)) == {"sc0": 3}
+    # One at a time, as an RM may give a client too many when it lowers an ask.
+    assert unswapped.spread(unswapped.obtain(1)) == {"sc0": 1}
+    assert "am_relayed" in daemon.log()
+
+    for swapped, application in ((job, first), (late, second)):
+        swapped.am.finish()
+        cluster.clients[cluster.home].kill(application.id)
+    unswapped.am.heartbeat_until(redirect.has_table, False)
+    assert unswapped.spread(unswapped.obtain(1)) == {"sc0": 1}
+
+
+def test_am_of_an_exempt_user_keeps_its_real_token(cluster, redirect):
+    # The script would refuse the user as whom these containers run.
+    redirect.remove()
+    redirect.file.write_text("somebody\n")
+    swapped = cluster.new_lasting_application()
+    redirect.file.write_text(f"somebody\n{pwd.getpwuid(os.getuid()).pw_name}\n")
+    exempt = cluster.new_lasting_application()
+    redirect.file.unlink()
+
+    check_refused_at_home(cluster, swapped.tokens)
+    assert cluster.master(cluster.schedulers[cluster.home], exempt.tokens).register()
 
 
 def test_rig_loads_no_rules_outside_its_own_namespace(daemon, redirect, monkeypatch):

@@ -188,7 +188,8 @@ def test_a_purge_stops_the_redirect_before_the_daemon_and_leaves_no_file(node):
     changes = unit_changes(node, "dpkg --purge amrmproxy")
 
     assert changes[0] == ("stop", "amrmproxy-redirect.service")
-    assert sorted(changes[1:]) == [("stop", "amrmproxy.service"), ("stop", "amrmproxy.socket")]
+    assert changes[1] == ("stop", "amrmproxy-redirect-linger.service")
+    assert sorted(changes[2:]) == [("stop", "amrmproxy.service"), ("stop", "amrmproxy.socket")]
     assert node.shell("find /etc /usr /var -name '*amrm*'") == ""
 
 

@@ -1,6 +1,7 @@
 """The redirect: its rules, the script that loads them, and doctor's proof of it."""
 
 import os
+import pwd
 import re
 import signal
 import subprocess
@@ -22,6 +23,12 @@ from rig.sim import Sim
 from rig.wait import wait_for_value, wait_until
 
 LISTENER = "yarn.nodemanager.container-state-transition-listener.classes"
+LINUX_EXECUTOR = {
+    "yarn.nodemanager.container-executor.class": (
+        "org.apache.hadoop.yarn.server.nodemanager.LinuxContainerExecutor"
+    )
+}
+NONSECURE = "yarn.nodemanager.linux-container-executor.nonsecure-mode."
 OTHER_TABLE = "table inet other { chain input { type filter hook input priority 0; counter; }; }"
 
 
@@ -69,6 +76,7 @@ def redirect(tmp_path):
     redirect = Redirect(tmp_path)
     yield redirect
     redirect.process.stop(signal.SIGKILL)
+    redirect.lingering.stop(signal.SIGKILL)
 
 
 @pytest.fixture
@@ -76,8 +84,9 @@ def home(sim):
     return sim.members[0].scheduler_address
 
 
-def write_hadoop_conf(folder, listeners):
+def write_hadoop_conf(folder, listeners, others=None):
     properties = {"amrmproxy.redirect.file": Redirect(folder).file, LISTENER: listeners}
+    properties |= others or {}
     text = "".join(
         f"<property><name>{name}</name><value>{value}</value></property>"
         for name, value in properties.items()
@@ -173,11 +182,40 @@ def test_an_exempt_user_reaches_the_rm_and_an_unknown_one_holds_nothing_up(daemo
     assert 'no user "no-such-user"' in output.err
     assert reaches_daemon(home)
 
-    daemon.write_settings(redirect_exempt_users=["nobody", "root"])
-    nft("-f", "-", text=rules(daemon).out)
+    # The namespace has only one user.
+    nobody = pwd.getpwnam("nobody").pw_uid
+    nft("-f", "-", text=output.out.replace(f"skuid {nobody} ", f"skuid {os.getuid()} "))
 
-    assert os.getuid() == 0
     assert not reaches_daemon(home)
+
+
+def test_the_listener_is_told_who_is_exempt(daemon, redirect):
+    redirect.start(daemon)
+    assert redirect.file.read_text().split() == []
+
+    daemon.write_settings(redirect_exempt_users=["nobody", "no-such-user", "daemon"])
+    redirect.process.send_signal(signal.SIGHUP)
+
+    wait_for_value(redirect.file.read_text, "nobody\ndaemon\n")
+
+
+@pytest.mark.parametrize(
+    ("user", "site", "is_refused"),
+    [
+        ("root", {}, True),
+        ("nobody", LINUX_EXECUTOR, True),
+        ("daemon", LINUX_EXECUTOR, False),
+        ("daemon", LINUX_EXECUTOR | {f"{NONSECURE}local-user": "daemon"}, True),
+        ("nobody", LINUX_EXECUTOR | {f"{NONSECURE}limit-users": "false"}, False),
+    ],
+)
+def test_a_user_as_whom_every_am_runs_cannot_be_exempt(lone, tmp_path, user, site, is_refused):
+    conf = write_hadoop_conf(tmp_path, "", site)
+    lone.write_settings(redirect_exempt_users=[user], hadoop_conf_dir=conf)
+
+    output = rules(lone, status=int(is_refused))
+
+    assert ("every AM could be exempt" in output.err, not output.out) == (is_refused, is_refused)
 
 
 @pytest.mark.parametrize("name", ['x"; flush ruleset; #', "x }\nflush ruleset", "$x", "0 accept"])
@@ -238,26 +276,102 @@ def test_it_follows_the_members_outlasts_a_flush_and_touches_only_its_own_table(
     nft("-f", "-", text=f"flush ruleset\n{OTHER_TABLE}")
     wait_until(lambda: reaches_daemon(joining), "the rules to be loaded again")
 
-    redirect.stop()
+    assert redirect.process.stop() == 0
     assert not redirect.file.exists()
     assert nft("--stateless", "list ruleset") == other
     assert not reaches_daemon(home)
 
 
-def test_the_switch_off_waits_for_a_new_am_and_leaves_its_connection(sim, daemon, redirect, home):
+def await_rounds_of_lingering(redirect):
+    """Only a round that has found the rules needed loads them again."""
+    for _ in range(2):
+        wait_until(lambda: "rules are loaded" in redirect.lingering.log(), "the rules to be read")
+        nft("flush ruleset")
+        wait_until(redirect.has_table, "the rules to be loaded again")
+
+
+def test_an_am_with_a_substitute_can_connect_after_the_switch_off_until_it_ends(
+    sim, daemon, redirect, home
+):
     redirect.start(daemon)
     application = sim.submit()
     substitute = swap(application.tokens)
 
-    redirect.process.send_signal(signal.SIGTERM)
-    wait_for_value(redirect.file.exists, False)
-    launch(application.tokens)
+    redirect.switch_off()
+
+    assert not redirect.file.exists()
+    pid_file = launch(application.tokens)
+    await_rounds_of_lingering(redirect)
     am = Am(home, substitute)
     am.register()
-    wait_for_value(lambda: redirect.process.pid, None)
+    daemon.restart()
+    am.reconnect()
+    assert {c["node"]["host"][:3] for c in am.obtain(9)} == {"sc0", "sc1", "sc2"}
+    am.finish()
+    pid_file.write_text("0\n")
+    wait_for_value(lambda: redirect.lingering.pid, None)
+    assert not redirect.has_table()
 
-    assert len(am.obtain(3)) == 3
-    assert not reaches_daemon(home)
+
+def test_after_the_switch_off_the_daemon_keeps_its_ams_and_takes_only_those_that_name_it(
+    sim, daemon, redirect, home
+):
+    redirect.start(daemon)
+    earlier, later, naming, unmanaged = (sim.submit() for _ in range(4))
+    old = Am(home, Token.read(earlier.tokens))
+    old.register()
+
+    redirect.switch_off()
+
+    await_rounds_of_lingering(redirect)
+    daemon.restart()
+    old.reconnect()
+    assert {c["node"]["host"][:3] for c in old.obtain(9)} == {"sc0", "sc1", "sc2"}
+    new = Am(home, Token.read(later.tokens))
+    new.register()
+    token = Token.read(unmanaged.tokens)
+    unmanaged.tokens.unlink()
+    Am(home, token).register()
+    Am(daemon.ipc, Token.read(naming.tokens)).register()
+    assert served(daemon) == {earlier.id, naming.id}
+
+    old.finish()
+    wait_for_value(redirect.has_table, False)
+    new.reconnect()
+    assert {c["node"]["host"][:3] for c in new.obtain(3)} == {"sc0"}
+
+
+def test_the_rules_linger_as_they_were_if_they_cannot_be_read_again(sim, daemon, redirect):
+    redirect.start(daemon)
+    before = nft("list ruleset")
+    swap(sim.submit().tokens)
+    daemon.write_settings(redirect_addresses=["rm.invalid:8030"])
+
+    redirect.switch_off()
+
+    wait_until(lambda: "cannot look up" in redirect.lingering.log(), "the rules to be read")
+    nft("flush ruleset")
+    wait_for_value(lambda: nft("list ruleset"), before)
+
+
+@pytest.mark.parametrize("cause", ["stop", "no daemon", "switch-on"])
+def test_the_lingering_ends_early(sim, daemon, redirect, cause):
+    redirect.start(daemon)
+    swap(sim.submit().tokens)
+    redirect.switch_off("--patience=1")
+    wait_until(lambda: "rules are loaded" in redirect.lingering.log(), "the rules to be read")
+
+    if cause == "stop":
+        redirect.lingering.send_signal(signal.SIGTERM)
+    elif cause == "no daemon":
+        daemon.stop()
+    else:
+        redirect.start(daemon)
+        redirect.process.stop(signal.SIGKILL)
+
+    wait_for_value(lambda: redirect.lingering.pid, None)
+    assert redirect.lingering.stop() == 0
+    assert redirect.has_table() == (cause == "switch-on")
 
 
 def test_an_am_from_before_the_switch_on_keeps_its_connection_and_can_make_another(
@@ -379,6 +493,10 @@ def test_doctor_judges_the_swap_by_the_newest_am(sim, daemon, redirect, tmp_path
     launch(unswapped, seconds_ago=100)
     message = f"the AM in {unswapped.stem} has its real token"
     assert findings(daemon, "swap", 1) == [("failure", message)]
+
+    daemon.write_settings(redirect_exempt_users=["root"])
+    assert results(0) == ["unknown"]
+    daemon.write_settings(redirect_exempt_users=None)
 
     swap(swapped)
     launch(swapped)

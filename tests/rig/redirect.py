@@ -21,26 +21,41 @@ class Redirect:
     def __init__(self, folder: Path) -> None:
         self.file = folder / "redirect-on"
         self.process = Process(folder, "redirect")
+        self.lingering = Process(folder, "redirect-linger")
+        self._daemon: Daemon | None = None
 
     def start(self, daemon: Daemon) -> None:
         """Returns once the rules are loaded, and the NodeManagers swap tokens."""
         require_loopback_only()
         self.file.unlink(missing_ok=True)
-        self.process.start(
-            [ROOT / "etc/redirect", f"--config={daemon.config}", f"--file={self.file}"],
+        self._daemon = daemon
+        self._run(self.process)
+        self.process.wait_ready(self.file.exists)
+
+    def _run(self, process: Process, *options: str) -> None:
+        assert self._daemon
+        config = f"--config={self._daemon.config}"
+        process.start(
+            [ROOT / "etc/redirect", config, f"--file={self.file}", *options],
             {"PATH": f"{program('amrmproxyctl').parent}:{os.environ['PATH']}"},
         )
-        self.process.wait_ready(self.file.exists)
 
     def lead_to(self, daemon: Daemon) -> None:
         """Leads new connections to another node's daemon. Those that are open stay as they are."""
         self.process.stop(signal.SIGKILL)
         self.start(daemon)
 
+    def switch_off(self, *options: str) -> None:
+        """Does what the units do, so the rules linger for the AMs that need them."""
+        _stop_cleanly(self.process)
+        self._run(self.lingering, "--linger", *options)
+
     def stop(self) -> None:
-        """Fails on an unclean end."""
-        if status := self.process.stop():
-            raise AssertionError(f"the redirect ended with {status}:\n{self.process.log_tail()}")
+        """Switches it off, and lets no rule linger. Fails on an unclean end."""
+        _stop_cleanly(self.process)
+        self.lingering.stop(signal.SIGKILL)
+        if self.has_table():
+            self.remove()
 
     def remove(self) -> None:
         """Takes the rules away at once, and leaves the file."""
@@ -51,6 +66,11 @@ class Redirect:
     def has_table(self) -> bool:
         listing = subprocess.check_output(["nft", "list", "tables"], text=True)
         return "table inet amrmproxy" in listing.splitlines()
+
+
+def _stop_cleanly(process: Process) -> None:
+    if status := process.stop():
+        raise AssertionError(f"the redirect ended with {status}:\n{process.log_tail()}")
 
 
 def install_listener(federation: Federation) -> Settings:

@@ -12,6 +12,7 @@ SETTINGS = "/etc/amrmproxy/amrmproxy.conf"
 WATCHDOG_TIMEOUT = 300
 CAP_NET_ADMIN = 12
 REDIRECT = "amrmproxy-redirect.service"
+LINGER = "amrmproxy-redirect-linger.service"
 SWITCH_ON = "systemctl enable --now amrmproxy-redirect"
 SWITCH_OFF = "systemctl disable --now amrmproxy-redirect"
 
@@ -195,10 +196,16 @@ def test_a_redirected_job_is_served_through_an_upgrade(node):
 def test_a_redirected_job_is_served_beyond_the_switch_off(node):
     start_redirected_job(node)
 
-    hold_job_during(node, SWITCH_OFF)
+    node.shell(f"systemctl kill -s STOP rm-sim; systemctl restart {REDIRECT}")
+    wait_until(lambda: show(node, "ActiveState", LINGER) == "inactive", "the switch-on to prevail")
+    node.shell(SWITCH_OFF)
+    wait_until(lambda: show(node, "ActiveState", LINGER) == "active", "the rules to linger")
+    hold_job_during(node, "systemctl restart amrmproxy.service")
 
     assert outcome_of_job(node) == (1, 100, 0)
-    assert "dnat" not in node.shell("nft list table inet amrmproxy")
+    wait_until(lambda: show(node, "ActiveState", LINGER) == "inactive", "the lingering to end")
+    assert show(node, "Result", LINGER) == "success"
+    assert "amrmproxy" not in node.shell("nft list tables")
 
 
 def test_an_upgrade_from_a_socket_unit_without_ipv6_frees_no_port_and_serves_ipv6(node):

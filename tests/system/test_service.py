@@ -27,6 +27,7 @@ from rig.wait import DEADLINE, wait_for_value, wait_until
 RESTARTS = 100
 JOBS, CONTAINERS = 40, 6
 UNITS = ["amrmproxy.service", "amrmproxy.socket", "amrmproxy-redirect.service"]
+UNITS += ["amrmproxy-redirect-linger.service"]
 
 
 @pytest.fixture
@@ -248,7 +249,7 @@ def test_systemd_accepts_the_units_without_a_remark(tmp_path):
     assert (result.returncode, result.stdout + result.stderr) == (0, "")
 
 
-@pytest.mark.parametrize(("unit", "exposure"), [(UNITS[0], 20), (UNITS[2], 25)])
+@pytest.mark.parametrize(("unit", "exposure"), [(UNITS[0], 20), (UNITS[2], 25), (UNITS[3], 25)])
 def test_systemd_rates_each_service_as_well_confined(tmp_path, unit, exposure):
     limit = f"--threshold={exposure}"
     result = analyze(tmp_path, "security", "--offline=yes", limit, tmp_path / unit)

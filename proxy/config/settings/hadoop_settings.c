@@ -13,6 +13,7 @@
 #define RM "yarn.resourcemanager."
 #define NM "yarn.nodemanager."
 #define FEDERATION "yarn.federation."
+#define NONSECURE "yarn.nodemanager.linux-container-executor.nonsecure-mode."
 #define SERVER "org.apache.hadoop.yarn.server."
 #define USE_FILE_STORE                                                                             \
     "; to use the file store instead, list the subclusters in amrmproxy.conf and name a "          \
@@ -243,6 +244,18 @@ static void take_own_scheduler(struct import *import, const char *id)
     import->failed = false;
 }
 
+static void take_containers_user(struct import *import)
+{
+    const char *executor = get(import, "yarn.nodemanager.container-executor.class").text ?: "";
+    if (strstr(executor, "LinuxContainerExecutor") == NULL ||
+        strcasecmp(get(import, "hadoop.security.authentication").text ?: "simple", "simple") != 0 ||
+        strcasecmp(get(import, NONSECURE "limit-users").text ?: "true", "false") == 0) {
+        return;
+    }
+    import->settings->containers_user = arena_string(
+        &import->settings->arena, get(import, NONSECURE "local-user").text ?: "nobody");
+}
+
 static void take_redirect(struct import *import)
 {
     struct settings *settings = import->settings;
@@ -258,6 +271,7 @@ static void take_redirect(struct import *import)
         settings->listener_named |= strcmp(classes.items[i], LISTENER_CLASS) == 0;
     }
     take(import, get(import, "amrmproxy.redirect.file"), value_path, &settings->redirect_file);
+    take_containers_user(import);
 }
 
 /* No message may quote the value, which holds a password. */

@@ -55,6 +55,7 @@ struct settings {
     bool stock_proxy_enabled;     /* Hadoop's files turn the NodeManager's own AMRMProxy on */
     bool listener_named;          /* they name the class that swaps the AMs' tokens */
     const char *redirect_file;    /* which does so while this file exists */
+    const char *containers_user;  /* as whom the LinuxContainerExecutor runs all jobs, or NULL */
     address_array own_schedulers; /* the scheduler addresses in Hadoop's files */
     address_array redirect_addresses;
     string_array redirect_exempt_users;

@@ -1,7 +1,9 @@
 #include "proxy/ctl/client/redirect.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <netdb.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -83,6 +85,42 @@ bool redirect_addresses(const struct settings *settings, subcluster_settings_arr
     return resolved;
 }
 
+bool redirect_exempt_users(const struct settings *settings, struct arena *arena,
+                           exempt_user_array *out, struct error *error)
+{
+    bool answered = true;
+    *out = (exempt_user_array){0};
+    for (size_t i = 0; i < settings->redirect_exempt_users.count; i++) {
+        const char *name = settings->redirect_exempt_users.items[i];
+        errno = 0;
+        const struct passwd *user = getpwnam(name);
+        if (user != NULL) {
+            *ARRAY_PUSH(arena, *out) = (struct exempt_user){name, user->pw_uid};
+        } else if (errno != 0 && errno != ENOENT) {
+            answered =
+                error_set(error, "cannot look up the user \"%.100s\": %s", name, strerror(errno));
+        }
+    }
+    return answered;
+}
+
+bool redirect_check_exempt_users(const struct settings *settings, exempt_user_array exempt,
+                                 struct error *error)
+{
+    for (size_t i = 0; i < exempt.count; i++) {
+        const struct exempt_user *user = &exempt.items[i];
+        if (user->id == geteuid() || (settings->containers_user != NULL &&
+                                      strcmp(user->name, settings->containers_user) == 0)) {
+            return error_set(error,
+                             "redirect_exempt_users: \"%.100s\" is the user of %s, so every AM "
+                             "could be exempt; take it off the list",
+                             user->name,
+                             user->id == geteuid() ? "the NodeManager" : "all containers");
+        }
+    }
+    return true;
+}
+
 /* Both the address and the port have to match, as other software uses 8030 too. */
 static void print_family(address_array addresses, struct address listener, FILE *out)
 {
@@ -116,7 +154,7 @@ bool redirect_check_listener(const struct settings *settings, struct error *erro
 }
 
 void redirect_print_rules(const struct settings *settings, address_array addresses,
-                          uid_array exempt, FILE *out)
+                          exempt_user_array exempt, FILE *out)
 {
     fprintf(out,
             "table inet amrmproxy {\n"
@@ -131,7 +169,10 @@ void redirect_print_rules(const struct settings *settings, address_array address
             "        meta priority 0:%d return comment \"the daemon's own\"\n",
             DIAL_DIRECT_PRIORITY);
     for (size_t i = 0; i < exempt.count; i++) {
-        fprintf(out, "        meta skuid %u return\n", exempt.items[i]);
+        /* The script hands the name on to the listener. */
+        const char *name = exempt.items[i].name;
+        fprintf(out, "        meta skuid %u return # %.*s\n", exempt.items[i].id,
+                (int)strcspn(name, "\n"), name);
     }
     const struct address *listener = &settings->ipc_listen;
     print_family(addresses,

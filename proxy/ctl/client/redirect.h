@@ -7,7 +7,20 @@
 
 #include "proxy/config/settings/settings.h"
 
-typedef ARRAY(uid_t) uid_array;
+struct exempt_user {
+    const char *name; /* the setting's own string */
+    uid_t id;
+};
+typedef ARRAY(struct exempt_user) exempt_user_array;
+
+/* Those of redirect_exempt_users that the node has, in order; the others have no sockets. If a
+ * look-up does not answer it fails, and leaves the rest. */
+bool redirect_exempt_users(const struct settings *settings, struct arena *arena,
+                           exempt_user_array *out, struct error *error);
+
+/* Fails for a user as whom every AM may run. The caller is taken for the NodeManager's user. */
+bool redirect_check_exempt_users(const struct settings *settings, exempt_user_array exempt,
+                                 struct error *error);
 
 /* The numeric addresses at which an AM may look for its RM, in order and each once. If a name
  * cannot be looked up it fails, and leaves the others. */
@@ -19,6 +32,6 @@ bool redirect_check_listener(const struct settings *settings, struct error *erro
 
 /* Prints a script for nft that replaces the table's rules. The listener has passed its check. */
 void redirect_print_rules(const struct settings *settings, address_array addresses,
-                          uid_array exempt, FILE *out);
+                          exempt_user_array exempt, FILE *out);
 
 #endif

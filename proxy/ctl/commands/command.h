@@ -31,7 +31,7 @@ extern const struct command policy_history_command;
 extern const struct command policy_rollback_command;
 extern const struct command doctor_command;
 extern const struct command redirect_rules_command;
-extern const struct command redirect_wait_command;
+extern const struct command redirect_jobs_command;
 extern const struct command split_command;
 
 #endif

@@ -432,6 +432,21 @@ static void check_redirect(struct doctor *doctor)
     }
 }
 
+static bool runs_as_exempt_user(struct doctor *doctor, const struct running_am *am)
+{
+    struct arena *arena = &doctor->run->arena;
+    exempt_user_array exempt;
+    redirect_exempt_users(doctor->settings, arena, &exempt, &(struct error){0});
+    struct stat process;
+    bool found = false;
+    if (stat(arena_format(arena, "/proc/%d", am->pid), &process) == 0) {
+        for (size_t i = 0; i < exempt.count; i++) {
+            found |= exempt.items[i].id == process.st_uid;
+        }
+    }
+    return found;
+}
+
 /* Only an AM that was launched after the switch-on can show that the NodeManager swaps. */
 static void check_swap(struct doctor *doctor, time_t switched_on_at)
 {
@@ -442,7 +457,11 @@ static void check_swap(struct doctor *doctor, time_t switched_on_at)
     running_am_array ams = running_ams_list(settings->local_dirs, &doctor->run->arena);
     const struct running_am *newest = NULL;
     for (size_t i = 0; i < ams.count; i++) {
-        newest = newest && newest->launched_at > ams.items[i].launched_at ? newest : &ams.items[i];
+        const struct running_am *am = &ams.items[i];
+        if ((newest == NULL || am->launched_at >= newest->launched_at) &&
+            !runs_as_exempt_user(doctor, am)) {
+            newest = am;
+        }
     }
     if (newest != NULL && newest->has_substitute) {
         find(doctor, "swap", OK, NULL, "the AM in %s has a substitute token",
