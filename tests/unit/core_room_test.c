@@ -498,6 +498,7 @@ TEST(a_strict_ask_tries_its_other_host_though_that_rm_shows_no_room)
         struct pool pools[FIXTURE_RMS] = {roomy_pool, roomy_pool, roomy_pool};
         rms_show_headroom(fixture, pools);
         pools[EAST] = pools[WEST] = (struct pool){0};
+        rms_show_headroom(fixture, pools);
         pools[s].room = 1;
         struct allocate_request request = {.asks = ASKS(row("/r1", 1), row("/r2", 1), row("*", 1))};
         request.asks.items[2].relax_locality = false;
