@@ -21,6 +21,7 @@ from bench.fronts import (
     side_by_side,
     simulated,
     stock_ask,
+    warm_up,
 )
 from bench.tasks import Tasks
 from rig.daemon import Daemon, Machine
@@ -122,9 +123,13 @@ def by_role(before: Calls, after: Calls) -> dict[str, float]:
     return {"home": home, "secondary": statistics.mean(others)}
 
 
-def run_state(folder: Path, front: Front, state: str, pause: float, scale: float) -> Figures:
+def run_state(folder: Path, side: str, state: str, pause: float, scale: float) -> Figures:
     """A job's calls are a rate for as long as it runs, and a rest that is its start and end."""
-    with simulated(folder, default_machines(SUBCLUSTERS)) as sim, front(folder, sim) as endpoint:
+    machines = default_machines(SUBCLUSTERS)
+    with simulated(folder, machines) as sim, PROXIES[side](folder, sim) as endpoint:
+        # A cold JVM starts its unmanaged AMs so slowly that the job may never use them.
+        if side == "hadoop":
+            warm_up(sim, endpoint)
         application = sim.submit()
         for member in sim.members if state == "asks" else ():
             sim.command("fill", subcluster=member.id)
@@ -173,7 +178,7 @@ def measure(folder: Path, quick: bool) -> Figures:
     runs = {name: partial(run_job, folder / name, case, scale) for name, case in cases.items()}
     for side, state, pause in product(SIDES, STATES, PAUSES):
         name = f"{side}-{state}-{pause}"
-        runs[name] = partial(run_state, folder / name, PROXIES[side], state, pause, scale)
+        runs[name] = partial(run_state, folder / name, side, state, pause, scale)
     results = side_by_side(runs)
     jobs = {name: results.pop(name) for name in cases}
     for job in jobs.values():
