@@ -152,10 +152,10 @@ static void on_timer(uv_timer_t *timer)
 
 static void send_call(struct client *client, const struct call *call, struct bytes argument)
 {
-    struct arena arena = {0};
+    static struct arena arena; /* keeps its block for the next call */
     stream_write(client->tcp,
                  initiator_call(&client->initiator, &arena, call->id, call->method, argument));
-    arena_free(&arena);
+    arena_reset(&arena);
     client->active_at = now(client);
 }
 
@@ -226,7 +226,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
         fail_io(client, "lost the connection to",
                 size == UV_EOF ? "the server closed it" : uv_strerror((int)size));
     }
-    struct arena arena = {0};
+    static struct arena arena; /* keeps its block, as reads never nest */
     struct bytes input = {(const uint8_t *)buffer->base, size > 0 ? (size_t)size : 0};
     while (!uv_is_closing((uv_handle_t *)stream)) {
         struct initiator_event event = initiator_read(&client->initiator, &arena, &input);
@@ -236,8 +236,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
         act_on(client, &event);
         arena_reset(&arena);
     }
-    arena_free(&arena);
-    free(buffer->base);
+    arena_reset(&arena);
 }
 
 static struct initiator_options choose_authentication(const struct client *client)
@@ -273,7 +272,7 @@ static void on_dialled(void *context, uv_tcp_t *tcp, int status)
     client->state = SHAKING_HANDS;
     client->tcp = tcp;
     tcp->data = client;
-    uv_read_start((uv_stream_t *)tcp, stream_allocate, on_read);
+    uv_read_start((uv_stream_t *)tcp, stream_share_buffer, on_read);
 
     struct arena arena = {0};
     struct initiator_options options = choose_authentication(client);

@@ -140,10 +140,10 @@ void server_call_answer(struct server_call *call, const struct outcome *outcome)
 {
     struct connection *connection = call->connection;
     if (connection->state == CONNECTION_ADMITTED) {
-        struct arena arena = {0};
+        static struct arena arena; /* keeps its block for the next answer */
         connection_transmit(connection,
                             responder_reply(&connection->responder, &arena, &call->stamp, outcome));
-        arena_free(&arena);
+        arena_reset(&arena);
     }
     end_call(call);
 }
@@ -160,7 +160,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
     if (size < 0) {
         connection_drop(connection, NULL);
     }
-    struct arena arena = {0};
+    static struct arena arena; /* keeps its block, as reads never nest */
     struct bytes input = {(const uint8_t *)buffer->base, size > 0 ? (size_t)size : 0};
     while (connection->state < CONNECTION_PARTING) {
         struct responder_event event = responder_read(&connection->responder, &arena, &input);
@@ -177,8 +177,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
         }
         arena_reset(&arena);
     }
-    arena_free(&arena);
-    free(buffer->base);
+    arena_reset(&arena);
     if (connection->state >= CONNECTION_PARTING) {
         wire_discard_input(&connection->responder.wire);
     }
@@ -198,7 +197,8 @@ static void on_connection(uv_stream_t *listener, int status)
     }
     struct connection *connection = connection_create(server);
     uv_stream_t *stream = (uv_stream_t *)&connection->tcp;
-    if (uv_accept(listener, stream) != 0 || uv_read_start(stream, stream_allocate, on_read) != 0) {
+    if (uv_accept(listener, stream) != 0 ||
+        uv_read_start(stream, stream_share_buffer, on_read) != 0) {
         connection_drop(connection, NULL);
         return;
     }

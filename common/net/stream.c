@@ -16,6 +16,13 @@ void stream_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
     *buffer = (uv_buf_t){.base = alloc_resize(NULL, suggested, 1), .len = suggested};
 }
 
+void stream_share_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
+{
+    static char shared[64 * 1024];
+    (void)handle, (void)suggested;
+    *buffer = (uv_buf_t){.base = shared, .len = sizeof(shared)};
+}
+
 static void break_off(uv_stream_t *stream)
 {
     uv_os_fd_t descriptor;

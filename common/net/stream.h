@@ -9,6 +9,10 @@
 /* A uv_alloc_cb. The read callback frees the buffer. */
 void stream_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer);
 
+/* A uv_alloc_cb for a read callback that is done with the bytes when it returns. All such reads
+ * share one buffer, so they must be on one thread. */
+void stream_share_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer);
+
 /* Writes at once what the socket takes, and queues a copy of the rest. A failure shows as the end
  * of the connection in the read callback, so that callers have one place to handle it. */
 void stream_write(uv_tcp_t *tcp, struct bytes bytes);
