@@ -86,6 +86,10 @@ struct bytes codec_slice_rows(struct arena *arena, struct bytes encoded,
                               struct slice_cursor *cursor, size_t enough);
 struct bytes codec_without_rows(struct arena *arena, struct bytes encoded);
 
+/* Appends the completions of a response that this codec has encoded. They have only `raw`, which
+ * borrows from it. */
+void codec_find_completions(struct arena *arena, struct bytes response, completion_array *out);
+
 /* The top level of a PlacementConstraint, and an item of a register call's constraints. */
 bool codec_decode_constraint(struct arena *arena, struct bytes encoded, struct constraint *out);
 bool codec_decode_tagged_constraint(struct arena *arena, struct bytes encoded,

@@ -101,7 +101,7 @@ struct ask decode_ask(struct decoder *decoder, struct bytes encoded)
     };
 }
 
-/* The fields that follow an AskHead. */
+/* The fields from the label on, which the rows of a key have in common. */
 static struct bytes encode_tail_of_ask(struct arena *arena, const struct ask *in)
 {
     Yarn__Ask message = YARN__ASK__INIT;
@@ -129,13 +129,20 @@ struct bytes codec_encode_next_ask(struct arena *arena, struct ask_run *run, con
         run->priority = encode_number(arena, in->priority);
         run->tail = encode_tail_of_ask(arena, in);
     }
-    Yarn__AskHead message = YARN__ASK_HEAD__INIT;
-    PUT_BYTES(message, priority, run->priority);
-    PUT_TEXT(message, resource_name, in->resource_name);
-    PUT_BYTES(message, capability, codec_encode_resource(arena, in->capability));
-    PUT(message, containers, in->containers);
-    PUT(message, relax_locality, in->relax_locality);
-    return encoder_pack_with(arena, &message.base, run->tail);
+    /* Each row is encoded for the journal and for its RMs, and protobuf-c takes long over it. */
+    enum { PRIORITY = 1, RESOURCE_NAME, CAPABILITY, CONTAINERS, RELAX_LOCALITY };
+    struct bytes name = bytes_of_string(in->resource_name ? in->resource_name : "");
+    struct bytes capability = codec_encode_resource(arena, in->capability);
+    size_t contents = run->priority.size + name.size + capability.size + run->tail.size;
+    uint8_t *start =
+        arena_alloc(arena, contents + (size_t)RELAX_LOCALITY * ENCODER_FIELD_OVERHEAD, 1);
+    uint8_t *at = encoder_put_bytes(start, PRIORITY, run->priority);
+    at = in->resource_name ? encoder_put_bytes(at, RESOURCE_NAME, name) : at;
+    at = encoder_put_bytes(at, CAPABILITY, capability);
+    at = encoder_put_number(at, CONTAINERS, in->containers);
+    at = encoder_put_number(at, RELAX_LOCALITY, in->relax_locality);
+    at = mempcpy(at, run->tail.data, run->tail.size);
+    return (struct bytes){start, (size_t)(at - start)};
 }
 
 struct bytes codec_encode_ask(struct arena *arena, const struct ask *in)

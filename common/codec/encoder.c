@@ -21,6 +21,28 @@ struct bytes encoder_pack(struct arena *arena, const ProtobufCMessage *message)
     return encoder_pack_with(arena, message, (struct bytes){0});
 }
 
+static uint8_t *put_varint(uint8_t *at, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7) {
+        *at++ = (uint8_t)(value | 0x80);
+    }
+    *at++ = (uint8_t)value;
+    return at;
+}
+
+uint8_t *encoder_put_number(uint8_t *at, unsigned field, int64_t value)
+{
+    *at++ = (uint8_t)(field << 3 | PROTOBUF_C_WIRE_TYPE_VARINT);
+    return put_varint(at, (uint64_t)value);
+}
+
+uint8_t *encoder_put_bytes(uint8_t *at, unsigned field, struct bytes bytes)
+{
+    *at++ = (uint8_t)(field << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
+    at = put_varint(at, bytes.size);
+    return bytes.size > 0 ? mempcpy(at, bytes.data, bytes.size) : at;
+}
+
 struct bytes encode_envelope(struct arena *arena, struct bytes content)
 {
     Yarn__Envelope message = YARN__ENVELOPE__INIT;

@@ -37,6 +37,12 @@ static inline ProtobufCBinaryData encoder_field(struct bytes bytes)
         }                                                                                          \
     } while (0)
 
+/* Each writes one field with a number below 16, and returns its end. It needs room for the bytes
+ * and ENCODER_FIELD_OVERHEAD more. */
+enum { ENCODER_FIELD_OVERHEAD = 11 };
+uint8_t *encoder_put_number(uint8_t *at, unsigned field, int64_t value);
+uint8_t *encoder_put_bytes(uint8_t *at, unsigned field, struct bytes bytes);
+
 /* The shapes of parts.proto. */
 struct bytes encode_envelope(struct arena *arena, struct bytes content);
 struct bytes encode_number(struct arena *arena, int32_t value);

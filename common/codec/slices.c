@@ -1,5 +1,5 @@
-/* Taking a large allocate call apart without decoding it, which protobuf-c cannot do. Any selection
- * of a message's fields is a message of the same type. */
+/* Taking an allocate call or its answer apart without decoding it, which protobuf-c cannot do. Any
+ * selection of a message's fields is a message of the same type. */
 #include <string.h>
 
 #include "common/codec/master.pb-c.h"
@@ -13,6 +13,7 @@ enum {
     TAG_UPDATE = 7 << 3 | WIRE_BYTES,
     TAG_SCHEDULING_REQUEST = 10 << 3 | WIRE_BYTES
 };
+enum { TAG_COMPLETION = 4 << 3 | WIRE_BYTES }; /* in a response */
 
 /* A long blacklist takes slices of its own. A short one stays with the other fields, or a call that
  * repeats the field could take a slice for every two bytes. */
@@ -136,4 +137,16 @@ struct bytes codec_slice_rows(struct arena *arena, struct bytes encoded,
 struct bytes codec_without_rows(struct arena *arena, struct bytes encoded)
 {
     return gather(arena, encoded, &(size_t){0}, FIELD_OTHER, SIZE_MAX);
+}
+
+void codec_find_completions(struct arena *arena, struct bytes response, completion_array *out)
+{
+    for (size_t at = 0; at < response.size;) {
+        struct field field = field_at(response, at);
+        if (response.data[at] == TAG_COMPLETION) {
+            ARRAY_PUSH(arena, *out)->raw =
+                (struct bytes){response.data + field.content, field.end - field.content};
+        }
+        at = field.end;
+    }
 }

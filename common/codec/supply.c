@@ -22,7 +22,7 @@ struct container decode_container(struct decoder *decoder, struct bytes encoded)
         .allocation_request_id = message->allocation_request_id,
         .execution_type = message->execution_type,
         .version = message->version,
-        .token = decode_token(decoder, GET(message, token)),
+        .token = GET(message, token),
         .raw = encoded,
     };
     GET_EACH(decoder, message, tags, decode_name, out.tags);
@@ -40,8 +40,8 @@ struct bytes codec_encode_container(struct arena *arena, const struct container 
     PUT_BYTES(message, http_address, http_address_of(arena, in->host));
     PUT_BYTES(message, resource, codec_encode_resource(arena, &in->resource));
     PUT_BYTES(message, priority, encode_number(arena, in->priority));
-    if (in->token.identifier.size > 0) {
-        PUT_BYTES(message, token, codec_encode_token(arena, &in->token));
+    if (in->token.size > 0) {
+        PUT_BYTES(message, token, in->token);
     }
     PUT_ENUM(message, execution_type, in->execution_type);
     PUT(message, allocation_request_id, in->allocation_request_id);

@@ -71,8 +71,8 @@ struct container {
     int64_t allocation_request_id;
     enum execution_type execution_type;
     int32_t version;
-    struct token token;
-    string_array tags; /* its allocation tags */
+    struct bytes token; /* encoded, as only the JSON door looks into it */
+    string_array tags;  /* its allocation tags */
     struct bytes raw;
 };
 typedef ARRAY(struct container) container_array;
@@ -84,6 +84,7 @@ struct completion {
     const char *diagnostics;
     struct bytes raw;
 };
+typedef ARRAY(struct completion) completion_array;
 
 struct nm_token {
     const char *host;
@@ -177,7 +178,7 @@ struct allocate_response {
     int32_t response_id;
     enum am_command command;
     container_array allocated;
-    ARRAY(struct completion) completed;
+    completion_array completed;
     bool has_headroom;
     struct resource headroom;
     node_report_array updated_nodes;

@@ -41,12 +41,14 @@ static json_t *write_id(const struct writer *writer, const struct container_id *
 static json_t *write_container(const struct writer *writer, const struct container *container)
 {
     const struct am_service *service = writer->service;
+    struct token token;
+    codec_decode_token(writer->arena, container->token, &token);
     json_t *object =
         json_pack("{so so si so si ss? so}", "id", write_id(writer, &container->id),
                   "allocation_request_id", json_figure(container->allocation_request_id),
                   "priority", container->priority, "host", json_text(container->host), "port",
                   container->port, "met", service->level_met(service->context, container->id),
-                  "token", json_token_as_record(writer->arena, &container->token));
+                  "token", json_token_as_record(writer->arena, &token));
     return with_size(writer, object, &container->resource);
 }
 

@@ -67,9 +67,41 @@ TEST(hadoops_grants_decode)
     CHECK_STRING(container->host, "127.0.0.1");
     CHECK_INT(container->port, 45454);
     CHECK_INT(container->allocation_request_id, 77);
-    CHECK_STRING(container->token.kind, "ContainerToken");
+    DECODED(token, token, container->token);
+    CHECK_STRING(token.kind, "ContainerToken");
     CHECK_INT(response.nm_tokens.count, 1);
     CHECK_STRING(response.nm_tokens.items[0].token.service, "127.0.0.1:45454");
+}
+
+TEST(the_completions_of_a_response_are_found_without_decoding)
+{
+    struct allocate_response response = {.response_id = 34, .cluster_nodes = 300};
+    *ARRAY_PUSH(check_arena(), response.completed) = (struct completion){.exit_status = -100};
+    *ARRAY_PUSH(check_arena(), response.completed) =
+        (struct completion){.diagnostics = arena_format(check_arena(), "%200s", "long")};
+    *ARRAY_PUSH(check_arena(), response.allocated) = (struct container){.host = "a"};
+    completion_array found = {0};
+    codec_find_completions(check_arena(), ENCODED(allocate_response, response), &found);
+    CHECK_INT(found.count, 2);
+    for (size_t i = 0; i < found.count; i++) {
+        CHECK_BYTES(found.items[i].raw, ENCODED(completion, response.completed.items[i]));
+    }
+}
+
+TEST(an_ask_keeps_the_least_and_the_greatest_numbers)
+{
+    static const int32_t numbers[] = {INT32_MIN, -1, 0, 127, 128, INT32_MAX};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct ask ask = {.priority = numbers[i],
+                          .containers = numbers[i],
+                          .capability = &(struct resource){0},
+                          .resource_name = arena_format(check_arena(), "%200s", "long")};
+        DECODED(ask, again, ENCODED(ask, ask));
+        CHECK_INT(again.priority, numbers[i]);
+        CHECK_INT(again.containers, numbers[i]);
+        CHECK_STRING(again.resource_name, ask.resource_name);
+        CHECK(!again.relax_locality);
+    }
 }
 
 TEST(hadoops_completion_and_rolled_token_decode)
@@ -177,7 +209,7 @@ TEST(absent_fields_take_hadoops_defaults)
     DECODED(container, container, BYTES(""));
     CHECK_INT(container.allocation_request_id, -1);
     CHECK_INT(container.execution_type, EXECUTION_GUARANTEED);
-    CHECK_STRING(container.token.kind, "");
+    CHECK_INT(container.token.size, 0);
     DECODED(scheduling_request, scheduling, BYTES(""));
     CHECK_INT(scheduling.allocation_request_id, 0);
     DECODED(completion, completion, BYTES(""));

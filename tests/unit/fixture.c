@@ -260,7 +260,7 @@ struct container grant(const struct fixture *fixture, int subcluster, int sequen
         .resource = {.memory_mb = 1024, .vcores = 1},
         .priority = 1,
         .execution_type = EXECUTION_GUARANTEED,
-        .token = token_named("container"),
+        .token = bytes_of_string("token"),
     };
 }
 

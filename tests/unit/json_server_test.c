@@ -62,13 +62,15 @@ TEST(a_json_request_becomes_a_scheduling_request_with_our_tags)
 TEST(a_json_reply_has_a_kept_container_with_its_token_and_custom_resources)
 {
     struct allocate_response response = {0};
+    struct token token = {bytes_of_string("who"), bytes_of_string("key"), "ContainerToken",
+                          "a:45454"};
     struct container *kept = ARRAY_PUSH(check_arena(), response.previous_containers);
     *kept = (struct container){
         .host = "a",
         .port = 45454,
         .allocation_request_id = -1,
         .resource = {.memory_mb = 512, .vcores = 1},
-        .token = {bytes_of_string("who"), bytes_of_string("key"), "ContainerToken", "a:45454"},
+        .token = codec_encode_token(check_arena(), &token),
     };
     *ARRAY_PUSH(check_arena(), kept->resource.custom) = (struct custom_resource){"disk", "Gi", 4};
     CHECK(container_id_parse(CONTAINER, &kept->id));

@@ -33,34 +33,34 @@ void nm_tokens_free(struct nm_tokens *tokens)
     }
 }
 
-static const char *node_name(struct arena *arena, const char *host, int32_t port)
+static struct bytes node_key(struct arena *arena, const char *host, int32_t port)
 {
-    return arena_format(arena, "%s:%d", host, port);
+    return arena_join(arena, (struct bytes){(const uint8_t *)&port, sizeof(port)},
+                      bytes_of_string(host));
 }
 
-static struct kept_nm_token *find(const struct nm_tokens *tokens, const char *node)
+static struct kept_nm_token *find(const struct nm_tokens *tokens, struct bytes node)
 {
     struct kept_nm_token *entry;
-    HASH_FIND(hh, tokens->table, node, strlen(node), entry);
+    HASH_FIND(hh, tokens->table, node.data, node.size, entry);
     return entry;
 }
 
 bool nm_tokens_have(const struct nm_tokens *tokens, struct arena *arena, const char *host,
                     int32_t port)
 {
-    return find(tokens, node_name(arena, host, port)) != NULL;
+    return find(tokens, node_key(arena, host, port)) != NULL;
 }
 
 struct kept_nm_token *nm_tokens_put(struct nm_tokens *tokens, struct arena *arena,
                                     const struct nm_token *token, bool lasting)
 {
-    const char *node = node_name(arena, token->host, token->port);
+    struct bytes node = node_key(arena, token->host, token->port);
     struct kept_nm_token *entry = find(tokens, node);
     if (entry == NULL) {
-        size_t length = strlen(node);
-        entry = alloc_zeroed(1, sizeof(*entry) + length + 1);
-        memcpy(entry->node, node, length + 1);
-        HASH_ADD_KEYPTR(hh, tokens->table, entry->node, length, entry);
+        entry = alloc_zeroed(1, sizeof(*entry) + node.size);
+        memcpy(entry->node, node.data, node.size);
+        HASH_ADD_KEYPTR(hh, tokens->table, entry->node, node.size, entry);
         dirty_records_add(tokens->dirty, &entry->stored, RECORD_NM_TOKEN);
     }
     if (!bytes_equal(entry->raw, token->raw)) {

@@ -12,8 +12,8 @@ struct kept_nm_token {
     UT_hash_handle hh;
     struct kept_nm_token *prev, *next; /* in `undelivered` */
     struct bytes raw;
-    bool lasting; /* kept for the next attempt */
-    char node[];
+    bool lasting;   /* kept for the next attempt */
+    uint8_t node[]; /* its port and its host */
 };
 
 struct nm_tokens {

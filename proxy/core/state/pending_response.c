@@ -39,13 +39,15 @@ struct response_part *pending_response_add_encoded(struct pending_response *pend
 void pending_response_add(struct pending_response *pending, struct arena *arena,
                           const struct allocate_response *for_am)
 {
-    if (for_am->command || for_am->completed.count || for_am->updated_nodes.count ||
-        for_am->preemption.strict.count || for_am->preemption.negotiable.count ||
-        for_am->preemption.resources.count || for_am->amrm_token.identifier.size ||
-        for_am->update_errors.count || for_am->updated_containers.count ||
-        for_am->previous_containers.count || for_am->rejected_scheduling_requests.count ||
-        for_am->unknown.size) {
-        pending_response_add_encoded(pending, codec_encode_allocate_response(arena, for_am));
+    bool has_others = for_am->command || for_am->updated_nodes.count ||
+                      for_am->preemption.strict.count || for_am->preemption.negotiable.count ||
+                      for_am->preemption.resources.count || for_am->amrm_token.identifier.size ||
+                      for_am->update_errors.count || for_am->updated_containers.count ||
+                      for_am->previous_containers.count ||
+                      for_am->rejected_scheduling_requests.count || for_am->unknown.size;
+    if (has_others || for_am->completed.count > 0) {
+        struct bytes encoded = codec_encode_allocate_response(arena, for_am);
+        pending_response_add_encoded(pending, encoded)->has_only_completions = !has_others;
     }
 }
 
@@ -78,7 +80,10 @@ static const struct response_part *read_oldest(const struct pending_response *pe
     const struct response_part *part = pending->part;
     for (size_t size = 0; part != NULL && size < enough; part = part->next) {
         struct allocate_response for_am;
-        if (codec_decode_allocate_response(arena, arena_bytes(arena, part->for_am), &for_am)) {
+        struct bytes copy = arena_bytes(arena, part->for_am);
+        if (part->has_only_completions) {
+            codec_find_completions(arena, copy, &out->completed);
+        } else if (codec_decode_allocate_response(arena, copy, &for_am)) {
             merge(arena, out, &for_am);
         }
         size += part->for_am.size;

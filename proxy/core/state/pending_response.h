@@ -8,7 +8,8 @@
 struct response_part {
     struct stored stored;
     struct response_part *prev, *next;
-    struct bytes for_am; /* an encoded allocate response */
+    struct bytes for_am;       /* an encoded allocate response */
+    bool has_only_completions; /* so they go on undecoded, with nothing but `raw` */
 };
 
 struct pending_response {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/base/alloc.h"
+#include "common/codec/codec.h"
 
 struct held_container *containers_add(const struct rm *rm, struct rm_application *application,
                                       struct node *node, struct size size)
@@ -48,6 +49,8 @@ struct container containers_record(const struct call *call,
                                    const struct held_container *container)
 {
     struct container_id id = containers_id(application, container);
+    struct token token = tokens_opaque("ContainerToken", container_id_text(id).text,
+                                       container->node->host, call->arena);
     return (struct container){
         .id = id,
         .host = container->node->host,
@@ -57,8 +60,7 @@ struct container containers_record(const struct call *call,
         .allocation_request_id = container->request.id,
         .execution_type = container->execution_type,
         .version = container->version,
-        .token = tokens_opaque("ContainerToken", container_id_text(id).text, container->node->host,
-                               call->arena),
+        .token = codec_encode_token(call->arena, &token),
     };
 }
 
