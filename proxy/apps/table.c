@@ -237,13 +237,16 @@ static void log_notices(struct entry *entry, const struct update *update, int64_
     }
 }
 
-static void set_timer(struct entry *entry, int64_t wake_at, int64_t now)
+static void set_timer(struct entry *entry, const struct event *event, int64_t wake_at, int64_t now)
 {
     if (wake_at == NEVER) {
         uv_timer_stop(&entry->timer);
     } else {
-        /* libuv would run a timer of 0 again and again, before any socket. */
-        uv_timer_start(&entry->timer, on_timer, wake_at > now ? (uint64_t)(wake_at - now) : 1, 0);
+        /* A timer of 0 spares the loop a sleep. If a timer set it, though, libuv would run it again
+         * and again, before any socket. */
+        uint64_t least = event->kind == EVENT_TIMER ? 1 : 0;
+        uv_timer_start(&entry->timer, on_timer, wake_at > now ? (uint64_t)(wake_at - now) : least,
+                       0);
     }
 }
 
@@ -293,7 +296,7 @@ static void step(struct entry *entry, const struct event *event, const struct am
     answer(entry, event, &update, caller);
     log_notices(entry, &update, now);
     topology_discovery_note(table->discovery, &update);
-    set_timer(entry, update.wake_at, now);
+    set_timer(entry, event, update.wake_at, now);
     if (update.bulk > 0) {
         note_bulk(entry, began_at, now);
     }
