@@ -39,6 +39,7 @@ struct share {
     int32_t local;    /* the part that follows hosts and racks */
     int32_t weighted; /* the part that follows the blend */
     int32_t extra;    /* what its RM is asked for beyond the share, while the key waits */
+    int32_t summed;   /* what `pending` in its RM's unsent rows has of it */
     int64_t granted;  /* the grants that met the weighted part, since the last new split */
 
     int32_t sent;              /* the ANY count that the RM holds, or SENT_UNKNOWN */
@@ -48,7 +49,6 @@ struct share {
     int64_t waiting_since; /* its last progress at the RM, or NEVER */
     int32_t stalls;        /* in a row */
     int32_t stalled_room;  /* with no more room than this, the stall goes on */
-    int32_t summed;        /* what `pending` in its RM's unsent rows has of it */
     int64_t probe_at;      /* when to try again without more room */
 };
 
