@@ -29,6 +29,7 @@ struct compaction {
     _Atomic size_t end; /* of `from`, which grows meanwhile */
     bool copied;
     struct error error;
+    char read_ahead[64 * 1024]; /* for `from`, which would otherwise read a page at a time */
 };
 
 struct disk {
@@ -269,6 +270,9 @@ static struct compaction *begin_compaction(struct disk *disk)
         error_set(&task->error, DISK_LOST);
     } else if (remove_file(copy, &task->error)) {
         task->from.file = fopen(disk->paths[LOG], "re");
+        if (task->from.file != NULL) {
+            setvbuf(task->from.file, task->read_ahead, _IOFBF, sizeof(task->read_ahead));
+        }
         task->to.file = open(copy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, OWNER_ONLY);
         task->copied =
             (task->from.file != NULL && task->to.file >= 0) || failure("write", copy, &task->error);
