@@ -14,7 +14,7 @@ import pytest
 
 from rig.admin import Admin
 from rig.daemon import Daemon, Member
-from rig.ipc import Am, RemoteError, Token
+from rig.ipc import Am, RemoteError, Token, decode
 from rig.journal import RECORD_KINDS, Journal
 from rig.paths import program
 from rig.ports import free_address
@@ -114,7 +114,7 @@ def test_no_token_of_an_ended_application_stays_on_disk(journal, new_job):
 
 
 def test_the_loop_leaves_the_compaction_to_a_thread_when_an_application_ends(
-    daemon, journal, new_job
+    sim, daemon, journal, new_job
 ):
     def written_by_the_loop():
         pid = daemon.process.pid
@@ -123,6 +123,15 @@ def test_the_loop_leaves_the_compaction_to_a_thread_when_an_application_ends(
     ending, staying = new_job(), new_job()
     for first in range(0, 3000, 200):
         staying.allocate(blacklist={"additions": [f"host-{first + n:0200}" for n in range(200)]})
+    # What goes to a slow RM counts as written too.
+    number = decode("identifier", staying.token.identifier)["attempt"]["application"]
+    application = "application_{cluster_timestamp}_{number:04}".format(**number)
+
+    def rms_have_all_names():
+        staying.allocate()
+        return all(len(rm["blacklist"]) == 3000 for rm in sim.show(application).values())
+
+    wait_until(rms_have_all_names, "the RMs to have the blacklist")
     before = written_by_the_loop()
 
     ending.finish()
