@@ -45,6 +45,11 @@ class Job:
         self.am.ask(count, ask)
         self.am.heartbeat()
 
+    def withdraw(self, count: int, ask: Ask | None = None) -> None:
+        """The daemon hears of it at the next heartbeat."""
+        self._asked -= count
+        self.am.withdraw(count, ask)
+
     def collect(self) -> None:
         """Heartbeats until the AM has as many containers as it has asked for."""
         self.am.heartbeat_until(lambda: len(self.am.containers), self._asked)

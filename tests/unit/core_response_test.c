@@ -269,3 +269,42 @@ TEST(the_load_that_rms_report_is_summed)
     CHECK_INT(heard.active_cores, 40);
     fixture_end(fixture);
 }
+
+/* These two are what an RM with autocorrect.container.allocation does. */
+TEST(counts_are_sent_again_when_an_rm_takes_back_a_grant_that_was_never_fetched)
+{
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    quiet_heartbeat(fixture, REQUEST(.asks = ASKS(row("*", 10))));
+    struct completion expired = {.id = grant(fixture, EAST, 1).id,
+                                 .exit_status = EXIT_STATUS_ABORTED};
+
+    struct allocate_response heard =
+        merge(fixture, RESPONSE(0), RESPONSE(.completed = LIST(struct completion, expired)));
+
+    CHECK_INT(heard.completed.count, 0);
+    am_allocates(fixture, REQUEST(0));
+    CHECK_INT(count_of(rm_hears(fixture, EAST), "*"), 3);
+    CHECK_INT(count_of(rm_hears(fixture, HOME), "*"), NO_ROW);
+    fixture_end(fixture);
+}
+
+TEST(a_strict_host_row_is_sent_again_if_the_reply_to_it_had_a_grant_elsewhere)
+{
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    struct ask any = row("*", 2);
+    struct ask rack = row("/r1", 1);
+    struct ask striped = row("/striped", 1);
+    any.relax_locality = rack.relax_locality = striped.relax_locality = false;
+    am_allocates(fixture, REQUEST(.asks = ASKS(row("h1", 1), rack, row("e", 1), striped, any)));
+    rm_replies(fixture, EAST,
+               RESPONSE(.allocated = LIST(struct container, grant(fixture, EAST, 1))));
+    rms_reply_empty(fixture);
+    CHECK_INT(am_hears(fixture).allocated.count, 1);
+
+    any.containers = 1;
+    rack.containers = 0;
+    am_allocates(fixture, REQUEST(.asks = ASKS(row("h1", 0), rack, any)));
+
+    CHECK_INT(count_of(rm_hears(fixture, EAST), "e"), 1);
+    fixture_end(fixture);
+}

@@ -266,6 +266,11 @@ void unsent_rows_acknowledge(struct unsent_rows *unsent, struct demand *demand,
             if (spec != NULL && ask_spec_validates_alike(spec, row->spec)) {
                 demand_set_impossible(row->key, false);
             }
+        } else if (spec != NULL && !row->key->any->relax_locality &&
+                   key_share(row->key, unsent->subcluster)->just_granted) {
+            /* With autocorrect.container.allocation, the RM has subtracted the reply's grants from
+             * this row, wherever they are. A strict ask cannot do without it. */
+            unsent_rows_follow(unsent, targets, row);
         }
         if (spec == NULL) {
             resend_twin(unsent, demand, targets, row);

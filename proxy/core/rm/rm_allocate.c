@@ -246,6 +246,21 @@ static void leave_out_booked(const struct step *step, struct link *link,
     link->allocate.booked_hash = hash;
 }
 
+/* With autocorrect.container.allocation, an RM takes unfetched grants back when it is sent a lower
+ * count for any one host, and does not ask for them again. Only their completions show it. */
+static bool has_taken_grants_back(const struct application *application, const struct link *link,
+                                  const struct allocate_response *reply)
+{
+    for (size_t i = 0; i < reply->completed.count; i++) {
+        const struct completion *completion = &reply->completed.items[i];
+        if (completion->exit_status == EXIT_STATUS_ABORTED &&
+            grants_find(&application->grants, link->subcluster, completion->id) == NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static enum rm_allocate_fault take_result(struct application *application, const struct step *step,
                                           struct link *link, struct allocate_response *reply)
 {
@@ -253,6 +268,7 @@ static enum rm_allocate_fault take_result(struct application *application, const
     uint64_t marks_before = application->dirty.count;
     leave_out_booked(step, link, reply);
     rm_schedule_note_reply(application, step, link, reply);
+    bool lacks_counts = has_taken_grants_back(application, link, reply);
     enum rm_response_state state = rm_response_take(application, step, link, reply);
     if (link->allocate.carries & CARRIES_KEEP_QUESTION) {
         listed_containers_inherit(application, step, true);
@@ -263,6 +279,8 @@ static enum rm_allocate_fault take_result(struct application *application, const
         link->allocate.resend_at = 0;
         ledger_resend_zeros(ledger, link->subcluster);
         resend(application, link);
+    } else if (lacks_counts && unsent_of(application, link)->pending > 0) {
+        ledger_resend(ledger, link->subcluster);
     }
     /* Only with an id above 0 can a restarted daemon notice a stray registration. */
     bool leaves_zero = link->allocate.response_id == 0 && !state_is_home(application, link);
