@@ -625,3 +625,17 @@ TEST(an_rm_that_is_slow_to_tell_of_its_queues_still_gets_its_unmanaged_am)
     CHECK_STRING(method_name(fixture->calls[EAST].method), method_name(METHOD_SUBMIT));
     fixture_end(fixture);
 }
+
+TEST(a_share_leaves_a_subcluster_that_fills_up_however_long_a_stall_may_take)
+{
+    struct fixture *fixture = fixture_begin_rebalancing();
+    fixture->view.timing.rebalance_after = (int64_t)TEN_MINUTES * FIXTURE_HEARTBEAT;
+    struct pool roomy = {.room = PLENTY, .headroom = PLENTY};
+    struct pool pools[FIXTURE_RMS] = {[HOME] = roomy, [EAST] = {.headroom = 9}, [WEST] = roomy};
+    CHECK_INT(heartbeats(fixture, pools, 2, any(10)), 7);
+
+    pools[EAST].headroom = 0;
+
+    CHECK_INT(heartbeats(fixture, pools, 3, REQUEST(0)), 3);
+    fixture_end(fixture);
+}

@@ -11,7 +11,8 @@
 #include "proxy/core/ledger/topology_hints.h"
 #include "proxy/core/step/limits.h"
 
-enum { LOOKS_PER_PATIENCE = 8, MANY_KEYS = 1000 };
+/* A share leaves a full sub-cluster soon, however long a stall may take. */
+enum { LOOKS_PER_PATIENCE = 8, LONGEST_LOOK_PAUSE_MS = 375, MANY_KEYS = 1000 };
 
 /* Hashes under this key are the same in every process. */
 static const struct hash_key fixed_key;
@@ -370,7 +371,9 @@ int64_t ledger_next_rebalance(const struct ledger *ledger)
         !rebalance_is_on(&ledger->targets)) {
         return NEVER;
     }
-    return ledger->rebalanced_at + (ledger->demand.next_key ? 1 : patience / LOOKS_PER_PATIENCE);
+    int64_t pause = patience / LOOKS_PER_PATIENCE;
+    pause = pause < LONGEST_LOOK_PAUSE_MS ? pause : LONGEST_LOOK_PAUSE_MS;
+    return ledger->rebalanced_at + (ledger->demand.next_key ? 1 : pause);
 }
 
 void ledger_rebalance(struct ledger *ledger, const struct step *step)
