@@ -39,7 +39,9 @@ def test_asks_stay_put_while_all_are_full_and_go_where_room_appears(cluster, sta
     # Each RM gets its share. It may then give it up or take another's, and have its own again.
     for name in cluster.clients:
         assert sum(a[name] != b[name] for a, b in pairwise(seen)) <= 4, seen
-    job.am.heartbeat_until(lambda: sum(cluster.pending().values()), 9)
+    # With nowhere to move, the ask waits everywhere. No RM is asked for more than the AM wants.
+    assert max(count for pending in seen for count in pending.values()) <= 9, seen
+    job.am.heartbeat_until(cluster.pending, dict.fromkeys(cluster.clients, 9))
     fillers.pop("sc2").finish()
     job.collect()
     assert job.spread(job.am.containers[3:]) == {"sc2": 9}
