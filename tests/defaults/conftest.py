@@ -22,6 +22,8 @@ def federation(tmp_path_factory: pytest.TempPathFactory) -> DefaultFederation:
     federation.write_queues("sc0", {"resource-calculator": BY_CORES_TOO})
     # By default an RM remembers 1,000 applications, too many to wait for it to forget one.
     federation.change_site("sc2", {"yarn.resourcemanager.max-completed-applications": 2})
+    # By default no RM preempts. This one does, with the default delays.
+    federation.change_site("sc1", {"yarn.resourcemanager.scheduler.monitor.enable": True})
     return federation
 
 

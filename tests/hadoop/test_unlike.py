@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from rig.daemon import NO_STALLS
 from rig.driver import JavaError
 from rig.federation import Federation
 from rig.java import write_site
@@ -72,6 +73,25 @@ def test_ask_for_devices_goes_only_where_the_maximum_holds_it(
     assert cluster.spread(containers) == spread
     assert [container.resources for container in containers] == [{device: count}] * 4
     assert "rm_refused" not in daemon.log()
+    am.heartbeat_until(cluster.pending, NOTHING)
+
+
+@pytest.mark.parametrize("is_known", [False, True], ids=["at-once", "after-a-grant"])
+@pytest.mark.parametrize(("taken", "hosts", "free"), [("sc1", 3, "sc2"), ("sc2", 2, "sc1")])
+def test_ask_for_gpus_goes_where_some_are_free_without_a_stall(
+    cluster, daemon, start_am, is_known, taken, hosts, free
+):
+    daemon.write_settings(**NO_STALLS)
+    daemon.restart()
+    am = start_am("default")
+    if is_known:
+        am.obtain(1, Ask(priority=0, hosts=(f"{taken}-b",), strict=True))
+    # The GPUs of sc2's labelled host stay free, but are not for this ask.
+    cluster.occupy(taken, hosts, Ask(resources=((GPU, DEVICES[taken][GPU]),)))
+
+    containers = am.obtain(4, Ask(resources=((GPU, 1),)))
+
+    assert cluster.spread(containers) == {free: 4}
     am.heartbeat_until(cluster.pending, NOTHING)
 
 

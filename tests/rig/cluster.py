@@ -8,7 +8,7 @@ from pathlib import Path
 from rig.client import CONTAINER_MB, Client, Load, Report, Submission
 from rig.daemon import Machine, Member
 from rig.driver import Driver
-from rig.master import Container, Master
+from rig.master import Ask, Container, Master
 from rig.wait import DEADLINE, wait_for_value, wait_until
 
 
@@ -147,24 +147,32 @@ class Cluster:
         self._masters.append(Master(self.driver, scheduler_address, tokens, self._stand_in))
         return self._masters[-1]
 
-    def direct_master(self, subcluster: str) -> Master:
+    def direct_master(self, subcluster: str, queue: str = "default") -> Master:
         """A new unmanaged AM, registered with that RM itself."""
-        application_id = self.submit(Submission(name="filler"), subcluster)
+        application_id = self.submit(Submission(queue, name="filler"), subcluster)
         tokens = self._folder / f"{application_id}.tokens"
         self.clients[subcluster].save_unmanaged_token(application_id, tokens)
         master = self.master(self.schedulers[subcluster], tokens)
         master.register()
         return master
 
+    def occupy(self, subcluster: str, count: int, ask: Ask) -> Master:
+        """Takes so many containers of a sub-cluster. Returns the AM that holds them."""
+        client = self.clients[subcluster]
+        filler = self.direct_master(subcluster)
+        before = client.load().live
+        # The RM grants everything before the next heartbeat, or a restated count could overfill.
+        filler.ask(count, ask)
+        filler.heartbeat()
+        wait_for_value(lambda: client.load().live, before + count)
+        filler.heartbeat_until(lambda: len(filler.containers), count)
+        return filler
+
     def fill(self, subcluster: str, leave: int = 0) -> Master:
         """Takes all of a sub-cluster but `leave` containers. Returns the AM that holds them."""
-        filler = self.direct_master(subcluster)
         room = sum(node.free_mb // CONTAINER_MB for node in self.clients[subcluster].nodes())
-        # The RM grants everything before the next heartbeat, or a restated count could overfill.
-        filler.ask(room - leave)
-        filler.heartbeat()
+        filler = self.occupy(subcluster, room - leave, Ask())
         wait_for_value(lambda: self.free_mb()[subcluster] // CONTAINER_MB, leave)
-        filler.heartbeat_until(lambda: len(filler.containers), room - leave)
         return filler
 
     def clear(self) -> None:

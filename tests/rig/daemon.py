@@ -17,6 +17,8 @@ from rig.wait import DEADLINE, wait_until
 
 # Settings under which no ask moves just because the machine is slow.
 PATIENT: dict[str, Any] = {"rebalance_after": "off", "rm_timeout": "60s"}
+# No share stalls within a test, so one that moves shows what the daemon knew beforehand.
+NO_STALLS: dict[str, Any] = {"rebalance_after": "10m"}
 
 _SANITIZER_REPORT = re.compile(r"^.*(ERROR: \w+Sanitizer|: runtime error: )", re.MULTILINE)
 

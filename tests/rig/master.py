@@ -91,6 +91,7 @@ class Master:
 
     Nothing is sent between heartbeats. `containers`, `completions` and `inherited` (from earlier
     attempts) hold everything that it was ever told, repeats and surplus included.
+    `warned_ids` are the containers that an RM has threatened to preempt.
     `stand_in` is the script that runs in its container.
     """
 
@@ -101,6 +102,7 @@ class Master:
         self.completions: list[Completion] = []
         self.inherited: list[Container] = []
         self.updated: list[Container] = []
+        self.warned_ids: set[str] = set()
         self.rejected_ids: list[int] = []
         self.headroom_mb: int | None = None
         self.headroom_vcores: int | None = None
@@ -152,6 +154,7 @@ class Master:
         self.headroom_mb = reply["headroom_mb"]
         self.headroom_vcores = reply["headroom_vcores"]
         self.node_count = reply["node_count"]
+        self.warned_ids.update(reply["warned_ids"])
         self.rejected_ids += reply["rejected_ids"]
         self.completions += [Completion(**fields) for fields in reply["completed"]]
         self.inherited += [Container(**fields) for fields in reply["inherited"]]

@@ -21,6 +21,7 @@ import org.apache.hadoop.yarn.api.records.ExecutionType;
 import org.apache.hadoop.yarn.api.records.ExecutionTypeRequest;
 import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
 import org.apache.hadoop.yarn.api.records.LogAggregationContext;
+import org.apache.hadoop.yarn.api.records.PreemptionMessage;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.api.records.ResourceSizing;
@@ -140,6 +141,7 @@ public final class Master implements Actor {
     final List<Grant> inherited;
     final List<Grant> updated;
     final List<Completion> completed;
+    final List<String> warnedIds;
     final long[] rejectedIds;
     final Long headroomMb;
     final Integer headroomVcores;
@@ -156,6 +158,13 @@ public final class Master implements Actor {
           response.getCompletedContainersStatuses().stream()
               .map(Completion::new)
               .collect(Collectors.toList());
+      PreemptionMessage warning = response.getPreemptionMessage();
+      warnedIds =
+          warning == null || warning.getContract() == null
+              ? List.of()
+              : warning.getContract().getContainers().stream()
+                  .map(container -> container.getId().toString())
+                  .collect(Collectors.toList());
       rejectedIds =
           response.getRejectedSchedulingRequests().stream()
               .mapToLong(rejected -> rejected.getRequest().getAllocationRequestId())
