@@ -34,6 +34,7 @@ MEASURES = (
     "surplus",
     "rm_calls",
     "zookeeper_load",
+    "rm_cpu",
     "split",
     "growth",
     "large_call",

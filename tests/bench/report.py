@@ -49,6 +49,7 @@ TARGETS = (
     Target("rm_calls_ratio", "Our calls to an RM over Hadoop's", "at most", 1.25),
     Target("growth_ratio", "A row's cost at ten times the size, over the base", "at most", 1.5),
     Target("one_row_ratio", "Changing one of 100,000 rows, over one of 1,000", "at most", 1.25),
+    Target("rm_cpu_ratio", "A secondary's CPU time for idle jobs, over Hadoop's", "at most", 0.3),
     Target("stall_ms", "Longest `allocate` beside the largest calls", "at most", 50),
     Target("worst_stall_ms", "A neighbour's longest wait beside the worst inputs", "at most", 100),
     Target("machine_list_ms", "Time to load 100,000 hosts", "at most", 200),

@@ -1,13 +1,14 @@
-"""Hadoop's own proxy in front of simulated sub-clusters. StockProxy.java is its other end."""
+"""Hadoop's own proxy in front of some sub-clusters. StockProxy.java is its other end."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
+from rig.daemon import Member
 from rig.driver import Driver
 from rig.java import Java
 from rig.ports import free_address
-from rig.sim import Sim, SimApplication
+from rig.sim import SimApplication
 from rig.zookeeper import ZooKeeper
 
 _SERVER = "org.apache.hadoop.yarn.server"
@@ -25,6 +26,16 @@ _TUNING = ("-Xms2g", "-Xmx2g", "-XX:+AlwaysPreTouch", "-XX:-UseDynamicNumberOfCo
 _SHORTEST_WAIT = {"yarn.federation.amrmproxy.hb.maximum.wait.ms": 1}
 
 
+class Rms(Protocol):
+    """Simulated or real sub-clusters, whose machine list is machines.csv in `folder`."""
+
+    @property
+    def folder(self) -> Path: ...
+
+    @property
+    def members(self) -> Sequence[Member]: ...
+
+
 class StockProxy:
     """AMRMProxyService with FederationInterceptor. `policy` is a queue of our policy file.
 
@@ -35,7 +46,7 @@ class StockProxy:
     def __init__(
         self,
         folder: Path,
-        sim: Sim,
+        sim: Rms,
         policy: Mapping[str, Any],
         zookeeper: ZooKeeper | None = None,
         tuned: bool = True,
@@ -89,7 +100,7 @@ class StockProxy:
     def _call(self, method: str, *arguments: object) -> Any:
         return self._driver.call(self._name, method, *arguments)
 
-    def _settings(self, sim: Sim) -> dict[str, object]:
+    def _settings(self, sim: Rms) -> dict[str, object]:
         home = sim.members[0]
         return {
             "yarn.nodemanager.amrmproxy.address": self.ipc,
@@ -106,7 +117,7 @@ class StockProxy:
             "yarn.resourcemanager.address": home.client_address,
         }
 
-    def _fill_store(self, sim: Sim, policy: Mapping[str, Any]) -> None:
+    def _fill_store(self, sim: Rms, policy: Mapping[str, Any]) -> None:
         for member in sim.members:
             self._call("addMember", member.id, member.scheduler_address, member.client_address)
         weights = policy.get("weights") or {member.id: 1 for member in sim.members}
