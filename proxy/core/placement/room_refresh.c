@@ -42,7 +42,13 @@ static void begin(struct application *application, const struct step *step)
         skipped |= rm_schedule_is_skipped(application, link) ? subcluster_bit(s) : 0;
     }
     refresh->headroom = 0;
-    for (size_t i = 0; i < keys->count; i++) {
+    /* The planner passes SchedulingRequests without a rule on as they are. */
+    const struct pointers *placed = &application->placed.demand.changed_keys;
+    for (size_t i = 0; i < placed->count && rebalance_is_on(targets); i++) {
+        const struct key *key = placed->items[i];
+        refresh->is_urgent |= row_need(key->any) > 0 && room_needs_listings(key);
+    }
+    for (size_t i = 0; i < keys->count && application->placed.demand.keys == NULL; i++) {
         const struct key *key = keys->items[i];
         if (row_need(key->any) > shares_sum(key, targets->up)) {
             refresh->headroom |= outdated_for(application, key, skipped & ~refresh->headroom);
@@ -63,9 +69,7 @@ static void begin(struct application *application, const struct step *step)
 bool room_refresh_is_awaited(struct application *application, const struct step *step)
 {
     struct room_refresh *refresh = &application->refresh;
-    /* The planner of placed keys has its own listings, and runs at the heartbeat. */
-    if (refresh->until == 0 && application->schedule.has_heartbeat &&
-        application->placed.demand.keys == NULL) {
+    if (refresh->until == 0 && application->schedule.has_heartbeat) {
         begin(application, step);
     }
     FOR_EACH_SUBCLUSTER (s, refresh->headroom) {
@@ -89,7 +93,8 @@ void room_refresh_note_wants(struct application *application, const struct step 
     struct room_refresh *refresh = &application->refresh;
     subcluster_set up = application->ledger.targets.up;
     refresh->counts_nodes &=
-        application->ledger.demand.need > 0 && application->attempt.phase == PHASE_RUNNING;
+        application->ledger.demand.need + application->placed.demand.need > 0 &&
+        application->attempt.phase == PHASE_RUNNING;
     step->update->inventory_wanted |= refresh->counts_nodes ? up : 0;
     step->update->inventory_urgent |= refresh->counts_nodes && refresh->is_urgent ? up : 0;
     refresh->is_urgent = false;
