@@ -105,6 +105,7 @@ void checks_am_answered(struct job *job, const struct message *answer,
         passthrough_check_answer(job, response);
         if (job->ending_at == NEVER) {
             asks_check(job);
+            room_check(job);
         }
     }
 }

@@ -10,6 +10,7 @@ simulation_tests_SOURCES = \
 	tests/simulation/checks/containers.c \
 	tests/simulation/checks/passthrough.c \
 	tests/simulation/checks/placement.c \
+	tests/simulation/checks/room.c \
 	tests/simulation/checks/state.h \
 	tests/simulation/checks/weights.c \
 	tests/simulation/constraints.c \

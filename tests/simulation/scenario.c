@@ -5,6 +5,15 @@
 enum { SHARED_RACKS = 2, LONGEST_DELAY = 8000 };
 enum { PERCENT_PLACED = 30, PERCENT_FOR_WEIGHTS = 12, PERCENT_SHARED = 12 };
 
+/* The seeds with these traits, as sets of remainders. None of the rare seeds of main.c has one. */
+enum {
+    SEED_CYCLE = 20,
+    SEEDS_FOR_ROOM = 1 << 3,
+    SEEDS_DOMINANT = SEEDS_FOR_ROOM | 1 << 13 | 1 << 15,
+    SEEDS_FOR_SMALL_JOBS = 1 << 1,
+    SEEDS_WITH_SMALL_JOBS = SEEDS_FOR_SMALL_JOBS | 1 << 4 | 1 << 15,
+};
+
 #define ALLOCATION_TAG "worker"
 
 static enum listing draw_listing(struct rng *rng)
@@ -48,6 +57,7 @@ static void draw_subclusters(struct scenario *scenario, struct rng *rng)
         traits->off_switch_limit = rng_below(rng, 1, 5);
         traits->crowded = rng_chance(rng, percent_crowded);
         traits->crowded_room = rng_below(rng, 0, 4);
+        traits->scarce = RM_MEMORY;
     }
 }
 
@@ -255,6 +265,36 @@ static void suit_to_weights(struct scenario *scenario)
     }
 }
 
+static void draw_resources(struct scenario *scenario, struct rng *rng)
+{
+    static const char *const resources[] = {RM_MEMORY, RM_VCORES, RM_GPU};
+    scenario->dominant = true;
+    for (int s = 0; s < scenario->rm_count; s++) {
+        scenario->subclusters[s].scarce = resources[rng_below(rng, 0, 2)];
+    }
+    for (int j = 0; j < scenario->job_count; j++) {
+        scenario->jobs[j].am.vcores = JOB_VCORES;
+        scenario->jobs[j].am.gpus = rng_chance(rng, 60) ? JOB_GPUS : 0;
+    }
+}
+
+/* Quick RMs, of which all but one have plenty of memory and lack what else the first job needs. */
+static void suit_to_room(struct scenario *scenario, struct rng *rng)
+{
+    scenario->timing.rebalance_after = 3000;
+    for (int s = 0; s < scenario->rm_count; s++) {
+        struct subcluster_traits *traits = &scenario->subclusters[s];
+        traits->max_delay = 10;
+        traits->crowded = s != scenario->anchor;
+        traits->scarce = scenario->jobs[0].am.gpus > 0 && rng_chance(rng, 70) ? RM_GPU : RM_VCORES;
+    }
+}
+
+static bool is_among(uint64_t seed, int remainders)
+{
+    return remainders >> seed % SEED_CYCLE & 1;
+}
+
 /* The later jobs come and go while the first runs. */
 static void draw_times(const struct scenario *scenario, struct job_traits *job, struct rng *rng)
 {
@@ -267,7 +307,8 @@ static void draw_times(const struct scenario *scenario, struct job_traits *job, 
 void scenario_draw(struct scenario *scenario, uint64_t seed, struct rng *rng, struct arena *arena)
 {
     scenario->lulls = seed % SEEDS_TO_A_MONTH == 0 ? LULLS_IN_A_MONTH : 0;
-    bool for_weights = rng_chance(rng, PERCENT_FOR_WEIGHTS);
+    bool for_weights = rng_chance(rng, PERCENT_FOR_WEIGHTS) ||
+                       is_among(seed, SEEDS_FOR_ROOM | SEEDS_FOR_SMALL_JOBS);
     draw_subclusters(scenario, rng);
     draw_nodes(scenario, rng, arena);
     draw_policy(scenario, rng);
@@ -283,6 +324,15 @@ void scenario_draw(struct scenario *scenario, uint64_t seed, struct rng *rng, st
         suit_to_weights(scenario);
     } else if (rng_chance(rng, PERCENT_PLACED)) {
         draw_placement(scenario, rng);
+    }
+    if (is_among(seed, SEEDS_DOMINANT)) {
+        draw_resources(scenario, rng);
+    }
+    if (is_among(seed, SEEDS_FOR_ROOM)) {
+        suit_to_room(scenario, rng);
+    }
+    if (is_among(seed, SEEDS_WITH_SMALL_JOBS)) {
+        scenario->policy.small_job_containers = rng_below(rng, 5, 40);
     }
     scenario->stays_unlisted = has_strict_job(scenario);
     for (int j = 0; j < scenario->job_count; j++) {

@@ -10,6 +10,9 @@
 enum { MAX_RMS = 5, MAX_NODES_OF_RM = 4, MAX_NODES = MAX_RMS * MAX_NODES_OF_RM };
 enum { MAX_JOBS = 3 };
 
+/* What a job takes of each, if it takes more than the least. */
+enum { JOB_VCORES = 2, JOB_GPUS = 1 };
+
 /* Times are in milliseconds. */
 enum { MINUTE = 60 * 1000, DAY = 24 * 60 * MINUTE };
 
@@ -36,8 +39,9 @@ struct subcluster_traits {
     int off_switch_limit;
     bool crowded; /* until room_at, it has only `crowded_room` containers to give */
     int crowded_room;
-    bool hides_crowd; /* its nodes look free, as when it is a queue that is full */
-    bool lacks_queue; /* so an unmanaged AM fails there, for good */
+    const char *scarce; /* the resource that other tenants take when they crowd it */
+    bool hides_crowd;   /* its nodes look free, as when it is a queue that is full */
+    bool lacks_queue;   /* so an unmanaged AM fails there, for good */
 };
 
 enum fault {
@@ -83,6 +87,7 @@ struct scenario {
     struct subcluster_traits subclusters[MAX_RMS];
     struct node nodes[MAX_NODES];
     int node_count;
+    bool dominant; /* the RMs schedule by cores and GPUs too */
     struct policy policy;
     struct placement placement; /* the queue's */
     struct timing timing;

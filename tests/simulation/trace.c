@@ -90,6 +90,9 @@ static void trace_traits(struct world *world, const struct job_traits *traits)
           traits->idle_heartbeat, job->late ? ", late" : "", job->blacklists ? ", blacklists" : "",
           traits->keeps_containers ? ", attempts keep containers" : "", job->task_heartbeats,
           job->updates);
+    if (world->scenario.dominant) {
+        trace(world, "each takes %d cores and %d GPUs", job->vcores, job->gpus);
+    }
     trace_placement(world, &traits->placement);
 }
 
@@ -103,14 +106,14 @@ void trace_scenario(struct world *world)
     for (int j = 0; j < scenario->job_count; j++) {
         trace_traits(world, &scenario->jobs[j]);
     }
-    trace(world, "policy: %s, alpha %.2f, rebalance after %" PRId64 " ms%s",
+    trace(world, "policy: %s, alpha %.2f, rebalance after %" PRId64 " ms, small up to %d%s",
           policy_name(scenario->policy.kind), scenario->policy.alpha,
-          scenario->timing.rebalance_after,
+          scenario->timing.rebalance_after, scenario->policy.small_job_containers,
           scenario->policy.start_at_register ? ", start at register" : "");
     for (int s = 0; s < scenario->rm_count; s++) {
         const struct subcluster_traits *traits = &scenario->subclusters[s];
-        trace(world, "sc%d: weight %.1f, delay up to %d ms, tick %d ms%s%s%s", s,
-              scenario->policy.weights[s], traits->max_delay, traits->tick,
+        trace(world, "sc%d: weight %.1f, delay up to %d ms, tick %d ms, bound by %s%s%s%s", s,
+              scenario->policy.weights[s], traits->max_delay, traits->tick, traits->scarce,
               s == scenario->home ? ", home" : "",
               !traits->crowded      ? ""
               : traits->hides_crowd ? ", crowded unseen"

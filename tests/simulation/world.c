@@ -107,7 +107,12 @@ static void tenants_leave(struct world *world, const struct message *message)
 
 void world_crowd(struct world *world, int subcluster, int room, int64_t until)
 {
-    rm_fill(world->rms[subcluster], NULL, RM_MEMORY, (int64_t)room * CONTAINER_MB);
+    const char *scarce = world->scenario.subclusters[subcluster].scarce;
+    /* An RM tells an application its headroom only while a node has a core to offer. */
+    int leave = strcmp(scarce, RM_VCORES) == 0
+                    ? room * JOB_VCORES + 1
+                    : room * (strcmp(scarce, RM_GPU) == 0 ? JOB_GPUS : CONTAINER_MB);
+    rm_fill(world->rms[subcluster], NULL, scarce, leave);
     world->sites[subcluster].full_until = until;
     world_schedule(world, until - world->now, tenants_leave,
                    &(struct message){.subcluster = subcluster});
@@ -124,6 +129,10 @@ static struct rm *build_rm(const struct scenario *scenario, int subcluster)
     config.secret = (uint64_t)subcluster + 1;
     config.locality_delay = scenario->subclusters[subcluster].locality_delay;
     config.off_switch_limit = scenario->subclusters[subcluster].off_switch_limit;
+    if (scenario->dominant) {
+        config.dominant = true;
+        config.maximum_customs = (struct rm_customs){{{RM_GPU, JOB_GPUS}}};
+    }
     if (subcluster == scenario->home) {
         config.am_expiry = scenario->home_expiry;
         config.key_activation = config.am_expiry * 3 / 2;
@@ -133,7 +142,8 @@ static struct rm *build_rm(const struct scenario *scenario, int subcluster)
         const struct node *node = &scenario->nodes[n];
         if (node->subcluster == subcluster) {
             rm_add_node(rm, &(struct rm_node_spec){node->host.name, node->host.rack,
-                                                   .memory_mb = NODE_MB, .vcores = 1024});
+                                                   .memory_mb = NODE_MB, .vcores = 1024,
+                                                   .customs = {{{RM_GPU, 1024}}}});
         }
     }
     return rm;

@@ -82,6 +82,7 @@ struct standing {
     int64_t sound_at;     /* when the core must have got over the last trouble */
     bool shows_room;      /* its last reply does */
     int64_t room_told_at; /* when the core last heard of headroom there */
+    int64_t unfit_since;  /* asks have waited there without room since then, or 0 */
     int registrations;
     int64_t registered_at;
     int replies;
@@ -179,6 +180,9 @@ bool placement_is_blocked(struct job *job, subcluster_set usable);
 
 /* What is wrong with the RMs' counts for a placed job, or NULL. */
 const char *placement_inexact_picks(struct job *job, subcluster_set usable);
+
+/* room.c */
+void room_check(struct job *job);
 
 /* weights.c */
 void weights_check(struct job *job);

@@ -1,4 +1,4 @@
-/* Guarantee 4: weights hold. */
+/* Guarantee 4: weights hold, except that a small job stays in one sub-cluster. */
 #include "tests/simulation/checks/state.h"
 
 #include <math.h>
@@ -19,6 +19,18 @@ static bool weights_must_hold(const struct scenario *scenario, const struct job_
     return must;
 }
 
+static void check_small_job(struct job *job, const int got[MAX_RMS], int served)
+{
+    const struct scenario *scenario = &job->world->scenario;
+    world_count(job->world, CHECK_SMALL_JOBS, scenario->rm_count > 1 && served > 1);
+    for (int s = 0; s < scenario->rm_count; s++) {
+        if (got[s] > 0 && (got[s] < served || scenario->policy.weights[s] == 0)) {
+            job_fail(job, "sc%d, of weight %.1f, gives %d of a small job's %d containers", s,
+                     scenario->policy.weights[s], got[s], served);
+        }
+    }
+}
+
 void weights_check(struct job *job)
 {
     const struct scenario *scenario = &job->world->scenario;
@@ -29,6 +41,15 @@ void weights_check(struct job *job)
     int got[MAX_RMS] = {0};
     for (size_t i = 0; i < am.grant_count; i++) {
         got[scenario_find_node(scenario, am.grants[i].host)->subcluster] += am.grants[i].used;
+    }
+    int32_t small = scenario->policy.small_job_containers;
+    if (job->traits->am.containers <= small) {
+        check_small_job(job, got, am.served);
+        return;
+    }
+    /* Such a job is small for a part of its life. */
+    if (small > 0 && job->traits->am.style == AM_ONE_AT_A_TIME) {
+        return;
     }
     world_count(job->world, CHECK_WEIGHTS, scenario->rm_count > 1);
     double total = 0;
