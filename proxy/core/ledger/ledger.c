@@ -420,8 +420,8 @@ void ledger_reject_grant(struct ledger *ledger, int subcluster, const struct con
     struct key *key = grant_reservation_find_key(demand, container);
     key = key ? key : stray_row(ledger, NULL, container, RESOURCE_ANY)->key;
     key->reached |= bit;
-    key->any->sent |= bit;
     unsent_rows_note_grant(&ledger->unsent[subcluster], key);
+    key->any->sent |= bit;
     ledger->targets.rms[subcluster].first_miss_at = 0;
     key_own_share(key, subcluster)->sent = SENT_UNKNOWN;
     demand_mark_key_changed(demand, key);

@@ -196,7 +196,9 @@ void unsent_rows_note_grant(struct unsent_rows *unsent, struct key *key)
     share->sent -= share->sent > 0;
     /* A grant that has crossed our row comes in the reply to the call that had the row. */
     share->just_granted = subcluster_in(unsent->subcluster, key->any->in_flight | key->unsure);
-    if (share->just_granted && !subcluster_in(unsent->subcluster, key->unsure)) {
+    if (!share->just_granted && share->sent == 0) {
+        key->any->sent &= ~subcluster_bit(unsent->subcluster);
+    } else if (share->just_granted && !subcluster_in(unsent->subcluster, key->unsure)) {
         key->unsure |= subcluster_bit(unsent->subcluster);
         pointers_push(&unsent->unsure, key);
     }
