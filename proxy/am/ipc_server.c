@@ -118,7 +118,9 @@ static void on_call(void *context, struct server_call *call, const struct server
 static void on_refusal(void *context, const char *peer, const char *reason)
 {
     struct ipc_server *server = context;
-    log_throttle_warn(&server->refusals, uv_now(server->loop), peer, reason);
+    if (strstr(reason, TOKEN_LOOKUP_PROBE_ANSWER) == NULL) {
+        log_throttle_warn(&server->refusals, uv_now(server->loop), peer, reason);
+    }
 }
 
 struct ipc_server *ipc_server_open(uv_loop_t *loop, const struct ipc_server_options *options,

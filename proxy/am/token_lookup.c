@@ -215,11 +215,14 @@ void token_lookup_find_password(struct token_lookup *lookup, struct bytes identi
 {
     struct attempt_id attempt;
     if (!token_lookup_attempt_of(identifier, &attempt)) {
-        if (!bytes_equal(identifier, bytes_of_string(TOKEN_LOOKUP_PROBE))) {
+        static const struct outcome probed = {.exception = EXCEPTION_INVALID_TOKEN,
+                                              .message = TOKEN_LOOKUP_PROBE_ANSWER};
+        bool is_probe = bytes_equal(identifier, bytes_of_string(TOKEN_LOOKUP_PROBE));
+        if (!is_probe) {
             log_throttle_warn(&lookup->unknown, uv_now(lookup->loop), "a caller",
                               "its token is not an AMRM token");
         }
-        callback(context, &unknown_token, (struct bytes){0});
+        callback(context, is_probe ? &probed : &unknown_token, (struct bytes){0});
         return;
     }
     struct arena arena = {0};

@@ -27,6 +27,7 @@ bool token_lookup_home_may_know(const struct outcome *outcome);
 
 /* A caller with this identifier is refused in the daemon's name, and causes no warning. */
 #define TOKEN_LOOKUP_PROBE "amrmproxyctl doctor"
+#define TOKEN_LOOKUP_PROBE_ANSWER "amrmproxy has taken this call"
 
 /* Copies the local dirs, and warns of each that it cannot read. */
 struct token_lookup *token_lookup_create(uv_loop_t *loop,

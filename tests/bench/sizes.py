@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rig.daemon import Daemon, Machine
 from rig.ipc import Am, Token, ask, decode, encode
-from rig.paths import BUILD
+from rig.paths import program
 from rig.sim import Sim
 from rig.wait import wait_until
 
@@ -122,4 +122,4 @@ def node(folder: Path, hosts: list[Machine], applications: int) -> Iterator[Node
 
 def stopwatch(task: str, path: Path) -> dict[str, float]:
     """Runs tests/bench/stopwatch.c."""
-    return dict(json.loads(subprocess.check_output([BUILD / "stopwatch", task, path])))
+    return dict(json.loads(subprocess.check_output([program("stopwatch"), task, path])))

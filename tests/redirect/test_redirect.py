@@ -467,7 +467,7 @@ def test_doctor_proves_the_redirect_and_names_each_address_that_it_misses(daemon
     redirect.start(daemon)
     proof = ("ok", "calls to 4 scheduler addresses reach the daemon")
     assert findings(daemon, "redirect", 0) == [proof]
-    assert "token_unknown" not in daemon.log()
+    assert "token_unknown" not in daemon.log() and "connection_refused" not in daemon.log()
 
     redirect.process.stop(signal.SIGKILL)
     nft("flush ruleset")

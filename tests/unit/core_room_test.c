@@ -639,3 +639,39 @@ TEST(a_share_leaves_a_subcluster_that_fills_up_however_long_a_stall_may_take)
     CHECK_INT(heartbeats(fixture, pools, 3, REQUEST(0)), 3);
     fixture_end(fixture);
 }
+
+TEST(keys_that_are_met_cost_no_further_row_and_are_forgotten)
+{
+    enum { KEYS = 400, LESS_THAN_A_KEY = 200 };
+    struct fixture *fixture = fixture_begin_joined(fixture_policy());
+    size_t halfway = 0;
+
+    for (int id = 0; id < 2 * KEYS; id++) {
+        struct ask ask = row("*", 1);
+        ask.allocation_request_id = id;
+        am_allocates(fixture, REQUEST(.asks = ASKS(ask)));
+        int s = HOME;
+        while (!fixture->calling[s] || rm_hears(fixture, s).asks.count == 0) {
+            CHECK(++s < FIXTURE_RMS);
+        }
+        CHECK_INT(rm_hears(fixture, s).asks.count, 1);
+        rms_reply_empty(fixture);
+        am_hears(fixture);
+
+        struct container container = grant(fixture, s, id + 1);
+        container.allocation_request_id = id;
+        struct completion ended = {.id = container.id};
+        am_allocates(fixture, REQUEST(0));
+        rm_replies(fixture, s, RESPONSE(.allocated = LIST(struct container, container)));
+        rms_reply_empty(fixture);
+        CHECK_INT(am_hears(fixture).allocated.count, 1);
+        am_allocates(fixture, REQUEST(0));
+        rm_replies(fixture, s, RESPONSE(.completed = LIST(struct completion, ended)));
+        rms_reply_empty(fixture);
+        am_hears(fixture);
+        halfway = id == KEYS ? application_memory(fixture->application) : halfway;
+    }
+
+    CHECK(application_memory(fixture->application) < halfway + (size_t)KEYS * LESS_THAN_A_KEY);
+    fixture_end(fixture);
+}
