@@ -10,7 +10,8 @@
 enum {
     FRESH_MS = 2000,
     RETRY_MS = 30 * 1000,
-    /* That a sub-cluster is full holds for so long, and is checked so often while asks wait elsewhere. */
+    /* That a sub-cluster is full holds for so long, and is checked so often while asks wait
+       elsewhere. */
     FULL_HOLDS_MS = 30 * 1000,
     FULL_RENEW_MS = 10 * 1000,
     RENEW_MS = 5 * 60 * 1000,
@@ -40,7 +41,8 @@ static bool is_due(const struct application *application, const struct step *ste
     }
     const struct target_rm *rm = &targets->rms[link->subcluster];
     if (rm->free_until != 0 && rm->free_mb < SMALLEST_CONTAINER_MB &&
-        application->ledger.demand.need > 0 && application->ledger.unsent[link->subcluster].pending == 0) {
+        application->ledger.demand.need > 0 &&
+        application->ledger.unsent[link->subcluster].pending == 0) {
         return is_older_than(step, queue, FULL_RENEW_MS);
     }
     if (is_unserved(step, queue) && !queue->inactive) {

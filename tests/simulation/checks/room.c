@@ -33,12 +33,16 @@ void room_check(struct job *job)
                      !rm_has_room(world->rms[s], am.rows[0].capability);
         world_count(world, strcmp(scarce, RM_GPU) == 0 ? CHECK_ROOM_IN_GPUS : CHECK_ROOM_IN_CORES,
                     lacks && am.waiting > 0);
+        /* One container on top tests an old headroom, for so long and up to the next heartbeats. */
+        int64_t test = status_at(job, s).pending == 1
+                           ? world->scenario.timing.rebalance_after + TIME_TO_LEAVE
+                           : 0;
         int64_t *since = &job->checks->rms[s].unfit_since;
         if (!lacks || status_at(job, s).pending == 0) {
             *since = 0;
         } else if (*since == 0) {
             *since = world->now;
-        } else if (world->now > *since + TIME_TO_LEAVE) {
+        } else if (world->now > *since + TIME_TO_LEAVE + test) {
             job_fail(job, "guarantee 5: asks wait at sc%d, which lacks %s", s, scarce);
         }
     }
