@@ -56,6 +56,7 @@ FLEET = {
 }
 STATES = {"asks": "asks wait", "containers": "containers only", "nothing": "nothing there"}
 ROLES = {"home": "Home", "secondary": "A secondary"}
+RM_CPU = {f"{rm}, CPU ms a second": f"rm_cpu.ms_per_second.{{}}.{r}" for r, rm in ROLES.items()}
 IDLE = {
     "Resident MiB": "idle_memory.{}.resident_mib",
     "Anonymous MiB among them": "idle_memory.{}.anonymous_mib",
@@ -142,6 +143,7 @@ def main() -> None:
         "relayed": comparison(figures, RELAYED, ROUTES),
         "outcomes": comparison(figures, OUTCOMES, POLICIES),
         "fleet": comparison(figures, FLEET, SIDES | {"ratio": "Ours over Hadoop's"}),
+        "rm-cpu": comparison(figures, RM_CPU, SIDES | {"no_heartbeats": "No AM heartbeats"}),
         "rates": rm_rates(figures),
         "worked-out": worked_out(figures),
         "idle": comparison(figures, IDLE, MOMENTS),

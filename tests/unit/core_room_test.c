@@ -675,3 +675,24 @@ TEST(keys_that_are_met_cost_no_further_row_and_are_forgotten)
     CHECK(application_memory(fixture->application) < halfway + (size_t)KEYS * LESS_THAN_A_KEY);
     fixture_end(fixture);
 }
+
+TEST(a_share_leaves_a_secondary_that_other_queues_have_filled_after_one_heartbeat)
+{
+    struct fixture *fixture = fixture_begin_rebalancing();
+    struct pool pools[FIXTURE_RMS] = {roomy_pool, {0}, roomy_pool};
+    heartbeats(fixture, pools, 2, REQUEST(0));
+    fixture->answers_all_calls = true;
+    CHECK_INT(heartbeats(fixture, pools, 2, any(10)), 7);
+
+    for (int64_t available_mb = 65536; available_mb >= 0; available_mb -= 65536) {
+        rm_is_called(fixture, EAST, METHOD_QUEUE_INFO);
+        struct queue_info info = {.name = "q", .available_mb = available_mb};
+        rm_returns(fixture, EAST, codec_encode_queue_info(check_arena(), &info));
+    }
+
+    time_passes(fixture, FIXTURE_HEARTBEAT / 2);
+    pools_serve(fixture, pools);
+    CHECK_INT(pools[EAST].pending, 0);
+    CHECK_INT(pools[HOME].granted + pools[WEST].granted, 10);
+    fixture_end(fixture);
+}

@@ -17,6 +17,8 @@ enum {
     RENEW_MS = 5 * 60 * 1000,
     /* Two rounds of node heartbeats, in which an RM looks at every application that is active. */
     UNSERVED_MS = 2000,
+    /* Other queues may have filled the sub-cluster, which is worth a look much sooner. */
+    DOUBT_MS = 500,
     DEFAULT_MAXIMUM_APPLICATIONS = 10000,
     LIMIT_PATIENCE_MS = 15 * 60 * 1000,
 };
@@ -44,6 +46,10 @@ static bool is_due(const struct application *application, const struct step *ste
         application->ledger.demand.need > 0 &&
         application->ledger.unsent[link->subcluster].pending == 0) {
         return is_older_than(step, queue, FULL_RENEW_MS);
+    }
+    if (queue->unserved_since != NEVER && rm->polled_at - queue->unserved_since >= DOUBT_MS &&
+        queue->read_at < queue->unserved_since && rebalance_is_on(targets)) {
+        return true;
     }
     if (is_unserved(step, queue) && !queue->inactive) {
         return is_older_than(step, queue, RETRY_MS) ||
@@ -85,20 +91,6 @@ static void take_nodes(const struct step *step, struct link *link, const struct 
     link->queue.read_at = step->now;
 }
 
-/* A queue that has used up its guaranteed share may still grow, so only the root queue shows
- * whether the sub-cluster is full. */
-static void take_root(struct application *application, const struct step *step, struct link *link,
-                      const struct outcome *outcome)
-{
-    struct queue_info info;
-    bool told = !outcome->exception && codec_decode_queue_info(step->arena, outcome->result, &info);
-    ask_targets_note_free(&application->ledger.targets, link->subcluster,
-                          told ? info.available_mb : 0, told ? step->now + FULL_HOLDS_MS : 0);
-    ledger_note_figures(&application->ledger);
-    link->queue.reads_root = false;
-    link->queue.read_at = step->now;
-}
-
 static void wait_for_queue(struct application *application, const struct step *step,
                            struct link *link)
 {
@@ -131,7 +123,7 @@ static void judge_activity(const struct application *application, const struct s
 {
     struct secondary_queue *queue = &link->queue;
     bool inactive = is_unserved(step, queue) && queue->available_mb > 0 &&
-                    !application->ledger.targets.has_labels;
+                    !application->ledger.targets.has_labels && !application->refresh.counts_nodes;
     if (inactive && !queue->inactive) {
         step_log(step, LOG_LEVEL_WARNING, "uam_inactive",
                  "%s grants nothing although queue %s has %lld MB free; the queue is probably at "
@@ -140,6 +132,24 @@ static void judge_activity(const struct application *application, const struct s
                  (long long)queue->available_mb);
     }
     queue->inactive |= inactive;
+}
+
+/* A queue that has used up its guaranteed share may still grow, and one that has not may find it
+ * taken by others. So only the root queue shows
+ * whether the sub-cluster is full. */
+static void take_root(struct application *application, const struct step *step, struct link *link,
+                      const struct outcome *outcome)
+{
+    struct queue_info info;
+    bool told = !outcome->exception && codec_decode_queue_info(step->arena, outcome->result, &info);
+    ask_targets_note_free(&application->ledger.targets, link->subcluster,
+                          told ? info.available_mb : 0, told ? step->now + FULL_HOLDS_MS : 0);
+    ledger_note_figures(&application->ledger);
+    link->queue.reads_root = false;
+    link->queue.read_at = step->now;
+    if (!told || info.available_mb >= SMALLEST_CONTAINER_MB) {
+        judge_activity(application, step, link);
+    }
 }
 
 void queue_watch_take_reply(struct application *application, const struct step *step,
@@ -175,9 +185,10 @@ void queue_watch_take_reply(struct application *application, const struct step *
     queue->available_mb = told && !info.stopped ? info.available_mb : 0;
     queue->available_vcores = told && !info.stopped ? info.available_vcores : 0;
     /* The figures are those of the default partition, which a queue with a label does not use. */
-    queue->reads_root = told && !info.stopped && !info.has_default_label && !info.lacks_figures &&
-                        info.available_mb < SMALLEST_CONTAINER_MB &&
-                        rebalance_is_on(&application->ledger.targets);
+    queue->reads_root =
+        told && !info.stopped && !info.has_default_label && !info.lacks_figures &&
+        (info.available_mb < SMALLEST_CONTAINER_MB || queue->unserved_since != NEVER) &&
+        rebalance_is_on(&application->ledger.targets);
     if (!queue->reads_root) {
         ask_targets_note_free(&application->ledger.targets, link->subcluster, queue->available_mb,
                               0);
@@ -187,7 +198,9 @@ void queue_watch_take_reply(struct application *application, const struct step *
     if (queue->closed != NULL && before_submission) {
         wait_for_queue(application, step, link);
     }
-    judge_activity(application, step, link);
+    if (!queue->reads_root) {
+        judge_activity(application, step, link);
+    }
 }
 
 void queue_watch_note_allocate(struct application *application, const struct step *step,
