@@ -26,9 +26,9 @@ def count_listeners(daemon: Daemon) -> int:
     return sum(row[1][-5:] in ports and row[3] == TCP_LISTEN for row in rows)
 
 
-def when_idle(daemon: Daemon, listeners: int) -> dict[str, float]:
+def when_idle(daemon: Daemon) -> dict[str, float]:
     """Waits until only the listeners are open."""
-    wait_for_value(lambda: count_sockets(daemon), listeners)
+    wait_for_value(lambda: count_sockets(daemon), count_listeners(daemon))
     fields = {"resident_mib": "VmRSS", "anonymous_mib": "RssAnon"}
     return {name: rounded(memory_mib(daemon.process.pid, field)) for name, field in fields.items()}
 
@@ -45,10 +45,9 @@ def measure(folder: Path, quick: bool) -> Figures:
     with Sim(folder / "sim") as sim:
         daemon = Daemon(folder).configure(sim.members, sim.local_dirs, machines=sim.machines)
         with daemon:
-            listeners = count_listeners(daemon)
-            started = when_idle(daemon, listeners)
+            started = when_idle(daemon)
             run_job(sim, daemon)
-            used = when_idle(daemon, listeners)
+            used = when_idle(daemon)
     return {
         "idle_rss_mib": used["resident_mib"],
         "idle_memory": {"after_start": started, "after_job": used},
