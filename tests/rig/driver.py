@@ -2,13 +2,12 @@
 
 import itertools
 import json
-import select
 import subprocess
 from pathlib import Path
 from typing import Any
 
 from rig.java import Java, write_site
-from rig.wait import DEADLINE
+from rig.wait import DEADLINE, is_readable
 
 # Hadoop's defaults wait 30 seconds between tries, for 15 minutes.
 _CLIENT_SETTINGS = {
@@ -66,7 +65,7 @@ class Driver:
         assert replies
         call = {"object": name, "method": method, "arguments": arguments}
         print(json.dumps(call, default=str), file=requests, flush=True)
-        if not select.select([replies], [], [], _CALL_TIMEOUT)[0]:
+        if not is_readable(replies, _CALL_TIMEOUT):
             # Its late answer would be taken for that of the next call.
             self._process.kill()
             raise TimeoutError(f"{method} did not return; see {self._log_file}")

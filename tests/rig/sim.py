@@ -1,7 +1,6 @@
 """Simulated sub-clusters: `amrmsim serve` and its commands, which docs/simulator.md lists."""
 
 import json
-import select
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from typing import Any
 from rig.daemon import Machine, Member
 from rig.paths import program
 from rig.ports import free_address
-from rig.wait import DEADLINE
+from rig.wait import DEADLINE, is_readable
 
 GPU = "yarn.io/gpu"
 
@@ -142,7 +141,7 @@ class Sim:
     def _answer(self) -> Any:
         output = self._child.stdout
         assert output
-        if not select.select([output], [], [], _ANSWER_TIMEOUT)[0]:
+        if not is_readable(output, _ANSWER_TIMEOUT):
             raise TimeoutError("amrmsim does not answer")
         if not (line := output.readline()):
             raise SimError(f"amrmsim ended with {self._child.wait()}")

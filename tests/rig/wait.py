@@ -1,8 +1,9 @@
 """Waiting for conditions. Deadlines are generous: they end a hang, and measure nothing."""
 
+import select
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import IO, Any, TypeVar
 
 T = TypeVar("T")
 
@@ -29,3 +30,10 @@ def wait_for_value(probe: Callable[[], T], expected: T, timeout: float = DEADLIN
         wait_until(lambda: probe() == expected, repr(expected), timeout)
     except TimeoutError as error:
         raise AssertionError(f"{error}, but have {probe()!r}") from None
+
+
+def is_readable(file: IO[Any], timeout: float) -> bool:
+    """Unlike select, it takes descriptors above 1,023."""
+    poll = select.poll()
+    poll.register(file, select.POLLIN)
+    return bool(poll.poll(timeout * 1000))
