@@ -35,8 +35,16 @@ class Redirect:
     def _run(self, process: Process, *options: str) -> None:
         assert self._daemon
         config = f"--config={self._daemon.config}"
+        # Under nohup, the script would inherit a SIGHUP that bash cannot trap.
         process.start(
-            [ROOT / "etc/redirect", config, f"--file={self.file}", *options],
+            [
+                "env",
+                "--default-signal",
+                ROOT / "etc/redirect",
+                config,
+                f"--file={self.file}",
+                *options,
+            ],
             {"PATH": f"{program('amrmproxyctl').parent}:{os.environ['PATH']}"},
         )
 
