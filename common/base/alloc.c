@@ -1,5 +1,6 @@
 #include "common/base/alloc.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,4 +34,22 @@ void alloc_set_string(char **slot, const char *text)
     char *copy = text ? alloc_string(text) : NULL;
     free(*slot);
     *slot = copy;
+}
+
+/* glibc caches the last few blocks that a thread has freed of each small size. Those from a busy
+ * time lie scattered, and each keeps a page. So they are first swapped for new ones, which lie
+ * close together. */
+void alloc_trim(void)
+{
+    enum { STEP = 16, LARGEST_CACHED = 1032, CACHED = 7 };
+    for (size_t size = LARGEST_CACHED; size > STEP; size -= STEP) {
+        void *volatile blocks[2 * CACHED];
+        for (int i = 0; i < 2 * CACHED; i++) {
+            blocks[i] = malloc(size);
+        }
+        for (int i = 2 * CACHED; i > 0; i--) {
+            free(blocks[i - 1]);
+        }
+    }
+    malloc_trim(0);
 }

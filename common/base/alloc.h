@@ -15,4 +15,7 @@ char *alloc_string(const char *text) __attribute__((returns_nonnull));
 /* Replaces a heap string, or NULL, with a copy of `text`, or with NULL. */
 void alloc_set_string(char **slot, const char *text);
 
+/* Gives the heap's free pages back to the system. */
+void alloc_trim(void);
+
 #endif

@@ -1,7 +1,5 @@
 #include "proxy/apps/deferred_free.h"
 
-#include <malloc.h>
-
 #include "common/base/alloc.h"
 #include "common/base/pointers.h"
 #include "common/net/handle.h"
@@ -37,7 +35,7 @@ static void on_timer(uv_timer_t *timer)
     struct deferred_free *deferred_free = timer->data;
     struct pointers *applications = &deferred_free->applications;
     if (applications->count == 0) {
-        malloc_trim(0);
+        alloc_trim();
         return;
     }
     if (!application_free_some(applications->items[0])) {
@@ -45,7 +43,7 @@ static void on_timer(uv_timer_t *timer)
         pointers_remove(applications, 0);
     }
     if (++deferred_free->batches % BATCHES_BETWEEN_TRIMS == 0) {
-        malloc_trim(0);
+        alloc_trim();
     }
     set_timer(deferred_free);
 }

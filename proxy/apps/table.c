@@ -1,6 +1,5 @@
 #include "proxy/apps/table.h"
 
-#include <malloc.h>
 #include <sodium.h>
 #include <stdlib.h>
 
@@ -406,7 +405,7 @@ bool table_restore(struct table *table, const char *state_dir, struct table_watc
         on_timer(&entry->timer);
     }
     /* The records of large applications have taken nearly as much again. */
-    malloc_trim(0);
+    alloc_trim();
     return true;
 }
 

@@ -1,6 +1,5 @@
 #include "proxy/federation/node_list_refresh.h"
 
-#include <malloc.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -143,7 +142,7 @@ static void on_timer(uv_timer_t *timer)
         uv_timer_start(timer, on_timer, next - now, 0);
     }
     if (held != 0 && lists->held == 0) {
-        malloc_trim(0);
+        alloc_trim();
     }
 }
 

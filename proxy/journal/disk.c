@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -221,7 +220,7 @@ static void free_compaction(void *context)
     arena_free(&task->to.arena);
     free(task);
     /* Each thread of the pool would keep the memory of the largest compaction that it has done. */
-    malloc_trim(0);
+    alloc_trim();
 }
 
 static bool switch_logs(struct disk *disk, struct compaction *task)
