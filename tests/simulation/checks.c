@@ -174,6 +174,7 @@ void checks_attempt_failed(struct job *job, bool moves)
 {
     struct checks *checks = job->checks;
     checks->has_moved |= moves;
+    checks->moved_at = moves ? job->world->now : checks->moved_at;
     checks->skipped_attempt |= checks->registered_at == NEVER;
     checks->registered_at = NEVER;
     if (moves) {

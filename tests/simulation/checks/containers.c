@@ -361,6 +361,20 @@ static bool holds_out_of_reach(struct job *job)
     return false;
 }
 
+/* True if an RM that has been away since the attempt moved has containers for a later attempt. */
+static bool keeps_out_of_reach(struct job *job)
+{
+    const struct checks *checks = job->checks;
+    for (int s = 0; s < job->world->scenario.rm_count && checks->has_moved; s++) {
+        if (s != job->world->scenario.home && job->traits->keeps_containers &&
+            job->world->now < checks->rms[s].sound_at &&
+            checks->rms[s].registered_at <= checks->moved_at && status_at(job, s).containers > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void containers_check_answer(struct job *job, const struct allocate_response *passthrough)
 {
     for (size_t i = 0; i < passthrough->nm_tokens.count; i++) {
@@ -398,7 +412,7 @@ void containers_check_answer(struct job *job, const struct allocate_response *pa
         check_completion(job, passthrough->completed.items[i].id);
     }
     if (passthrough->allocated.count + passthrough->previous_containers.count > 0) {
-        job->checks->rules_are_off |= holds_out_of_reach(job);
+        job->checks->rules_are_off |= holds_out_of_reach(job) || keeps_out_of_reach(job);
         placement_check_rules(job);
     }
 }

@@ -99,7 +99,8 @@ struct checks {
     bool between_attempts;  /* the core has yet to hear from the new one */
     bool registration_lost; /* home's answer to the present attempt's */
 
-    bool has_moved;        /* to another node */
+    bool has_moved; /* to another node */
+    int64_t moved_at;
     bool skipped_attempt;  /* one that no daemon heard from, and that may have run anywhere */
     int64_t registered_at; /* the present attempt, or NEVER */
     bool rules_are_off;
