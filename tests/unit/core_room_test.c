@@ -696,3 +696,17 @@ TEST(a_share_leaves_a_secondary_that_other_queues_have_filled_after_one_heartbea
     CHECK_INT(pools[HOME].granted + pools[WEST].granted, 10);
     fixture_end(fixture);
 }
+
+TEST(an_rm_with_one_count_for_both_execution_types_is_told_the_other_after_a_grant)
+{
+    struct policy home_only = fixture_policy();
+    home_only.kind = POLICY_HOME;
+    struct fixture *fixture = fixture_begin_registered(home_only);
+    struct ask opportunistic = row("*", 1);
+    opportunistic.execution_type = EXECUTION_OPPORTUNISTIC;
+    quiet_heartbeat(fixture, REQUEST(.asks = ASKS(row("*", 1), opportunistic)));
+    struct pool pools[FIXTURE_RMS] = {{.room = PLENTY, .headroom = PLENTY, .pending = 1}};
+
+    CHECK_INT(heartbeats(fixture, pools, 6, REQUEST(0)), 2);
+    fixture_end(fixture);
+}

@@ -190,12 +190,24 @@ void unsent_rows_compose(struct unsent_rows *unsent, struct demand *demand,
     pointers_free(&rows);
 }
 
+/* An RM without opportunistic scheduling keeps one count for both execution types. This is the key
+ * of the other type, or NULL. */
+static struct key *twin_of(const struct key *key)
+{
+    struct key_id id = key->id;
+    id.execution_type =
+        id.execution_type == EXECUTION_GUARANTEED ? EXECUTION_OPPORTUNISTIC : EXECUTION_GUARANTEED;
+    return demand_find_key(key->demand, id);
+}
+
 void unsent_rows_note_grant(struct unsent_rows *unsent, struct key *key)
 {
     struct share *share = key_own_share(key, unsent->subcluster);
     share->sent -= share->sent > 0;
-    /* A grant that has crossed our row comes in the reply to the call that had the row. */
-    share->just_granted = subcluster_in(unsent->subcluster, key->any->in_flight | key->unsure);
+    /* A grant that has crossed our row comes in the reply to the call that had the row. With a
+     * twin, the RM's count is in doubt anyway. */
+    share->just_granted = subcluster_in(unsent->subcluster, key->any->in_flight | key->unsure) ||
+                          twin_of(key) != NULL;
     if (!share->just_granted && share->sent == 0) {
         key->any->sent &= ~subcluster_bit(unsent->subcluster);
     } else if (share->just_granted && !subcluster_in(unsent->subcluster, key->unsure)) {
@@ -237,15 +249,11 @@ static void acknowledge_any(struct share *share, struct ask_spec *spec, int64_t 
     }
 }
 
-/* An RM without opportunistic scheduling keeps one count for both execution types, so a zero row of
- * one type has also cancelled the other's. */
+/* A zero row of one execution type has also cancelled the other's. */
 static void resend_twin(struct unsent_rows *unsent, const struct demand *demand,
                         const struct ask_targets *targets, const struct row *zeroed)
 {
-    struct key_id id = zeroed->key->id;
-    id.execution_type =
-        id.execution_type == EXECUTION_GUARANTEED ? EXECUTION_OPPORTUNISTIC : EXECUTION_GUARANTEED;
-    struct key *key = demand_find_key(demand, id);
+    struct key *key = twin_of(zeroed->key);
     if (key == NULL) {
         return;
     }
