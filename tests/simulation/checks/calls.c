@@ -111,6 +111,12 @@ void calls_check_step(struct job *job, struct caller *caller, const struct event
         caller->am_is_waiting = !update->refused;
         calls_pay(caller);
     }
+    for (size_t i = 0; i < update->notices.count; i++) {
+        /* The secondaries have to hear that its asks are withdrawn, however it has ended. */
+        if (strcmp(update->notices.items[i].event, "attempt_ended") == 0) {
+            calls_pay(caller);
+        }
+    }
     for (size_t i = 0; i < update->calls.count; i++) {
         check_call(job, caller, &update->calls.items[i]);
     }
