@@ -265,6 +265,8 @@ static int32_t move_excess(struct key *key, struct ask_targets *targets, subclus
 static int32_t probe(struct key *key, const struct ask_targets *targets, subcluster_set eligible)
 {
     subcluster_set untried = eligible & key->full & ~key->stalled & ~key->any->sent;
+    /* The next reconciling would send a relaxed local share back, and the next probe elsewhere. */
+    untried = key->any->relax_locality && key->located > 0 ? 0 : untried;
     int32_t moved = 0;
     for (; untried != 0 && key->stalled != 0; untried = after_first(targets, untried)) {
         int s = policy_first(targets->policy, untried);

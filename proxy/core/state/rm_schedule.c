@@ -124,7 +124,8 @@ void rm_schedule_late_rows(struct application *application)
 void rm_schedule_moves(struct application *application)
 {
     if (application->ledger.has_moved_asks && application->schedule.may_send_moves &&
-        !application->waiting.active && application->attempt.phase == PHASE_RUNNING) {
+        !application->waiting.active && application->refresh.until == 0 &&
+        application->attempt.phase == PHASE_RUNNING) {
         ledger_note_moves_sent(&application->ledger);
         rm_schedule_late_rows(application);
     }

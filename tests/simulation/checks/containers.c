@@ -361,14 +361,18 @@ static bool holds_out_of_reach(struct job *job)
     return false;
 }
 
-/* True if an RM that has been away since the attempt moved has containers for a later attempt. */
+/* True if an RM that has been away since the attempt moved, or the journal was lost, has
+ * containers for a later attempt. */
 static bool keeps_out_of_reach(struct job *job)
 {
     const struct checks *checks = job->checks;
-    for (int s = 0; s < job->world->scenario.rm_count && checks->has_moved; s++) {
+    int64_t since =
+        checks->moved_at > checks->journal_lost_at ? checks->moved_at : checks->journal_lost_at;
+    for (int s = 0;
+         s < job->world->scenario.rm_count && (checks->has_moved || checks->lost_journal); s++) {
         if (s != job->world->scenario.home && job->traits->keeps_containers &&
-            job->world->now < checks->rms[s].sound_at &&
-            checks->rms[s].registered_at <= checks->moved_at && status_at(job, s).containers > 0) {
+            job->world->now < checks->rms[s].sound_at && checks->rms[s].registered_at <= since &&
+            status_at(job, s).containers > 0) {
             return true;
         }
     }
