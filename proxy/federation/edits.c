@@ -129,8 +129,11 @@ void federation_drain(struct federation *federation, struct drain_target target,
         store_fail(done, STORE_INVALID, error.message);
         return;
     }
-    int64_t now = time(NULL);
-    struct timestamp_text until = timestamp_format(now + duration_seconds);
+    struct timespec clock;
+    timespec_get(&clock, TIME_UTC);
+    int64_t now = clock.tv_sec;
+    /* The store holds whole seconds. Rounding down would cut the drain short. */
+    struct timestamp_text until = timestamp_format(now + (clock.tv_nsec > 0) + duration_seconds);
     json_t *drain =
         json_pack("{ssssss?}", "reason", reason ?: "", "since", timestamp_format(now).text, "until",
                   duration_seconds > 0 ? until.text : NULL);

@@ -1,8 +1,10 @@
 """What the admin API shows and changes. Every reply is checked against docs/openapi.json."""
 
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import datetime
 from http.client import HTTPConnection
 
 import pytest
@@ -86,6 +88,15 @@ def test_a_drain_moves_pending_asks_and_reports_what_remains(waiting):
     job.await_pending(sc0=8, sc1=0)
     assert admin.undrain("sc1")["drain"] is None
     job.await_pending(sc0=4, sc1=4)
+
+
+def test_a_drain_lasts_no_less_than_its_duration(deployment):
+    admin = CheckedAdmin.of(deployment.open().daemon)
+    asked_at = time.time()
+
+    drain = admin.drain("sc1", "disks", duration_seconds=60)["drain"]
+
+    assert datetime.fromisoformat(drain["until"]).timestamp() >= asked_at + 60
 
 
 @pytest.mark.parametrize("path", ["/v1/subclusters/sc1/drain", "/v1/nodes/sc1-a/drain"])

@@ -209,7 +209,7 @@ def test_a_drain_that_is_lifted_while_the_daemon_is_down_leaves_only_the_ams_ent
 
 def test_a_hosts_drain_expires_and_leaves_the_store_with_the_next_one(deployment):
     job = deployment.open(ONLY_SC1).start_job()
-    drain(deployment, "sc1-*", duration_seconds=1)
+    drain(deployment, "sc1-*", duration_seconds=2)
 
     job.allocate(asks=[ask(1)])
 
