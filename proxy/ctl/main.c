@@ -53,7 +53,7 @@ static const struct {
     [FLAG_VERSION] = {"version", NULL, "(-V) Show the version."},
 };
 
-static void print_flags(struct invocation *run, FILE *out, unsigned set)
+static void print_flags(struct invocation *run, FILE *out, uint64_t set)
 {
     fputs("\nOptions:\n", out);
     for (int f = 0; f < FLAG_COUNT; f++) {

@@ -4,14 +4,14 @@
 
 #include "proxy/ctl/invocation.h"
 
-#define TAKES(flag) (1U << (flag))
+#define TAKES(flag) (UINT64_C(1) << (flag))
 
 struct command {
     const char *name;    /* one word or two */
     const char *operand; /* as in a usage line: "" for none, in brackets if it may be left out */
     const char *summary; /* one line */
     const char *help;    /* the rest of its --help, or NULL */
-    unsigned flags;      /* those that it TAKES beside the common ones */
+    uint64_t flags;      /* those that it TAKES beside the common ones */
     /* After a failure the caller prints the message in `error`, unless it is empty. */
     bool (*run)(struct invocation *run);
 };
