@@ -38,7 +38,9 @@ def test_unmanaged_am_starts_on_first_need(cluster, daemon):
 
 
 def test_unmanaged_ams_start_at_register_and_take_after_the_application(cluster, daemon):
-    submission = Submission("eager", type="RIG", tags=["nightly", "team-a"], priority=3)
+    # The limit of 256 bytes falls inside the 123rd "é".
+    name = "wordcount: " + "é" * 200
+    submission = Submission("eager", name=name, type="RIG", tags=["nightly", "team-a"], priority=3)
     application = cluster.new_application(submission)
 
     cluster.master(daemon.ipc, application.tokens).register()
@@ -50,7 +52,7 @@ def test_unmanaged_ams_start_at_register_and_take_after_the_application(cluster,
     assert home.priority == (0 if SCHEDULER == "fair" else 3)
     for report in reports.values():
         assert report.unmanaged
-        assert report.name.startswith("UnmanagedAM-")
+        assert report.name == f"UnmanagedAM-{cluster.home}: wordcount: " + "é" * 122
         assert (report.user, report.queue) == (home.user, home.queue)
         assert (report.type, report.priority) == ("RIG", home.priority)
         assert sorted(report.tags) == ["nightly", "team-a"]

@@ -151,6 +151,7 @@ TEST(an_unmanaged_am_is_submitted_in_the_image_of_its_application)
 {
     struct fixture *fixture = fixture_begin(fixture_policy());
     fixture->report.tags = (string_array)LIST(const char *, "team-a", "nightly");
+    fixture->report.name = "word count: 100%s";
     fixture->report.priority = 3;
     fixture->report.label = "gpu";
     am_registers(fixture);
@@ -160,7 +161,7 @@ TEST(an_unmanaged_am_is_submitted_in_the_image_of_its_application)
     struct submission submission = submission_to(fixture, EAST);
     CHECK_STRING(fixture->calls[EAST].user, "alice");
     CHECK(application_id_equal(submission.id, fixture->attempt.application));
-    CHECK_STRING(submission.name, "UnmanagedAM-home");
+    CHECK_STRING(submission.name, "UnmanagedAM-home: word count: 100%s");
     CHECK_STRING(submission.queue, "root.etl");
     CHECK_STRING(submission.type, "SPARK");
     CHECK_INT(submission.tags.count, 2);
@@ -170,6 +171,23 @@ TEST(an_unmanaged_am_is_submitted_in_the_image_of_its_application)
     CHECK_STRING(submission.label, "gpu");
     CHECK(submission.unmanaged && submission.keep_containers);
     fixture_end(fixture);
+}
+
+TEST(an_unmanaged_am_has_the_whole_characters_of_the_first_256_bytes_of_the_name)
+{
+    for (int before = 251; before <= 257; before++) {
+        const char *start = arena_format(check_arena(), "%0*d", before, 0);
+        struct fixture *fixture = fixture_begin(fixture_policy());
+        fixture->report.name = arena_format(check_arena(), "%s\U0001F418\u00E9", start);
+        am_registers(fixture);
+
+        am_allocates(fixture, REQUEST(.asks = ASKS(row("*", 10))));
+
+        CHECK_STRING(submission_to(fixture, EAST).name,
+                     arena_format(check_arena(), "UnmanagedAM-home: %.256s%s", start,
+                                  before <= 252 ? "\U0001F418" : ""));
+        fixture_end(fixture);
+    }
 }
 
 TEST(the_words_that_hadoop_prints_for_no_label_are_not_submitted_as_one)

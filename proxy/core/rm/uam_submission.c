@@ -5,23 +5,39 @@
 #include "common/codec/codec.h"
 #include "proxy/core/state/uam_token.h"
 
+/* Hadoop's Router tells an unmanaged AM from a job by this prefix, and so does a take-over. */
 #define NAME_PREFIX "UnmanagedAM-"
 
 enum {
     AM_MEMORY_MB = 1024,
+    MAX_JOB_NAME_BYTES = 256, /* every secondary stores and lists the name */
     /* Home enforces the job's lifetime, which may be extended at any time, and the unmanaged AMs
      * end with the job. They ask for one that never runs out first, or they would get their queue's
      * default. */
     LIFETIME_SECONDS = 50 * 365 * 24 * 3600,
 };
 
+static bool continues_a_character(char byte)
+{
+    return (byte & 0xC0) == 0x80;
+}
+
+static const char *name_for(const char *job_name, const struct step *step)
+{
+    size_t size = strnlen(job_name, MAX_JOB_NAME_BYTES);
+    while (size > 0 && continues_a_character(job_name[size])) {
+        size--;
+    }
+    return arena_format(step->arena, NAME_PREFIX "%s: %.*s",
+                        step_subcluster_name(step, step->view->home), (int)size, job_name);
+}
+
 struct bytes uam_submission_encode(const struct application *application, const struct step *step)
 {
     struct report report = attempt_report(&application->attempt, step);
     struct submission submission = {
         .id = application->id,
-        .name = arena_format(step->arena, NAME_PREFIX "%s",
-                             step_subcluster_name(step, step->view->home)),
+        .name = name_for(report.name, step),
         .queue = application->attempt.queue,
         .type = report.type,
         .tags = report.tags,
