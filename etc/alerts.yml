@@ -56,6 +56,14 @@ groups:
         annotations:
           summary: "No node reaches the RM of {{ $labels.subcluster }}."
 
+      # One loss may be an operator's kill. Several point at the RM or its queues.
+      - alert: AmrmproxyUnmanagedAmsLost
+        expr: sum by (job, subcluster) (increase(amrmproxy_lost_unmanaged_ams_total[15m])) >= 5
+        labels:
+          severity: warning
+        annotations:
+          summary: "Jobs lose their unmanaged AMs at {{ $labels.subcluster }}, and their containers there."
+
       - alert: AmrmproxyBypassed
         expr: increase(amrmproxy_bypassing_ams_total{state="running"}[15m]) > 0
         labels:

@@ -2,7 +2,7 @@
 
 samplesdir = $(docdir)/etc
 dist_samples_DATA = etc/amrmproxy.conf etc/machines.csv etc/policies.json
-dist_pkgdata_DATA = etc/alerts.yml
+dist_pkgdata_DATA = etc/alerts.yml etc/dashboard.json
 dist_pkglibexec_SCRIPTS = etc/node-health etc/redirect
 
 units = amrmproxy.service amrmproxy.socket amrmproxy-redirect.service \

@@ -29,12 +29,15 @@ void counters_note_step(struct counters *counters, const struct event *event,
     if (event->kind == EVENT_RM_REPLY) {
         counters->rm_failures[event->subcluster] += event->outcome.exception != NULL;
         counters->granted[event->subcluster] += update->tally.granted;
+        counters->lost_uams[event->subcluster] += update->tally.lost_uams;
     }
     for (size_t i = 0; i < update->calls.count; i++) {
         const struct rm_call *call = &update->calls.items[i];
         counters->rm_calls[call->subcluster][call->method]++;
     }
+    for (int kind = 0; kind < REFUSAL_KIND_COUNT; kind++) {
+        counters->refused[kind] += update->tally.refused[kind];
+    }
     counters->surplus += update->tally.surplus;
-    counters->refused += update->tally.refused;
     counters->moved += update->tally.moved;
 }

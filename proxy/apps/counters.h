@@ -22,9 +22,10 @@ struct counters {
     int64_t rm_calls[MAX_SUBCLUSTERS][METHOD_COUNT];
     int64_t rm_failures[MAX_SUBCLUSTERS];
     int64_t granted[MAX_SUBCLUSTERS];
+    int64_t lost_uams[MAX_SUBCLUSTERS];
     int64_t surplus;
     int64_t moved;
-    int64_t refused;
+    int64_t refused[REFUSAL_KIND_COUNT];
 
     size_t memory_used;   /* by the applications now, in bytes */
     size_t memory_budget; /* when they were last listed */

@@ -110,6 +110,7 @@ void status_of_application(const struct application *application, struct arena *
         .id = application->id,
         .attempt = attempt->number,
         .state = elsewhere ? "handed_over" : states[attempt->phase],
+        .handed_over = elsewhere,
         .name = described ? report.name : "",
         .user = described ? attempt->user : "",
         .queue = described ? attempt->queue : "",

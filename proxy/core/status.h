@@ -33,6 +33,7 @@ struct application_status {
     struct application_id id;
     int32_t attempt;
     const char *state;
+    bool handed_over; /* its attempt runs on another node */
     const char *name; /* these four are "" until home has described the application */
     const char *user;
     const char *queue;

@@ -36,7 +36,7 @@ def test_unknown_label_fails_every_call_until_the_am_withdraws_it(cluster, daemo
     assert "every RM refuses this ask" in said
     assert "No RM takes the ask at priority 3" in said
     daemon.wait_for_log("ask_refused .*priority 3 .*label absent")
-    assert Admin.of(daemon).metrics()["amrmproxy_refused_asks_total"] == 1
+    assert Admin.of(daemon).metrics()['amrmproxy_refused_asks_total{reason="ask_refused"}'] == 1
     job.am.withdraw(2, labelled)
     job.obtain(3)
     job.finish()

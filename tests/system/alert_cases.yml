@@ -97,3 +97,17 @@ tests:
         exp_alerts:
           - exp_labels: {instance: a, state: running, severity: warning}
             exp_annotations: {summary: "An AM on a has never called the daemon, so no policy binds it."}
+
+  - name: losses at one sub-cluster add up over the nodes, but one is no alarm, nor are old ones
+    interval: 1m
+    input_series:
+      - {series: 'amrmproxy_lost_unmanaged_ams_total{job="amrmproxy", instance="a", subcluster="sc1"}', values: 0x18 3x2}
+      - {series: 'amrmproxy_lost_unmanaged_ams_total{job="amrmproxy", instance="b", subcluster="sc1"}', values: 0x18 3x2}
+      - {series: 'amrmproxy_lost_unmanaged_ams_total{job="amrmproxy", instance="a", subcluster="sc2"}', values: 0x18 1x2}
+      - {series: 'amrmproxy_lost_unmanaged_ams_total{job="amrmproxy", instance="a", subcluster="sc3"}', values: 0 9x20}
+    alert_rule_test:
+      - alertname: AmrmproxyUnmanagedAmsLost
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: amrmproxy, subcluster: sc1, severity: warning}
+            exp_annotations: {summary: "Jobs lose their unmanaged AMs at sc1, and their containers there."}

@@ -17,7 +17,6 @@ enum total {
     MEMORY_BUDGET,
     SURPLUS,
     MOVED,
-    REFUSED,
     POLICY_VERSION,
     STORE_HEALTHY,
     JOURNAL_HEALTHY,
@@ -25,7 +24,7 @@ enum total {
 };
 
 /* The values of those that have one for each sub-cluster, beyond the figures. */
-enum { RM_FAILURES = FIGURE_COUNT, GRANTED, ACTIVE, DRAINED, COLUMNS };
+enum { RM_FAILURES = FIGURE_COUNT, GRANTED, LOST_UAMS, ACTIVE, DRAINED, COLUMNS };
 
 struct scrape {
     FILE *out;
@@ -36,13 +35,15 @@ struct scrape {
     const char *labels[MAX_SUBCLUSTERS];
     double columns[MAX_SUBCLUSTERS][COLUMNS]; /* negative if not known */
     int64_t totals[TOTALS];
+    queue_figures_array queues;
+    string_array queue_labels;
 };
 
 struct metric {
     const char *name;
     const char *type;
     void (*write)(const struct scrape *scrape, const struct metric *metric);
-    int value; /* which total or column */
+    int value; /* which total, column or figure */
     const char *help;
 };
 
@@ -58,6 +59,50 @@ static void write_column(const struct scrape *scrape, const struct metric *metri
         if (value >= 0) {
             fprintf(scrape->out, "%s{%s} %.0f\n", metric->name, scrape->labels[s], value);
         }
+    }
+}
+
+static void write_queue_applications(const struct scrape *scrape, const struct metric *metric)
+{
+    for (size_t i = 0; i < scrape->queues.count; i++) {
+        fprintf(scrape->out, "%s{%s} %" PRId64 "\n", metric->name, scrape->queue_labels.items[i],
+                scrape->queues.items[i].applications);
+    }
+}
+
+static void write_queue_wanted(const struct scrape *scrape, const struct metric *metric)
+{
+    for (size_t i = 0; i < scrape->queues.count; i++) {
+        fprintf(scrape->out, "%s{%s} %" PRId64 "\n", metric->name, scrape->queue_labels.items[i],
+                scrape->queues.items[i].wanted);
+    }
+}
+
+/* A queue has no series for a sub-cluster that it does not use. */
+static void write_queue_column(const struct scrape *scrape, const struct metric *metric)
+{
+    for (size_t i = 0; i < scrape->queues.count; i++) {
+        FOR_EACH_SUBCLUSTER (s, scrape->members) {
+            const int64_t *sums = scrape->queues.items[i].of[s];
+            if (sums[FIGURE_APPLICATIONS] + sums[FIGURE_PENDING] + sums[FIGURE_CONTAINERS] > 0) {
+                fprintf(scrape->out, "%s{%s,%s} %" PRId64 "\n", metric->name,
+                        scrape->queue_labels.items[i], scrape->labels[s], sums[metric->value]);
+            }
+        }
+    }
+}
+
+static void write_refused(const struct scrape *scrape, const struct metric *metric)
+{
+    /* Each is the name of the event in the log. */
+    static const char *const reasons[REFUSAL_KIND_COUNT] = {
+        [REFUSAL_OF_ASK] = "ask_refused",
+        [REFUSAL_OF_REQUEST] = "request_rejected",
+        [REFUSAL_OF_CALL] = "allocate_refused",
+    };
+    for (int kind = 0; kind < REFUSAL_KIND_COUNT; kind++) {
+        fprintf(scrape->out, "%s{reason=\"%s\"} %" PRId64 "\n", metric->name, reasons[kind],
+                scrape->counters->refused[kind]);
     }
 }
 
@@ -131,8 +176,10 @@ static const struct metric metrics[] = {
      "Containers that RMs granted, surplus included."},
     {"amrmproxy_surplus_containers_total", "counter", write_total, SURPLUS,
      "Granted containers that were released as the AM no longer asked for them."},
-    {"amrmproxy_refused_asks_total", "counter", write_total, REFUSED,
+    {"amrmproxy_refused_asks_total", "counter", write_refused, 0,
      "Asks that no RM takes, rejected SchedulingRequests, and refused allocate calls."},
+    {"amrmproxy_lost_unmanaged_ams_total", "counter", write_column, LOST_UAMS,
+     "Unmanaged AMs that were ended, rejected or forgotten while their application ran."},
     {"amrmproxy_moved_containers_total", "counter", write_total, MOVED,
      "Pending containers that left a sub-cluster that granted none in time."},
     {"amrmproxy_bypassing_ams_total", "counter", write_bypassing, 0,
@@ -148,6 +195,16 @@ static const struct metric metrics[] = {
      "Containers that are asked of the sub-cluster and not yet granted."},
     {"amrmproxy_containers", "gauge", write_column, FIGURE_CONTAINERS,
      "Containers that this node's applications hold in the sub-cluster."},
+    {"amrmproxy_queue_applications", "gauge", write_queue_applications, 0,
+     "The queue's applications on this node."},
+    {"amrmproxy_queue_wanted_containers", "gauge", write_queue_wanted, 0,
+     "Containers that the AMs of the queue on this node wait for."},
+    {"amrmproxy_queue_subcluster_applications", "gauge", write_queue_column, FIGURE_APPLICATIONS,
+     "The queue's applications on this node that use the sub-cluster."},
+    {"amrmproxy_queue_pending_containers", "gauge", write_queue_column, FIGURE_PENDING,
+     "Containers that are asked of the sub-cluster for the queue, and not yet granted."},
+    {"amrmproxy_queue_containers", "gauge", write_queue_column, FIGURE_CONTAINERS,
+     "Containers that the queue's applications on this node hold in the sub-cluster."},
     {"amrmproxy_headroom_bytes", "gauge", write_column, FIGURE_HEADROOM_MB,
      "The most memory that the sub-cluster offers any application on this node."},
     {"amrmproxy_subcluster_up", "gauge", write_column, FIGURE_UP,
@@ -165,9 +222,9 @@ static const struct metric metrics[] = {
      "Whether the journal can be written."},
 };
 
-static const char *subcluster_label(const char *name, struct arena *arena)
+static const char *format_label(const char *name, const char *value, struct arena *arena)
 {
-    json_t *utf8 = json_text(name);
+    json_t *utf8 = json_text(value);
     char *escaped = arena_alloc(arena, json_string_length(utf8) + 1, 2);
     char *to = escaped;
     for (const char *from = json_string_value(utf8); *from != '\0'; from++) {
@@ -177,7 +234,7 @@ static const char *subcluster_label(const char *name, struct arena *arena)
         *to++ = (char)(*from == '\n' ? 'n' : *from);
     }
     json_decref(utf8);
-    return arena_format(arena, "subcluster=\"%s\"", escaped);
+    return arena_format(arena, "%s=\"%s\"", name, escaped);
 }
 
 static void gather(struct scrape *scrape, const struct node *node, struct arena *arena)
@@ -194,7 +251,6 @@ static void gather(struct scrape *scrape, const struct node *node, struct arena 
     scrape->totals[MEMORY_USED] = (int64_t)counters->memory_used;
     scrape->totals[MEMORY_BUDGET] = (int64_t)counters->memory_budget;
     scrape->totals[SURPLUS] = counters->surplus;
-    scrape->totals[REFUSED] = counters->refused;
     scrape->totals[MOVED] = counters->moved;
     scrape->totals[POLICY_VERSION] = federation->version;
     scrape->totals[STORE_HEALTHY] =
@@ -202,15 +258,21 @@ static void gather(struct scrape *scrape, const struct node *node, struct arena 
     scrape->totals[JOURNAL_HEALTHY] = table_journal_is_healthy(node->table);
     FOR_EACH_SUBCLUSTER (s, view->members) {
         double *columns = scrape->columns[s];
-        scrape->labels[s] = subcluster_label(view->subclusters->names[s], arena);
+        scrape->labels[s] = format_label("subcluster", view->subclusters->names[s], arena);
         for (int figure = 0; figure < FIGURE_COUNT; figure++) {
             columns[figure] = (double)figures.of[s][figure];
         }
         columns[FIGURE_HEADROOM_MB] *= BYTES_IN_MB;
         columns[RM_FAILURES] = (double)counters->rm_failures[s];
         columns[GRANTED] = (double)counters->granted[s];
+        columns[LOST_UAMS] = (double)counters->lost_uams[s];
         columns[ACTIVE] = subcluster_in(s, view->active);
         columns[DRAINED] = federation->drains[s] != NULL;
+    }
+    scrape->queues = figures_take_queues(node, arena);
+    for (size_t i = 0; i < scrape->queues.count; i++) {
+        const char *label = format_label("queue", scrape->queues.items[i].name, arena);
+        *ARRAY_PUSH(arena, scrape->queue_labels) = label;
     }
 }
 

@@ -134,7 +134,8 @@ static void reject(struct application *application, const struct step *step, str
 {
     step_log(step, LOG_LEVEL_INFO, "allocate_refused", "%s", step_describe(step, &refusal));
     placed_demand_note_refusal(
-        application, step, arena_format(step->arena, "A call: %s", step_describe(step, &refusal)));
+        application, step, REFUSAL_OF_CALL,
+        arena_format(step->arena, "A call: %s", step_describe(step, &refusal)));
     pass_heartbeat_on(application, step, true);
     waiting_call_answer(&application->waiting, step, refusal);
 }

@@ -157,10 +157,10 @@ bool placed_demand_statement(struct application *application, const struct key *
 }
 
 void placed_demand_note_refusal(struct application *application, const struct step *step,
-                                const char *text)
+                                enum refusal_kind kind, const char *text)
 {
     struct pointers *rejections = &application->placed.rejections;
-    step->update->tally.refused++;
+    step->update->tally.refused[kind]++;
     if (rejections->count > 0 && strcmp(rejections->items[rejections->count - 1], text) == 0) {
         return;
     }
@@ -178,7 +178,7 @@ static void reject(struct application *application, const struct step *step,
         arena_format(step->arena, "Request %lld at priority %d: %s",
                      (long long)request->allocation_request_id, request->priority, reason);
     step_log(step, LOG_LEVEL_WARNING, "request_rejected", "%s", text);
-    placed_demand_note_refusal(application, step, text);
+    placed_demand_note_refusal(application, step, REFUSAL_OF_REQUEST, text);
     /* A request that asks for nothing is taken without a look at the budget, and nobody waits for
      * its answer. */
     if (application->pending.bytes > PENDING_BYTES_PER_ANSWER &&

@@ -35,7 +35,7 @@ void placed_demand_reject_key(struct application *application, const struct step
 
 /* Counts a refusal of any ask, and keeps its sentence for operators. */
 void placed_demand_note_refusal(struct application *application, const struct step *step,
-                                const char *text);
+                                enum refusal_kind kind, const char *text);
 
 /* The request's ANY row, without what its tags and constraint say. It borrows. */
 struct ask placed_demand_ask_of_request(const struct scheduling_request *request);

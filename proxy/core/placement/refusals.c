@@ -61,7 +61,7 @@ static void fail_calls(struct application *application, const struct step *step,
         resource_text(step->arena, key->any->spec->size), *label ? " with the label " : "", label,
         step_describe(step, cause));
     step_log(step, LOG_LEVEL_WARNING, "ask_refused", "%s", text);
-    placed_demand_note_refusal(application, step, text);
+    placed_demand_note_refusal(application, step, REFUSAL_OF_ASK, text);
 }
 
 /* The AM waits for the verdict, so the next RM does not wait for a heartbeat. */

@@ -164,6 +164,7 @@ static bool lose(struct application *application, const struct step *step, struc
         step_log(step, LOG_LEVEL_WARNING, "uam_lost", "%s; %s", text,
                  state == LINK_CLOSED ? "the application goes on without that sub-cluster"
                                       : "a new one is started");
+        step->update->tally.lost_uams++;
     }
     bool had_containers = listed_containers_lose_all(
         application, step, link, arena_format(step->arena, "Container lost: %s", text));

@@ -101,12 +101,20 @@ struct topology_hints {
     bool wants_node_lists; /* asks wait, and labels or drains decide where they may go */
 };
 
-/* What a step did, in containers, for the metrics. */
+enum refusal_kind {
+    REFUSAL_OF_ASK,     /* no RM takes it */
+    REFUSAL_OF_REQUEST, /* a SchedulingRequest comes back as rejected */
+    REFUSAL_OF_CALL,    /* the daemon refuses a whole allocate */
+    REFUSAL_KIND_COUNT,
+};
+
+/* What a step did, for the metrics. The first three count containers. */
 struct tally {
     int64_t granted; /* by the RM that replied */
     int64_t surplus; /* released because the AM's rows do not ask for them */
-    int64_t refused; /* not containers: asks, requests and calls that the AM is refused */
     int64_t moved;   /* pending, away from a stalled sub-cluster */
+    int64_t refused[REFUSAL_KIND_COUNT];
+    int64_t lost_uams; /* at the RM that replied */
 };
 
 /* Carry it out in the order of the members: above all, commit the records, whole and in order,
