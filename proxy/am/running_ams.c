@@ -27,6 +27,24 @@ static void find_files(string_array local_dirs, const char *suffix, struct arena
     }
 }
 
+struct container_files {
+    glob_t pids;
+    glob_t real_tokens;
+};
+
+static void find_container_files(string_array local_dirs, struct arena *arena,
+                                 struct container_files *files)
+{
+    find_files(local_dirs, ".pid", arena, &files->pids);
+    find_files(local_dirs, NM_PRIVATE_REAL_TOKEN_SUFFIX, arena, &files->real_tokens);
+}
+
+static void free_container_files(struct container_files *files)
+{
+    globfree(&files->pids);
+    globfree(&files->real_tokens);
+}
+
 static bool container_of(const char *path, struct arena *arena, struct container_id *id)
 {
     return container_id_parse(basename(dirname(arena_string(arena, path))), id);
@@ -62,13 +80,11 @@ static bool runs(const char *pid_file, struct running_am *am)
 running_am_array running_ams_list(string_array local_dirs, struct arena *arena)
 {
     running_am_array ams = {0};
-    glob_t pid_files;
-    glob_t real_tokens;
-    find_files(local_dirs, ".pid", arena, &pid_files);
-    find_files(local_dirs, NM_PRIVATE_REAL_TOKEN_SUFFIX, arena, &real_tokens);
-    for (size_t i = 0; i < pid_files.gl_pathc; i++) {
+    struct container_files files;
+    find_container_files(local_dirs, arena, &files);
+    for (size_t i = 0; i < files.pids.gl_pathc; i++) {
         struct running_am am;
-        if (!container_of(pid_files.gl_pathv[i], arena, &am.container)) {
+        if (!container_of(files.pids.gl_pathv[i], arena, &am.container)) {
             continue;
         }
         bool is_first = (am.container.number & ((INT64_C(1) << CONTAINER_SEQUENCE_BITS) - 1)) == 1;
@@ -76,34 +92,30 @@ running_am_array running_ams_list(string_array local_dirs, struct arena *arena)
         struct nm_private_query query = {local_dirs.items, local_dirs.count, am.container.attempt,
                                          .container = am.container.number};
         struct nm_private_token token;
-        if ((is_first || has_file(&real_tokens, am.container)) &&
-            runs(pid_files.gl_pathv[i], &am) &&
+        if ((is_first || has_file(&files.real_tokens, am.container)) &&
+            runs(files.pids.gl_pathv[i], &am) &&
             nm_private_find(&query, arena, &token, &(struct error){0}) == NM_PRIVATE_FOUND) {
             am.has_substitute = token.real_password.size > 0;
             *ARRAY_PUSH(arena, ams) = am;
         }
     }
-    globfree(&pid_files);
-    globfree(&real_tokens);
+    free_container_files(&files);
     return ams;
 }
 
 running_am_array running_ams_launching(string_array local_dirs, time_t since, struct arena *arena)
 {
     running_am_array ams = {0};
-    glob_t pid_files;
-    glob_t real_tokens;
-    find_files(local_dirs, ".pid", arena, &pid_files);
-    find_files(local_dirs, NM_PRIVATE_REAL_TOKEN_SUFFIX, arena, &real_tokens);
-    for (size_t i = 0; i < real_tokens.gl_pathc; i++) {
+    struct container_files files;
+    find_container_files(local_dirs, arena, &files);
+    for (size_t i = 0; i < files.real_tokens.gl_pathc; i++) {
         struct container_id id;
         struct stat status;
-        if (container_of(real_tokens.gl_pathv[i], arena, &id) && !has_file(&pid_files, id) &&
-            stat(real_tokens.gl_pathv[i], &status) == 0 && status.st_mtime >= since) {
+        if (container_of(files.real_tokens.gl_pathv[i], arena, &id) && !has_file(&files.pids, id) &&
+            stat(files.real_tokens.gl_pathv[i], &status) == 0 && status.st_mtime >= since) {
             *ARRAY_PUSH(arena, ams) = (struct running_am){id, .has_substitute = true};
         }
     }
-    globfree(&pid_files);
-    globfree(&real_tokens);
+    free_container_files(&files);
     return ams;
 }
