@@ -1,5 +1,7 @@
 #include "proxy/core/ledger/rebalance.h"
 
+#include <sys/param.h>
+
 #include "policies/split/rounding.h"
 #include "proxy/core/ledger/room.h"
 #include "proxy/core/ledger/shares.h"
@@ -8,11 +10,6 @@
 
 /* In units of rebalance_after. */
 enum { LOCALITY_PATIENCE = 2, FIRST_PROBE_DELAY = 10, MAX_PROBE_DOUBLINGS = 2 };
-
-static int32_t lesser(int64_t a, int64_t b)
-{
-    return (int32_t)(a < b ? a : b);
-}
 
 static int64_t patience_of(const struct ask_targets *targets)
 {
@@ -52,8 +49,7 @@ static void mark_stall(struct key *key, const struct ask_targets *targets, int s
     struct share *share = key_own_share(key, subcluster);
     key->stalled |= subcluster_bit(subcluster);
     int64_t room = room_for(targets, subcluster, key);
-    share->stalled_room =
-        lesser((room > 0 ? room : 0) + maybe_reserved(key, subcluster), INT32_MAX);
+    share->stalled_room = (int32_t)MIN(MAX(room, 0) + maybe_reserved(key, subcluster), INT32_MAX);
     share->probe_at = probe_at;
     key->probe_at = key->probe_at > targets->context.now ? key->probe_at : probe_at;
 }
@@ -183,14 +179,14 @@ static int32_t spare_room(const struct key *key, const struct ask_targets *targe
 static int32_t move_to(struct key *key, subcluster_set sources, int target, int32_t count)
 {
     if (!key->any->relax_locality) {
-        count = lesser(count,
-                       key_sums(key, target)->strict_limit - share_pending(key_share(key, target)));
+        count =
+            MIN(count, key_sums(key, target)->strict_limit - share_pending(key_share(key, target)));
     }
     int32_t moved = 0;
     FOR_EACH_SUBCLUSTER (s, count > 0 ? sources & key->with_shares : 0) {
         struct share *from = key_own_share(key, s);
-        int32_t weighted = lesser(from->weighted, count - moved);
-        int32_t local = lesser(from->local, count - moved - weighted);
+        int32_t weighted = MIN(from->weighted, count - moved);
+        int32_t local = MIN(from->local, count - moved - weighted);
         from->weighted -= weighted;
         from->local -= local;
         moved += weighted + local;
@@ -229,14 +225,14 @@ static int32_t move(struct key *key, struct ask_targets *targets, subcluster_set
         }
         rounding_split(roomy, goals, count, ask_targets_offset(targets, key), counts);
         FOR_EACH_SUBCLUSTER (s, roomy) {
-            int32_t taken = move_to(key, sources, s, lesser(counts[s], rooms[s]));
+            int32_t taken = move_to(key, sources, s, MIN(counts[s], rooms[s]));
             rooms[s] -= taken;
             moved += taken;
         }
     }
     for (; roomy != 0; roomy = after_first(targets, roomy)) {
         int s = policy_first(targets->policy, roomy);
-        moved += move_to(key, sources, s, lesser(count - moved, rooms[s]));
+        moved += move_to(key, sources, s, MIN(count - moved, rooms[s]));
     }
     return moved;
 }
@@ -255,7 +251,7 @@ static int32_t move_excess(struct key *key, struct ask_targets *targets, subclus
         int32_t room = room_for(targets, s, key);
         if (room != ROOM_UNKNOWN && (in_order || room_is_listed(targets, s, key))) {
             moved += move(key, targets, subcluster_bit(s), in_order ? rest : flowing, 0,
-                          lesser(share->weighted, share_pending(share) - room));
+                          MIN(share->weighted, share_pending(share) - room));
         }
     }
     return moved;

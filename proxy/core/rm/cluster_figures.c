@@ -1,29 +1,21 @@
 #include "proxy/core/rm/cluster_figures.h"
 
+#include <sys/param.h>
+
 #include "proxy/core/placement/placement_planner.h"
 #include "proxy/core/step/limits.h"
 
 enum { ROOM_LIFE_MS = 60 * 1000, REGISTER_WAITS_MS = 1000 };
 
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static int64_t greatest(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
 static int32_t saturating_add(int32_t sum, int32_t more)
 {
-    return (int32_t)least((int64_t)sum + greatest(more, 0), INT32_MAX);
+    return (int32_t)MIN((int64_t)sum + MAX(more, 0), INT32_MAX);
 }
 
 /* A figure from an RM, made safe to add up. */
 static int64_t bounded(int64_t figure)
 {
-    return least(greatest(figure, 0), INT32_MAX);
+    return MIN(MAX(figure, 0), INT32_MAX);
 }
 
 void cluster_figures_take_reply(struct application *application, struct link *link,
@@ -113,7 +105,7 @@ static void read_room(const struct step *step, struct link *link)
  * of these two is no more than what the other hosts can take. */
 static int64_t without_drained(int64_t headroom, int64_t drained, int64_t other)
 {
-    return greatest(greatest(headroom, 0) - drained, least(headroom, other));
+    return MAX(MAX(headroom, 0) - drained, MIN(headroom, other));
 }
 
 static struct resource headroom_at(struct application *application, const struct step *step,
