@@ -1,11 +1,13 @@
 """The fill policy takes sub-clusters in the operator's order."""
 
 import json
+import signal
 import subprocess
 
 import pytest
 
 from rig.admin import Admin
+from rig.deployment import spread
 from rig.ipc import ask
 from rig.paths import program
 
@@ -23,10 +25,14 @@ def test_the_first_sub_cluster_serves_all_while_it_has_room(deployment):
 
 
 def test_what_the_first_cannot_hold_goes_to_the_next_and_not_to_one_left_out(deployment):
-    job = deployment.open(fill("sc2", "sc1"), rebalance_after="300ms").start_job()
+    job = deployment.open(fill("sc2", "sc1")).start_job()
     deployment.do("fill", "sc2", leave_mb=2048)
 
     job.allocate(asks=[ask(6)])
+    job.beat_until(lambda: spread(job.granted).get("sc2") == 2, "what sc2 can hold")
+    # Not before, or a slow machine could move those two as well.
+    deployment.daemon.write_settings(rebalance_after="300ms")
+    deployment.daemon.send_signal(signal.SIGHUP)
 
     assert job.settle(6) == {"sc2": 2, "sc1": 4}
 

@@ -68,7 +68,7 @@ def test_a_job_is_counted_in_metrics_that_promtool_accepts(deployment):
 
 
 def test_a_dead_rm_shows_as_down_with_failed_calls(deployment):
-    job = deployment.open(rm_timeout="300ms").start_job()
+    job = deployment.open().start_job()
     admin = Admin.of(deployment.daemon)
     deployment.do("stop", "sc1")
     job.allocate(asks=[ask(4)])

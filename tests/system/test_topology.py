@@ -133,6 +133,7 @@ def test_the_place_that_object_stores_give_is_sought_only_once(unlisted):
     job = unlisted.start_job()
     job.allocate(asks=strict(1, "localhost", "/default-rack"))
     job.await_pending(sc0=1)
+    job.beat_until(lambda: all(listings(unlisted)), "the first listings")
 
     # Any other name would be sought again within a second.
     later = time.monotonic() + 2
