@@ -82,14 +82,30 @@ static struct policy copy_policy(struct queues *queues, const struct policy *pol
     return copy;
 }
 
-/* The root's own path is empty. */
-static const char *below_root(const char *queue)
+const char *queues_below_root(const char *queue)
 {
     static const char prefix[] = "root.";
     if (strncmp(queue, prefix, strlen(prefix)) == 0) {
         return queue + strlen(prefix);
     }
     return strcmp(queue, "root") == 0 ? "" : queue;
+}
+
+static const char *last_part(const char *queue)
+{
+    const char *dot = strrchr(queue, '.');
+    return dot != NULL ? dot + 1 : queue;
+}
+
+bool queues_covers(const char *parent, const char *queue)
+{
+    const char *path = queues_below_root(queue);
+    const char *start = queues_below_root(parent);
+    size_t size = strlen(start);
+    bool is_below =
+        size == 0 || (strncmp(path, start, size) == 0 && (path[size] == '\0' || path[size] == '.'));
+    return is_below || strcmp(parent, last_part(queue)) == 0 ||
+           strcmp(queue, last_part(parent)) == 0;
 }
 
 static struct entry *find_entry(const struct queues *queues, const char *path, size_t size)
@@ -108,7 +124,7 @@ static bool has_empty_part(const char *queue)
 
 bool queues_check_name(const char *queue, struct error *error)
 {
-    const char *path = below_root(queue);
+    const char *path = queues_below_root(queue);
     if (has_empty_part(queue)) {
         return error_set(error, "queue \"%s\" has an empty part, or a blank at one end", queue);
     }
@@ -126,7 +142,7 @@ bool queues_add(struct queues *queues, const char *queue, const struct policy *p
     if (!queues_check_name(queue, error)) {
         return false;
     }
-    const char *path = below_root(queue);
+    const char *path = queues_below_root(queue);
     size_t size = strlen(path);
     if (find_entry(queues, path, size)) {
         return error_set(error, "queue \"%s\" has a policy already, with or without \"root.\"",
@@ -152,7 +168,7 @@ static const struct policy *find_choice(const struct entry *entry, const char *n
 bool queues_add_choice(struct queues *queues, const char *queue, const char *name,
                        const struct policy *policy, struct error *error)
 {
-    const char *path = below_root(queue);
+    const char *path = queues_below_root(queue);
     struct entry *entry = find_entry(queues, path, strlen(path));
     size_t size = strspn(name, CHOICE_CHARACTERS);
     if (size == 0 || size > MAX_CHOICE_NAME || name[size] != '\0') {
@@ -177,7 +193,7 @@ void queues_set_fallback(struct queues *queues, const struct policy *policy)
 
 static const struct entry *covering_entry(const struct queues *queues, const char *queue)
 {
-    const char *path = below_root(queue);
+    const char *path = queues_below_root(queue);
     size_t size = strlen(path);
     const struct entry *entry = find_entry(queues, path, size);
     while (entry == NULL && size > 0) {

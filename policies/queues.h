@@ -16,6 +16,13 @@ bool queues_add_tier(struct queues *queues, const struct tier *tier, struct erro
 /* Never NULL. They live as long as `queues`. */
 const struct tiers *queues_tiers(const struct queues *queues);
 
+/* A queue's path without "root.". The root's own is empty. */
+const char *queues_below_root(const char *queue);
+
+/* True if `queue` is `parent` or below it. Either may be given by the last part of its path alone,
+ * as the Capacity Scheduler allows. */
+bool queues_covers(const char *parent, const char *queue);
+
 /* Fails if no queue can have that name. */
 bool queues_check_name(const char *queue, struct error *error);
 

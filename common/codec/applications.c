@@ -1,4 +1,4 @@
-/* The calls of ApplicationClientProtocol that concern one application. */
+/* The calls of ApplicationClientProtocol that concern applications. */
 #include "common/codec/client.pb-c.h"
 #include "common/codec/parts.h"
 
@@ -56,9 +56,28 @@ struct bytes codec_encode_submission(struct arena *arena, const struct submissio
     return encode_envelope(arena, encoder_pack_with(arena, &message.base, in->unknown));
 }
 
-static struct report decode_report(struct decoder *decoder, struct bytes encoded)
+static struct usage decode_usage(struct decoder *decoder, struct bytes encoded)
 {
-    const Yarn__Report *message = UNPACK(decoder, report, decode_envelope(decoder, encoded));
+    const Yarn__Usage *message = UNPACK(decoder, usage, encoded);
+    struct resource used = decode_resource(decoder, GET(message, resource));
+    return (struct usage){message->containers, used.vcores, used.memory_mb, message->memory_seconds,
+                          message->vcore_seconds};
+}
+
+static struct bytes encode_usage(struct arena *arena, const struct usage *in)
+{
+    struct resource used = {.memory_mb = in->memory_mb, .vcores = in->vcores};
+    Yarn__Usage message = YARN__USAGE__INIT;
+    PUT(message, containers, in->containers);
+    PUT_BYTES(message, resource, codec_encode_resource(arena, &used));
+    PUT(message, memory_seconds, in->memory_seconds);
+    PUT(message, vcore_seconds, in->vcore_seconds);
+    return encoder_pack(arena, &message.base);
+}
+
+static struct report decode_bare_report(struct decoder *decoder, struct bytes encoded)
+{
+    const Yarn__Report *message = UNPACK(decoder, report, encoded);
     struct report out = {
         .id = decode_application_id(decoder, GET(message, id)),
         .attempt = decode_attempt_id(decoder, GET(message, attempt)).number,
@@ -74,14 +93,15 @@ static struct report decode_report(struct decoder *decoder, struct bytes encoded
         .priority = decode_number(decoder, GET(message, priority)),
         .label = GET_OPTIONAL_NAME(decoder, message, label),
         .unmanaged = message->unmanaged,
-        .used_containers = decode_number(decoder, GET(message, usage)),
+        .started_at_ms = message->started_at_ms,
+        .usage = decode_usage(decoder, GET(message, usage)),
         .amrm_token = decode_token(decoder, GET(message, amrm_token)),
     };
     GET_EACH(decoder, message, tags, decode_name, out.tags);
     return out;
 }
 
-struct bytes codec_encode_report(struct arena *arena, const struct report *in)
+static struct bytes encode_bare_report(struct arena *arena, const struct report *in)
 {
     Yarn__Report message = YARN__REPORT__INIT;
     PUT_BYTES(message, id, encode_application_id(arena, &in->id));
@@ -93,7 +113,8 @@ struct bytes codec_encode_report(struct arena *arena, const struct report *in)
     PUT_TEXT(message, diagnostics, in->diagnostics);
     PUT_TEXT(message, tracking_url, in->tracking_url);
     PUT(message, final_status, (int32_t)in->final_status);
-    PUT_BYTES(message, usage, encode_number(arena, in->used_containers));
+    PUT(message, started_at_ms, in->started_at_ms);
+    PUT_BYTES(message, usage, encode_usage(arena, &in->usage));
     if (in->attempt != 0) {
         struct attempt_id attempt = {in->id, in->attempt};
         PUT_BYTES(message, attempt, encode_attempt_id(arena, &attempt));
@@ -106,7 +127,43 @@ struct bytes codec_encode_report(struct arena *arena, const struct report *in)
     PUT(message, unmanaged, in->unmanaged);
     PUT_BYTES(message, priority, encode_number(arena, in->priority));
     PUT_TEXT(message, label, in->label);
-    return encode_envelope(arena, encoder_pack(arena, &message.base));
+    return encoder_pack(arena, &message.base);
+}
+
+static struct report decode_report(struct decoder *decoder, struct bytes encoded)
+{
+    return decode_bare_report(decoder, decode_envelope(decoder, encoded));
+}
+
+struct bytes codec_encode_report(struct arena *arena, const struct report *in)
+{
+    return encode_envelope(arena, encode_bare_report(arena, in));
+}
+
+struct bytes codec_encode_live_applications_request(struct arena *arena)
+{
+    int32_t states[] = {YARN_NEW, YARN_NEW_SAVING, YARN_SUBMITTED, YARN_ACCEPTED, YARN_RUNNING};
+    Yarn__ApplicationsRequest message = YARN__APPLICATIONS_REQUEST__INIT;
+    message.states = states;
+    message.n_states = sizeof(states) / sizeof(*states);
+    return encoder_pack(arena, &message.base);
+}
+
+static struct application_listing decode_application_listing(struct decoder *decoder,
+                                                             struct bytes encoded)
+{
+    const Yarn__List *message = UNPACK(decoder, list, encoded);
+    struct application_listing out = {0};
+    GET_EACH(decoder, message, items, decode_bare_report, out.applications);
+    return out;
+}
+
+struct bytes codec_encode_application_listing(struct arena *arena,
+                                              const struct application_listing *in)
+{
+    Yarn__List message = YARN__LIST__INIT;
+    PUT_EACH(arena, message, items, encode_bare_report, in->applications);
+    return encoder_pack(arena, &message.base);
 }
 
 static struct application_request decode_application_request(struct decoder *decoder,
@@ -186,9 +243,9 @@ struct bytes codec_encode_priority_request(struct arena *arena, const struct pri
     return encoder_pack(arena, &message.base);
 }
 
-static struct container decode_listed_container(struct decoder *decoder, struct bytes encoded)
+static struct container read_listed_container(struct decoder *decoder,
+                                              const Yarn__ContainerReport *message)
 {
-    const Yarn__ContainerReport *message = UNPACK(decoder, container_report, encoded);
     struct node_id node = decode_node_id(decoder, GET(message, node));
     return (struct container){
         .id = decode_container_id(decoder, GET(message, id)),
@@ -198,13 +255,9 @@ static struct container decode_listed_container(struct decoder *decoder, struct 
     };
 }
 
-static struct bytes encode_listed_container(struct arena *arena, const struct container *in)
+static struct container decode_listed_container(struct decoder *decoder, struct bytes encoded)
 {
-    Yarn__ContainerReport message = YARN__CONTAINER_REPORT__INIT;
-    PUT_BYTES(message, id, encode_container_id(arena, &in->id));
-    PUT_BYTES(message, node, encode_node_id(arena, in->host, in->port));
-    PUT_BYTES(message, priority, encode_number(arena, in->priority));
-    return encoder_pack(arena, &message.base);
+    return read_listed_container(decoder, UNPACK(decoder, container_report, encoded));
 }
 
 static struct container_listing decode_container_listing(struct decoder *decoder,
@@ -216,10 +269,41 @@ static struct container_listing decode_container_listing(struct decoder *decoder
     return out;
 }
 
-struct bytes codec_encode_container_listing(struct arena *arena, const struct container_listing *in)
+static struct container_report decode_container_report(struct decoder *decoder,
+                                                       struct bytes encoded)
+{
+    const Yarn__ContainerReport *message = UNPACK(decoder, container_report, encoded);
+    struct container_report out = {read_listed_container(decoder, message),
+                                   decode_text(GET(message, log_url))};
+    out.container.resource = decode_resource(decoder, GET(message, resource));
+    return out;
+}
+
+static struct bytes encode_container_report(struct arena *arena, const struct container_report *in)
+{
+    const struct container *container = &in->container;
+    Yarn__ContainerReport message = YARN__CONTAINER_REPORT__INIT;
+    PUT_BYTES(message, id, encode_container_id(arena, &container->id));
+    PUT_BYTES(message, resource, codec_encode_resource(arena, &container->resource));
+    PUT_BYTES(message, node, encode_node_id(arena, container->host, container->port));
+    PUT_BYTES(message, priority, encode_number(arena, container->priority));
+    PUT_TEXT(message, log_url, in->log_url);
+    return encoder_pack(arena, &message.base);
+}
+
+static struct container_reports decode_container_reports(struct decoder *decoder,
+                                                         struct bytes encoded)
+{
+    const Yarn__List *message = UNPACK(decoder, list, encoded);
+    struct container_reports out = {0};
+    GET_EACH(decoder, message, items, decode_container_report, out.reports);
+    return out;
+}
+
+struct bytes codec_encode_container_reports(struct arena *arena, const struct container_reports *in)
 {
     Yarn__List message = YARN__LIST__INIT;
-    PUT_EACH(arena, message, items, encode_listed_container, in->containers);
+    PUT_EACH(arena, message, items, encode_container_report, in->reports);
     return encoder_pack(arena, &message.base);
 }
 
@@ -257,3 +341,5 @@ PUBLIC_DECODER(new_application)
 PUBLIC_DECODER(move_request)
 PUBLIC_DECODER(priority_request)
 PUBLIC_DECODER(container_listing)
+PUBLIC_DECODER(container_reports)
+PUBLIC_DECODER(application_listing)

@@ -19,9 +19,21 @@ struct bytes codec_encode_node_listing(struct arena *arena, const struct node_li
     return encoder_pack(arena, &message.base);
 }
 
+static struct queue_request decode_queue_request(struct decoder *decoder, struct bytes encoded)
+{
+    const Yarn__QueueRequest *message = UNPACK(decoder, queue_request, encoded);
+    return (struct queue_request){decode_name(decoder, GET(message, queue)), message->recursive,
+                                  message->with_applications};
+}
+
 struct bytes codec_encode_queue_request(struct arena *arena, const struct queue_request *in)
 {
-    return encode_envelope(arena, bytes_of_string(in->queue));
+    Yarn__QueueRequest message = YARN__QUEUE_REQUEST__INIT;
+    PUT_TEXT(message, queue, in->queue);
+    message.has_with_applications = message.with_applications = in->with_applications;
+    message.has_with_children = message.with_children = in->with_descendants;
+    message.has_recursive = message.recursive = in->with_descendants;
+    return encoder_pack(arena, &message.base);
 }
 
 static struct queue_info decode_queue_info(struct decoder *decoder, struct bytes encoded)
@@ -73,16 +85,6 @@ struct bytes codec_encode_cluster_metrics(struct arena *arena, const struct clus
 
 enum { MAX_DEPTH = 64 };
 
-struct bytes codec_encode_queue_tree_request(struct arena *arena)
-{
-    Yarn__TreeRequest message = YARN__TREE_REQUEST__INIT;
-    PUT_TEXT(message, queue, "root");
-    PUT(message, with_applications, true);
-    PUT(message, with_children, true);
-    PUT(message, recursive, true);
-    return encoder_pack(arena, &message.base);
-}
-
 static struct leaf_queue decode_leaf(struct decoder *decoder, const Yarn__TreeQueue *queue)
 {
     const Yarn__TreeCounts *counts = UNPACK(decoder, tree_counts, GET(queue, counts));
@@ -90,6 +92,8 @@ static struct leaf_queue decode_leaf(struct decoder *decoder, const Yarn__TreeQu
         .name = decode_name(decoder, GET(queue, name)),
         .applications = counts->running + counts->pending,
         .max_running = queue->max_parallel ?: queue->max_running,
+        .used = {counts->used_containers, counts->used_mb, counts->used_vcores},
+        .pending = {counts->pending_containers, counts->pending_mb, counts->pending_vcores},
     };
     leaf.path = GET_OPTIONAL_NAME(decoder, queue, path) ?: leaf.name;
     for (size_t i = 0; i < queue->n_partitions; i++) {
@@ -144,7 +148,33 @@ static struct queue_tree decode_queue_tree(struct decoder *decoder, struct bytes
     return tree;
 }
 
+static struct bytes encode_leaf(struct arena *arena, const struct leaf_queue *in)
+{
+    Yarn__TreeCounts counts = YARN__TREE_COUNTS__INIT;
+    PUT(counts, running, in->applications);
+    PUT(counts, used_containers, in->used.containers);
+    PUT(counts, used_mb, in->used.memory_mb);
+    PUT(counts, used_vcores, in->used.vcores);
+    PUT(counts, pending_containers, in->pending.containers);
+    PUT(counts, pending_mb, in->pending.memory_mb);
+    PUT(counts, pending_vcores, in->pending.vcores);
+    Yarn__TreeQueue message = YARN__TREE_QUEUE__INIT;
+    PUT_TEXT(message, name, in->name);
+    PUT_TEXT(message, path, in->path);
+    PUT_BYTES(message, counts, encoder_pack(arena, &counts.base));
+    return encoder_pack(arena, &message.base);
+}
+
+struct bytes codec_encode_queue_tree(struct arena *arena, const struct queue_tree *in)
+{
+    Yarn__TreeQueue root = YARN__TREE_QUEUE__INIT;
+    PUT_TEXT(root, name, "root");
+    PUT_EACH(arena, root, children, encode_leaf, in->leaves);
+    return encode_envelope(arena, encoder_pack(arena, &root.base));
+}
+
 PUBLIC_DECODER(queue_tree)
+PUBLIC_DECODER(queue_request)
 PUBLIC_DECODER(node_listing)
 PUBLIC_DECODER(queue_info)
 PUBLIC_DECODER(cluster_metrics)

@@ -51,10 +51,14 @@ CODEC(report);
 CODEC(kill_response);
 CODEC(new_application);
 CODEC(node_listing);
-struct bytes codec_encode_queue_request(struct arena *arena, const struct queue_request *in);
+CODEC(application_listing);
+CODEC(queue_request);
 CODEC(queue_info);
 CODEC(cluster_metrics);
-CODEC(container_listing);
+CODEC(queue_tree); /* encoded flat, with only the names and loads of its leaves */
+CODEC(container_reports);
+bool codec_decode_container_listing(struct arena *arena, struct bytes encoded,
+                                    struct container_listing *out);
 CODEC(move_request);
 CODEC(priority_request);
 
@@ -122,9 +126,8 @@ bool codec_decode_attempt_request(struct arena *arena, struct bytes encoded,
                                   struct attempt_id *out);
 struct bytes codec_encode_attempt_request(struct arena *arena, struct attempt_id id);
 
-/* A getQueueInfo for all of an RM's queues, and its answer. */
-struct bytes codec_encode_queue_tree_request(struct arena *arena);
-bool codec_decode_queue_tree(struct arena *arena, struct bytes encoded, struct queue_tree *out);
+/* A getApplications for all that have not ended. */
+struct bytes codec_encode_live_applications_request(struct arena *arena);
 
 /* The limits in the answer for one queue. */
 bool codec_decode_leaf_queue(struct arena *arena, struct bytes encoded, struct leaf_queue *out);

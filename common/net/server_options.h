@@ -49,7 +49,7 @@ struct server_limits {
 struct server_options {
     struct address address;
     int descriptor;       /* a listening socket that the server takes over, or -1 for `address` */
-    const char *protocol; /* MASTER_PROTOCOL or CLIENT_PROTOCOL, not copied; NULL for both */
+    const char *protocol; /* one of rpc.h, not copied; NULL for both of YARN's */
     unsigned protections; /* the set that token clients may choose from */
     struct server_limits limits;
     struct server_handlers handlers;

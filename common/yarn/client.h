@@ -39,10 +39,19 @@ struct submission {
     struct bytes unknown;     /* also log aggregation and scheduling properties */
 };
 
+/* What an application has in one sub-cluster. An RM gives -1 for what it does not know or show. */
+struct usage {
+    int32_t containers;
+    int32_t vcores;
+    int64_t memory_mb;
+    int64_t memory_seconds;
+    int64_t vcore_seconds;
+};
+
 /* The answer to getApplicationReport. */
 struct report {
     struct application_id id;
-    int32_t attempt; /* 0 if there is none yet */
+    int32_t attempt; /* not positive if there is none yet, or if the caller may not see it */
     enum yarn_state state;
     enum final_status final_status;
     const char *user;
@@ -56,8 +65,15 @@ struct report {
     int32_t priority;
     const char *label; /* NULL if absent; Hadoop prints "<Not set>" and "<DEFAULT_PARTITION>" */
     bool unmanaged;
-    int32_t used_containers;
+    int64_t started_at_ms; /* since 1970 */
+    struct usage usage;
     struct token amrm_token;
+};
+typedef ARRAY(struct report) report_array;
+
+/* The answer to getApplications. */
+struct application_listing {
+    report_array applications;
 };
 
 /* The argument of getApplicationReport and of forceKillApplication. */
@@ -91,6 +107,8 @@ struct node_listing {
 /* The argument of getQueueInfo. */
 struct queue_request {
     const char *queue;
+    bool with_descendants;
+    bool with_applications;
 };
 
 /* Its answer. The name is "" if the RM has no such queue. */
@@ -105,6 +123,12 @@ struct queue_info {
     int64_t available_vcores;
 };
 
+struct queue_load {
+    int64_t containers;
+    int64_t memory_mb;
+    int64_t vcores;
+};
+
 struct leaf_queue {
     const char *name;
     const char *path; /* the name, if the RM gives none */
@@ -115,12 +139,14 @@ struct leaf_queue {
     float guaranteed_share; /* of the whole cluster */
     double am_share;
     int64_t maximum_mb;
+    struct queue_load used;
+    struct queue_load pending;
 };
 
-/* The answer to a getQueueInfo for all of an RM's queues, with their limits on applications. */
+/* The answer to a getQueueInfo for all of an RM's queues, with their loads and limits. */
 struct queue_tree {
     ARRAY(struct leaf_queue) leaves;
-    ARRAY(struct report) applications; /* those in the queues that the caller may see */
+    report_array applications; /* those in the queues that the caller may see */
 };
 
 /* The answer to getClusterMetrics, whose argument is empty. */
@@ -131,6 +157,16 @@ struct cluster_metrics {
 /* The answer to getContainers. Each has only its id, its node and its priority. */
 struct container_listing {
     container_array containers;
+};
+
+/* The same answer, for operators. Each container has its resource too. */
+struct container_report {
+    struct container container;
+    const char *log_url;
+};
+
+struct container_reports {
+    ARRAY(struct container_report) reports;
 };
 
 /* The argument of moveApplicationAcrossQueues. */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 struct id_text application_id_text(struct application_id id)
 {
@@ -45,6 +46,33 @@ bool application_id_parse(const char *text, struct application_id *id)
     }
     *id = (struct application_id){strtoll(timestamp, NULL, 10), (int32_t)strtol(number, NULL, 10)};
     return true;
+}
+
+bool application_id_of_any(const char *text, struct application_id *id)
+{
+    static const char *const kinds[] = {"application", "job",  "appattempt",
+                                        "container",   "task", "attempt"};
+    char kind[16];
+    char timestamp[19];
+    char number[11];
+    int at = 0;
+    int skipped = 0;
+    if (sscanf(text, " %15[A-Za-z]_%n", kind, &at) != 1) {
+        return false;
+    }
+    sscanf(text + at, "%*1[eE]%*8[0-9]_%n", &skipped); /* a container's epoch */
+    text += at + skipped;
+    if (sscanf(text, "%18[0-9]_%10[0-9]%n", timestamp, number, &at) != 2 ||
+        strchr("_ \t\r\n", text[at]) == NULL || strtoll(number, NULL, 10) > INT32_MAX) {
+        return false;
+    }
+    *id = (struct application_id){strtoll(timestamp, NULL, 10), (int32_t)strtol(number, NULL, 10)};
+    for (size_t i = 0; i < sizeof(kinds) / sizeof(*kinds); i++) {
+        if (strcasecmp(kind, kinds[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Takes the numbers loosely, then demands that they print as `text`. */

@@ -34,6 +34,10 @@ struct id_text container_id_text(struct container_id id);
 /* Reads the form that application_id_text writes, with any number of leading zeros. */
 bool application_id_parse(const char *text, struct application_id *id);
 
+/* The application of an application, job, attempt, task or container id, in any letter case and
+ * with blanks around it. */
+bool application_id_of_any(const char *text, struct application_id *id);
+
 /* Reads exactly the form that container_id_text writes. */
 bool container_id_parse(const char *text, struct container_id *id);
 

@@ -11,4 +11,6 @@ libcommon_a_SOURCES += \
 	common/yarn/rpc.h \
 	common/yarn/seal.c \
 	common/yarn/seal.h \
-	common/yarn/token.h
+	common/yarn/token.h \
+	common/yarn/uam_name.c \
+	common/yarn/uam_name.h

@@ -19,6 +19,8 @@ static const char *const method_names[METHOD_COUNT] = {
     [METHOD_CONTAINERS] = "getContainers",
     [METHOD_MOVE] = "moveApplicationAcrossQueues",
     [METHOD_UPDATE_PRIORITY] = "updateApplicationPriority",
+    [METHOD_APPLICATIONS] = "getApplications",
+    [METHOD_EXPLAIN] = "explainApplication",
 };
 
 const char *method_name(enum method method)
@@ -33,6 +35,9 @@ bool method_is_master(enum method method)
 
 const char *method_protocol(enum method method)
 {
+    if (method == METHOD_EXPLAIN) {
+        return PEER_PROTOCOL;
+    }
     return method_is_master(method) ? MASTER_PROTOCOL : CLIENT_PROTOCOL;
 }
 

@@ -8,6 +8,7 @@
 
 #define MASTER_PROTOCOL "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB"
 #define CLIENT_PROTOCOL "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB"
+#define PEER_PROTOCOL "amrmproxy.PeerProtocol" /* between daemons, with METHOD_EXPLAIN alone */
 
 enum method {
     METHOD_REGISTER,
@@ -24,6 +25,8 @@ enum method {
     METHOD_CONTAINERS,
     METHOD_MOVE,
     METHOD_UPDATE_PRIORITY,
+    METHOD_APPLICATIONS,
+    METHOD_EXPLAIN,
     METHOD_COUNT,
 };
 

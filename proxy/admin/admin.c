@@ -24,6 +24,7 @@ static const struct http_route routes[] = {
     {"GET", "/v1/status", FRESH, NO_BODY, route_get_status},
     {"GET", "/v1/activity", 0, NO_BODY, route_get_activity},
     {"GET", "/v1/subclusters", FRESH, NO_BODY, route_get_subclusters},
+    {"GET", "/v1/subclusters/{id}/drain", FRESH, NO_BODY, route_get_drain},
     {"PUT", "/v1/subclusters/{id}/drain", WRITES | FRESH, SMALL_BODY, route_put_drain},
     {"DELETE", "/v1/subclusters/{id}/drain", WRITES | FRESH, SMALL_BODY, route_delete_drain},
     {"GET", "/v1/capacity", FRESH, NO_BODY, route_get_capacity},
@@ -33,6 +34,9 @@ static const struct http_route routes[] = {
     {"GET", "/v1/applications", 0, NO_BODY, route_get_applications},
     {"GET", "/v1/applications/{id}", 0, NO_BODY, route_get_application},
     {"GET", "/v1/applications/{id}/reports", FRESH, NO_BODY, route_get_reports},
+    {"GET", "/v1/federation/applications", FRESH, NO_BODY, route_get_jobs},
+    {"GET", "/v1/federation/applications/{id}", FRESH, NO_BODY, route_get_explanation},
+    {"GET", "/v1/federation/queues", FRESH, NO_BODY, route_get_queues},
     {"GET", "/v1/policies", FRESH, NO_BODY, route_get_policies},
     {"PUT", "/v1/policies", WRITES | FRESH, LARGE_BODY, route_put_policies},
     {"POST", "/v1/policies/preview", FRESH, LARGE_BODY, route_post_preview},
@@ -113,7 +117,8 @@ struct admin *admin_create(const struct node *node, const struct settings *setti
     admin->worker = worker_create(node->transport->loop);
     admin->started_at = time(NULL);
     admin->activity = activity_create(&admin->node);
-    admin->reports.transport = node->transport;
+    admin->inquiries = inquiries_create(node->transport, admin->worker);
+    admin->peers = peers_create(node, &settings->peer_listen);
     return admin;
 }
 
@@ -144,13 +149,15 @@ void admin_restore_files(struct admin *admin)
 void admin_wake(struct admin *admin)
 {
     activity_wake(admin->activity);
+    peers_listen(admin->peers);
 }
 
 void admin_stop(struct admin *admin)
 {
     if (admin != NULL) {
         admin->stopped = true;
-        reports_end_all(&admin->reports);
+        inquiries_destroy(admin->inquiries);
+        peers_destroy(admin->peers);
         activity_destroy(admin->activity);
         worker_destroy(admin->worker);
     }

@@ -9,17 +9,24 @@ libproxy_a_SOURCES += \
 	proxy/admin/bearer.h \
 	proxy/admin/figures.c \
 	proxy/admin/figures.h \
+	proxy/admin/inquiry.c \
+	proxy/admin/inquiry.h \
+	proxy/admin/job_list.c \
+	proxy/admin/job_list.h \
 	proxy/admin/node.h \
+	proxy/admin/peers.c \
+	proxy/admin/peers.h \
 	proxy/admin/proposal.c \
 	proxy/admin/proposal.h \
-	proxy/admin/reports.c \
-	proxy/admin/reports.h \
 	proxy/admin/routes.c \
 	proxy/admin/routes.h \
 	proxy/admin/routes/applications.c \
+	proxy/admin/routes/explanation.c \
 	proxy/admin/routes/hosts.c \
+	proxy/admin/routes/jobs.c \
 	proxy/admin/routes/metrics.c \
 	proxy/admin/routes/node.c \
 	proxy/admin/routes/policies.c \
 	proxy/admin/routes/preview.c \
+	proxy/admin/routes/queues.c \
 	proxy/admin/routes/subclusters.c

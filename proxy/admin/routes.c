@@ -1,8 +1,45 @@
 #include "proxy/admin/routes.h"
 
 #include <microhttpd.h>
+#include <string.h>
 
 #include "proxy/http/json_text.h"
+
+bool route_read_query(struct http_request *request, const struct route_argument *arguments,
+                      size_t count)
+{
+    uint32_t seen = 0;
+    for (size_t i = 0; i < request->query.count; i++) {
+        const struct http_argument *given = &request->query.items[i];
+        size_t at = 0;
+        while (at < count && strcmp(arguments[at].name, given->name) != 0) {
+            at++;
+        }
+        if (at == count || (seen >> at & 1)) {
+            http_respond(request,
+                         reply_error(request, MHD_HTTP_BAD_REQUEST, "\"%.100s\" is %s", given->name,
+                                     at == count ? "no parameter of this route" : "given twice"));
+            return false;
+        }
+        seen |= 1U << at;
+        if (given->value[0] != '\0') {
+            *arguments[at].value = given->value;
+        }
+    }
+    return true;
+}
+
+bool route_read_application_id(struct http_request *request, struct application_id *id)
+{
+    if (application_id_of_any(request->parameter, id)) {
+        return true;
+    }
+    http_respond(request, reply_error(request, MHD_HTTP_NOT_FOUND,
+                                      "\"%s\" is not an id like application_1700000000000_0001, "
+                                      "nor that of a job, an attempt or a container",
+                                      request->parameter));
+    return false;
+}
 
 bool route_came_too_late(struct http_request *request)
 {

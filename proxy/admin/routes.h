@@ -7,7 +7,9 @@
 #include "common/net/worker.h"
 #include "proxy/admin/activity.h"
 #include "proxy/admin/bearer.h"
-#include "proxy/admin/reports.h"
+#include "proxy/admin/inquiry.h"
+#include "proxy/admin/peers.h"
+#include "proxy/http/http.h"
 
 struct admin {
     struct node node;
@@ -15,7 +17,8 @@ struct admin {
     struct bearer read_token;
     time_t started_at;
     struct activity *activity;
-    struct reports reports;
+    struct inquiries *inquiries;
+    struct peers *peers;
     struct worker *worker; /* for large bodies and replies */
     bool stopped;
 };
@@ -37,6 +40,21 @@ static inline struct worker *route_worker(const struct http_request *request)
 {
     return ((const struct admin *)request->context)->worker;
 }
+
+static inline struct inquiries *route_inquiries(const struct http_request *request)
+{
+    return ((const struct admin *)request->context)->inquiries;
+}
+
+struct route_argument {
+    const char *name;
+    const char **value; /* left alone if the query lacks it, or has it empty */
+};
+
+/* Each of these two answers the request if it fails. */
+bool route_read_query(struct http_request *request, const struct route_argument *arguments,
+                      size_t count);
+bool route_read_application_id(struct http_request *request, struct application_id *id);
 
 /* Answers the request if the node is gone. */
 bool route_came_too_late(struct http_request *request);
@@ -65,7 +83,16 @@ route_handler route_get_subclusters, route_put_drain, route_delete_drain;
 route_handler route_get_hosts, route_get_capacity;
 
 /* routes/applications.c */
-route_handler route_get_applications, route_get_application, route_get_reports;
+route_handler route_get_applications, route_get_application;
+
+/* routes/explanation.c */
+route_handler route_get_explanation, route_get_reports;
+
+/* routes/jobs.c */
+route_handler route_get_jobs, route_get_drain;
+
+/* routes/queues.c */
+route_handler route_get_queues;
 
 /* routes/policies.c */
 route_handler route_get_policies, route_put_policies, route_get_history, route_post_rollback;

@@ -6,8 +6,6 @@ amrmproxyctl_SOURCES = \
 	proxy/ctl/invocation.c \
 	proxy/ctl/invocation.h \
 	proxy/ctl/main.c \
-	proxy/ctl/client/am_node.c \
-	proxy/ctl/client/am_node.h \
 	proxy/ctl/client/api.c \
 	proxy/ctl/client/api.h \
 	proxy/ctl/client/members.c \
@@ -20,11 +18,14 @@ amrmproxyctl_SOURCES = \
 	proxy/ctl/client/redirect.h \
 	proxy/ctl/client/revision.c \
 	proxy/ctl/client/revision.h \
+	proxy/ctl/commands/applications.c \
 	proxy/ctl/commands/command.h \
 	proxy/ctl/commands/doctor.c \
+	proxy/ctl/commands/drain.c \
 	proxy/ctl/commands/explain.c \
-	proxy/ctl/commands/hosts.c \
+	proxy/ctl/commands/nodes.c \
 	proxy/ctl/commands/policy.c \
+	proxy/ctl/commands/queues.c \
 	proxy/ctl/commands/redirect.c \
 	proxy/ctl/commands/split.c \
 	proxy/ctl/commands/status.c \
@@ -36,6 +37,10 @@ amrmproxyctl_SOURCES = \
 	proxy/ctl/formats/routeradmin.h \
 	proxy/ctl/formats/split_case.c \
 	proxy/ctl/formats/split_case.h \
+	proxy/ctl/output/application_show.c \
+	proxy/ctl/output/application_show.h \
+	proxy/ctl/output/listing_show.c \
+	proxy/ctl/output/listing_show.h \
 	proxy/ctl/output/policy_show.c \
 	proxy/ctl/output/policy_show.h \
 	proxy/ctl/output/show.c \

@@ -13,12 +13,12 @@
 #define COMMON_FLAGS (TAKES(FLAG_COUNT) - TAKES(FLAG_CONFIG))
 
 static const struct command *const commands[] = {
-    &status_command,          &subclusters_command,    &nodes_command,
-    &applications_command,    &explain_command,        &drain_command,
-    &undrain_command,         &policy_get_command,     &policy_set_command,
-    &policy_import_command,   &policy_convert_command, &policy_history_command,
-    &policy_rollback_command, &doctor_command,         &redirect_rules_command,
-    &redirect_jobs_command,   &split_command,
+    &status_command,         &subclusters_command,     &nodes_command,
+    &queues_command,         &applications_command,    &explain_command,
+    &drain_command,          &undrain_command,         &policy_get_command,
+    &policy_set_command,     &policy_import_command,   &policy_convert_command,
+    &policy_history_command, &policy_rollback_command, &doctor_command,
+    &redirect_rules_command, &redirect_jobs_command,   &split_command,
 };
 
 static const struct {
@@ -26,7 +26,8 @@ static const struct {
     const char *value; /* NULL if it takes none */
     const char *help;
 } flags[FLAG_COUNT] = {
-    [FLAG_QUEUE] = {"queue", "QUEUE", "The queue of a policy that names none (*), or to pick."},
+    [FLAG_QUEUE] = {"queue", "QUEUE",
+                    "The queue to pick, or that of a policy that names none (*)."},
     [FLAG_POLICY] = {"policy", "NAME", "locality-multicast, fill, broadcast, home or reject."},
     [FLAG_WEIGHTS] = {"weights", "LIST", "All weights, such as sc0=0.5,sc1=0.5."},
     [FLAG_ORDER] = {"order", "LIST", "The sub-clusters to fill, such as sc1,sc0."},
@@ -42,8 +43,13 @@ static const struct {
     [FLAG_HOST] = {"host", "PATTERN", "A host, or all that match a pattern such as 'vm-*'."},
     [FLAG_REASON] = {"reason", "TEXT", "Why, for other operators."},
     [FLAG_DURATION] = {"duration", "TIME", "End it by itself after 90s, 30m, 2h or 7d."},
-    [FLAG_NODE_SCHEME] = {"node-scheme", "SCHEME", "http or https, for the AM's node."},
-    [FLAG_NODE_PORT] = {"node-port", "PORT", "The daemon's port on the AM's node."},
+    [FLAG_WAIT] = {"wait", NULL, "Return only once no container remains there."},
+    [FLAG_TIMEOUT] = {"timeout", "TIME", "Wait, but fail after 90s, 30m, 2h or 7d."},
+    [FLAG_ALL] = {"all", NULL, "The jobs of the whole federation."},
+    [FLAG_USER] = {"user", "USER", "Only this user's."},
+    [FLAG_SUBCLUSTER] = {"subcluster", "ID", "Only those that use this sub-cluster."},
+    [FLAG_NODE_SCHEME] = {"node-scheme", "SCHEME", "http or https, for the API on the AM's node."},
+    [FLAG_NODE_PORT] = {"node-port", "PORT", "The port of the API on the AM's node."},
     [FLAG_CONFIG] = {"config", "FILE", "(-c) The settings, which give the URL and the token."},
     [FLAG_URL] = {"url", "URL", "The daemon's address; or $AMRMPROXY_URL."},
     [FLAG_TOKEN_FILE] = {"token-file", "FILE", "Holds its token; or $AMRMPROXY_TOKEN_FILE."},

@@ -42,6 +42,7 @@ static const struct {
     {SETTING(home), same_text},
     {SETTING(ipc_listen), same_address},
     {SETTING(http_listen), same_address},
+    {SETTING(peer_listen), same_address},
     {SETTING(local_dirs), same_paths},
     {SETTING(state_dir), same_text},
     {SETTING(admin_token_file), same_text},

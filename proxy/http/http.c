@@ -168,6 +168,17 @@ static const char *read_bearer(struct exchange *exchange)
     return arena_string(&exchange->request.arena, value + strspn(value, " "));
 }
 
+static enum MHD_Result add_argument(void *context, enum MHD_ValueKind kind, const char *name,
+                                    const char *value)
+{
+    (void)kind;
+    struct http_request *request = context;
+    struct arena *arena = &request->arena;
+    *ARRAY_PUSH(arena, request->query) =
+        (struct http_argument){arena_string(arena, name), arena_string(arena, value ?: "")};
+    return MHD_YES;
+}
+
 static struct http_reply refuse_body(struct exchange *exchange)
 {
     return reply_error(&exchange->request, MHD_HTTP_CONTENT_TOO_LARGE,
@@ -190,6 +201,7 @@ static enum MHD_Result take_headers(struct exchange *exchange, const char *metho
     request->method = arena_string(&request->arena, head ? MHD_HTTP_METHOD_GET : method);
     request->path = arena_string(&request->arena, path);
     request->bearer = read_bearer(exchange);
+    MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, add_argument, request);
     request->context = site->context;
     request->respond = respond;
     exchange->site = site;

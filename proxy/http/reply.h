@@ -8,6 +8,11 @@
 
 struct http_reply;
 
+struct http_argument {
+    const char *name;
+    const char *value;
+};
+
 /* It lives until it is answered, which must happen exactly once: at once or later, and even if the
  * client has gone or the server has stopped. */
 struct http_request {
@@ -15,7 +20,8 @@ struct http_request {
     const char *method; /* HEAD arrives as GET */
     const char *path;
     const char *parameter; /* what stands for the braces in the route's path */
-    const char *bearer;    /* the token of the Authorization header, or NULL */
+    ARRAY(struct http_argument) query;
+    const char *bearer; /* the token of the Authorization header, or NULL */
     struct bytes body;
     json_t *parsed;        /* the body, if its site has parsed it ahead; the site owns it */
     size_t others_waiting; /* the requests to its site that await an answer, as it is served */

@@ -234,6 +234,18 @@ def admin_json(node: Node) -> None:
         raise RuntimeError(f"the edit got {replies[0].body!r}")
 
 
+def listing_of_10_000_jobs(node: Node) -> None:
+    admin, count = Admin.of(node.daemon), 10_000 // node.scale
+    node.sim.command("submit", count=count)
+    with node.watched():
+        for _ in range(HEARTBEATS):
+            admin.get("/v1/federation/queues")
+            listed = admin.request("GET", "/v1/federation/applications").body.count(b'"am_host"')
+            if listed < count:
+                raise RuntimeError(f"only {listed} jobs are listed")
+            time.sleep(INTERVAL_SECONDS)
+
+
 def locked_policy_file(node: Node) -> None:
     admin = Admin.of(node.daemon)
     with node.watched(), ThreadPoolExecutor(1) as pool, node.daemon.policy_file.open() as file:
@@ -272,6 +284,7 @@ CASES: dict[Callable[[Node], None], tuple[int, int]] = {
     tenants_that_outrun_the_journal: (0, 3),
     refused_updates: (0, 1),
     admin_json: (0, 0),
+    listing_of_10_000_jobs: (0, 0),
     locked_policy_file: (0, 0),
     registers_at_a_frozen_home: (0, 300),
 }

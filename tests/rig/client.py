@@ -42,6 +42,7 @@ class Report:
     priority: int
     unmanaged: bool
     tracking_url: str
+    memory_seconds: int
 
     @property
     def has_ended(self) -> bool:

@@ -69,6 +69,7 @@ class Daemon:
         self.admin_token_file = self.state_dir / "admin.token"
         self.ipc = free_address()
         self.http = free_address()
+        self.peer = free_address()
         self.process = Process(folder, "amrmproxy")
         self._settings: dict[str, object] = {}
 
@@ -112,6 +113,9 @@ class Daemon:
     def write_settings(self, **changes: object) -> None:
         """Changes some settings and keeps the rest. None removes a setting."""
         self._settings = {k: v for k, v in (self._settings | changes).items() if v is not None}
+        if "hadoop_conf_dir" in self._settings:
+            # Its default is a fixed port, on every address of the machine.
+            self._settings.setdefault("peer_listen", self.peer)
         replace_file(
             self.config, "".join(f"{k} = {_libconfig(v)};\n" for k, v in self._settings.items())
         )

@@ -29,10 +29,11 @@ class CheckedAdmin(Admin):
 
     def request(self, method: str, path: str, body: object = None) -> Reply:
         reply = super().request(method, path, body)
+        route = path.partition("?")[0]
         (operation,) = (
             operation
             for (its_method, pattern), operation in OPERATIONS.items()
-            if its_method == method and re.fullmatch(re.sub("{.*?}", "[^/]+", pattern), path)
+            if its_method == method and re.fullmatch(re.sub("{.*?}", "[^/]+", pattern), route)
         )
         assert str(reply.status) in operation["responses"], reply
         response = operation["responses"][str(reply.status)]

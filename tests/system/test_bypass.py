@@ -5,11 +5,8 @@ import socket
 
 from rig.admin import Admin
 from rig.ctl import ctl
-from rig.daemon import Daemon, Machine
 from rig.ipc import Am, Token
 from rig.nm_private import launch, swap
-from rig.ports import split_address
-from rig.sim import Sim
 from rig.wait import wait_for_value, wait_until
 
 PAST_THE_GRACE = 600
@@ -19,8 +16,8 @@ def silent(daemon):
     return {am["application"] for am in Admin.of(daemon).get("/v1/status")["silent_ams"]}
 
 
-def explain(daemon, application, *flags, status):
-    return ctl("-c", daemon.config, "explain", application.id, *flags, status=status).err
+def explain(daemon, application, status):
+    return ctl("-c", daemon.config, "explain", application.id, status=status).err
 
 
 def test_only_ams_that_never_call_are_reported_and_each_once(sim, daemon):
@@ -49,28 +46,22 @@ def test_only_ams_that_never_call_are_reported_and_each_once(sim, daemon):
         assert metrics[f'amrmproxy_bypassing_ams_total{{state="{state}"}}'] == 1
 
 
-def test_explain_names_the_node_of_an_am_that_has_never_called(tmp_path):
-    with Sim(tmp_path / "sim", [Machine("localhost", "sc0", "/rack")]) as sim:
-        own = Daemon(tmp_path / "own").configure(sim.members, sim.local_dirs)
-        other = Daemon(tmp_path / "other").configure(
-            sim.members, [tmp_path], read_token_file=own.state_dir / "read.token"
-        )
-        application = sim.submit()
-        port = ("--node-port", split_address(own.http)[1])
-        with own, other:
-            text = explain(other, application, *port, status=1)
-            assert "the AM on localhost has not called" in text
-            assert "may still be starting" in text
+def test_explain_names_the_node_of_an_am_that_has_never_called(two_nodes):
+    sim, own, other = two_nodes
+    application = sim.submit()
+    text = explain(other, application, status=1)
+    assert "the AM on 127.0.0.2 has not called" in text
+    assert "may still be starting" in text
 
-            launch(application.tokens)
-            wait_until(lambda: silent(own), "the AM to be noticed")
-            for node in (own, other):
-                text = explain(node, application, *port, status=1)
-                assert re.search(r"has run on localhost since 2\S+, and has never called", text)
+    launch(application.tokens)
+    wait_until(lambda: silent(own), "the AM to be noticed")
+    for node in (own, other):
+        text = explain(node, application, status=1)
+        assert re.search(r"has run on 127.0.0.2 since 2\S+, and has never called", text)
 
-            own.stop()
-            text = explain(other, application, *port, status=3)
-            assert "the daemon on the AM's node, localhost, is down" in text
+    own.stop()
+    text = explain(other, application, status=3)
+    assert "the daemon on the AM's node, 127.0.0.2, cannot be asked: it is down" in text
 
 
 def test_explain_on_the_ams_node_says_that_the_daemon_there_is_down(sim, daemon):

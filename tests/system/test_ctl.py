@@ -158,7 +158,7 @@ def test_a_drain_reports_what_remains(deployment):
 
     report = at(deployment.daemon, "drain", "sc1", "--reason", "new disks", "--duration", "2d").out
 
-    assert "1 application, 2 containers, 0 pending asks" in report
+    assert "from all nodes: 2 containers, of 1 application" in report
     assert re.search(r"sc1 .* until 2\S+Z: new disks", at(deployment.daemon, "subclusters").out)
     assert at(deployment.daemon, "undrain", "sc1", "--json").json()["drain"] is None
     at(deployment.daemon, "drain", "../sc1", status=1)
@@ -168,7 +168,12 @@ def test_text_from_others_cannot_steer_the_terminal(deployment):
     job = waiting_job(deployment.open(), name=PLACEMENT)
     Admin.of(deployment.daemon).drain("sc2", PLACEMENT[:1] + PLACEMENT[2:])
 
-    for command in (["applications"], ["explain", job.id], ["subclusters"]):
+    for command in (
+        ["applications"],
+        ["applications", "--all"],
+        ["explain", job.id],
+        ["subclusters"],
+    ):
         assert "[2J?1m?b" in at(deployment.daemon, *command).out
         for flags in ([], ["--json"]):
             assert at(deployment.daemon, *command, *flags).out.replace("\n", "").isprintable()

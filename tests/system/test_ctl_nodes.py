@@ -1,31 +1,18 @@
-"""amrmproxyctl between nodes: whom it trusts with the token."""
+"""`explain` on a node that does not run the AM."""
 
-import json
-import ssl
+import shutil
+import socket
 import subprocess
-import threading
-from contextlib import ExitStack
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from contextlib import closing
 
 import pytest
 
 from rig.ctl import ctl
-from rig.daemon import Daemon, Machine
 from rig.deployment import Job
-from rig.sim import Sim
-
-APPLICATION = "application_1_0001"
-# This machine, in a spelling that is not taken for loopback.
-ELSEWHERE = "127.1"
-
-
-class Asked(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.paths.append(self.path)
-        answer = self.server.answers.get(self.path)
-        self.send_response(404 if answer is None else 200)
-        self.end_headers()
-        self.wfile.write(json.dumps(answer or {"error": "not here"}).encode())
+from rig.ipc import Am, Token, ask
+from rig.openapi import CheckedAdmin
+from rig.ports import split_address
+from rig.wait import wait_until
 
 
 @pytest.fixture
@@ -38,102 +25,125 @@ def certificate(tmp_path):
 
 
 @pytest.fixture
-def serve():
-    """Gives servers with fixed answers, which can say what no simulated RM would."""
-
-    def start(answers, certificate=None):
-        server = stack.enter_context(HTTPServer(("127.0.0.1", 0), Asked))
-        server.answers, server.paths = answers, []
-        if certificate:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(*certificate)
-            server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        stack.callback(server.shutdown)
-        return server
-
-    with ExitStack() as stack:
-        yield start
+def job(two_nodes):
+    """It has a container in each sub-cluster, and waits for one more."""
+    sim, own, _ = two_nodes
+    job = Job(sim, own, sim.submit(name="nightly"))
+    with closing(job.connection):
+        job.allocate(asks=[ask(2)])
+        job.settle(2)
+        for member in sim.members:
+            sim.command("fill", subcluster=member.id)
+        job.allocate(asks=[ask(1, priority=2)])
+        yield job
 
 
-@pytest.fixture
-def explain(serve, lone):
-    """Explains an application whose home RM gives this report, and whose daemon is `node`."""
-    token = lone.folder / "some.token"
-    token.write_text("secret\n")
-
-    def run(node, report, *flags, status, known=None):
-        home = {"subcluster": "sc0", "state": "RUNNING", "unmanaged": False} | report
-        reports = {f"/v1/applications/{APPLICATION}/reports": {"reports": [home]}}
-        near = serve(reports | (known or {}))
-        where = ("--url", f"127.0.0.1:{near.server_port}", "--node-port", node.server_port)
-        access = ("-c", lone.config, "--token-file", token)
-        return ctl("explain", APPLICATION, *where, *access, *flags, status=status)
-
-    return run
+def explain(daemon, name, *flags, status=0):
+    return ctl("-c", daemon.config, "explain", name, *flags, status=status)
 
 
-SERVED = {f"/v1/applications/{APPLICATION}": {"id": APPLICATION, "name": "far away"}}
+def test_the_other_daemon_says_why_the_job_waits_with_no_shared_token(two_nodes, job):
+    _, own, other = two_nodes
+
+    found = CheckedAdmin.of(other, read_only=True).get(f"/v1/federation/applications/{job.id}")
+    text = explain(other, job.id).out
+
+    assert (found["daemon"], found["am_node"], found["home"]) == (own.peer, "127.0.0.2", "sc0")
+    assert [key["wanted"] for key in found["application"]["keys"]] == [1]
+    assert [container["subcluster"] for container in found["containers"]] == ["sc0", "sc0", "sc1"]
+    assert "Waiting for:" in text
+    assert all(container["log_url"] in text for container in found["containers"])
+    assert explain(own, job.id, "--json").json()["daemon"] == f"http://{own.http}"
 
 
-def test_a_node_that_has_handed_an_application_over_does_not_speak_for_it(serve, explain):
-    known = {f"/v1/applications/{APPLICATION}": {"id": APPLICATION, "state": "handed_over"}}
+@pytest.mark.parametrize(
+    "form",
+    ["job_{}", "appattempt_{}_000001", "container_e1000_{}_01_000002", "container_{}_01_000002"]
+    + [" Application_{}\r\n", "task_{}_m_000003", "attempt_{}_r_000000_0"],
+)
+def test_any_id_of_the_job_finds_it(deployment, form):
+    application = deployment.open().start_job()
+    name = form.format(application.id.removeprefix("application_"))
 
-    found = explain(serve(SERVED), {"host": "127.0.0.1"}, "--json", status=0, known=known).json()
-
-    assert found["application"]["name"] == "far away"
-
-
-def test_a_host_that_its_rm_knows_is_asked(tmp_path):
-    with Sim(tmp_path / "sim", [Machine(ELSEWHERE, "sc0", "/rack")]) as sim:
-        far = Daemon(tmp_path / "far").configure(sim.members, sim.local_dirs)
-        near = Daemon(tmp_path / "near").configure(
-            sim.members, sim.local_dirs, read_token_file=far.state_dir / "read.token"
-        )
-        with far, near:
-            job = Job(sim, far, sim.submit(name="nightly"))
-            port = far.http.rpartition(":")[2]
-            found = ctl("-c", near.config, "explain", job.id, "--node-port", port, "--json").json()
-            job.connection.close()
-
-    assert found["application"]["name"] == "nightly"
-    assert found["daemon"] == f"http://{ELSEWHERE}:{port}"
+    assert explain(deployment.daemon, name, "--json").json()["id"] == application.id
 
 
-@pytest.mark.parametrize("host", [ELSEWHERE, "localhost@127.0.0.1", ""])
-def test_the_token_stays_away_from_a_host_that_only_the_job_names(serve, explain, host):
-    node = serve(SERVED)
-
-    output = explain(node, {"host": host}, status=1)
-
-    assert not node.paths
-    assert f"run: amrmproxyctl explain {APPLICATION}" in output.err
+def test_what_is_no_id_is_refused(deployment):
+    daemon = deployment.open().daemon
+    for name in ("nightly", "job_1", "node_1_0001", "job_1_0001x", "job_1_9999999999"):
+        assert "is not an id" in explain(daemon, name, status=1).err
 
 
-def test_loopback_and_listed_hosts_are_asked(serve, explain, lone):
-    node = serve(SERVED)
-    lone.write_machines([Machine(ELSEWHERE, "sc0", "/rack")])
+def test_the_rms_part_is_shown_while_the_ams_daemon_is_down(two_nodes, job):
+    _, own, other = two_nodes
+    own.kill()
 
-    for host in ("127.0.0.1", f"{ELSEWHERE}/127.0.0.1"):
-        assert "far away" in explain(node, {"host": host}, status=0).out
+    output = explain(other, job.id, status=3)
 
-
-def test_a_certificate_vouches_only_under_the_named_authority(serve, explain, certificate):
-    node, plain, report = serve(SERVED, certificate), serve(SERVED), {"host": ELSEWHERE}
-    authority = ("--cacert", certificate[0])
-
-    assert "token was not sent" in explain(node, report, "--node-scheme=https", status=1).err
-    assert "token was not sent" in explain(plain, report, *authority, status=1).err
-    assert "far away" in explain(node, report, "--node-scheme=https", *authority, status=0).out
+    assert f"{job.id} is RUNNING at its home, sc0" in output.out
+    assert "sc1: RUNNING, as an unmanaged AM, with 1 container" in output.out
+    assert output.out.count("/node/containerlogs/") == 3
+    assert f"on that node, run: amrmproxyctl explain {job.id}" in output.err
 
 
-def test_an_application_that_has_no_am_yet_is_explained_by_its_rm(serve, explain):
-    report = {"state": "ACCEPTED", "host": "N/A", "diagnostics": "AM limit reached.\n\x1b[2JWait."}
+def test_an_ams_token_opens_nothing_on_the_port_between_daemons(two_nodes):
+    sim, own, _ = two_nodes
 
-    text = explain(serve({}), report, status=0).out
+    with pytest.raises(Exception, match="SaslException|protection|privacy"):
+        Am(own.peer, Token.read(sim.submit().tokens)).register()
 
-    assert "is ACCEPTED at its home, sc0" in text
-    assert "    AM limit reached.\n    ?[2JWait.\n" in text
+
+def test_a_port_that_is_taken_stops_nothing_and_is_tried_again(two_nodes):
+    sim, own, other = two_nodes
+    own.stop()
+    with socket.create_server(split_address(own.peer)):
+        own.start()
+        own.wait_for_log("peer_listen_failed")
+
+    job = Job(sim, own, sim.submit(name="nightly"))
+
+    with closing(job.connection):
+        assert explain(other, job.id, "--json").json()["application"]["name"] == "nightly"
+
+
+def test_the_api_on_the_ams_node_serves_where_daemons_cannot_ask_each_other(two_nodes, job):
+    _, own, other = two_nodes
+    port = split_address(own.http)[1]
+    own.http = f"127.0.0.2:{port}"
+    own.write_settings(http_listen=own.http)
+    own.restart()
+    assert "refuses the token" not in explain(other, job.id, "--node-port", port).err
+    other.write_settings(peer_listen="off")
+    other.restart()
+    assert "peer_listen is off" in explain(other, job.id, status=3).err
+    assert "refuses the token" in explain(other, job.id, "--node-port", port, status=1).err
+
+    shutil.copy(own.state_dir / "read.token", other.state_dir)
+    found = explain(other, job.id, "--node-port", port, "--json").json()
+
+    assert (found["daemon"], found["application"]["name"]) == (f"http://{own.http}", "nightly")
+
+
+def test_a_node_that_has_handed_an_application_over_does_not_speak_for_it(deployment):
+    first = deployment.open().start_job(max_attempts=2, keep_containers="true")
+    first.allocate(asks=[ask(2)])
+    first.settle(2)
+    deployment.retry(first, deployment.add_node("next"))
+    admin = CheckedAdmin.of(deployment.daemon)
+    path = f"/v1/applications/{first.id}"
+    wait_until(
+        lambda: admin.request("GET", path).json().get("state", "handed_over") == "handed_over",
+        "the hand-over",
+    )
+
+    assert admin.get(f"/v1/federation/applications/{first.id}")["application"] is None
+
+
+def test_an_application_that_has_no_am_yet_is_explained_by_its_rm(deployment):
+    deployment.open().do("fill", "sc0")
+    waiting = deployment.sim.command("submit")["application"]
+
+    assert "is ACCEPTED at its home, sc0" in explain(deployment.daemon, waiting).out
 
 
 def test_a_listener_with_tls_is_trusted_by_the_certificate_in_the_settings(lone, certificate):

@@ -337,14 +337,14 @@ TEST(a_report_round_trips)
     DECODED(report, sent, hex(SAMPLE_REPORT));
     sent.priority = 3;
     sent.label = "gpu";
-    sent.used_containers = 9;
+    sent.usage.containers = 9;
     sent.final_status = FINAL_KILLED;
     PUSH(sent.tags) = "nightly";
     DECODED(report, report, ENCODED(report, sent));
     CHECK_INT(report.attempt, 1);
     CHECK_INT(report.priority, 3);
     CHECK_STRING(report.label, "gpu");
-    CHECK_INT(report.used_containers, 9);
+    CHECK_INT(report.usage.containers, 9);
     CHECK_INT(report.final_status, FINAL_KILLED);
     CHECK_STRING(report.tags.items[0], "nightly");
     CHECK_BYTES(report.amrm_token.password, sent.amrm_token.password);

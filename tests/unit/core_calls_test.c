@@ -82,7 +82,8 @@ TEST(an_rm_that_is_slow_to_tell_of_its_queues_still_gets_its_unmanaged_am)
     time_passes(fixture, SLOW_MS);
     fixture->answers_all_calls = true;
     quiet_heartbeat(fixture, any(10));
-    struct bytes root = codec_encode_queue_request(check_arena(), &(struct queue_request){"root"});
+    struct bytes root =
+        codec_encode_queue_request(check_arena(), &(struct queue_request){.queue = "root"});
 
     for (int call = 0; call < MOST_CALLS && fixture->calls[EAST].method != METHOD_SUBMIT; call++) {
         time_passes(fixture, SLOW_MS);

@@ -261,11 +261,12 @@ TEST(the_am_hears_of_the_containers_of_an_unmanaged_am_that_cannot_be_taken_over
     struct report report = unmanaged_report(fixture);
     struct seal_key other_key = {"another"};
     fixture->view.seal_key = &other_key;
-    struct container_listing listing = {LIST(struct container, old_container(fixture, 1))};
+    struct container_reports listing = {0};
+    ARRAY_PUSH(check_arena(), listing.reports)->container = old_container(fixture, 1);
 
     rm_reports(fixture, EAST, report);
     rm_is_called(fixture, EAST, METHOD_CONTAINERS);
-    rm_returns(fixture, EAST, codec_encode_container_listing(check_arena(), &listing));
+    rm_returns(fixture, EAST, codec_encode_container_reports(check_arena(), &listing));
     rm_is_called(fixture, EAST, METHOD_KILL);
     rm_returns(fixture, EAST,
                codec_encode_kill_response(check_arena(), &(struct kill_response){true}));

@@ -124,7 +124,7 @@ TEST(a_method_is_found_only_in_its_own_protocol)
         CHECK_INT(method_find(MASTER_PROTOCOL, method_name(method)),
                   master ? method : METHOD_COUNT);
         CHECK_INT(method_find(CLIENT_PROTOCOL, method_name(method)),
-                  master ? METHOD_COUNT : method);
+                  master || method == METHOD_EXPLAIN ? METHOD_COUNT : method);
     }
     CHECK_INT(method_find(MASTER_PROTOCOL, "allocate"), METHOD_ALLOCATE);
 }

@@ -136,15 +136,22 @@ static json_t *capacity_json(const struct inventory *inventory, int subcluster)
     json_int_t hosts = 0;
     json_int_t memory_mb = 0;
     json_int_t used_mb = 0;
+    json_int_t vcores = 0;
+    json_int_t used_vcores = 0;
+    json_int_t containers = 0;
     for (size_t i = 0; i < count; i++) {
+        containers += machines[i].containers;
         if (machines[i].running) {
             hosts++;
             memory_mb += machines[i].capability.memory_mb;
             used_mb += machines[i].used.memory_mb;
+            vcores += machines[i].capability.vcores;
+            used_vcores += machines[i].used.vcores;
         }
     }
-    return json_pack("{sI sI sI}", "hosts", hosts, "memory_mb", memory_mb, "used_memory_mb",
-                     used_mb);
+    return json_pack("{sI sI sI sI sI sI}", "hosts", hosts, "memory_mb", memory_mb,
+                     "used_memory_mb", used_mb, "vcores", vcores, "used_vcores", used_vcores,
+                     "containers", containers);
 }
 
 static void show_capacity(struct http_request *request, const struct store_result *result)

@@ -19,7 +19,7 @@
     "; to use the file store instead, list the subclusters in amrmproxy.conf and name a "          \
     "policy_file"
 
-enum { MAX_RMS = 16, RM_SCHEDULER_PORT = 8030, RM_CLIENT_PORT = 8032 };
+enum { MAX_RMS = 16, RM_SCHEDULER_PORT = 8030, RM_CLIENT_PORT = 8032, PEER_PORT = 8150 };
 
 /* After the first failure every key reads as absent, so the steps need no checks between them. */
 struct import {
@@ -169,6 +169,21 @@ static void take_ipc_port(struct import *import)
     if (addresses.count > 0) {
         *port = addresses.items[0].port;
     }
+}
+
+/* Other nodes reach the daemon wherever they reach its NodeManager. */
+static void take_peer_host(struct import *import)
+{
+    struct hadoop_value value =
+        get_first(import, (const char *[]){NM "bind-host", NM "address", NM "hostname", NULL});
+    char *host = arena_string(&import->conf.arena, value.text ?: "0.0.0.0");
+    bool is_bare_ipv6 = host[0] != '[' && strchr(host, ':') != strrchr(host, ':');
+    if (!is_bare_ipv6 && value_has_port(host)) {
+        *strrchr(host, ':') = '\0';
+    }
+    value.text = arena_format(&import->conf.arena, is_bare_ipv6 ? "[%s]:%d" : "%s:%d",
+                              host[0] != '\0' ? host : "0.0.0.0", PEER_PORT);
+    take(import, value, value_address_or_off, &import->settings->peer_listen);
 }
 
 /* `id` is NULL without high availability. */
@@ -507,6 +522,9 @@ static void take_all(struct import *import)
     }
     if (!import->written->ipc_listen) {
         take_ipc_port(import);
+    }
+    if (!import->written->peer_listen) {
+        take_peer_host(import);
     }
     const char *expiry = get(import, "yarn.am.liveness-monitor.expiry-interval-ms").text;
     settings->am_expiry_ms = expiry != NULL ? strtoll(expiry, NULL, 10) : 0;

@@ -9,6 +9,7 @@
 /* Which of the settings that have a default are written in amrmproxy.conf. */
 struct written_settings {
     bool ipc_listen;
+    bool peer_listen;
     bool allocate_budget;
     bool rm_timeout;
     bool rpc_protection;

@@ -49,6 +49,8 @@ static const struct setting node_table[] = {
      .fallback = "127.0.0.1:8049"},
     {"http_listen", NODE(http_listen), value_listen_address, "the address:port for HTTP",
      .fallback = "127.0.0.1:8149"},
+    {"peer_listen", NODE(peer_listen), value_address_or_off,
+     "the host:port where other daemons ask about this node's jobs", .fallback = "off"},
     {"local_dirs", NODE(local_dirs), value_add_path, "the NodeManager's local folders",
      .shape = STRINGS, .required = true, .in_hadoop = true},
     {"state_dir", NODE(state_dir), value_path, "the folder for the daemon's own files",
@@ -284,6 +286,7 @@ static bool fill_from_hadoop(const struct reader *reader, const config_setting_t
     const config_setting_t *zookeeper = find_member(root, "zookeeper");
     struct written_settings written = {
         .ipc_listen = find_member(root, "ipc_listen") != NULL,
+        .peer_listen = find_member(root, "peer_listen") != NULL,
         .allocate_budget = find_member(root, "allocate_budget") != NULL,
         .rm_timeout = find_member(root, "rm_timeout") != NULL,
         .rpc_protection = find_member(root, "rpc_protection") != NULL,

@@ -45,6 +45,7 @@ struct settings {
     const char *home;          /* spelled as in `subclusters`, where those are listed */
     struct address ipc_listen; /* the hosts of both listeners are numeric */
     struct address http_listen;
+    struct address peer_listen; /* its port is 0 for "off" */
     string_array local_dirs;
     const char *state_dir;
     const char *admin_token_file;

@@ -64,6 +64,16 @@ bool value_listen_address(const struct value_context *context, const char *text,
                      address->host);
 }
 
+bool value_address_or_off(const struct value_context *context, const char *text, void *out)
+{
+    if (strcasecmp(text, "off") == 0) {
+        *(struct address *)out = (struct address){0};
+        return true;
+    }
+    return parse_address(context, text, out) ||
+           error_append(context->error, "; \"off\" turns it off");
+}
+
 bool value_add_address(const struct value_context *context, const char *text, void *out)
 {
     address_array *addresses = out;

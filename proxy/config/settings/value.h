@@ -18,6 +18,7 @@ value_parser value_path;           /* const char *, made absolute */
 value_parser value_add_path;       /* one more in a string_array */
 value_parser value_add_name;       /* string_array */
 value_parser value_listen_address; /* struct address, with a numeric host */
+value_parser value_address_or_off; /* struct address, zeroed for "off" */
 value_parser value_add_address;    /* one more in an address_array */
 value_parser value_duration;       /* int64_t, in milliseconds, up to a day */
 value_parser value_timeout;        /* the same, above 0 */

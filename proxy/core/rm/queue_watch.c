@@ -65,8 +65,8 @@ void queue_watch_call(struct application *application, const struct step *step, 
     if (link->queue.counts_nodes && !link->queue.reads_root) {
         link_call(link, step, call);
     } else if (link->queue.reads_root || before_submission || is_due(application, step, link)) {
-        struct queue_request request = {link->queue.reads_root ? "root"
-                                                               : application->attempt.queue};
+        struct queue_request request = {
+            .queue = link->queue.reads_root ? "root" : application->attempt.queue};
         call.method = METHOD_QUEUE_INFO;
         call.argument = codec_encode_queue_request(step->arena, &request);
         link_call(link, step, call);

@@ -80,7 +80,9 @@ void probe_all(struct arena *arena, const struct settings *settings, struct prob
         options.user = probe->user || options.authenticator ? probe->user : client_own_user(arena);
         calls[i] = (struct call){arena, probe, client_create(&loop, &options)};
         if (probe->lists_queues) {
-            client_call(calls[i].client, METHOD_QUEUE_INFO, codec_encode_queue_tree_request(arena),
+            struct queue_request all = {"root", .with_descendants = true,
+                                        .with_applications = true};
+            client_call(calls[i].client, METHOD_QUEUE_INFO, codec_encode_queue_request(arena, &all),
                         on_outcome, &calls[i]);
         } else {
             client_call(calls[i].client, probe->scheduler ? METHOD_ALLOCATE : METHOD_NODES,

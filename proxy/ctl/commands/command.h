@@ -19,6 +19,7 @@ struct command {
 extern const struct command status_command;
 extern const struct command subclusters_command;
 extern const struct command nodes_command;
+extern const struct command queues_command;
 extern const struct command applications_command;
 extern const struct command explain_command;
 extern const struct command drain_command;

@@ -1,159 +1,21 @@
-/* amrmproxyctl explain: says what an application waits for, wherever its AM runs. */
-#include <inttypes.h>
+/* amrmproxyctl explain: says what an application has and what it waits for, wherever its AM runs.
+ */
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "proxy/am/running_ams.h"
-#include "proxy/ctl/client/am_node.h"
+#include "proxy/config/json_loops.h"
+#include "proxy/ctl/client/api.h"
 #include "proxy/ctl/commands/command.h"
 #include "proxy/ctl/field.h"
+#include "proxy/ctl/output/application_show.h"
+#include "proxy/ctl/output/listing_show.h"
 #include "proxy/ctl/output/show.h"
 #include "proxy/http/json_text.h"
 
-enum { HTTP_NOT_FOUND = 404, SECONDS_PER_MINUTE = 60, MOST_GRANTS = 50 };
-
-struct explanation {
-    json_t *application; /* from the daemon that serves it, or NULL */
-    const char *url;     /* that daemon's */
-    json_t *reports;
-    const json_t *home; /* the report of the managed application, or NULL */
-};
-
-static const char *describe_wait(struct invocation *run, const json_t *share)
-{
-    if (!json_is_integer(json_object_get(share, "waiting_seconds"))) {
-        return "-";
-    }
-    int64_t seconds = field_integer(share, "waiting_seconds");
-    return arena_format(&run->arena, "%" PRId64 "m%02" PRId64 "s%s", seconds / SECONDS_PER_MINUTE,
-                        seconds % SECONDS_PER_MINUTE,
-                        field_is_true(share, "stalled") ? ", stalled" : "");
-}
-
-static const char *describe_ask(struct invocation *run, const json_t *key)
-{
-    const char *text = arena_format(&run->arena, "%s of %s MB and %s",
-                                    show_count(run, field_integer(key, "wanted"), "container"),
-                                    show_field(run, key, "memory_mb"),
-                                    show_count(run, field_integer(key, "vcores"), "vcore"));
-    if (strcmp(field_string(key, "execution_type"), "opportunistic") == 0) {
-        text = show_join(run, text, "opportunistic");
-    }
-    if (field_string(key, "label")[0] != '\0') {
-        text = show_join(run, text, "with the label %s", field_string(key, "label"));
-    }
-    if (field_integer(key, "host_rows") + field_integer(key, "rack_rows") > 0) {
-        text = show_join(run, text, "%s on %s or %s",
-                         field_is_true(key, "relax_locality") ? "preferably" : "only",
-                         show_count(run, field_integer(key, "host_rows"), "host"),
-                         show_count(run, field_integer(key, "rack_rows"), "rack"));
-    }
-    return text;
-}
-
-static void show_sentences(struct invocation *run, const char *lead, const json_t *sentences)
-{
-    size_t i;
-    const json_t *sentence;
-    json_array_foreach (sentences, i, sentence) {
-        show_line(run, "%s: %s", lead, json_string_value(sentence) ?: "");
-    }
-}
-
-static void show_key(struct invocation *run, const json_t *key)
-{
-    putchar('\n');
-    show_line(run, "Priority %s, request %s wants %s.", show_field(run, key, "priority"),
-              show_field(run, key, "allocation_request_id"), describe_ask(run, key));
-    show_line(run, "  Waiting for: %s", field_string(key, "waiting_for"));
-    if (field_is_true(key, "steered")) {
-        show_line(run, "  The daemon picks its hosts.");
-    }
-    if (!field_is_true(key, "relax_locality")) {
-        show_line(run, "  Reach: %s", field_string(key, "reach"));
-    }
-    show_sentences(run, "  Hint", json_object_get(key, "hints"));
-    if (field_integer(key, "unplaced") > 0) {
-        show_line(run, "  Asked of no RM: %s", show_field(run, key, "unplaced"));
-    }
-    struct table table = show_table(run, "  SUB-CLUSTER,PENDING,FOR LOCALITY,WAITED,WHY");
-    size_t i;
-    const json_t *share;
-    json_array_foreach (json_object_get(key, "shares"), i, share) {
-        table_add(&table, "  %s", field_string(share, "subcluster"));
-        show_cells(run, &table, share, "pending,for_locality");
-        table_add(&table, "%s", describe_wait(run, share));
-        show_cells(run, &table, share, "reason");
-    }
-    table_print(&table, stdout);
-}
-
-static void show_grants(struct invocation *run, const json_t *application)
-{
-    const json_t *grants = json_object_get(application, "grants");
-    if (json_array_size(grants) == 0) {
-        return;
-    }
-    struct table table = show_table(run, "CONTAINER,PRIORITY,REQUEST,MET,HOST,RACK,SUB-CLUSTER");
-    size_t shown = MIN(json_array_size(grants), MOST_GRANTS);
-    for (size_t i = 0; i < shown; i++) {
-        show_cells(run, &table, json_array_get(grants, i),
-                   "container,priority,allocation_request_id,met,host,rack,subcluster");
-    }
-    putchar('\n');
-    table_print(&table, stdout);
-    if (shown < json_array_size(grants)) {
-        show_line(run, "Those are the first %zu grants; --json has more.", shown);
-    }
-}
-
-static void show_links(struct invocation *run, const json_t *application)
-{
-    struct table table =
-        show_table(run, "SUB-CLUSTER,LINK,PENDING,CONTAINERS,HEADROOM MB,LAST ERROR");
-    size_t i;
-    const json_t *link;
-    json_array_foreach (json_object_get(application, "subclusters"), i, link) {
-        show_cells(run, &table, link, "id,link,pending,containers,headroom_mb,last_error");
-    }
-    putchar('\n');
-    table_print(&table, stdout);
-}
-
-static void show_application(struct invocation *run, const json_t *application)
-{
-    const char *choice = field_string(application, "policy_choice");
-    show_line(run, "%s \"%s\", attempt %s, is %s.", field_string(application, "id"),
-              field_string(application, "name"), show_field(run, application, "attempt"),
-              field_string(application, "state"));
-    show_line(run, "User %s, queue %s, policy %s%s%s.", show_field(run, application, "user"),
-              show_field(run, application, "queue"), show_field(run, application, "policy"),
-              choice[0] != '\0' ? ", by the choice " : "", choice);
-    const json_t *keys = json_object_get(application, "keys");
-    const char *held = show_count(run, field_integer(application, "containers"), "container");
-    if (json_array_size(keys) == 0) {
-        show_line(run, "It holds %s. Its AM asks for no more, so it is not waiting for YARN.",
-                  held);
-    } else {
-        show_line(run, "It holds %s, and wants %s more.", held,
-                  show_field(run, application, "wanted"));
-    }
-    show_sentences(run, "Rejected", json_object_get(application, "rejections"));
-    size_t i;
-    const json_t *key;
-    json_array_foreach (keys, i, key) {
-        show_key(run, key);
-    }
-    if (field_integer(application, "key_count") > (int64_t)json_array_size(keys)) {
-        show_line(run, "Those are the first %zu of %s requests.", json_array_size(keys),
-                  show_field(run, application, "key_count"));
-    }
-    show_grants(run, application);
-    show_links(run, application);
-}
+enum { MOST_CONTAINERS = 50 }; /* of each sub-cluster */
 
 static void show_report(struct invocation *run, const json_t *report)
 {
@@ -163,8 +25,10 @@ static void show_report(struct invocation *run, const json_t *report)
         show_line(run, "  %s: %s", id, error[0] != '\0' ? error : "does not know the application");
         return;
     }
-    show_line(run, "  %s: %s, %s", id, field_string(report, "state"),
-              field_is_true(report, "unmanaged") ? "as an unmanaged AM" : "its home");
+    show_line(run, "  %s: %s, %s, with %s and %s MB-seconds", id, field_string(report, "state"),
+              field_is_true(report, "unmanaged") ? "as an unmanaged AM" : "its home",
+              show_count(run, field_integer(report, "containers"), "container"),
+              show_field(run, report, "memory_seconds"));
     for (char *rest = arena_string(&run->arena, field_string(report, "diagnostics"));
          rest != NULL;) {
         const char *line = strsep(&rest, "\r\n");
@@ -174,102 +38,77 @@ static void show_report(struct invocation *run, const json_t *report)
     }
 }
 
-static void show_explanation(struct invocation *run, const struct explanation *found)
+static void show_containers(struct invocation *run, const json_t *containers)
 {
-    if (run->flags[FLAG_JSON]) {
-        show_json(invocation_keep(run, json_pack("{sO? so sO?}", "application", found->application,
-                                                 "daemon", json_text(found->url), "reports",
-                                                 found->reports)));
-        return;
+    struct table table = show_table(run, "CONTAINER,SUB-CLUSTER,HOST,MB,VCORES,LOGS");
+    const char *subcluster = "";
+    size_t there = 0;
+    size_t shown = 0;
+    FOR_EACH_ITEM (i, container, containers) {
+        there = strcmp(subcluster, field_string(container, "subcluster")) == 0 ? there + 1 : 1;
+        subcluster = field_string(container, "subcluster");
+        if (there <= MOST_CONTAINERS) {
+            show_cells(run, &table, container,
+                       "container,subcluster,host,memory_mb,vcores,log_url");
+            shown++;
+        }
     }
-    if (found->application != NULL) {
-        show_application(run, found->application);
+    if (shown > 0) {
         putchar('\n');
-    } else if (found->home != NULL) {
-        show_line(run, "%s is %s at its home, %s.", run->operand,
-                  field_string(found->home, "state"), field_string(found->home, "subcluster"));
+        table_print(&table, stdout);
     }
-    if (found->reports != NULL) {
-        show_line(run, "The RMs say:");
+    if (shown < json_array_size(containers)) {
+        show_line(run, "Those are the first %d of each sub-cluster; --json has more.",
+                  MOST_CONTAINERS);
     }
-    size_t i;
-    const json_t *report;
-    json_array_foreach (found->reports, i, report) {
+}
+
+static void show_explanation(struct invocation *run, const json_t *job)
+{
+    const json_t *application = json_object_get(job, "application");
+    if (json_is_object(application)) {
+        application_show(run, application);
+        putchar('\n');
+    } else if (field_string(job, "home")[0] != '\0') {
+        show_line(run, "%s is %s at its home, %s.", field_string(job, "id"),
+                  field_string(job, "state"), field_string(job, "home"));
+        show_line(run, "Its name is \"%s\", its user %s and its queue %s.",
+                  field_string(job, "name"), field_string(job, "user"), field_string(job, "queue"));
+    }
+    if (field_string(job, "am_node")[0] != '\0') {
+        show_line(run, "Its AM runs on %s.", field_string(job, "am_node"));
+    }
+    if (field_string(job, "user")[0] != '\0') {
+        show_line(run, "In all sub-clusters, it has used %s MB-seconds and %s vcore-seconds.",
+                  show_field(run, job, "memory_seconds"), show_field(run, job, "vcore_seconds"));
+    }
+    show_line(run, "The RMs say:");
+    FOR_EACH_ITEM (i, report, json_object_get(job, "reports")) {
         show_report(run, report);
     }
+    show_containers(run, json_object_get(job, "containers"));
 }
 
-static const json_t *find_home(const json_t *reports)
-{
-    size_t i;
-    const json_t *report;
-    json_array_foreach (reports, i, report) {
-        if (field_string(report, "state")[0] != '\0' && !field_is_true(report, "unmanaged")) {
-            return report;
-        }
-    }
-    return NULL;
-}
-
-/* True, and a message, if the daemon's node has the application's AM and it has never called. */
-static bool is_silent_at(struct api *api, const char *node)
+/* Where the daemons cannot ask each other, a site may have opened their APIs instead. The host is
+ * the one that the RM launched the AM on, so no job decides where the token goes. */
+static void ask_api_on_its_node(struct api *api, json_t *job)
 {
     struct invocation *run = api->run;
-    size_t i;
-    const json_t *am;
-    const json_t *ams = json_object_get(api_get(api, "/v1/status"), "silent_ams");
-    json_array_foreach (ams, i, am) {
-        if (strcmp(field_string(am, "application"), run->operand) == 0) {
-            run->failure = EXIT_FAILURE;
-            error_set(&run->error,
-                      "the AM has run on %s since %s, and has never called the daemon there; "
-                      "run " PROGRAM " doctor on that node",
-                      node, field_string(am, "launched_at"));
-            return true;
-        }
+    const char *scheme = run->flags[FLAG_NODE_SCHEME];
+    const char *port = run->flags[FLAG_NODE_PORT];
+    struct api node;
+    if ((scheme == NULL && port == NULL && strncmp(api->url, "https:", strlen("https:")) != 0) ||
+        !api_on_host(api, field_string(job, "am_node"), scheme, port, &node)) {
+        return;
     }
-    return false;
-}
-
-/* An application without a launched AM has no daemon: its RM's word is the whole answer. */
-static bool ask_its_node(struct api *api, const char *path, struct explanation *found)
-{
-    struct invocation *run = api->run;
-    if (found->home == NULL) {
-        return error_set(&run->error, "%s is not on this node, and no RM says that it is its home",
-                         run->operand);
-    }
-    const char *name = json_string_value(json_object_get(found->home, "am_node"));
-    bool has_registered = strcmp(field_string(found->home, "state"), "RUNNING") == 0;
-    if (!has_registered && name == NULL) {
-        return true;
-    }
-    if (is_silent_at(api, name ?: "this node")) {
-        return false;
-    }
-    const char *host = am_node_host(run, found->home);
-    struct api node = {0};
-    if (host == NULL) {
-        error_set(&run->error, "neither the AM nor its RM has told which host it is on");
-    } else if (am_node_open(api, found->home, &node)) {
-        found->application = api_get(&node, path);
-        found->url = found->application ? node.url : NULL;
-    }
-    if (node.status == HTTP_NOT_FOUND) {
-        return !is_silent_at(&node, name ?: host) &&
-               error_set(&run->error, "the AM on %s has not called the daemon at %s; it %s",
-                         name ?: host, node.url,
-                         has_registered ? "may be calling the RM directly"
-                                        : "may still be starting");
-    }
-    if (found->application == NULL && run->failure == EXIT_UNREACHABLE) {
-        error_append(&run->error,
-                     "; the daemon on the AM's node, %s, is down or listens only on loopback",
-                     name ?: host);
-    }
-    return found->application != NULL ||
-           error_append(&run->error, "; on the AM's node, run: " PROGRAM " explain %s",
-                        run->operand);
+    json_t *application =
+        api_get(&node, api_path(run, "/v1/applications/", field_string(job, "id"), ""));
+    const char *why_not = arena_format(&run->arena, "%s; at its API, %s",
+                                       field_string(job, "node_error"), run->error.message);
+    json_object_update_new(job, json_pack("{sO? so so sb}", "application", application, "daemon",
+                                          json_text(application ? node.url : NULL), "node_error",
+                                          json_text(application ? NULL : why_not),
+                                          "node_unreachable", node.status == 0));
 }
 
 /* Adds to the message of a daemon that does not answer. */
@@ -277,9 +116,9 @@ static bool note_own_am(struct invocation *run)
 {
     running_am_array ams = run->settings ? running_ams_list(run->settings->local_dirs, &run->arena)
                                          : (running_am_array){0};
-    for (size_t i = 0; i < ams.count; i++) {
-        if (strcmp(application_id_text(ams.items[i].container.attempt.application).text,
-                   run->operand) == 0) {
+    struct application_id id;
+    for (size_t i = 0; i < ams.count && application_id_of_any(run->operand, &id); i++) {
+        if (application_id_equal(ams.items[i].container.attempt.application, id)) {
             char name[HOST_NAME_MAX + 1] = "";
             gethostname(name, HOST_NAME_MAX);
             return error_append(&run->error, "; the AM runs on this node, %s, whose daemon is down",
@@ -307,31 +146,39 @@ static bool run_explain(struct invocation *run)
     if (!check_node_flags(run) || !api_open(&api, run)) {
         return false;
     }
-    const char *path = api_path(run, "/v1/applications/", run->operand, "");
-    struct explanation found = {.application = api_get(&api, path)};
-    if (found.application == NULL && api.status != HTTP_NOT_FOUND) {
+    json_t *job = api_get(&api, api_path(run, "/v1/federation/applications/", run->operand, ""));
+    if (job == NULL) {
         return api.status == 0 && note_own_am(run);
     }
-    if (strcmp(field_string(found.application, "state"), "handed_over") == 0) {
-        found.application = NULL;
+    if (field_is_true(job, "node_unreachable")) {
+        ask_api_on_its_node(&api, job);
+    } else if (json_is_object(json_object_get(job, "application")) &&
+               field_string(job, "daemon")[0] == '\0') {
+        json_object_set_new(job, "daemon", json_text(api.url));
     }
-    found.url = found.application ? api.url : NULL;
-    const json_t *answer = api_get(&api, arena_format(&run->arena, "%s/reports", path));
-    if (answer == NULL && found.application == NULL) {
-        return false;
+    if (!show_if_json(run, job)) {
+        show_explanation(run, job);
     }
-    found.reports = json_object_get(answer, "reports");
-    found.home = find_home(found.reports);
-    bool whole = answer != NULL && (found.application != NULL || ask_its_node(&api, path, &found));
-    show_explanation(run, &found);
-    return whole;
+    /* Why it waits can be told without every RM. */
+    if (!listing_is_whole(run, job)) {
+        show_note(run, "%s", run->error.message);
+    }
+    const char *why_not = json_string_value(json_object_get(job, "node_error"));
+    if (why_not == NULL) {
+        return true;
+    }
+    error_set(&run->error, "%s: %s", field_string(job, "id"), why_not);
+    run->failure = field_is_true(job, "node_unreachable") ? EXIT_UNREACHABLE : EXIT_FAILURE;
+    return field_is_true(job, "node_unreachable") &&
+           error_append(&run->error, "; on that node, run: " PROGRAM " explain %s",
+                        field_string(job, "id"));
 }
 
 const struct command explain_command = {
     .name = "explain",
-    .operand = "APPLICATION",
-    .summary = "Say what an application waits for, and what each RM says of it.",
-    .help = "If its AM is on another node, the daemon there is asked with the read-only token.\n",
+    .operand = "ID",
+    .summary = "Show an application's containers everywhere, and say what it waits for.",
+    .help = "ID may be that of an application, a job, an attempt or a container, on any node.\n",
     .flags = TAKES(FLAG_NODE_SCHEME) | TAKES(FLAG_NODE_PORT),
     .run = run_explain,
 };

@@ -1,4 +1,4 @@
-/* amrmproxyctl status, subclusters and applications. */
+/* amrmproxyctl status and subclusters. */
 #include "common/base/alloc.h"
 #include "proxy/config/json_loops.h"
 #include "proxy/ctl/client/api.h"
@@ -38,62 +38,45 @@ static bool run_status(struct invocation *run)
     return true;
 }
 
+static void add_use(struct invocation *run, struct table *table, const json_t *capacity,
+                    const char *used, const char *all)
+{
+    table_add(table, "%s/%s", show_field(run, capacity, used), show_field(run, capacity, all));
+}
+
 static bool run_subclusters(struct invocation *run)
 {
     const json_t *answer = api_fetch(run, "/v1/subclusters");
-    if (answer == NULL || show_if_json(run, answer)) {
-        return answer != NULL;
+    if (answer == NULL) {
+        return false;
     }
     const json_t *capacities = json_object_get(api_fetch(run, "/v1/capacity"), "subclusters");
-    struct table table = show_table(run, "ID,HOME,STATE,HEALTH,NODES,HEADROOM MB,EPOCH,"
-                                         "APPLICATIONS,PENDING,CONTAINERS,USED MB,DRAIN");
+    const char *unlisted = "";
+    struct table table = show_table(run, "ID,HOME,STATE,HOSTS,USED MB,USED VCORES,CONTAINERS,"
+                                         "THIS NODE: HEALTH,HEADROOM MB,EPOCH,APPLICATIONS,PENDING,"
+                                         "CONTAINERS,DRAIN");
     FOR_EACH_ITEM (i, subcluster, json_object_get(answer, "subclusters")) {
+        json_t *capacity = json_object_get(capacities, field_string(subcluster, "id"));
+        json_object_set(subcluster, "capacity", capacity ?: json_null());
+        if (!json_is_object(capacity)) {
+            unlisted = show_join(run, unlisted, "%s", field_string(subcluster, "id"));
+        }
+        show_cells(run, &table, subcluster, "id,home,state");
+        show_cells(run, &table, capacity, "hosts");
+        add_use(run, &table, capacity, "used_memory_mb", "memory_mb");
+        add_use(run, &table, capacity, "used_vcores", "vcores");
+        show_cells(run, &table, capacity, "containers");
         show_cells(run, &table, subcluster,
-                   "id,home,state,health,nodes,headroom_mb,epoch,applications,pending,containers");
-        const json_t *capacity = json_object_get(capacities, field_string(subcluster, "id"));
-        table_add(&table, "%s/%s", show_field(run, capacity, "used_memory_mb"),
-                  show_field(run, capacity, "memory_mb"));
+                   "health,headroom_mb,epoch,applications,pending,containers");
         table_add(&table, "%s", show_drain(run, json_object_get(subcluster, "drain")));
     }
-    table_print(&table, stdout);
-    return true;
-}
-
-static const char *describe_spread(struct invocation *run, const json_t *application)
-{
-    const char *spread = "";
-    FOR_EACH_ITEM (i, link, json_object_get(application, "subclusters")) {
-        if (field_integer(link, "pending") > 0 || field_integer(link, "containers") > 0) {
-            spread =
-                show_join(run, spread, "%s %s/%s", field_string(link, "id"),
-                          show_field(run, link, "pending"), show_field(run, link, "containers"));
-        }
+    if (!show_if_json(run, answer)) {
+        table_print(&table, stdout);
     }
-    int64_t unplaced = field_integer(application, "wanted") - field_integer(application, "pending");
-    if (unplaced > 0) {
-        spread = show_join(run, spread, "%lld asked nowhere", (long long)unplaced);
+    if (unlisted[0] != '\0') {
+        show_note(run, "no listing came from %s, so capacity and use are not known there",
+                  unlisted);
     }
-    return spread[0] != '\0' ? spread : "-";
-}
-
-static bool run_applications(struct invocation *run)
-{
-    const json_t *answer = api_fetch(run, "/v1/applications");
-    if (answer == NULL || show_if_json(run, answer)) {
-        return answer != NULL;
-    }
-    const json_t *applications = json_object_get(answer, "applications");
-    if (json_array_size(applications) == 0) {
-        show_line(run, "No application runs on this node.");
-        return true;
-    }
-    struct table table = show_table(run, "ID,USER,QUEUE,STATE,WANTED,PENDING/CONTAINERS,NAME");
-    FOR_EACH_ITEM (i, application, applications) {
-        show_cells(run, &table, application, "id,user,queue,state,wanted");
-        table_add(&table, "%s", describe_spread(run, application));
-        show_cells(run, &table, application, "name");
-    }
-    table_print(&table, stdout);
     return true;
 }
 
@@ -107,13 +90,6 @@ const struct command status_command = {
 const struct command subclusters_command = {
     .name = "subclusters",
     .operand = "",
-    .summary = "List the sub-clusters, with what this node's jobs have in each.",
+    .summary = "List the sub-clusters, with their capacity, their use and this node's part.",
     .run = run_subclusters,
-};
-
-const struct command applications_command = {
-    .name = "applications",
-    .operand = "",
-    .summary = "List the applications whose AM runs on this node.",
-    .run = run_applications,
 };

@@ -81,7 +81,11 @@ static void run_submit(const struct call *call)
         *ARRAY_PUSH(call->arena, submission.tags) = tag;
     }
     const char *user = command_text(command, "user", "alice");
+    int32_t count = command_number(command, "count", 1, 1);
     if (command_is_valid(command)) {
+        while (--count > 0) {
+            cluster_submit(call->cluster, submission, user);
+        }
         struct application_id id = cluster_submit(call->cluster, submission, user);
         struct rm_status status = rm_status(call->cluster->rm_servers[0].rm, id);
         json_object_update_new(call->answer,

@@ -1,9 +1,10 @@
 /* A tokens file spelled as in wire.h, the identifiers in it, and the input itself as a bearer and
- * as an unmanaged AM's tracking URL. */
+ * as an unmanaged AM's tracking URL and name, as an id, and as an RM's listing for operators. */
 #include <string.h>
 
 #include "common/codec/codec.h"
 #include "common/ipc/tokens_file.h"
+#include "common/yarn/uam_name.h"
 #include "proxy/am/json_records.h"
 #include "proxy/core/state/am_tokens.h"
 #include "proxy/core/state/uam_token.h"
@@ -42,6 +43,26 @@ static void check_tracking_url(struct arena *arena, const char *url)
     FUZZ_ASSERT(bytes_equal(token.password, link.token.current.password));
 }
 
+static void check_names(struct arena *arena, const char *text)
+{
+    struct uam_name name =
+        uam_name_parse(arena, uam_name_format(arena, (struct uam_name){"sc0", text}));
+    FUZZ_ASSERT(strcmp(name.home, "sc0") == 0 && strncmp(name.job, text, strlen(name.job)) == 0);
+    struct application_id id;
+    struct application_id again;
+    if (application_id_of_any(text, &id)) {
+        FUZZ_ASSERT(application_id_parse(application_id_text(id).text, &again));
+        FUZZ_ASSERT(application_id_equal(id, again));
+    }
+}
+
+static void read_listings(struct arena *arena, struct bytes encoded)
+{
+    codec_decode_application_listing(arena, encoded, &(struct application_listing){0});
+    codec_decode_container_reports(arena, encoded, &(struct container_reports){0});
+    codec_decode_queue_tree(arena, encoded, &(struct queue_tree){0});
+}
+
 /* A daemon that knows only the AM's latest token learns home's from it. */
 static void check_roll_over(struct arena *arena, const struct token *first)
 {
@@ -64,6 +85,8 @@ void fuzz_tokens(struct arena *arena, struct bytes input)
     fuzz_verdict(json_token_of_bearer(arena, fuzz_text(arena, input), &error) != NULL, &error);
 
     check_tracking_url(arena, fuzz_text(arena, input));
+    check_names(arena, fuzz_text(arena, input));
+    read_listings(arena, wire_assemble(arena, input));
 
     struct tokens_file file;
     error = (struct error){0};

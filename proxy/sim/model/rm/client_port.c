@@ -35,7 +35,23 @@ static const char *printed_label(const char *label)
     return *label == '\0' ? "<DEFAULT_PARTITION>" : label;
 }
 
-static struct outcome report(const struct call *call, const struct rm_application *application)
+static struct usage usage_of(const struct call *call, const struct rm_application *application)
+{
+    enum { MS_PER_SECOND = 1000 };
+    struct usage usage = {0};
+    for (const struct held_container *container = application->containers; container != NULL;
+         container = container->hh.next) {
+        int64_t seconds = (call->now - container->granted_at) / MS_PER_SECOND;
+        usage.containers++;
+        usage.memory_mb += container->size.of[TYPE_MEMORY];
+        usage.vcores += (int32_t)container->size.of[TYPE_VCORES];
+        usage.memory_seconds += seconds * container->size.of[TYPE_MEMORY];
+        usage.vcore_seconds += seconds * container->size.of[TYPE_VCORES];
+    }
+    return usage;
+}
+
+static struct report report_of(const struct call *call, const struct rm_application *application)
 {
     const struct submission *submission = &application->submission;
     const struct held_container *am = containers_find(application, application->am_container);
@@ -55,14 +71,27 @@ static struct outcome report(const struct call *call, const struct rm_applicatio
         .priority = submission->priority,
         .label = printed_label(submission->label),
         .unmanaged = submission->unmanaged,
-        .used_containers = (int32_t)HASH_COUNT(application->containers),
+        .usage = usage_of(call, application),
     };
     const char *caller = call->caller->user;
     if (submission->unmanaged && application->launched && !application->registered &&
         caller != NULL && strcmp(caller, application->user) == 0) {
         report.amrm_token = tokens_for_am(call->rm, application, call->arena);
     }
-    return (struct outcome){.result = codec_encode_report(call->arena, &report)};
+    return report;
+}
+
+/* Any filter is taken for one on the states that are not final. */
+static struct outcome serve_applications(const struct call *call)
+{
+    struct application_listing listing = {0};
+    const struct rm_application *application;
+    DL_FOREACH (call->rm->active, application) {
+        if (state_is_live(application)) {
+            *ARRAY_PUSH(call->arena, listing.applications) = report_of(call, application);
+        }
+    }
+    return (struct outcome){.result = codec_encode_application_listing(call->arena, &listing)};
 }
 
 /* As with finish, only an unmanaged application is done with at the first call. */
@@ -90,8 +119,11 @@ static struct outcome serve_report_or_kill(const struct call *call)
         return not_found(call, request.id);
     }
     application->calls[call->method]++;
-    return call->method == METHOD_REPORT ? report(call, application)
-                                         : kill_application(call, &application->submission);
+    if (call->method == METHOD_KILL) {
+        return kill_application(call, &application->submission);
+    }
+    struct report report = report_of(call, application);
+    return (struct outcome){.result = codec_encode_report(call->arena, &report)};
 }
 
 /* Only the current attempt, once launched, has a report. */
@@ -123,9 +155,54 @@ static struct outcome serve_nodes(const struct call *call)
     return (struct outcome){.result = codec_encode_node_listing(call->arena, &listing)};
 }
 
-/* All queues share the whole cluster, so each has the root's figures. */
+static struct leaf_queue *leaf_of(struct arena *arena, struct queue_tree *tree, const char *queue)
+{
+    bool is_path = strncmp(queue, "root.", strlen("root.")) == 0;
+    const char *path = is_path ? queue : arena_format(arena, "root.%s", queue);
+    for (size_t i = 0; i < tree->leaves.count; i++) {
+        if (strcmp(tree->leaves.items[i].path, path) == 0) {
+            return &tree->leaves.items[i];
+        }
+    }
+    struct leaf_queue *leaf = ARRAY_PUSH(arena, tree->leaves);
+    *leaf = (struct leaf_queue){.name = strrchr(path, '.') + 1, .path = path};
+    return leaf;
+}
+
+/* The default queue, and those that have an application. */
+static struct outcome serve_queue_tree(const struct call *call)
+{
+    struct queue_tree tree = {0};
+    leaf_of(call->arena, &tree, "default");
+    const struct rm_application *application;
+    DL_FOREACH (call->rm->active, application) {
+        struct leaf_queue *leaf = leaf_of(call->arena, &tree, application->submission.queue);
+        struct usage usage = usage_of(call, application);
+        leaf->applications += state_is_live(application);
+        leaf->used.containers += usage.containers;
+        leaf->used.memory_mb += usage.memory_mb;
+        leaf->used.vcores += usage.vcores;
+        const struct request *request;
+        DL_FOREACH (application->waiting, request) {
+            const struct row *any = request->any;
+            leaf->pending.containers += any->count;
+            leaf->pending.memory_mb += any->count * any->size.of[TYPE_MEMORY];
+            leaf->pending.vcores += any->count * any->size.of[TYPE_VCORES];
+        }
+    }
+    return (struct outcome){.result = codec_encode_queue_tree(call->arena, &tree)};
+}
+
+/* All queues share the whole cluster, so each by itself has the root's figures. */
 static struct outcome serve_queue_info(const struct call *call)
 {
+    struct queue_request request;
+    if (!codec_decode_queue_request(call->arena, call->argument, &request)) {
+        return rm_malformed(call);
+    }
+    if (request.with_descendants) {
+        return serve_queue_tree(call);
+    }
     struct rm_totals totals = rm_totals(call->rm);
     struct queue_info info = {
         .name = "root",
@@ -154,13 +231,16 @@ static struct outcome serve_containers(const struct call *call)
     if (application == NULL) {
         return not_found(call, attempt.application);
     }
-    struct container_listing listing = {0};
-    for (const struct held_container *container = application->containers; container != NULL;
-         container = container->hh.next) {
-        *ARRAY_PUSH(call->arena, listing.containers) =
-            containers_record(call, application, container);
+    struct container_reports listing = {0};
+    for (const struct held_container *held = application->containers; held != NULL;
+         held = held->hh.next) {
+        struct container container = containers_record(call, application, held);
+        *ARRAY_PUSH(call->arena, listing.reports) = (struct container_report){
+            container,
+            arena_format(call->arena, "http://%s:8042/node/containerlogs/%s/%s", container.host,
+                         container_id_text(container.id).text, application->user)};
     }
-    return (struct outcome){.result = codec_encode_container_listing(call->arena, &listing)};
+    return (struct outcome){.result = codec_encode_container_reports(call->arena, &listing)};
 }
 
 static struct outcome serve_move(const struct call *call)
@@ -205,6 +285,7 @@ struct outcome client_port_serve(const struct call *call)
         [METHOD_CONTAINERS] = serve_containers,
         [METHOD_MOVE] = serve_move,
         [METHOD_UPDATE_PRIORITY] = serve_update_priority,
+        [METHOD_APPLICATIONS] = serve_applications,
     };
     return methods[call->method](call);
 }

@@ -14,6 +14,7 @@ struct held_container *containers_add(const struct rm *rm, struct rm_application
     container->key.number =
         (int64_t)((uint64_t)rm->epoch << CONTAINER_SEQUENCE_BITS) | ++application->sequence;
     container->node = node;
+    container->granted_at = rm->ticked_at;
     container->execution_type = EXECUTION_GUARANTEED;
     containers_resize(container, size);
     node->containers++;

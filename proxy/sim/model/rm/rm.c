@@ -54,6 +54,7 @@ struct outcome rm_call(struct rm *rm, const struct rm_caller *caller, enum metho
 
 void rm_tick(struct rm *rm, int64_t now)
 {
+    rm->ticked_at = now;
     if (now >= rm->activate_at) {
         rm_activate_key(rm);
     }

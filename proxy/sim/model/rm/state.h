@@ -63,6 +63,7 @@ struct held_container {
     struct size size;
     enum execution_type execution_type;
     int32_t version;
+    int64_t granted_at;
     bool is_am;
     bool delivered;
     bool launched;
@@ -140,6 +141,7 @@ struct rm {
     int64_t cluster_timestamp;
     int32_t last_number;
     int32_t epoch;
+    int64_t ticked_at;
 
     int32_t key_id;
     int32_t newest_key_id; /* differs during a roll-over */

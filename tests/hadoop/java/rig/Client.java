@@ -56,6 +56,7 @@ public final class Client implements Actor {
     final int priority;
     final boolean unmanaged;
     final String trackingUrl;
+    final long memorySeconds;
 
     Report(ApplicationReport report) {
       state = report.getYarnApplicationState().name();
@@ -69,6 +70,7 @@ public final class Client implements Actor {
       priority = report.getPriority() == null ? 0 : report.getPriority().getPriority();
       unmanaged = report.isUnmanagedApp();
       trackingUrl = report.getOriginalTrackingUrl();
+      memorySeconds = report.getApplicationResourceUsageReport().getMemorySeconds();
     }
   }
 
