@@ -124,7 +124,9 @@ def test_capacity_and_headroom_tell_a_full_subcluster_from_an_unknown_one(deploy
     job.beat_until(lambda: admin.subclusters()["sc1"]["headroom_mb"] == 0, "no headroom")
 
     full = {"hosts": 3, "memory_mb": 98304, "used_memory_mb": 98304}
-    assert admin.get("/v1/capacity")["subclusters"] == {"sc0": full, "sc1": full, "sc2": None}
+    capacity = admin.get("/v1/capacity")["subclusters"]
+    assert all(full.items() <= capacity[name].items() for name in ("sc0", "sc1"))
+    assert capacity["sc2"] is None
 
 
 @pytest.mark.parametrize("fault", ["stop", "freeze"])

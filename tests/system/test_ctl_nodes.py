@@ -132,7 +132,7 @@ def test_a_node_that_has_handed_an_application_over_does_not_speak_for_it(deploy
     admin = CheckedAdmin.of(deployment.daemon)
     path = f"/v1/applications/{first.id}"
     wait_until(
-        lambda: admin.request("GET", path).json().get("state", "handed_over") == "handed_over",
+        lambda: admin.request("GET", path).json()["state"] == "handed_over",
         "the hand-over",
     )
 

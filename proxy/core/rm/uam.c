@@ -1,6 +1,7 @@
 #include "proxy/core/rm/uam.h"
 
 #include "common/codec/codec.h"
+#include "common/yarn/uam_name.h"
 #include "proxy/core/rm/attempt_watch.h"
 #include "proxy/core/rm/cluster_figures.h"
 #include "proxy/core/rm/listed_containers.h"
@@ -266,7 +267,7 @@ static bool take_report(struct application *application, const struct step *step
         }
     } else if (outcome->exception || !codec_decode_report(step->arena, outcome->result, &report)) {
         return false;
-    } else if (!uam_submission_matches(&report)) {
+    } else if (!uam_name_is_a_proxys(&report)) {
         lose(application, step, link, LINK_CLOSED,
              "cannot start, as another application has its id there (is that the home RM?)");
     } else if (report.state >= YARN_FINISHED) {

@@ -9,7 +9,4 @@ struct bytes uam_submission_encode(const struct application *application, const 
 struct bytes uam_submission_encode_registration(const struct application *application,
                                                 const struct step *step, const struct link *link);
 
-/* False if the report is of another application, which has the same id at that RM. */
-bool uam_submission_matches(const struct report *report);
-
 #endif
