@@ -8,11 +8,12 @@
 #include "proxy/admin/routes.h"
 #include "proxy/admin/web/assets.h"
 
-/* A route's flags. Without any, it takes either token. */
+/* A route's flags. Without any, it takes any token. */
 enum {
-    OPEN = 1,   /* takes no token */
-    WRITES = 2, /* takes only the admin token */
-    FRESH = 4,  /* reads the store first, which an idle node does not follow */
+    OPEN = 1,       /* takes no token */
+    WRITES = 2,     /* does not take the read-only token */
+    FRESH = 4,      /* reads the store first, which an idle node does not follow */
+    ADMIN_ONLY = 8, /* does not take an operator's token either */
 };
 
 enum { NO_BODY = 0, SMALL_BODY = 16 << 10, LARGE_BODY = 4 << 20 };
@@ -42,6 +43,9 @@ static const struct http_route routes[] = {
     {"POST", "/v1/policies/preview", FRESH, LARGE_BODY, route_post_preview},
     {"GET", "/v1/policies/history", FRESH, NO_BODY, route_get_history},
     {"POST", "/v1/policies/rollback", WRITES | FRESH, SMALL_BODY, route_post_rollback},
+    {"GET", "/v1/operators", 0, NO_BODY, route_get_operators},
+    {"PUT", "/v1/operators/{name}", WRITES | ADMIN_ONLY, NO_BODY, route_put_operator},
+    {"DELETE", "/v1/operators/{name}", WRITES | ADMIN_ONLY, NO_BODY, route_delete_operator},
 };
 
 static struct http_reply screen(struct http_request *request)
@@ -56,11 +60,12 @@ static struct http_reply screen(struct http_request *request)
     if ((flags & OPEN) || bearer_matches(&admin->admin_token, request->bearer)) {
         return verdict;
     }
+    /* An operator's token is looked up when the request is served. */
+    if (caller_operator(request) != NULL && (request->route != NULL || caller_is_known(request))) {
+        return verdict;
+    }
     if (!bearer_matches(&admin->read_token, request->bearer)) {
-        verdict = reply_error(request, MHD_HTTP_UNAUTHORIZED, "the bearer token is %s",
-                              request->bearer == NULL ? "missing" : "wrong");
-        verdict.header.name = MHD_HTTP_HEADER_WWW_AUTHENTICATE;
-        verdict.header.value = "Bearer realm=\"amrmproxy\"";
+        verdict = caller_refusal(request);
     } else if (flags & WRITES) {
         verdict = reply_error(request, MHD_HTTP_FORBIDDEN,
                               "this token is read-only; a change takes the admin token");
@@ -78,17 +83,30 @@ static void on_refreshed(void *context, const struct store_result *result)
     }
 }
 
-static void serve(struct http_request *request)
+static void serve_caller(struct http_request *request)
 {
     struct store *store = route_federation(request)->store;
-    if (!(request->route->flags & OPEN) && request->others_waiting >= ADMIN_MAX_WAITING) {
-        http_respond(request,
-                     reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE,
-                                 "%d requests wait for an answer already", ADMIN_MAX_WAITING));
+    if ((request->route->flags & ADMIN_ONLY) && caller_operator(request) != NULL) {
+        http_respond(request, reply_error(request, MHD_HTTP_FORBIDDEN,
+                                          "only the admin token can add or revoke operators"));
     } else if ((request->route->flags & FRESH) && table_count(route_node(request)->table) == 0) {
         store->operations->refresh(store, (struct store_done){on_refreshed, request});
     } else {
         request->route->handle(request);
+    }
+}
+
+static void serve(struct http_request *request)
+{
+    bool is_open = request->route->flags & OPEN;
+    if (!is_open && request->others_waiting >= ADMIN_MAX_WAITING) {
+        http_respond(request,
+                     reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE,
+                                 "%d requests wait for an answer already", ADMIN_MAX_WAITING));
+    } else if (!is_open && caller_operator(request) != NULL) {
+        caller_check(request, serve_caller);
+    } else {
+        serve_caller(request);
     }
 }
 
@@ -168,6 +186,7 @@ void admin_destroy(struct admin *admin)
     if (admin != NULL) {
         free(admin->admin_token.text);
         free(admin->read_token.text);
+        callers_free(&admin->callers);
         free(admin);
     }
 }

@@ -7,6 +7,8 @@ libproxy_a_SOURCES += \
 	proxy/admin/applications.h \
 	proxy/admin/bearer.c \
 	proxy/admin/bearer.h \
+	proxy/admin/caller.c \
+	proxy/admin/caller.h \
 	proxy/admin/figures.c \
 	proxy/admin/figures.h \
 	proxy/admin/inquiry.c \
@@ -26,6 +28,7 @@ libproxy_a_SOURCES += \
 	proxy/admin/routes/jobs.c \
 	proxy/admin/routes/metrics.c \
 	proxy/admin/routes/node.c \
+	proxy/admin/routes/operators.c \
 	proxy/admin/routes/policies.c \
 	proxy/admin/routes/preview.c \
 	proxy/admin/routes/queues.c \

@@ -15,7 +15,8 @@ static bool read_edit(struct proposal *proposal)
     json_t *queues = json_object_get(proposal->body, "queues");
     json_t *tiers = json_object_get(proposal->body, "tiers");
     tiers = json_is_array(tiers) ? tiers : NULL;
-    if (json_object_size(queues) > MAX_QUEUES) {
+    json_t *router = json_object_get(proposal->body, "router");
+    if (json_object_size(queues) > MAX_QUEUES || json_object_size(router) > MAX_QUEUES) {
         return error_set(error, "an edit may name up to %d queues; let parents stand for the rest",
                          MAX_QUEUES);
     }
@@ -30,8 +31,11 @@ static bool read_edit(struct proposal *proposal)
         .queues = checked->queues_json,
         .tiers = tiers != NULL ? checked->tiers_json : NULL,
         .comment = json_string_value(json_object_get(proposal->body, "comment")),
+        .router = json_is_object(router) ? router : NULL,
     };
-    return true;
+    return hadoop_weights_form_of_version(
+        json_string_value(json_object_get(proposal->body, "router_version")),
+        &proposal->edit.router_form, error);
 }
 
 static void check(void *context)

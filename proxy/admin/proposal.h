@@ -10,7 +10,8 @@
 struct proposal;
 
 struct proposal_use {
-    const struct body_field *fields; /* among "version", "queues", "tiers" and "comment" */
+    const struct body_field
+        *fields; /* among "version", "queues", "tiers", "comment" and those of the Router */
 
     /* Each gets a sound proposal. The first, which may be NULL, runs on the worker. The second runs
      * on the loop, and must see to the answer. */

@@ -92,7 +92,7 @@ struct sequel {
     route_sequel *next;
 };
 
-static void on_stored(void *context, const struct store_result *result)
+bool route_answers_failure(struct http_request *request, const struct store_result *result)
 {
     static const unsigned statuses[] = {
         [STORE_INVALID] = MHD_HTTP_BAD_REQUEST,
@@ -100,20 +100,26 @@ static void on_stored(void *context, const struct store_result *result)
         [STORE_CONFLICT] = MHD_HTTP_CONFLICT,
         [STORE_FAILED] = MHD_HTTP_SERVICE_UNAVAILABLE,
     };
-    const struct sequel *sequel = context;
-    struct http_request *request = sequel->request;
     if (route_came_too_late(request)) {
-        return;
+        return true;
     }
     if (result->status == STORE_OK) {
-        sequel->next(request, result);
-        return;
+        return false;
     }
     json_t *failure = json_pack("{so}", "error", json_text(result->message));
     if (result->status == STORE_CONFLICT) {
         json_object_set_new(failure, "version", json_integer(route_federation(request)->version));
     }
     http_respond(request, reply_json(request, statuses[result->status], failure));
+    return true;
+}
+
+static void on_stored(void *context, const struct store_result *result)
+{
+    const struct sequel *sequel = context;
+    if (!route_answers_failure(sequel->request, result)) {
+        sequel->next(sequel->request, result);
+    }
 }
 
 struct store_done route_then(struct http_request *request, route_sequel *next)

@@ -7,6 +7,7 @@
 #include "common/net/worker.h"
 #include "proxy/admin/activity.h"
 #include "proxy/admin/bearer.h"
+#include "proxy/admin/caller.h"
 #include "proxy/admin/inquiry.h"
 #include "proxy/admin/peers.h"
 #include "proxy/http/http.h"
@@ -15,6 +16,7 @@ struct admin {
     struct node node;
     struct bearer admin_token;
     struct bearer read_token;
+    struct callers callers;
     time_t started_at;
     struct activity *activity;
     struct inquiries *inquiries;
@@ -67,6 +69,9 @@ void route_reply_large(struct http_request *request, json_t *json);
 void route_reply_built(struct http_request *request, json_t *(*build)(void *context),
                        void *context);
 
+/* Answers the request if the node is gone or the operation has failed. */
+bool route_answers_failure(struct http_request *request, const struct store_result *result);
+
 /* The end of an operation of the store: a failure is answered, and a success goes on to `next`. */
 struct store_done route_then(struct http_request *request, route_sequel *next);
 
@@ -93,6 +98,9 @@ route_handler route_get_jobs, route_get_drain;
 
 /* routes/queues.c */
 route_handler route_get_queues;
+
+/* routes/operators.c */
+route_handler route_get_operators, route_put_operator, route_delete_operator;
 
 /* routes/policies.c */
 route_handler route_get_policies, route_put_policies, route_get_history, route_post_rollback;

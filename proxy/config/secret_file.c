@@ -10,7 +10,7 @@
 
 #include "proxy/config/text_file.h"
 
-enum { SECRET_BYTES = 32, MAX_FILE_SIZE = 4 * KIB };
+enum { SECRET_BYTES = 32, MAX_FILE_SIZE = 4 * KIB, MAX_OWN_FILE_SIZE = MIB };
 
 const char *secret_file_invent(struct arena *arena)
 {
@@ -88,7 +88,7 @@ const char *secret_file_read_own(struct arena *arena, const char *path, struct e
         close(descriptor);
         return NULL;
     }
-    const char *secret = trimmed(arena, text_file_read(stream, path, MAX_FILE_SIZE, error));
+    const char *secret = trimmed(arena, text_file_read(stream, path, MAX_OWN_FILE_SIZE, error));
     fclose(stream);
     return secret;
 }

@@ -24,6 +24,7 @@ amrmproxyctl_SOURCES = \
 	proxy/ctl/commands/drain.c \
 	proxy/ctl/commands/explain.c \
 	proxy/ctl/commands/nodes.c \
+	proxy/ctl/commands/operator.c \
 	proxy/ctl/commands/policy.c \
 	proxy/ctl/commands/queues.c \
 	proxy/ctl/commands/redirect.c \

@@ -17,7 +17,8 @@ static const struct command *const commands[] = {
     &queues_command,         &applications_command,    &explain_command,
     &drain_command,          &undrain_command,         &policy_get_command,
     &policy_set_command,     &policy_import_command,   &policy_convert_command,
-    &policy_history_command, &policy_rollback_command, &doctor_command,
+    &policy_history_command, &policy_rollback_command, &operator_list_command,
+    &operator_add_command,   &operator_revoke_command, &doctor_command,
     &redirect_rules_command, &redirect_jobs_command,   &split_command,
 };
 
@@ -30,6 +31,10 @@ static const struct {
                     "The queue to pick, or that of a policy that names none (*)."},
     [FLAG_POLICY] = {"policy", "NAME", "locality-multicast, fill, broadcast, home or reject."},
     [FLAG_WEIGHTS] = {"weights", "LIST", "All weights, such as sc0=0.5,sc1=0.5."},
+    [FLAG_ROUTER_WEIGHTS] = {"router-weights", "LIST",
+                             "Where the Router starts new jobs; '*' to follow that queue."},
+    [FLAG_ROUTER_VERSION] = {"router-version", "X.Y",
+                             "The Router's Hadoop, if the store does not show it."},
     [FLAG_ORDER] = {"order", "LIST", "The sub-clusters to fill, such as sc1,sc0."},
     [FLAG_ALPHA] = {"alpha", "NUMBER", "From 0 (by weights) to 1 (by headroom)."},
     [FLAG_START_AT_REGISTER] = {"start-at-register", "BOOL", "true or false."},
@@ -43,6 +48,7 @@ static const struct {
     [FLAG_HOST] = {"host", "PATTERN", "A host, or all that match a pattern such as 'vm-*'."},
     [FLAG_REASON] = {"reason", "TEXT", "Why, for other operators."},
     [FLAG_DURATION] = {"duration", "TIME", "End it by itself after 90s, 30m, 2h or 7d."},
+    [FLAG_ROUTER] = {"router", NULL, "Also keep the Router from starting new jobs there."},
     [FLAG_WAIT] = {"wait", NULL, "Return only once no container remains there."},
     [FLAG_TIMEOUT] = {"timeout", "TIME", "Wait, but fail after 90s, 30m, 2h or 7d."},
     [FLAG_ALL] = {"all", NULL, "The jobs of the whole federation."},

@@ -150,6 +150,14 @@ void snapshot_set_member(struct federation *federation, int subcluster, const ch
     directory_set(&federation->directory, subcluster, rms, count);
 }
 
+/* Takes the reference to `defaults`. */
+static json_t *completed(json_t *drain, json_t *defaults)
+{
+    json_t *whole = json_is_object(drain) ? json_copy(drain) : json_object();
+    json_object_update_missing_new(whole, defaults);
+    return whole;
+}
+
 /* Those of `drains` that have not ended and name something, under the keys that the log shows. */
 static json_t *drains_in_force(const struct subcluster_names *names, json_t *drains, int64_t now)
 {
@@ -162,9 +170,11 @@ static json_t *drains_in_force(const struct subcluster_names *names, json_t *dra
             continue;
         }
         if (s != NO_SUBCLUSTER) {
-            json_object_set(in_force, names->names[s], drain);
+            json_object_set_new(in_force, names->names[s],
+                                completed(drain, json_pack("{sn sb}", "author", "router", false)));
         } else if (pattern != NULL && drains_key_of_hosts(pattern, &hosts, &(struct error){0})) {
-            json_object_set(in_force, hosts.text, drain);
+            json_object_set_new(in_force, hosts.text,
+                                completed(drain, json_pack("{sn}", "author")));
         }
     }
     return in_force;
@@ -174,7 +184,10 @@ static void log_drains(const struct log *log, json_t *before, json_t *after, con
 {
     FOR_EACH_MEMBER (key, drain, after) {
         if (!json_equal(drain, json_object_get(before, key))) {
-            log_event(log, LOG_LEVEL_INFO, "drain_started", "%s, until %s: %s", key,
+            const char *author = json_string_value(json_object_get(drain, "author"));
+            log_event(log, LOG_LEVEL_INFO, "drain_started", "%s%s%s%s, until %s: %s", key,
+                      drains_cover_router(drain) ? ", for the Router too" : "",
+                      author ? ", by " : "", author ?: "",
                       json_string_value(json_object_get(drain, "until")) ?: "it is lifted",
                       json_string_value(json_object_get(drain, "reason")) ?: "");
         }
@@ -303,7 +316,8 @@ bool snapshot_apply(void *context, const struct store_snapshot *snapshot, struct
     federation->view.members = members;
     federation->scope.known = snapshot->has_members ? known : members;
     federation->version = snapshot->version;
-    json_t *old = json_pack("[o o?]", federation->queues_json, federation->tiers_json);
+    json_t *old = json_pack("[o o? o?]", federation->queues_json, federation->tiers_json,
+                            federation->router_json);
     if (opened) {
         worker_discard(federation->worker, release_json, old);
     } else {
@@ -311,6 +325,7 @@ bool snapshot_apply(void *context, const struct store_snapshot *snapshot, struct
     }
     federation->queues_json = json_incref(policies.queues_json);
     federation->tiers_json = json_incref(policies.tiers_json);
+    federation->router_json = json_incref(snapshot->router);
     set_drains(federation, snapshot->drains, "lifted");
     snapshot_publish(federation, policy_file_take_queues(&policies));
     return true;

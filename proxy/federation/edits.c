@@ -35,9 +35,41 @@ static bool check_queue_names(const struct federation *federation, json_t *queue
     return true;
 }
 
+static bool check_routing(const json_t *routing, struct error *error)
+{
+    FOR_EACH_MEMBER (key, value, routing) {
+        bool known =
+            strcmp(key, "policy") == 0
+                ? json_is_string(value)
+                : strcmp(key, "weights") == 0 && (json_is_object(value) || json_is_null(value));
+        if (!known) {
+            return error_set(error, "\"%.100s\" is no key of it, or has the wrong type", key);
+        }
+    }
+    return json_is_null(routing) || json_object_get(routing, "weights") != NULL ||
+           error_set(error, "it must be null, or have the form {\"weights\": {...}}");
+}
+
+/* The store judges the weights, since it knows what they replace. */
+static bool check_router(const struct federation *federation, const struct store_edit *edit,
+                         struct error *error)
+{
+    FOR_EACH_MEMBER (queue, routing, edit->router) {
+        if (!json_object_get(federation->router_json, queue) &&
+            !json_object_get(edit->queues, queue) && !queue_name_check(queue, error)) {
+            return false;
+        }
+        if (!check_routing(routing, error)) {
+            return error_prefix(error, "the Router's policy for queue \"%.200s\"", queue);
+        }
+    }
+    return true;
+}
+
 /* An edit that waits for the history. It owns its members. */
 struct waiting_edit {
     struct federation *federation;
+    struct arena arena;
     struct store_edit edit;
     struct store_done done;
 };
@@ -57,9 +89,8 @@ static void on_history(void *context, const struct store_result *result)
     } else {
         store_fail(waiting->done, STORE_INVALID, error.message);
     }
-    json_decref(waiting->edit.queues);
-    json_decref(waiting->edit.tiers);
-    free((char *)waiting->edit.comment);
+    store_edit_release(&waiting->edit);
+    arena_free(&waiting->arena);
     free(waiting);
 }
 
@@ -68,29 +99,27 @@ void federation_put_policies(struct federation *federation, const struct store_e
 {
     struct store *store = federation->store;
     struct error error;
-    if (!check_remark("comment", edit->comment, &error)) {
+    if (!check_remark("comment", edit->comment, &error) ||
+        !check_router(federation, edit, &error)) {
         store_fail(done, STORE_INVALID, error.message);
     } else if (check_queue_names(federation, edit->queues, NULL, &error)) {
         store->operations->put_policies(store, edit, done);
     } else {
         struct waiting_edit *waiting = alloc_zeroed(1, sizeof(*waiting));
-        char *comment = alloc_string(edit->comment ?: "");
-        *waiting = (struct waiting_edit){
-            federation,
-            {edit->version, json_incref(edit->queues), json_incref(edit->tiers), comment},
-            done};
+        *waiting = (struct waiting_edit){.federation = federation, .done = done};
+        waiting->edit = store_edit_copy(&waiting->arena, edit);
         store->operations->history(store, (struct store_done){on_history, waiting});
     }
 }
 
-static void set_host_drain(struct federation *federation, const char *pattern, json_t *drain,
-                           struct store_done done)
+static void set_host_drain(struct federation *federation, const char *pattern,
+                           struct store_drain change, struct store_done done)
 {
     struct error error;
     struct drain_key key;
     const json_t *in_force = federation->host_drains;
     bool ok = drains_key_of_hosts(pattern, &key, &error) &&
-              (drain == NULL || json_object_size(in_force) < DRAINS_MAX_HOSTS ||
+              (change.drain == NULL || json_object_size(in_force) < DRAINS_MAX_HOSTS ||
                json_object_get(in_force, drains_hosts_of_key(key.text)) != NULL ||
                error_set(&error, "%d host drains are in force, which is the limit; use a pattern",
                          DRAINS_MAX_HOSTS));
@@ -98,51 +127,73 @@ static void set_host_drain(struct federation *federation, const char *pattern, j
         store_fail(done, STORE_INVALID, error.message);
         return;
     }
-    federation->store->operations->set_drain(federation->store, key.text, drain, done);
+    change.key = key.text;
+    federation->store->operations->set_drain(federation->store, &change, done);
 }
 
-static void set_drain(struct federation *federation, struct drain_target target, json_t *drain,
-                      struct store_done done)
+static void set_drain(struct federation *federation, struct drain_target target,
+                      struct store_drain change, struct store_done done)
 {
     if (target.kind == DRAIN_HOSTS) {
-        set_host_drain(federation, target.name, drain, done);
+        set_host_drain(federation, target.name, change, done);
         return;
     }
     int s = subcluster_find(&federation->names, target.name);
-    if (s == NO_SUBCLUSTER || !subcluster_in(s, federation->view.members)) {
+    /* The drain of one that has left can still be lifted, or its weights would never come back. */
+    if (s == NO_SUBCLUSTER || !(subcluster_in(s, federation->view.members) ||
+                                (change.drain == NULL && federation->drains[s] != NULL))) {
         struct error error;
         error_set(&error, "there is no sub-cluster \"%s\"", target.name);
         store_fail(done, STORE_NOT_FOUND, error.message);
         return;
     }
-    federation->store->operations->set_drain(federation->store, federation->names.names[s], drain,
-                                             done);
+    change.key = federation->names.names[s];
+    federation->store->operations->set_drain(federation->store, &change, done);
 }
 
-void federation_drain(struct federation *federation, struct drain_target target, const char *reason,
-                      int64_t duration_seconds, struct store_done done)
+static bool check_drain(const struct drain_request *request, struct error *error)
+{
+    if (request->duration_seconds < 0 || request->duration_seconds > MAX_DRAIN_SECONDS) {
+        return error_set(error, "a drain lasts up to ten years, or has no end");
+    }
+    if (request->router && request->target.kind == DRAIN_HOSTS) {
+        return error_set(error, "the Router picks sub-clusters, so it cannot be kept from hosts");
+    }
+    if (request->router && request->duration_seconds > 0) {
+        return error_set(error, "a drain of the Router can have no duration: at its end every "
+                                "daemon may be idle, and none would give the Router its weights "
+                                "back; leave the duration out, and undrain when you are done");
+    }
+    return check_remark("reason", request->reason, error);
+}
+
+void federation_drain(struct federation *federation, const struct drain_request *request,
+                      struct store_done done)
 {
     struct error error;
-    bool in_range = (duration_seconds >= 0 && duration_seconds <= MAX_DRAIN_SECONDS) ||
-                    error_set(&error, "a drain lasts up to ten years, or has no end");
-    if (!in_range || !check_remark("reason", reason, &error)) {
+    if (!check_drain(request, &error)) {
         store_fail(done, STORE_INVALID, error.message);
         return;
     }
+    int64_t duration_seconds = request->duration_seconds;
     struct timespec clock;
     timespec_get(&clock, TIME_UTC);
     int64_t now = clock.tv_sec;
     /* The store holds whole seconds. Rounding down would cut the drain short. */
     struct timestamp_text until = timestamp_format(now + (clock.tv_nsec > 0) + duration_seconds);
     json_t *drain =
-        json_pack("{ssssss?}", "reason", reason ?: "", "since", timestamp_format(now).text, "until",
-                  duration_seconds > 0 ? until.text : NULL);
-    set_drain(federation, target, drain, done);
+        json_pack("{ss ss ss? ss* so*}", "reason", request->reason ?: "", "since",
+                  timestamp_format(now).text, "until", duration_seconds > 0 ? until.text : NULL,
+                  "author", request->author, "router", request->router ? json_true() : NULL);
+    set_drain(federation, request->target,
+              (struct store_drain){
+                  .drain = drain, .author = request->author, .router_form = request->router_form},
+              done);
     json_decref(drain);
 }
 
 void federation_undrain(struct federation *federation, struct drain_target target,
-                        struct store_done done)
+                        const char *author, struct store_done done)
 {
-    set_drain(federation, target, NULL, done);
+    set_drain(federation, target, (struct store_drain){.author = author}, done);
 }

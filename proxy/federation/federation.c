@@ -431,6 +431,7 @@ void federation_destroy(struct federation *federation)
     }
     json_decref(federation->queues_json);
     json_decref(federation->tiers_json);
+    json_decref(federation->router_json);
     topology_destroy(federation->topology);
     json_decref(federation->all_drains);
     json_decref(federation->host_drains);

@@ -27,14 +27,23 @@ void federation_reload(struct federation *federation, const struct settings *set
 /* Writes again what is missing of its files in state_dir. */
 void federation_restore_files(struct federation *federation);
 
+struct drain_request {
+    struct drain_target target;
+    const char *reason;
+    int64_t duration_seconds; /* 0 for no end */
+    const char *author;
+    bool router; /* it also keeps the Router from starting jobs there */
+    enum hadoop_form router_form;
+};
+
 /* Each checks the request, and ends as a store's operations do. The edit's policies are checked
  * already. For refresh, history and health, call the store. */
 void federation_put_policies(struct federation *federation, const struct store_edit *edit,
                              struct store_done done);
-void federation_drain(struct federation *federation, struct drain_target target, const char *reason,
-                      int64_t duration_seconds /* 0 for no end */, struct store_done done);
+void federation_drain(struct federation *federation, const struct drain_request *request,
+                      struct store_done done);
 void federation_undrain(struct federation *federation, struct drain_target target,
-                        struct store_done done);
+                        const char *author, struct store_done done);
 
 /* Closes the store. Run the loop before federation_destroy. */
 void federation_stop(struct federation *federation);

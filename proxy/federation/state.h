@@ -24,7 +24,8 @@ struct federation {
     int64_t version;
     json_t *queues_json;
     json_t *tiers_json;              /* or NULL */
-    json_t *all_drains;              /* those in force, as a store holds them */
+    json_t *router_json;             /* or NULL */
+    json_t *all_drains;              /* those in force, with every key that the API shows */
     json_t *drains[MAX_SUBCLUSTERS]; /* borrowed from those, or NULL */
     json_t *host_drains;             /* those in force, by name or pattern */
     char *states[MAX_SUBCLUSTERS];   /* of each member, such as "SC_RUNNING" */

@@ -202,6 +202,8 @@ static enum MHD_Result take_headers(struct exchange *exchange, const char *metho
     request->path = arena_string(&request->arena, path);
     request->bearer = read_bearer(exchange);
     MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, add_argument, request);
+    const char *login = header(exchange, "Amrmproxy-Login");
+    request->login = login != NULL ? arena_string(&request->arena, login) : NULL;
     request->context = site->context;
     request->respond = respond;
     exchange->site = site;

@@ -22,6 +22,7 @@ struct http_request {
     const char *parameter; /* what stands for the braces in the route's path */
     ARRAY(struct http_argument) query;
     const char *bearer; /* the token of the Authorization header, or NULL */
+    const char *login;  /* who the Amrmproxy-Login header says is calling, or NULL */
     struct bytes body;
     json_t *parsed;        /* the body, if its site has parsed it ahead; the site owns it */
     size_t others_waiting; /* the requests to its site that await an answer, as it is served */

@@ -11,6 +11,7 @@
 #include "common/base/error.h"
 #include "common/base/log.h"
 #include "common/yarn/ids.h"
+#include "proxy/config/hadoop/hadoop_weights.h"
 #include "proxy/config/settings/settings.h"
 #include "proxy/rm/directory.h"
 
@@ -28,12 +29,18 @@ struct store_member {
 /* All that a store holds at one moment. It is borrowed, but its JSON never changes afterwards, so a
  * reference to that may be kept. docs/policies.md has the forms. */
 struct store_snapshot {
-    int64_t version; /* rises with every change of `queues` or `tiers` */
+    int64_t version; /* rises with every change of `queues`, `tiers` or `router` */
     json_t *queues;  /* {QUEUE: {"policy", "weights", ...}} */
     json_t *tiers;   /* [{"name", "hosts", ...}], or NULL */
     json_t *drains;  /* as in proxy/config/policy/drains.h, expired ones too */
-    struct queues *
-        *compiled;    /* those two, if the store has read them already; the owner may take them */
+
+    /* {QUEUE: {"policy", "weights"}} as from hadoop_weights_routing, without the effect of drains,
+     * for "*" and each queue that has a record. NULL in a store that the Router does not read. */
+    json_t *router;
+
+    /* The queues and tiers, if the store has read them already. The owner may take them. */
+    struct queues **compiled;
+
     bool has_members; /* if not, the settings list them */
     const struct store_member *members;
     size_t member_count;
@@ -42,7 +49,7 @@ struct store_snapshot {
 enum store_status {
     STORE_OK,
     STORE_INVALID,   /* the request itself is wrong */
-    STORE_NOT_FOUND, /* no such sub-cluster, version or application */
+    STORE_NOT_FOUND, /* no such sub-cluster, version, application or operator */
     STORE_CONFLICT,  /* the version is not the present one, or another drain is in force */
     STORE_FAILED,    /* the store cannot be reached, read or written */
 };
@@ -64,9 +71,13 @@ struct store_result {
     enum store_status status;
     const char *message; /* why, unless STORE_OK */
 
-    /* Of `history`: [{"version", "time", "source", "comment", "queues", perhaps "tiers"}], newest
-     * first. */
+    /* Of `history`: [{"version", "time", "source", "comment", "queues", perhaps "author", "tiers"
+     * and "router"}], newest first. */
     json_t *history;
+
+    /* Of `operators`, as in common/operators.h. It never changes afterwards. `secret` is the key of
+     * their digests. */
+    json_t *operators;
 
     /* Of `read_application`. */
     struct bytes submission; /* an ApplicationSubmissionContextProto, or empty */
@@ -88,7 +99,35 @@ struct store_edit {
     json_t *queues;
     json_t *tiers;       /* NULL keeps those of that version */
     const char *comment; /* or NULL */
+    const char *author;  /* or NULL */
+
+    /* {QUEUE: {perhaps "policy", "weights"}}, or null for a queue that is to go by "*". The queues
+     * that it leaves out keep their routing. It may be NULL. */
+    json_t *router;
+    enum hadoop_form router_form; /* that the Router reads, if the operator has said so */
 };
+
+struct store_drain {
+    const char *key;
+    json_t *drain; /* as in proxy/config/policy/drains.h, or NULL to lift it; it never changes */
+    const char *author;
+    enum hadoop_form router_form;
+};
+
+struct store_operator {
+    const char *name;
+    const char *token; /* NULL to revoke it */
+    const char *author;
+};
+
+/* Copies for an operation that goes on later. Their text is in the arena. */
+struct store_edit store_edit_copy(struct arena *arena, const struct store_edit *edit);
+struct store_drain store_drain_copy(struct arena *arena, const struct store_drain *change);
+struct store_operator store_operator_copy(struct arena *arena, const struct store_operator *change);
+
+/* Each releases the JSON of such a copy, or of a zeroed one. */
+void store_edit_release(struct store_edit *edit);
+void store_drain_release(struct store_drain *change);
 
 struct store_health {
     bool healthy;
@@ -114,9 +153,15 @@ struct store_operations {
     void (*put_policies)(struct store *store, const struct store_edit *edit,
                          struct store_done done);
 
-    /* `drain` is {"reason", "since", "until"}, or NULL to lift it. The version stays. One that
-     * drains_admit refuses is a conflict. */
-    void (*set_drain)(struct store *store, const char *key, json_t *drain, struct store_done done);
+    /* One that drains_admit refuses is a conflict. The version stays, unless the drain covers the
+     * Router. */
+    void (*set_drain)(struct store *store, const struct store_drain *change,
+                      struct store_done done);
+
+    /* Reads the operators afresh, and saves `change` unless that is NULL. STORE_INVALID for a mere
+     * reading says that the store cannot keep them from tenants. */
+    void (*operators)(struct store *store, const struct store_operator *change,
+                      struct store_done done);
 
     void (*history)(struct store *store, struct store_done done);
     struct store_health (*health)(const struct store *store);

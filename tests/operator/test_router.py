@@ -1,5 +1,6 @@
-"""No edit of ours changes where a real Router starts new applications."""
+"""An edit or a drain changes where a real Router starts applications only if it is asked to."""
 
+import json
 import shutil
 from itertools import combinations
 
@@ -7,9 +8,12 @@ import pytest
 
 from rig.admin import Admin
 from rig.client import Client, Submission
+from rig.ctl import ctl
 from rig.daemon import Daemon
 from rig.driver import JavaError
+from rig.hadoop_versions import version_of
 from rig.java import read_site, write_site
+from rig.openapi import CheckedAdmin
 from rig.router import running_router
 from rig.zookeeper import HadoopPolicy
 
@@ -141,3 +145,118 @@ def test_the_first_record_routes_as_yarn_site_did(federation, store, homes, tmp_
         set_default_queue(Admin.of(daemon), POLICIES[0])
 
     assert store.policy("default").manager == "HashBroadcastPolicyManager"
+
+
+def reaches(homes, subcluster):
+    """Sixty draws among three all miss it once in thirty billion runs."""
+    return any(homes(1) == {subcluster} for _ in range(60))
+
+
+@pytest.fixture
+def steering(federation, daemon):
+    """An admin, after whose test the store is as if nobody had steered the Router."""
+    yield CheckedAdmin.of(daemon)
+    own = "/federationstore/amrmproxy/state"
+    federation.zookeeper.run(f"delete {own}/router", f"delete {own}/drains")
+
+
+@pytest.mark.parametrize("manager", ["WeightedLocality", "PriorityBroadcast"])
+def test_a_drain_keeps_the_router_away_until_any_daemon_lifts_it(
+    store, start_daemon, steering, homes, manager
+):
+    before = HadoopPolicy(EVEN, {"sc0": 1e-9, "sc1": 0, "sc2": 1}, 0.5, f"{manager}PolicyManager")
+    store.set_policy("*", before)
+    before, queues = store.policy("*"), steering.get("/v1/policies")["queues"]
+
+    assert steering.drain("sc2", router=True)["drain"]["router"]
+    assert homes(3) == {"sc0"}
+    assert steering.get("/v1/policies")["queues"] == queues
+    set_default_queue(steering, POLICIES[0])
+    assert homes(3) == {"sc0"}
+    refusal = steering.request("PUT", "/v1/subclusters/sc0/drain", {"reason": "", "router": True})
+    assert "no running sub-cluster would be left" in refusal.json()["error"]
+
+    Admin.of(start_daemon()).undrain("sc2")
+
+    assert homes(3) == {"sc2"}
+    assert store.policy("*") == before
+    history = steering.get("/v1/policies/history")["history"]
+    assert [entry["comment"] for entry in history[:3]] == ["undrain sc2", "", "drain sc2 --router"]
+    assert all(entry["author"].startswith("admin token on") for entry in history[:3])
+
+
+def test_a_router_without_any_record_is_drained_and_comes_back(federation, daemon, steering, homes):
+    """The Router would go on with a drained record of * that the undrain merely deleted."""
+    records = [p for p in federation.store.paths() if p.startswith("/federationstore/policies/")]
+    federation.zookeeper.run(*(f"delete {path}" for path in records))
+    refusal = steering.request("PUT", "/v1/subclusters/sc0/drain", {"reason": "", "router": True})
+    assert "--router-version" in refusal.json()["error"]
+
+    version = ("--router-version", version_of(0) or "3.4")
+    drained = ctl("-c", daemon.config, "drain", "sc0", "--router", *version).out
+    assert "for the Router too" in drained
+    steering.drain("sc1", router=True)
+    assert homes(8) == {"sc2"}
+    steering.undrain("sc0")
+    steering.undrain("sc1")
+
+    assert reaches(homes, "sc1")
+    assert steering.get("/v1/policies")["queues"] == {}
+
+
+def test_an_undrain_keeps_what_hadoops_tools_wrote_during_the_drain(store, steering, homes):
+    steering.drain("sc2", router=True)
+
+    store.set_policy("*", TO_SC2)
+
+    assert "changed during the drain of sc2" in steering.get("/v1/status")["store"]["message"]
+    steering.undrain("sc2")
+    assert store.policy("*") == TO_SC2
+    assert steering.get("/v1/status")["store"]["healthy"]
+
+
+def test_router_weights_are_set_shown_and_rolled_back(store, daemon, steering, homes):
+    def policy(*arguments, **options):
+        return ctl("-c", daemon.config, "policy", *arguments, **options)
+
+    store.set_policy("*", TO_SC2)
+    before = steering.get("/v1/policies")
+    to_sc1 = ("set", "default", "--router-weights", "sc1=2")
+
+    assert "+ default" in policy(*to_sc1, "--dry-run").out
+    assert homes(1) == {"sc2"}
+    policy(*to_sc1)
+    assert homes(3) == {"sc1"}
+    assert "No policy has changed" in policy(*to_sc1).out
+    assert policy("get", "default").out.split()[-3:] == ["default", "locality", "sc1=2"]
+    assert "the Router" in policy("history").out.splitlines()[1]
+
+    edited = policy("get", "--json").json()
+    assert edited["queues"] == before["queues"]
+    edited["router"]["default"]["weights"] = {"sc0": 1}
+    policy("set", "-", text=json.dumps(edited))
+    assert homes(3) == {"sc0"}
+
+    assert "+ default" in policy("rollback", before["version"], "--dry-run").out
+    policy("rollback", before["version"])
+    assert homes(3) == {"sc2"}
+    assert steering.get("/v1/policies")["router"] == before["router"]
+
+
+def test_a_rollback_gives_a_router_without_weights_its_class_back(store, steering, homes):
+    uniform = HadoopPolicy(manager="UniformBroadcastPolicyManager")
+    store.set_policy("*", uniform)
+    before = steering.get("/v1/policies")
+
+    after = steering.set_policies(
+        before["queues"],
+        router={"*": {"weights": {"sc1": 1}}},
+        router_version=version_of(0) or "3.4",
+    )
+    assert homes(8) == {"sc1"}
+    assert after["queues"] == before["queues"]
+
+    back = {"version": after["version"], "to": before["version"]}
+    steering.call("POST", "/v1/policies/rollback", back)
+    assert store.policy("*").manager == uniform.manager
+    assert reaches(homes, "sc0")

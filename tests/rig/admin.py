@@ -73,6 +73,10 @@ class Admin:
     def undrain(self, subcluster: str) -> Any:
         return self.call("DELETE", f"/v1/subclusters/{subcluster}/drain")
 
+    def add_operator(self, name: str) -> str:
+        """Returns the new token."""
+        return str(self.call("PUT", f"/v1/operators/{name}")["token"])
+
     def metrics(self) -> dict[str, float]:
         """Each sample by its name and labels, as they are printed."""
         lines = self.request("GET", "/metrics").body.decode().splitlines()

@@ -13,7 +13,8 @@ from rig.tls import make_certificate
 from rig.wait import DEADLINE
 
 OPEN = {("GET", "/healthz"), ("GET", "/readyz"), ("GET", "/metrics")}
-WRITES = {
+ADMIN_ONLY = {("PUT", "/v1/operators/{name}"), ("DELETE", "/v1/operators/{name}")}
+WRITES = ADMIN_ONLY | {
     ("PUT", "/v1/policies"),
     ("POST", "/v1/policies/rollback"),
     ("PUT", "/v1/subclusters/{id}/drain"),
@@ -27,7 +28,7 @@ def routes_that_answer(status, admin):
     return {
         (method, path)
         for method, path in ADMIN_OPERATIONS
-        if admin.request(method, path.format(id="sc1", host="vm-1")).status == status
+        if admin.request(method, path.format(id="sc1", host="vm-1", name="oncall")).status == status
     }
 
 
@@ -46,7 +47,7 @@ def test_the_daemon_the_openapi_file_and_the_manual_list_the_same_routes():
 def test_only_health_and_metrics_answer_without_the_right_token(lone):
     lone.start()
     token = lone.admin_token_file.read_text().strip()
-    for wrong in (None, "", "0" * len(token), token[:-1], token + "0"):
+    for wrong in (None, "", "0" * len(token), token[:-1], token + "0", f"operator.a.{token}"):
         assert (
             routes_that_answer(401, CheckedAdmin(lone.http, wrong)) == set(ADMIN_OPERATIONS) - OPEN
         )
@@ -62,6 +63,19 @@ def test_the_read_only_token_may_do_all_but_a_change(lone):
     assert routes_that_answer(401, reader) == set()
     assert reader.get("/v1/status")["access"] == "read"
     assert CheckedAdmin.of(lone).get("/v1/status")["access"] == "admin"
+
+
+def test_an_operators_token_may_do_all_but_add_and_revoke_operators(lone):
+    lone.start()
+    admin = CheckedAdmin.of(lone)
+    operator = CheckedAdmin(lone.http, admin.add_operator("oncall"))
+    assert routes_that_answer(403, operator) == ADMIN_ONLY
+    assert routes_that_answer(401, operator) == set()
+    status = operator.get("/v1/status")
+    assert (status["access"], status["operator"]) == ("admin", "oncall")
+    assert admin.get("/v1/status")["operator"] is None
+    assert Admin(lone.http, operator.token).request("GET", "/v1/nowhere").status == 404
+    assert Admin(lone.http, f"operator.a.{'0' * 64}").request("GET", "/v1/nowhere").status == 401
 
 
 def test_an_unknown_path_or_method_is_named_to_the_holder_of_a_token(lone):

@@ -147,7 +147,7 @@ def test_an_edit_keeps_links_mode_owner_and_the_comments_around_it(lone):
     assert text.startswith('// "ours": {\n')
     assert text.endswith(" /* , */\n} # end\n")
     assert '"sc1": 0.3\n' in text
-    assert os.listdir(path.resolve().parent) == [path.name]
+    assert sorted(os.listdir(path.resolve().parent)) == [path.name, f"{path.name}.authors"]
 
 
 def test_an_edit_cannot_overwrite_a_hand_edit_that_came_just_before(lone):

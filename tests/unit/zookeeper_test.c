@@ -52,7 +52,8 @@ static void serve(const struct mirror *mirror, struct batch *batch, const struct
 
 static struct outcome read_nodes(const struct node *nodes, const char *last_text)
 {
-    struct mirror mirror = {{{.path = "/members"}, {.path = "/policies"}, {.path = "/own"}}};
+    struct mirror mirror = {
+        .folders = {{.path = "/members"}, {.path = "/policies"}, {.path = "/own"}}};
     struct error faults;
     struct batch batch;
     do {

@@ -52,15 +52,17 @@ void route_get_status(struct http_request *request)
     json_t *secret =
         json_pack("{ss so}", "source", sealing.source, "message", json_text(sealing.message));
     running_am_array silent = bypass_status(admin->node.bypass).silent;
-    const char *access = bearer_matches(&admin->admin_token, request->bearer) ? "admin" : "read";
-    reply_ok(request, json_pack("{ss so so ss si so so so so so si so}", "version", PACKAGE_VERSION,
-                                "home", json_text(view->subclusters->names[view->home]),
-                                "started_at", json_text_of_time(admin->started_at), "access",
-                                access, "applications", (int)table_count(admin->node.table),
-                                "policy_version", json_integer(federation->version), "store", store,
-                                "journal", journal, "machine_list", machine_list, "secret", secret,
-                                "hosts", (int)topology_host_count(view->topology), "silent_ams",
-                                JSON_ARRAY_OF(am, silent, silent_am_json(am))));
+    const char *access = bearer_matches(&admin->read_token, request->bearer) ? "read" : "admin";
+    reply_ok(request,
+             json_pack("{ss so so ss ss? si so so so so so si so}", "version", PACKAGE_VERSION,
+                       "home", json_text(view->subclusters->names[view->home]), "started_at",
+                       json_text_of_time(admin->started_at), "access", access, "operator",
+                       caller_operator(request), "applications",
+                       (int)table_count(admin->node.table), "policy_version",
+                       json_integer(federation->version), "store", store, "journal", journal,
+                       "machine_list", machine_list, "secret", secret, "hosts",
+                       (int)topology_host_count(view->topology), "silent_ams",
+                       JSON_ARRAY_OF(am, silent, silent_am_json(am))));
 }
 
 void route_get_activity(struct http_request *request)

@@ -175,11 +175,10 @@ static void show_preview(struct proposal *proposal)
 static void start_preview(struct http_request *request, const struct store_result *listing)
 {
     /* The body of an edit will do. */
-    static const struct body_field fields[] = {{"queues", JSON_OBJECT, true},
-                                               {"tiers", JSON_ARRAY, false},
-                                               {"version", JSON_INTEGER, false},
-                                               {"comment", JSON_STRING, false},
-                                               {0}};
+    static const struct body_field fields[] = {
+        {"queues", JSON_OBJECT, true},    {"tiers", JSON_ARRAY, false},
+        {"version", JSON_INTEGER, false}, {"comment", JSON_STRING, false},
+        {"router", JSON_OBJECT, false},   {0}};
     static const struct proposal_use preview = {fields, preview_queues, show_preview};
     proposal_check(request, NULL, &preview,
                    take_outset(route_node(request), listing != NULL, &request->arena));

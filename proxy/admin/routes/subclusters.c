@@ -56,6 +56,7 @@ static struct drain_target target_of(const struct http_request *request)
 static void show_target(struct http_request *request, const struct store_result *result)
 {
     (void)result;
+    caller_log_change(request);
     if (target_of(request).kind == DRAIN_HOSTS) {
         route_get_hosts(request);
         return;
@@ -74,28 +75,41 @@ static void show_target(struct http_request *request, const struct store_result 
 
 void route_put_drain(struct http_request *request)
 {
-    static const struct body_field fields[] = {
-        {"reason", JSON_STRING, true}, {"duration_seconds", JSON_INTEGER, false}, {0}};
+    static const struct body_field fields[] = {{"reason", JSON_STRING, true},
+                                               {"duration_seconds", JSON_INTEGER, false},
+                                               {"router", JSON_TRUE, false},
+                                               {"router_version", JSON_STRING, false},
+                                               {0}};
     json_t *body = body_read(request, fields);
     if (body == NULL) {
         return;
     }
     const struct node *node = route_node(request);
     const json_t *duration = json_object_get(body, "duration_seconds");
+    struct drain_request drain = {
+        .target = target_of(request),
+        .reason = json_string_value(json_object_get(body, "reason")),
+        .duration_seconds = json_integer_value(duration),
+        .author = caller_author(request),
+        .router = json_is_true(json_object_get(body, "router")),
+    };
+    struct error error;
     if (json_is_integer(duration) && json_integer_value(duration) <= 0) {
         http_respond(request, reply_error(request, MHD_HTTP_BAD_REQUEST,
                                           "\"duration_seconds\" must be 1 or more; "
                                           "leave it out for a drain without an end"));
+    } else if (!hadoop_weights_form_of_version(
+                   json_string_value(json_object_get(body, "router_version")), &drain.router_form,
+                   &error)) {
+        http_respond(request, reply_error(request, MHD_HTTP_BAD_REQUEST, "%s", error.message));
     } else {
-        federation_drain(node->federation, target_of(request),
-                         json_string_value(json_object_get(body, "reason")),
-                         json_integer_value(duration), route_then(request, show_target));
+        federation_drain(node->federation, &drain, route_then(request, show_target));
     }
     json_decref(body);
 }
 
 void route_delete_drain(struct http_request *request)
 {
-    federation_undrain(route_federation(request), target_of(request),
+    federation_undrain(route_federation(request), target_of(request), caller_author(request),
                        route_then(request, show_target));
 }

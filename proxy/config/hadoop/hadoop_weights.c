@@ -1,5 +1,6 @@
 #include "proxy/config/hadoop/hadoop_weights.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,8 +16,15 @@
 
 enum { MAX_PARAMS_SIZE = MIB, NUMBER_SIZE = 64, FLOAT_DIGITS = 9 };
 
-/* How a Router picks a new application's home. Each stock class fixes that and a proxy's policy. */
-enum routing { BY_LOCALITY, BY_WEIGHT, BY_PRIORITY, BY_HASH, AT_RANDOM, NOWHERE };
+static const char *const routing_names[] = {
+    [ROUTING_LOCALITY] = "locality",
+    [ROUTING_WEIGHTED_RANDOM] = "weighted-random",
+    [ROUTING_PRIORITY] = "priority",
+    [ROUTING_HASH] = "hash",
+    [ROUTING_UNIFORM_RANDOM] = "uniform-random",
+    [ROUTING_REJECT] = "reject",
+    [ROUTING_CUSTOM] = "custom",
+};
 
 struct manager {
     const char *name;
@@ -26,13 +34,14 @@ struct manager {
 
 /* The first is Hadoop's default. The only two that route alike are in every supported version. */
 static const struct manager managers[] = {
-    {DEFAULT_MANAGER, POLICY_BROADCAST, AT_RANDOM},
-    {PACKAGE_OF_MANAGERS "HomePolicyManager", POLICY_HOME, AT_RANDOM},
-    {PACKAGE_OF_MANAGERS "WeightedLocalityPolicyManager", POLICY_LOCALITY_MULTICAST, BY_LOCALITY},
-    {PACKAGE_OF_MANAGERS "WeightedHomePolicyManager", POLICY_HOME, BY_WEIGHT},
-    {PACKAGE_OF_MANAGERS "PriorityBroadcastPolicyManager", POLICY_BROADCAST, BY_PRIORITY},
-    {PACKAGE_OF_MANAGERS "HashBroadcastPolicyManager", POLICY_BROADCAST, BY_HASH},
-    {PACKAGE_OF_MANAGERS "RejectAllPolicyManager", POLICY_REJECT, NOWHERE},
+    {DEFAULT_MANAGER, POLICY_BROADCAST, ROUTING_UNIFORM_RANDOM},
+    {PACKAGE_OF_MANAGERS "HomePolicyManager", POLICY_HOME, ROUTING_UNIFORM_RANDOM},
+    {PACKAGE_OF_MANAGERS "WeightedLocalityPolicyManager", POLICY_LOCALITY_MULTICAST,
+     ROUTING_LOCALITY},
+    {PACKAGE_OF_MANAGERS "WeightedHomePolicyManager", POLICY_HOME, ROUTING_WEIGHTED_RANDOM},
+    {PACKAGE_OF_MANAGERS "PriorityBroadcastPolicyManager", POLICY_BROADCAST, ROUTING_PRIORITY},
+    {PACKAGE_OF_MANAGERS "HashBroadcastPolicyManager", POLICY_BROADCAST, ROUTING_HASH},
+    {PACKAGE_OF_MANAGERS "RejectAllPolicyManager", POLICY_REJECT, ROUTING_REJECT},
 };
 
 static const struct manager *find_manager(const char *name)
@@ -294,6 +303,74 @@ static json_t *router_weights_of(struct arena *arena, const struct hadoop_record
     return NULL;
 }
 
+static enum routing routing_of(const struct hadoop_record *record)
+{
+    const struct manager *manager = find_manager(record->manager);
+    return manager != NULL ? manager->routing : ROUTING_CUSTOM;
+}
+
+static bool goes_by_weights(enum routing routing)
+{
+    return routing <= ROUTING_PRIORITY;
+}
+
+json_t *hadoop_weights_routing(struct arena *arena, const struct hadoop_record *record)
+{
+    struct error ignored;
+    struct document params = {.origin = "", .error = &ignored};
+    enum routing routing = routing_of(record);
+    json_t *weights = goes_by_weights(routing) ? router_weights_of(arena, record, &params) : NULL;
+    json_decref(params.root);
+    return json_pack("{ss so?}", "policy", routing_names[routing], "weights", weights);
+}
+
+bool hadoop_weights_routes_by(const json_t *routing, enum routing policy)
+{
+    return strcmp(json_string_value(json_object_get(routing, "policy")) ?: "",
+                  routing_names[policy]) == 0;
+}
+
+/* The record's params, for json_decref, if they hold router weights. They show the form. */
+static json_t *weighted_params(struct arena *arena, const struct hadoop_record *record,
+                               enum hadoop_form *form)
+{
+    struct error ignored;
+    struct document params = {.origin = "", .error = &ignored};
+    json_decref(goes_by_weights(routing_of(record)) ? router_weights_of(arena, record, &params)
+                                                    : NULL);
+    void *first = params.root ? json_object_iter(member(params.root, ROUTER_WEIGHTS)) : NULL;
+    if (first != NULL) {
+        *form = holds_entries(json_object_iter_key(first), json_object_iter_value(first))
+                    ? HADOOP_FORM_ENTRIES
+                    : HADOOP_FORM_OBJECT;
+    }
+    return params.root;
+}
+
+enum hadoop_form hadoop_weights_form(struct arena *arena, const struct hadoop_record *record)
+{
+    enum hadoop_form form = HADOOP_FORM_UNKNOWN;
+    json_decref(weighted_params(arena, record, &form));
+    return form;
+}
+
+bool hadoop_weights_form_of_version(const char *version, enum hadoop_form *form,
+                                    struct error *error)
+{
+    enum { FIRST_MINOR_WITH_OBJECTS = 5 };
+    *form = HADOOP_FORM_UNKNOWN;
+    if (version == NULL) {
+        return true;
+    }
+    if (strncmp(version, "3.", 2) != 0 || !isdigit((unsigned char)version[2])) {
+        return error_set(error, "the Router's version is \"%.40s\", but must be like 3.4.1",
+                         version);
+    }
+    *form = strtol(version + 2, NULL, 10) < FIRST_MINOR_WITH_OBJECTS ? HADOOP_FORM_ENTRIES
+                                                                     : HADOOP_FORM_OBJECT;
+    return true;
+}
+
 bool hadoop_weights_route_alike(struct arena *arena, const struct hadoop_record *a,
                                 const struct hadoop_record *b)
 {
@@ -302,19 +379,11 @@ bool hadoop_weights_route_alike(struct arena *arena, const struct hadoop_record 
     if (manager == NULL || other == NULL) {
         return strcmp(a->manager, b->manager) == 0 && bytes_equal(a->params, b->params);
     }
-    if (manager->routing != other->routing || manager->routing > BY_PRIORITY) {
-        return manager->routing == other->routing;
-    }
-    struct error ignored;
-    struct document params[2] = {{.origin = "", .error = &ignored},
-                                 {.origin = "", .error = &ignored}};
-    json_t *weights[] = {router_weights_of(arena, a, &params[0]),
-                         router_weights_of(arena, b, &params[1])};
-    bool alike = json_equal(weights[0], weights[1]);
-    for (size_t i = 0; i < COUNT_OF(weights); i++) {
-        json_decref(weights[i]);
-        json_decref(params[i].root);
-    }
+    json_t *one = hadoop_weights_routing(arena, a);
+    json_t *another = hadoop_weights_routing(arena, b);
+    bool alike = json_equal(one, another);
+    json_decref(one);
+    json_decref(another);
     return alike;
 }
 
@@ -323,27 +392,119 @@ static void set_member(json_t *object, const char *name, json_t *value)
     json_object_set_new(object, document_key(object, name) ?: name, value);
 }
 
-/* Hadoop 3.4 and 3.5 cannot read each other's form, so the router weights show which to write. */
+static void set_weights(json_t *params, const char *name, json_t *weights, enum hadoop_form form)
+{
+    set_member(params, name,
+               form == HADOOP_FORM_ENTRIES ? entries_of(weights) : json_incref(weights));
+}
+
+static void set_amrm_weights(json_t *params, json_t *weights, double alpha, enum hadoop_form form)
+{
+    set_weights(params, AMRM_WEIGHTS, weights, form);
+    set_member(params, ALPHA,
+               form == HADOOP_FORM_ENTRIES ? json_sprintf("%.*g", FLOAT_DIGITS, alpha)
+                                           : json_real(alpha));
+}
+
+/* Takes the reference to `params`. */
+static struct bytes params_text(struct arena *arena, json_t *params)
+{
+    char *text = json_dumps(params, JSON_COMPACT | JSON_REAL_PRECISION(FLOAT_DIGITS));
+    struct bytes written = bytes_of_string(arena_string(arena, text));
+    free(text);
+    json_decref(params);
+    return written;
+}
+
 static struct bytes with_amrm_weights(struct arena *arena, const struct hadoop_record *old,
                                       json_t *weights, double alpha)
 {
-    struct error ignored;
-    struct document params = {.origin = "", .error = &ignored};
-    json_t *router = router_weights_of(arena, old, &params);
-    if (router == NULL) {
+    enum hadoop_form form = HADOOP_FORM_UNKNOWN;
+    json_t *params = weighted_params(arena, old, &form);
+    if (params == NULL) {
         return old->params;
     }
-    void *first = json_object_iter(member(params.root, ROUTER_WEIGHTS));
-    bool as_entries = holds_entries(json_object_iter_key(first), json_object_iter_value(first));
-    set_member(params.root, AMRM_WEIGHTS, as_entries ? entries_of(weights) : json_incref(weights));
-    set_member(params.root, ALPHA,
-               as_entries ? json_sprintf("%.*g", FLOAT_DIGITS, alpha) : json_real(alpha));
-    char *text = json_dumps(params.root, JSON_COMPACT | JSON_REAL_PRECISION(FLOAT_DIGITS));
-    struct bytes written = bytes_of_string(arena_string(arena, text));
-    free(text);
-    json_decref(router);
-    json_decref(params.root);
-    return written;
+    set_amrm_weights(params, weights, alpha, form);
+    return params_text(arena, params);
+}
+
+/* The first class that routes as `routing` says. Fails with NULL. */
+static const struct manager *manager_for(const json_t *routing, struct error *error)
+{
+    bool has_weights = json_is_object(json_object_get(routing, "weights"));
+    const struct manager *found = managers;
+    while (found < managers + COUNT_OF(managers) &&
+           !hadoop_weights_routes_by(routing, found->routing)) {
+        found++;
+    }
+    if (found == managers + COUNT_OF(managers)) {
+        error_set(error, "the policy must be locality, weighted-random, priority, hash, "
+                         "uniform-random or reject");
+    } else if (has_weights && found->routing == ROUTING_REJECT) {
+        error_set(error, "it rejects every job, so weights would open the queue");
+    } else if (!has_weights && goes_by_weights(found->routing)) {
+        error_set(error, "the policy %s needs weights", routing_names[found->routing]);
+    } else {
+        return has_weights && !goes_by_weights(found->routing)
+                   ? find_manager("WeightedLocalityPolicyManager")
+                   : found;
+    }
+    return NULL;
+}
+
+json_t *hadoop_weights_way_back(json_t *present, json_t *earlier)
+{
+    json_t *changes = json_object();
+    if (present == NULL || earlier == NULL) {
+        return changes;
+    }
+    FOR_EACH_MEMBER (queue, routing, earlier) {
+        if (manager_for(routing, &(struct error){0}) != NULL &&
+            !hadoop_weights_routes_by(
+                json_object_get(present, queue) ?: json_object_get(present, "*"), ROUTING_CUSTOM)) {
+            json_object_set(changes, queue, routing);
+        }
+    }
+    FOR_EACH_MEMBER (queue, routing, present) {
+        if (json_object_get(earlier, queue) == NULL &&
+            !hadoop_weights_routes_by(routing, ROUTING_CUSTOM)) {
+            json_object_set(changes, queue, json_null());
+        }
+    }
+    return changes;
+}
+
+bool hadoop_weights_set_routing(struct arena *arena, struct hadoop_record *record,
+                                const json_t *routing, const struct subcluster_names *members,
+                                enum hadoop_form form, struct error *error)
+{
+    if (routing_of(record) == ROUTING_CUSTOM) {
+        return error_set(error, "its class %.200s is a custom one, whose params only it knows",
+                         record->manager);
+    }
+    const struct manager *manager = manager_for(routing, error);
+    if (manager == NULL) {
+        return false;
+    }
+    if (!goes_by_weights(manager->routing)) {
+        *record = (struct hadoop_record){.manager = manager->name};
+        return true;
+    }
+    json_t *params = weighted_params(arena, record, &form);
+    if (form == HADOOP_FORM_UNKNOWN) {
+        return error_set(error, "it needs weights, which Hadoop 3.4 and 3.5 spell differently, and "
+                                "the store does not show which the Router reads; name its version "
+                                "of Hadoop with --router-version");
+    }
+    if (params == NULL) {
+        params = json_object();
+        json_t *equal = amrm_weights_of(params, POLICY_LOCALITY_MULTICAST, members);
+        set_amrm_weights(params, equal, 0, form);
+        json_decref(equal);
+    }
+    set_weights(params, ROUTER_WEIGHTS, json_object_get(routing, "weights"), form);
+    *record = (struct hadoop_record){manager->name, params_text(arena, params)};
+    return true;
 }
 
 struct hadoop_record hadoop_weights_with_policy(struct arena *arena,

@@ -45,6 +45,46 @@ struct hadoop_record hadoop_weights_with_policy(struct arena *arena,
 bool hadoop_weights_route_alike(struct arena *arena, const struct hadoop_record *a,
                                 const struct hadoop_record *b);
 
+/* How a Router picks a new application's home. Each stock class fixes that and a proxy's policy.
+ * The first three go by weights. */
+enum routing {
+    ROUTING_LOCALITY,
+    ROUTING_WEIGHTED_RANDOM,
+    ROUTING_PRIORITY,
+    ROUTING_HASH,
+    ROUTING_UNIFORM_RANDOM,
+    ROUTING_REJECT,
+    ROUTING_CUSTOM,
+};
+
+/* A record's routing, for json_decref: {"policy": such as "locality", "weights"}. The weights are
+ * null if the Router reads none, or if they are malformed. */
+json_t *hadoop_weights_routing(struct arena *arena, const struct hadoop_record *record);
+
+bool hadoop_weights_routes_by(const json_t *routing, enum routing policy);
+
+/* From one object {QUEUE: routing} to an earlier one, as the `router` of an edit, for json_decref.
+ * It leaves out what cannot be written back, such as a custom class. Either may be NULL. */
+json_t *hadoop_weights_way_back(json_t *present, json_t *earlier);
+
+/* Hadoop up to 3.4 lists weights as entries, and later ones as an object. Neither reads the other.
+ */
+enum hadoop_form { HADOOP_FORM_UNKNOWN, HADOOP_FORM_ENTRIES, HADOOP_FORM_OBJECT };
+
+/* That of the weights that a Router reads in the record. */
+enum hadoop_form hadoop_weights_form(struct arena *arena, const struct hadoop_record *record);
+
+/* That of a version such as "3.4.1". It is unknown for NULL. */
+bool hadoop_weights_form_of_version(const char *version, enum hadoop_form *form,
+                                    struct error *error);
+
+/* Gives a record another routing. With weights, a policy that reads none becomes "locality". A
+ * record that had no weights gets them in `form`, and equal ones for the proxies over `members`. If
+ * it fails, the record is as it was. */
+bool hadoop_weights_set_routing(struct arena *arena, struct hadoop_record *record,
+                                const json_t *routing, const struct subcluster_names *members,
+                                enum hadoop_form form, struct error *error);
+
 /* For the formats that hold numbers as text. A message names the cause, but no place. */
 
 /* Adds a member to the object `weights`. Refuses an id that is there in any letter case. */

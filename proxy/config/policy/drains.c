@@ -40,6 +40,11 @@ int64_t drains_end(const json_t *drain)
     return text != NULL && timestamp_parse(text, &until) ? until : INT64_MAX;
 }
 
+bool drains_cover_router(const json_t *drain)
+{
+    return json_is_true(json_object_get(drain, "router"));
+}
+
 bool drains_admit(const json_t *drains, const char *key, const json_t *drain, struct error *error)
 {
     const json_t *old = json_object_get(drains, key);
@@ -49,18 +54,23 @@ bool drains_admit(const json_t *drains, const char *key, const json_t *drain, st
          drains_end(drain) >= drains_end(old))) {
         return true;
     }
+    const char *author = json_string_value(json_object_get(old, "author"));
     return error_set(error,
-                     "%s is drained already, until %s: \"%.200s\". Give the same reason to "
+                     "%s is drained already, until %s: \"%.200s\"%s%.200s. Give the same reason to "
                      "prolong that drain, or undrain first",
                      drains_hosts_of_key(key) ?: key,
                      json_string_value(json_object_get(old, "until")) ?: "undrain",
-                     json_string_value(reason) ?: "");
+                     json_string_value(reason) ?: "", author ? ", by " : "", author ?: "");
 }
 
 bool drains_set(json_t *drains, const char *key, json_t *drain)
 {
+    json_t *copy = json_copy(drain);
+    if (drains_cover_router(json_object_get(drains, key))) {
+        json_object_set_new(copy, "router", json_true());
+    }
     bool changed =
-        (drain ? json_object_set(drains, key, drain) : json_object_del(drains, key)) == 0;
+        (copy ? json_object_set_new(drains, key, copy) : json_object_del(drains, key)) == 0;
     const char *other;
     json_t *value;
     void *rest;

@@ -217,10 +217,9 @@ static json_t *read_version(struct reader *reader, json_t *object, const char *k
 }
 
 static const struct field file_fields[] = {
-    {"queues", note_object},
-    {"tiers", reader_tiers},
-    {"drains", reader_drains},
-    {"version", read_version},
+    {"queues", note_object},   {"tiers", reader_tiers}, {"drains", reader_drains},
+    {"version", read_version}, {"router", note_object}, /* like the version; only amrmproxyctl
+                                                           passes it on */
 };
 
 static bool read_root(struct reader *reader, struct policy_file *out)

@@ -46,3 +46,23 @@ const char *queue_name_find(struct arena *arena, const json_t *queues, const cha
     const char *key = json_object_get(queues, name) ? name : other;
     return json_object_get(queues, key) ? arena_string(arena, key) : NULL;
 }
+
+static const char *find_as_typed(struct arena *arena, const json_t *queues, const char *typed)
+{
+    return queue_name_find(arena, queues, typed)
+               ?: queue_name_find(arena, queues, queue_name_plain(arena, typed));
+}
+
+const char *queue_name_followed(struct arena *arena, const json_t *queues, const char *queue)
+{
+    char *path = arena_string(arena, queue);
+    const char *key = find_as_typed(arena, queues, path);
+    for (char *dot; key == NULL && (dot = strrchr(path, '.')) != NULL;) {
+        *dot = '\0';
+        key = find_as_typed(arena, queues, path);
+    }
+    if (key == NULL && strcmp(queue, "*") != 0) {
+        key = queue_name_find(arena, queues, "root");
+    }
+    return key ? key : queue_name_find(arena, queues, "*");
+}

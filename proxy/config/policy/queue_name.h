@@ -17,4 +17,7 @@ bool queue_name_check(const char *name, struct error *error);
 /* The key of the object `queues` that is this name, with or without "root.", or NULL. */
 const char *queue_name_find(struct arena *arena, const json_t *queues, const char *name);
 
+/* The key of the policy that the queue follows: its own, a parent's or "*". NULL if none. */
+const char *queue_name_followed(struct arena *arena, const json_t *queues, const char *queue);
+
 #endif

@@ -1,6 +1,7 @@
 #include "proxy/ctl/client/api.h"
 
 #include <curl/curl.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -91,6 +92,15 @@ struct request {
     const json_t *body;
 };
 
+/* For the author of a change with the admin token. It is the person behind sudo, if there is one.
+ */
+static const char *login_name(void)
+{
+    const struct passwd *account = getpwuid(getuid());
+    const char *name = getenv("SUDO_USER") ?: (account != NULL ? account->pw_name : "");
+    return text_file_is_visible(name) ? name : "";
+}
+
 static bool exchange(struct api *api, const struct request *request, FILE *answer)
 {
     struct invocation *run = api->run;
@@ -99,6 +109,10 @@ static bool exchange(struct api *api, const struct request *request, FILE *answe
     struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
     headers = curl_slist_append(
         headers, arena_format(&run->arena, "Authorization: Bearer %s", request->token));
+    if (strcmp(request->method, "GET") != 0) {
+        headers = curl_slist_append(headers,
+                                    arena_format(&run->arena, "Amrmproxy-Login: %s", login_name()));
+    }
     CURL *curl = curl_easy_init();
     set_trust(api, curl);
     curl_easy_setopt(curl, CURLOPT_URL, arena_format(&run->arena, "%s%s", api->url, request->path));
@@ -137,8 +151,7 @@ static bool check_answer(const struct api *api, const json_t *answer)
                          api->token_file);
     }
     if (api->status == HTTP_FORBIDDEN) {
-        return error_set(&run->error, "the token in %s is read-only; this needs the admin token",
-                         api->token_file);
+        return error_set(&run->error, "%s: %s", api->token_file, message);
     }
     if (api->status == HTTP_CONFLICT) {
         run->failure = EXIT_CONFLICT;

@@ -12,8 +12,10 @@ struct revision {
     int64_t version;
     json_t *before;
     json_t *after;
-    json_t *tiers_before; /* NULL for none */
-    json_t *tiers_after;  /* NULL to keep them */
+    json_t *tiers_before;   /* NULL for none */
+    json_t *tiers_after;    /* NULL to keep them */
+    json_t *router_before;  /* NULL if the store is not the Router's */
+    json_t *router_changes; /* the `router` of the edit, which starts out empty */
 };
 
 /* Reads the policies, and leaves a copy in `after`. `named` is the version that a file was made

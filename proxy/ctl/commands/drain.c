@@ -177,6 +177,12 @@ static json_t *drain_body(struct invocation *run)
         }
         json_object_set_new(body, "duration_seconds", json_integer(seconds));
     }
+    if (run->flags[FLAG_ROUTER]) {
+        json_object_set_new(body, "router", json_true());
+    }
+    if (run->flags[FLAG_ROUTER_VERSION]) {
+        json_object_set_new(body, "router_version", json_text(run->flags[FLAG_ROUTER_VERSION]));
+    }
     return body;
 }
 
@@ -217,7 +223,11 @@ static bool run_drain(struct invocation *run)
         show_line(run, "%s is drained %s", field_string(answer, "id"),
                   show_drain(run, json_object_get(answer, "drain")));
         show_line(run, "Containers run on, and pending asks leave at their job's next heartbeat.");
-        show_line(run, "The Router has its own weights, and may still start new jobs there.");
+        show_line(run, "%s",
+                  field_is_true(json_object_get(answer, "drain"), "router")
+                      ? "The Router stops starting jobs there when its cache expires, by default "
+                        "within 5 minutes."
+                      : "The Router may still start new jobs there, unless you add --router.");
     }
     bool done = !waits || await_empty(run, timeout_seconds, answer);
     if (!waits) {
@@ -246,7 +256,7 @@ const struct command drain_command = {
     .operand = "[SUBCLUSTER]",
     .summary = "Keep new containers off a sub-cluster or hosts, and show what remains.",
     .flags = TAKES(FLAG_HOST) | TAKES(FLAG_REASON) | TAKES(FLAG_DURATION) | TAKES(FLAG_WAIT) |
-             TAKES(FLAG_TIMEOUT),
+             TAKES(FLAG_TIMEOUT) | TAKES(FLAG_ROUTER) | TAKES(FLAG_ROUTER_VERSION),
     .run = run_drain,
 };
 

@@ -5,6 +5,7 @@
 
 #include "proxy/config/hadoop/hadoop_weights.h"
 #include "proxy/config/json_loops.h"
+#include "proxy/config/policy/queue_name.h"
 #include "proxy/config/text_file.h"
 #include "proxy/ctl/client/api.h"
 #include "proxy/ctl/client/revision.h"
@@ -87,11 +88,39 @@ static bool read_policy_flags(struct invocation *run, json_t *policy)
     return true;
 }
 
+/* The Router looks a queue up by the very name that a job gives, so "root." is not implied. */
+static bool set_router_weights(struct invocation *run, struct revision *revision, const char *queue)
+{
+    const char *list = run->flags[FLAG_ROUTER_WEIGHTS];
+    if (list == NULL) {
+        return true;
+    }
+    if (revision->router_before == NULL) {
+        return error_set(&run->error, "the Router does not read this daemon's store, so this needs "
+                                      "the store in ZooKeeper; use yarn routeradmin");
+    }
+    const char *name = json_object_get(revision->router_before, queue)
+                           ? queue
+                           : queue_name_plain(&run->arena, queue);
+    json_t *routing = json_null();
+    if (strcmp(list, "*") != 0) {
+        json_t *weights = json_object();
+        routing = invocation_keep(run, json_pack("{so}", "weights", weights));
+        if (!routeradmin_weights(run, list, weights)) {
+            return error_prefix(&run->error, "--router-weights");
+        }
+    } else if (strcmp(name, "*") == 0) {
+        return error_set(&run->error, "the queue * cannot follow itself; give it weights");
+    }
+    return json_object_set(revision->router_changes, name, routing) == 0 ||
+           error_set(&run->error, "a queue is not UTF-8");
+}
+
 /* A queue that has no policy yet starts from the one that it has been following. */
 static bool set_queue(struct invocation *run, const char *queue, json_t *changes)
 {
     struct revision revision;
-    if (!revision_begin(run, NULL, &revision)) {
+    if (!revision_begin(run, NULL, &revision) || !set_router_weights(run, &revision, queue)) {
         return false;
     }
     const char *own = policy_edit_find(run, revision.after, queue);
@@ -99,6 +128,9 @@ static bool set_queue(struct invocation *run, const char *queue, json_t *changes
         return (own != NULL && json_object_del(revision.after, own) == 0)
                    ? revision_finish(run, &revision)
                    : error_set(&run->error, "queue \"%s\" has no policy of its own", queue);
+    }
+    if (json_object_size(changes) == 0) {
+        return revision_finish(run, &revision);
     }
     json_t *followed =
         json_object_get(revision.after, policy_edit_followed(run, revision.after, queue));
@@ -126,6 +158,11 @@ static bool set_file(struct invocation *run)
     }
     revision.after = input.queues;
     revision.tiers_after = input.tiers;
+    if (revision.router_before != NULL) {
+        json_object_update(revision.router_changes, input.router);
+    } else if (input.router != NULL) {
+        show_note(run, "the Router does not read this daemon's store, so \"router\" is left out");
+    }
     return revision_finish(run, &revision);
 }
 
@@ -137,8 +174,8 @@ static bool run_set(struct invocation *run)
     if (!read_policy_flags(run, changes)) {
         return false;
     }
-    bool edits = json_object_size(changes) > 0;
     bool removes = run->flags[FLAG_REMOVE] != NULL;
+    bool edits = json_object_size(changes) > 0 || (run->flags[FLAG_ROUTER_WEIGHTS] && !removes);
     bool is_line = operand != NULL && strchr(operand, ';') && access(operand, F_OK) != 0;
     if (edits != removes && !is_line && (operand == NULL) != (queue == NULL)) {
         return set_queue(run, queue ? queue : operand, changes);
@@ -177,6 +214,11 @@ static bool run_get(struct invocation *run)
         return false;
     }
     json_t *queues = json_object_get(answer, "queues");
+    json_t *router = json_object_get(answer, "router");
+    if (run->operand != NULL && router != NULL) {
+        const char *key = json_object_get(router, run->operand) ? run->operand : "*";
+        router = invocation_keep(run, json_pack("{sO}", key, json_object_get(router, key)));
+    }
     if (run->operand != NULL) {
         const char *key = policy_edit_followed(run, queues, run->operand);
         json_t *policy = key ? json_object_get(queues, key) : invocation_keep(run, json_object());
@@ -191,6 +233,7 @@ static bool run_get(struct invocation *run)
         if (run->operand == NULL) {
             policy_show_tiers(run, json_object_get(answer, "tiers"));
         }
+        policy_show_router(run, router);
     }
     return true;
 }
@@ -202,12 +245,12 @@ static bool run_history(struct invocation *run)
         return answer != NULL;
     }
     const json_t *history = json_object_get(answer, "history");
-    struct table table = show_table(run, "VERSION,TIME,SOURCE,CHANGED,COMMENT");
+    struct table table = show_table(run, "VERSION,TIME,SOURCE,CHANGED,COMMENT,AUTHOR");
     FOR_EACH_ITEM (i, entry, history) {
         const json_t *earlier = json_array_get(history, i + 1);
         show_cells(run, &table, entry, "version,time,source");
         table_add(&table, "%s", earlier ? policy_show_changed(run, earlier, entry) : "-");
-        show_cells(run, &table, entry, "comment");
+        show_cells(run, &table, entry, "comment,author");
     }
     table_print(&table, stdout);
     return true;
@@ -241,13 +284,14 @@ const struct command policy_set_command = {
     .operand = "[QUEUE | FILE | LINE]",
     .summary = "Change a queue's policy, or replace all policies.",
     .help = "  " PROGRAM " policy set root.etl --weights sc0=0.5,sc1=0.5 --alpha 0\n"
+            "  " PROGRAM " policy set root.etl --router-weights sc0=1,sc1=3\n"
             "  " PROGRAM " policy set 'root.etl;sc0:1;sc0:0.5,sc1:0.5;0'\n"
             "  " PROGRAM " policy set policies.json\n"
             "A LINE is queue;router weights;amrm weights;alpha. Its router weights are not set.\n"
             "A FILE of the form {\"queues\": ...} replaces the policies of all queues.\n",
     .flags = EDIT_FLAGS | TAKES(FLAG_POLICY) | TAKES(FLAG_WEIGHTS) | TAKES(FLAG_ORDER) |
              TAKES(FLAG_ALPHA) | TAKES(FLAG_START_AT_REGISTER) | TAKES(FLAG_SMALL_JOB_CONTAINERS) |
-             TAKES(FLAG_REMOVE),
+             TAKES(FLAG_REMOVE) | TAKES(FLAG_ROUTER_WEIGHTS) | TAKES(FLAG_ROUTER_VERSION),
     .run = run_set,
 };
 
@@ -280,6 +324,6 @@ const struct command policy_rollback_command = {
     .name = "policy rollback",
     .operand = "VERSION",
     .summary = "Bring back the policies of an earlier version, as a new one.",
-    .flags = TAKES(FLAG_IF_VERSION) | TAKES(FLAG_DRY_RUN),
+    .flags = TAKES(FLAG_IF_VERSION) | TAKES(FLAG_DRY_RUN) | TAKES(FLAG_ROUTER_VERSION),
     .run = run_rollback,
 };

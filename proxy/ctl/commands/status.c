@@ -25,6 +25,7 @@ static bool run_status(struct invocation *run)
         {"Home", show_field(run, status, "home")},
         {"Started", show_field(run, status, "started_at")},
         {"Access", show_field(run, status, "access")},
+        {"Operator", show_field(run, status, "operator")},
         {"Applications", show_field(run, status, "applications")},
         {"Known hosts", show_field(run, status, "hosts")},
         {"Policy version", show_field(run, status, "policy_version")},

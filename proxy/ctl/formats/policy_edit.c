@@ -1,7 +1,5 @@
 #include "proxy/ctl/formats/policy_edit.h"
 
-#include <string.h>
-
 #include "proxy/config/json_loops.h"
 #include "proxy/config/policy/queue_name.h"
 
@@ -14,16 +12,7 @@ const char *policy_edit_find(struct invocation *run, const json_t *queues, const
 
 const char *policy_edit_followed(struct invocation *run, const json_t *queues, const char *queue)
 {
-    char *path = arena_string(&run->arena, queue);
-    const char *key = policy_edit_find(run, queues, path);
-    for (char *dot; key == NULL && (dot = strrchr(path, '.')) != NULL;) {
-        *dot = '\0';
-        key = policy_edit_find(run, queues, path);
-    }
-    if (key == NULL && strcmp(queue, "*") != 0) {
-        key = policy_edit_find(run, queues, "root");
-    }
-    return key ? key : policy_edit_find(run, queues, "*");
+    return queue_name_followed(&run->arena, queues, queue);
 }
 
 bool policy_edit_add(struct invocation *run, json_t *queues, const char *queue, json_t *policy)

@@ -223,6 +223,8 @@ static bool read_own_json(struct invocation *run, const struct document *documen
         key_with(root, "queue") || !(key_with(root, "policy") || key_with(root, "weights") ||
                                      key_with(root, "alpha") || key_with(root, "placement"));
     input->version = json_object_get(root, "version");
+    input->router =
+        invocation_keep(run, json_incref(json_object_get(root, document_key(root, "router"))));
     const char *text = input->whole ? document->text : as_document(run, document->text);
     struct policy_file file;
     if (!policy_file_read_edit(bytes_of_string(text), document->origin, &file, &run->error)) {

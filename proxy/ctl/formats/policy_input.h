@@ -9,6 +9,7 @@
 struct policy_input {
     json_t *queues;        /* {QUEUE: POLICY}, in our spelling */
     json_t *tiers;         /* or NULL */
+    json_t *router;        /* as `policy get --json` shows it, or NULL */
     bool whole;            /* it is a policy document of ours, with every queue */
     const json_t *version; /* the one that such a document names, or NULL */
 };

@@ -104,6 +104,69 @@ void policy_show_tier_changes(struct invocation *run, const json_t *before, cons
     }
 }
 
+static struct table router_table(struct invocation *run)
+{
+    return show_table(run, "QUEUE,ROUTER POLICY,ROUTER WEIGHTS");
+}
+
+static void add_routing(struct invocation *run, struct table *table, const char *mark,
+                        const char *queue, json_t *routing)
+{
+    json_t *weights = json_object_get(routing, "weights");
+    table_add(table, "%s%s", mark, queue);
+    table_add(table, "%s", field_string(routing, "policy"));
+    table_add(table, "%s", json_is_object(weights) ? pairs_of(run, weights) : "-");
+}
+
+void policy_show_router(struct invocation *run, json_t *router)
+{
+    if (router == NULL) {
+        return;
+    }
+    struct table table = router_table(run);
+    FOR_EACH_MEMBER (queue, routing, router) {
+        add_routing(run, &table, "", queue, routing);
+    }
+    putchar('\n');
+    table_print(&table, stdout);
+}
+
+static json_t *routing_in(json_t *router, const char *queue)
+{
+    return json_object_get(router, queue) ?: json_object_get(router, "*");
+}
+
+/* An object with a key for each queue that the Router treats otherwise. */
+static json_t *rerouted_queues(struct invocation *run, json_t *before, json_t *after)
+{
+    json_t *all = invocation_keep(run, before && after ? json_copy(before) : NULL);
+    json_t *rerouted = invocation_keep(run, json_object());
+    json_object_update(all, after);
+    FOR_EACH_MEMBER (queue, routing, all) {
+        if (!json_equal(routing_in(before, queue), routing_in(after, queue))) {
+            json_object_set(rerouted, queue, routing);
+        }
+    }
+    return rerouted;
+}
+
+void policy_show_router_changes(struct invocation *run, json_t *before, json_t *after)
+{
+    json_t *rerouted = rerouted_queues(run, before, after);
+    struct table table = router_table(run);
+    FOR_EACH_MEMBER (queue, routing, rerouted) {
+        add_routing(run, &table, "- ", queue, routing_in(before, queue));
+        add_routing(run, &table, "+ ", queue, routing_in(after, queue));
+    }
+    if (json_object_size(rerouted) > 0) {
+        table_print(&table, stdout);
+    }
+    if (json_object_get(rerouted, "*") && json_object_size(after) > json_object_size(rerouted)) {
+        show_line(run,
+                  "The Router has a record of their own for other queues, which do not follow *.");
+    }
+}
+
 /* An object with a key for each queue that differs. */
 static json_t *changed_queues(struct invocation *run, json_t *before, json_t *after)
 {
@@ -127,7 +190,11 @@ const char *policy_show_changed(struct invocation *run, const json_t *before, co
     bool same_tiers =
         policy_file_same_tiers(json_object_get(before, "tiers"), json_object_get(after, "tiers"));
     const char *list = same_tiers ? "" : "the tiers";
-    if ((count == 0 && same_tiers) || count > MAX_NAMED) {
+    if (json_object_size(rerouted_queues(run, json_object_get(before, "router"),
+                                         json_object_get(after, "router"))) > 0) {
+        list = show_join(run, list, "the Router");
+    }
+    if ((count == 0 && list[0] == '\0') || count > MAX_NAMED) {
         return show_join(run, list, "%s", show_count(run, (int64_t)count, "queue"));
     }
     FOR_EACH_MEMBER (queue, policy, changed) {

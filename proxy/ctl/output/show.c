@@ -159,9 +159,14 @@ const char *show_count(struct invocation *run, int64_t count, const char *noun)
 const char *show_drain(struct invocation *run, const json_t *drain)
 {
     const char *until = json_string_value(json_object_get(drain, "until")) ?: "undrain";
-    return json_is_object(drain)
-               ? arena_format(&run->arena, "until %s: %s", until, show_field(run, drain, "reason"))
-               : "-";
+    const char *author = json_string_value(json_object_get(drain, "author"));
+    if (!json_is_object(drain)) {
+        return "-";
+    }
+    return arena_format(&run->arena, "until %s: %s%s%s%s", until, show_field(run, drain, "reason"),
+                        json_is_true(json_object_get(drain, "router")) ? "; for the Router too"
+                                                                       : "",
+                        author ? "; by " : "", author ?: "");
 }
 
 const char *show_strings(struct invocation *run, const json_t *strings, const char *separator)

@@ -54,7 +54,7 @@ const char *show_join(struct invocation *run, const char *list, const char *form
 /* Such as "1 container" or "2 containers". */
 const char *show_count(struct invocation *run, int64_t count, const char *noun);
 
-/* The end and the reason of a drain, or "-" for none. */
+/* The end, the reason and the author of a drain, or "-" for none. */
 const char *show_drain(struct invocation *run, const json_t *drain);
 
 /* The strings of an array, or "-" for none. */

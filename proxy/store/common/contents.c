@@ -3,6 +3,7 @@
 #include "proxy/config/json_loops.h"
 #include "proxy/config/policy/policy_file.h"
 #include "proxy/store/common/formats.h"
+#include "proxy/store/common/router_records.h"
 
 struct reader {
     struct arena arena;
@@ -132,7 +133,8 @@ static json_t *usable_policy(struct reader *reader, const char *queue, json_t *p
     return usable;
 }
 
-static bool is_as_we_left_it(struct arena *arena, const struct store_record *stored, json_t *entry)
+bool contents_is_as_we_left_it(struct arena *arena, const struct store_record *stored,
+                               json_t *entry)
 {
     const char *left = json_string_value(json_object_get(entry, "record"));
     return left != NULL && strcmp(left, formats_fingerprint(arena, stored->data)) == 0;
@@ -144,7 +146,7 @@ bool contents_is_removed(struct arena *arena, struct store_records records, json
     const struct store_record *stored = contents_find(records.policies, queue);
     json_t *entry = json_object_get(own, queue);
     return stored != NULL && json_is_true(json_object_get(entry, "removed")) &&
-           is_as_we_left_it(arena, stored, entry);
+           contents_is_as_we_left_it(arena, stored, entry);
 }
 
 /* Our own entry holds whole while the record is as we wrote it. After that, the record wins for
@@ -159,7 +161,7 @@ static json_t *stored_policy(struct reader *reader, const struct store_record *s
         return NULL;
     }
     json_t *ours = json_object_get(own, "policy");
-    if (ours != NULL && is_as_we_left_it(&reader->arena, stored, own)) {
+    if (ours != NULL && contents_is_as_we_left_it(&reader->arena, stored, own)) {
         return json_incref(ours);
     }
     json_t *policy = hadoop_weights_to_policy(&record, stored->path, error);
@@ -213,6 +215,11 @@ static json_t *read_queues(struct reader *reader, json_t *last)
         json_t *before = json_object_get(last, stored->name);
         json_t *entry = own != NULL ? json_incref(json_object_get(own, stored->name))
                                     : json_pack("{sO*}", "policy", before);
+        /* Hadoop's tools have written a removed queue's record anew, and nothing of ours stays. */
+        if (json_is_true(json_object_get(entry, "removed"))) {
+            json_decref(entry);
+            entry = NULL;
+        }
         json_t *policy = read_queue(reader, stored, entry, before);
         if (policy != NULL) {
             json_object_set_new(queues, stored->name, policy);
@@ -242,8 +249,14 @@ json_t *contents_read(struct store_records records, json_t *last, struct error *
     reader.tiers = read_tiers(&reader, json_object_get(last, "tiers"));
     json_t *queues = read_queues(&reader, json_object_get(last, "queues"));
     json_t *drains = read_drains(&reader, json_object_get(last, "drains"));
+    struct error fault;
+    json_t *router = router_records_read(records, drains, &fault);
+    if (fault.message[0] != '\0') {
+        report(&reader, fault.message);
+    }
     subcluster_names_free(&reader.names);
     arena_free(&reader.arena);
-    return json_pack("{sI so so so* so}", "version", (json_int_t)records.version, "members",
-                     members, "queues", queues, "tiers", reader.tiers, "drains", drains);
+    return json_pack("{sI so so so* so so}", "version", (json_int_t)records.version, "members",
+                     members, "queues", queues, "tiers", reader.tiers, "drains", drains, "router",
+                     router);
 }

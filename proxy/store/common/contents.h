@@ -1,5 +1,5 @@
 /* What the records of a federation store mean, as one JSON object: {"version", "members", "queues",
- * "tiers", "drains"}. It does no I/O. */
+ * "tiers", "drains", "router"}. It does no I/O. */
 #ifndef PROXY_STORE_COMMON_CONTENTS_H
 #define PROXY_STORE_COMMON_CONTENTS_H
 
@@ -8,6 +8,7 @@
 #include "common/base/arena.h"
 #include "common/base/error.h"
 #include "common/base/hash.h"
+#include "proxy/config/hadoop/hadoop_weights.h"
 
 /* Our own records. Each holds an object under its own name. The tiers stand beside it in
  * the record of the queues, which name them, so that both change at once. */
@@ -34,7 +35,8 @@ struct store_records {
     struct store_record *members;
     struct store_record *policies;
     struct store_record *own;
-    int64_t version; /* of the policies */
+    int64_t version;                 /* of the policies */
+    struct hadoop_record configured; /* in yarn-site.xml; its manager is NULL if none is */
 };
 
 /* NULL if there is none. */
@@ -47,6 +49,10 @@ json_t *contents_read(struct store_records records, json_t *last, struct error *
 /* The object in one of our records, for json_decref; empty if there is no record. Fails with NULL.
  */
 json_t *contents_own(struct store_records records, const char *name, struct error *error);
+
+/* True if the record still has the fingerprint in an entry of ours. */
+bool contents_is_as_we_left_it(struct arena *arena, const struct store_record *stored,
+                               json_t *entry);
 
 /* True if an edit has removed the queue, and left its record for the Router alone. `own` is the
  * object of OWN_QUEUES. */

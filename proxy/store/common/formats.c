@@ -1,9 +1,11 @@
 #include "proxy/store/common/formats.h"
 
 #include <sodium.h>
+#include <string.h>
 
 #include "common/base/alloc.h"
 #include "common/net/address.h"
+#include "proxy/config/json_loops.h"
 #include "proxy/store/common/formats.pb-c.h"
 
 enum { OWN_FORMAT = 1 };
@@ -33,6 +35,12 @@ json_t *formats_read_member(struct bytes data, struct error *error)
     }
     stored__member__free_unpacked(message, NULL);
     return member;
+}
+
+/* An RM is new from the moment that it takes over until its first heartbeat. */
+bool formats_state_is_active(const char *state)
+{
+    return strcmp(state, "SC_RUNNING") == 0 || strcmp(state, "SC_NEW") == 0;
 }
 
 bool formats_read_policy(struct arena *arena, struct bytes data, struct hadoop_record *out,
@@ -98,6 +106,33 @@ struct bytes formats_write_own(struct arena *arena, json_t *object)
     json_dumpb(object, text, size, JSON_COMPACT);
     json_decref(object);
     return (struct bytes){(const uint8_t *)text, size};
+}
+
+/* Most queues route as "*" does. They are left out, since the size of an edit has a limit. */
+struct bytes formats_write_version(struct arena *arena, json_t *entry)
+{
+    json_t *router = json_copy(json_object_get(entry, "router"));
+    FOR_EACH_MEMBER (queue, policy, json_object_get(entry, "queues")) {
+        if (strcmp(queue, "*") != 0 &&
+            json_equal(json_object_get(router, queue), json_object_get(router, "*"))) {
+            json_object_del(router, queue);
+        }
+    }
+    json_object_set_new(entry, "router", router);
+    return formats_write_own(arena, entry);
+}
+
+json_t *formats_read_version(struct bytes data, struct error *error)
+{
+    json_t *entry = formats_read_own(data, "queues", error);
+    json_t *router = json_object_get(entry, "router");
+    FOR_EACH_MEMBER (queue, policy, json_object_get(entry, "queues")) {
+        if (json_object_get(router, queue) == NULL) {
+            json_object_set(router, queue, json_object_get(router, "*"));
+        }
+    }
+    json_object_del(entry, "format");
+    return entry;
 }
 
 const char *formats_fingerprint(struct arena *arena, struct bytes data)

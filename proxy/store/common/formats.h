@@ -8,6 +8,9 @@
 /* {"state", "scheduler_address", "client_address"}, for json_decref. Fails with NULL. */
 json_t *formats_read_member(struct bytes data, struct error *error);
 
+/* Whether a member in this state takes work. */
+bool formats_state_is_active(const char *state);
+
 bool formats_read_policy(struct arena *arena, struct bytes data, struct hadoop_record *out,
                          struct error *error);
 struct bytes formats_write_policy(struct arena *arena, const char *queue,
@@ -22,6 +25,11 @@ json_t *formats_read_own(struct bytes data, const char *key, struct error *error
 
 /* Marks `object` with the format, and takes its reference. */
 struct bytes formats_write_own(struct arena *arena, json_t *object);
+
+/* An entry of the history, as in struct store_result. The first takes the reference to `entry`.
+ * The second is for json_decref, and fails with NULL. */
+struct bytes formats_write_version(struct arena *arena, json_t *entry);
+json_t *formats_read_version(struct bytes data, struct error *error);
 
 /* Text by which to tell whether one of Hadoop's records still holds what we wrote. */
 const char *formats_fingerprint(struct arena *arena, struct bytes data);

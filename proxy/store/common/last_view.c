@@ -25,9 +25,7 @@ static bool read_member(json_t *json, struct store_member *member, struct error 
                     "client_address", &client) != 0) {
         return error_set(error, "the sub-cluster \"%s\" is incomplete", member->id);
     }
-    /* An RM is new from the moment that it takes over until its first heartbeat. */
-    member->active =
-        strcmp(member->state, "SC_RUNNING") == 0 || strcmp(member->state, "SC_NEW") == 0;
+    member->active = formats_state_is_active(member->state);
     return address_parse(&member->address.scheduler, scheduler, error) &&
            address_parse(&member->address.client, client, error);
 }
@@ -43,6 +41,7 @@ static bool offer(struct last_view *view, json_t *contents, struct error *error)
         .queues = json_object_get(contents, "queues"),
         .tiers = json_object_get(contents, "tiers"),
         .drains = json_object_get(contents, "drains"),
+        .router = json_object_get(contents, "router"),
         .has_members = true,
         .members = members,
     };

@@ -16,6 +16,7 @@
 #include "proxy/config/secret_file.h"
 #include "proxy/config/text_file.h"
 #include "proxy/store/file/held_file.h"
+#include "proxy/store/file/operator_file.h"
 
 struct file_store {
     struct store base;
@@ -47,8 +48,8 @@ struct task {
     const char *path;
     bool makes_file;
     struct store_edit edit;
-    const char *drain_key;
-    json_t *drain;
+    struct store_drain drain;
+    struct store_operator operator_change;
 
     struct policy_file found;
     struct store_result result;
@@ -114,7 +115,15 @@ static void write_policies(struct task *task, struct held_file *file)
 
 static void write_drain(struct task *task, struct held_file *file)
 {
-    task->result.status = held_file_set_drain(file, task->drain_key, task->drain, &task->error);
+    task->result.status = held_file_set_drain(file, &task->drain, &task->error);
+}
+
+static void visit_operators(struct task *task, struct held_file *file)
+{
+    const struct store_operator *change = &task->operator_change;
+    task->result.status = held_file_operators(file, change->name != NULL ? change : NULL,
+                                              &task->result.operators, &task->error);
+    task->result.secret = OPERATOR_FILE_KEY;
 }
 
 static bool is_inside(const char *real_path, const char *folder)
@@ -179,9 +188,9 @@ static void free_task(void *context)
     struct task *task = context;
     policy_basis_free(&task->basis);
     policy_file_free(&task->found);
-    json_decref(task->edit.queues);
-    json_decref(task->edit.tiers);
-    json_decref(task->drain);
+    store_edit_release(&task->edit);
+    store_drain_release(&task->drain);
+    json_decref(task->result.operators);
     json_decref(task->result.history);
     arena_free(&task->arena);
     free(task);
@@ -280,18 +289,24 @@ static void start_task(struct task *task)
 static void put_policies(struct store *base, const struct store_edit *edit, struct store_done done)
 {
     struct task *task = create_task(base, write_policies, done);
-    task->edit = *edit;
-    json_incref(edit->queues);
-    json_incref(edit->tiers);
-    task->edit.comment = arena_string(&task->arena, edit->comment ?: "");
+    task->edit = store_edit_copy(&task->arena, edit);
     start_task(task);
 }
 
-static void set_drain(struct store *base, const char *key, json_t *drain, struct store_done done)
+static void set_drain(struct store *base, const struct store_drain *change, struct store_done done)
 {
     struct task *task = create_task(base, write_drain, done);
-    task->drain_key = arena_string(&task->arena, key);
-    task->drain = json_deep_copy(drain);
+    task->drain = store_drain_copy(&task->arena, change);
+    start_task(task);
+}
+
+static void operators(struct store *base, const struct store_operator *change,
+                      struct store_done done)
+{
+    struct task *task = create_task(base, visit_operators, done);
+    if (change != NULL) {
+        task->operator_change = store_operator_copy(&task->arena, change);
+    }
     start_task(task);
 }
 
@@ -351,6 +366,7 @@ static const struct store_operations operations = {
     .refresh = refresh,
     .put_policies = put_policies,
     .set_drain = set_drain,
+    .operators = operators,
     .history = tell_history,
     .health = health,
     .restore_files = restore_files,

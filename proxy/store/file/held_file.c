@@ -14,6 +14,12 @@
 #include "proxy/config/policy/drains.h"
 #include "proxy/config/text_file.h"
 #include "proxy/store/common/draft.h"
+#include "proxy/store/file/authors.h"
+#include "proxy/store/file/operator_file.h"
+
+#define NO_ROUTER                                                                                  \
+    "the Router does not read the policy file, so this needs the store in ZooKeeper; change the "  \
+    "Router's weights with yarn routeradmin"
 
 /* Another daemon holds the lock for one write. */
 enum { LOCK_TRIES = 100, LOCK_PAUSE_MS = 10 };
@@ -22,7 +28,10 @@ enum { LOCK_TRIES = 100, LOCK_PAUSE_MS = 10 };
 static void hold_text(struct held_file *held, const char *text, struct policy_file *file,
                       const struct store_edit *edit)
 {
-    history_take(&held->history, file, edit);
+    struct arena arena = {0};
+    const char *author = authors_read(&arena, held->path, file->drains);
+    history_take(&held->history, file, edit, edit != NULL ? edit->author : author);
+    arena_free(&arena);
     alloc_set_string(&held->text, text);
     policy_file_free(held->found);
     *held->found = *file;
@@ -72,16 +81,34 @@ static int lock_file(const char *path, struct error *error)
     return -1;
 }
 
+/* It ends as draft_write does. */
+static bool draft_with_authors(const struct held_file *held, const char *text, const char *author,
+                               json_t *drains, struct draft *draft, struct error *error)
+{
+    if (!draft_write(draft, held->path, text, error)) {
+        return false;
+    }
+    bool noted = authors_write(draft, author, drains, error);
+    if (!noted) {
+        draft_discard(draft);
+    }
+    return noted;
+}
+
+/* `edit` is NULL if the policies stay. `drains` are those of the text, with their authors. */
 static enum store_status write_text(struct held_file *held, const char *text,
-                                    const struct store_edit *edit, struct error *error)
+                                    const struct store_edit *edit, json_t *drains,
+                                    struct error *error)
 {
     struct policy_file file;
     struct draft draft;
     if (!policy_file_read(bytes_of_string(text), held->path, held->scope, &file, error)) {
         return STORE_INVALID;
     }
+    struct arena arena = {0};
+    const char *author = edit != NULL ? edit->author : authors_read(&arena, held->path, NULL);
     enum store_status status = STORE_FAILED;
-    if (draft_write(&draft, held->path, text, error)) {
+    if (draft_with_authors(held, text, author, drains, &draft, error)) {
         /* Editors take no lock, and the disk may have been slow: look again at the last moment. */
         char *now = text_file_load(held->path, POLICY_FILE_MAX_SIZE, error);
         if (now == NULL || strcmp(now, held->text) != 0) {
@@ -96,6 +123,7 @@ static enum store_status write_text(struct held_file *held, const char *text,
         free(now);
     }
     policy_file_free(&file);
+    arena_free(&arena);
     return status;
 }
 
@@ -114,6 +142,10 @@ static int begin_write(struct held_file *held, struct error *error)
 enum store_status held_file_put_policies(struct held_file *held, const struct store_edit *edit,
                                          struct error *error)
 {
+    if (json_object_size(edit->router) > 0) {
+        error_set(error, NO_ROUTER);
+        return STORE_INVALID;
+    }
     int lock = begin_write(held, error);
     if (lock < 0) {
         return STORE_FAILED;
@@ -130,16 +162,28 @@ enum store_status held_file_put_policies(struct held_file *held, const struct st
             !policy_file_same_tiers(edit->tiers, history_tiers(&held->history))) {
             text = document_splice(&arena, text, "tiers", edit->tiers);
         }
-        status = write_text(held, text, edit, error);
+        status = write_text(held, text, edit, held->history.drains, error);
     }
     arena_free(&arena);
     close(lock);
     return status;
 }
 
-enum store_status held_file_set_drain(struct held_file *held, const char *key, json_t *drain,
+static const char *with_drains(struct arena *arena, const char *text, json_t *drains)
+{
+    json_t *bare = authors_left_out(drains);
+    text = document_splice(arena, text, "drains", bare);
+    json_decref(bare);
+    return text;
+}
+
+enum store_status held_file_set_drain(struct held_file *held, const struct store_drain *change,
                                       struct error *error)
 {
+    if (drains_cover_router(change->drain)) {
+        error_set(error, NO_ROUTER);
+        return STORE_INVALID;
+    }
     int lock = begin_write(held, error);
     if (lock < 0) {
         return STORE_FAILED;
@@ -147,14 +191,28 @@ enum store_status held_file_set_drain(struct held_file *held, const char *key, j
     struct arena arena = {0};
     enum store_status status = STORE_OK;
     json_t *drains = json_copy(held->history.drains);
-    if (!drains_admit(drains, key, drain, error)) {
+    if (!drains_admit(drains, change->key, change->drain, error)) {
         status = STORE_CONFLICT;
-    } else if (drains_set(drains, key, drain)) {
-        const char *text = document_splice(&arena, held->text, "drains", drains);
-        status = write_text(held, text, NULL, error);
+    } else if (drains_set(drains, change->key, change->drain)) {
+        status = write_text(held, with_drains(&arena, held->text, drains), NULL, drains, error);
     }
     json_decref(drains);
     arena_free(&arena);
+    close(lock);
+    return status;
+}
+
+enum store_status held_file_operators(struct held_file *held, const struct store_operator *change,
+                                      json_t **out, struct error *error)
+{
+    if (change == NULL) {
+        return operator_file_visit(held->path, NULL, out, error);
+    }
+    int lock = lock_file(held->path, error);
+    if (lock < 0) {
+        return STORE_FAILED;
+    }
+    enum store_status status = operator_file_visit(held->path, change, out, error);
     close(lock);
     return status;
 }
@@ -174,9 +232,15 @@ bool held_file_ensure(struct held_file *held, struct error *error)
         text = document_splice(&arena, text, "tiers", history_tiers(history));
     }
     if (json_object_size(history->drains) > 0) {
-        text = document_splice(&arena, text, "drains", history->drains);
+        text = with_drains(&arena, text, history->drains);
     }
-    bool made = draft_save(held->path, held->text ?: text, error);
+    const char *author = history_author(history);
+    struct draft draft;
+    bool made =
+        (author != NULL || json_object_size(history->drains) > 0
+             ? draft_with_authors(held, held->text ?: text, author, history->drains, &draft, error)
+             : draft_write(&draft, held->path, held->text ?: text, error)) &&
+        draft_commit(&draft, error);
     arena_free(&arena);
     return made;
 }

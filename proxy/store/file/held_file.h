@@ -23,8 +23,12 @@ bool held_file_read(struct held_file *held);
 
 enum store_status held_file_put_policies(struct held_file *held, const struct store_edit *edit,
                                          struct error *error);
-enum store_status held_file_set_drain(struct held_file *held, const char *key, json_t *drain,
+enum store_status held_file_set_drain(struct held_file *held, const struct store_drain *change,
                                       struct error *error);
+
+/* As operator_file_visit, and takes the lock for a change. */
+enum store_status held_file_operators(struct held_file *held, const struct store_operator *change,
+                                      json_t **out, struct error *error);
 
 /* Makes the file if it is missing, with the last good policies and drains. */
 bool held_file_ensure(struct held_file *held, struct error *error);

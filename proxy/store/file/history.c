@@ -59,6 +59,11 @@ json_t *history_tiers(const struct history *history)
     return json_object_get(json_array_get(history->entries, 0), "tiers");
 }
 
+const char *history_author(const struct history *history)
+{
+    return json_string_value(json_object_get(json_array_get(history->entries, 0), "author"));
+}
+
 static void trim(json_t *entries)
 {
     size_t kept = 0;
@@ -74,25 +79,25 @@ static void trim(json_t *entries)
 }
 
 static void add_version(struct history *history, const struct policy_file *file, const char *source,
-                        const char *comment)
+                        const char *comment, const char *author)
 {
-    json_t *entry =
-        json_pack("{sI ss ss ss sO sO*}", "version", (json_int_t)history_version(history) + 1,
-                  "time", timestamp_format(time(NULL)).text, "source", source, "comment",
-                  comment ? comment : "", "queues", file->queues_json, "tiers", file->tiers_json);
+    json_t *entry = json_pack(
+        "{sI ss ss ss ss* sO sO*}", "version", (json_int_t)history_version(history) + 1, "time",
+        timestamp_format(time(NULL)).text, "source", source, "comment", comment ? comment : "",
+        "author", author, "queues", file->queues_json, "tiers", file->tiers_json);
     json_array_insert_new(history->entries, 0, entry);
     trim(history->entries);
     history->saved = false;
 }
 
 void history_take(struct history *history, const struct policy_file *file,
-                  const struct store_edit *edit)
+                  const struct store_edit *edit, const char *author)
 {
     if (edit != NULL) {
-        add_version(history, file, "api", edit->comment);
+        add_version(history, file, "api", edit->comment, author);
     } else if (!json_equal(history_queues(history), file->queues_json) ||
                !policy_file_same_tiers(history_tiers(history), file->tiers_json)) {
-        add_version(history, file, "file", NULL);
+        add_version(history, file, "file", NULL, author);
     }
     history->saved &= json_equal(history->drains, file->drains);
     json_decref(history->drains);

@@ -22,11 +22,12 @@ int64_t history_version(const struct history *history);
 /* Those of the newest version, or NULL. */
 json_t *history_queues(const struct history *history);
 json_t *history_tiers(const struct history *history);
+const char *history_author(const struct history *history);
 
 /* Takes the file's drains, and its policies as the next version if they differ or come from an
- * `edit`, which is NULL otherwise. */
+ * `edit`, which is NULL otherwise. `author` is that of the policies, or NULL. */
 void history_take(struct history *history, const struct policy_file *file,
-                  const struct store_edit *edit);
+                  const struct store_edit *edit, const char *author);
 
 /* Writes the file, if it is behind or gone. */
 bool history_save(struct history *history, struct error *error);

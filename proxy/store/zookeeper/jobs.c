@@ -33,7 +33,8 @@ static void finish(struct job *job)
 {
     store_finish(job->done, &job->result);
     json_decref(job->json);
-    json_decref(job->tiers);
+    store_edit_release(&job->edit);
+    store_drain_release(&job->drain);
     json_decref(job->last);
     json_decref(job->contents);
     arena_free(&job->arena);

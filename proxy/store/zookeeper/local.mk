@@ -9,6 +9,7 @@ libproxy_a_SOURCES += \
 	proxy/store/zookeeper/jobs.c \
 	proxy/store/zookeeper/mirror.c \
 	proxy/store/zookeeper/mirror.h \
+	proxy/store/zookeeper/operator_node.c \
 	proxy/store/zookeeper/reading.c \
 	proxy/store/zookeeper/secret.c \
 	proxy/store/zookeeper/session.c \

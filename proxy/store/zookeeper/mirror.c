@@ -134,6 +134,7 @@ struct store_records mirror_records(const struct mirror *mirror)
         .policies = policies->nodes,
         .own = mirror->folders[MIRROR_OWN].nodes,
         .version = MAX(version, own != NULL ? own->change : 0),
+        .configured = mirror->configured,
     };
 }
 

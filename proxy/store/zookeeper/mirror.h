@@ -18,9 +18,10 @@ struct mirror_folder {
     struct store_record *nodes; /* in the order of their names */
 };
 
-/* Starts out zeroed but for the folders' paths, which it borrows. */
+/* Starts out zeroed but for the folders' paths and `configured`, which it borrows. */
 struct mirror {
     struct mirror_folder folders[MIRROR_PARTS];
+    struct hadoop_record configured; /* as in struct store_records */
 };
 
 /* Adds requests for what is not fresh. */

@@ -17,13 +17,6 @@ static void ask_for_node(struct zookeeper *store, struct job *job)
     job_ask(job, BATCH_GET_ACL, "%s", store->secret_path);
 }
 
-/* This session could read the node, so a lone digest is its own. */
-static bool is_closed(const struct batch_request *acl)
-{
-    return acl->code == ZOK && acl->acl.count == 1 &&
-           strcmp(acl->acl.data[0].id.scheme, "digest") == 0;
-}
-
 /* Where the folder is open, anybody can make the node first, and with our ACL. The password goes
  * into the secret, so that knowing the node is not enough. */
 static const char *mix(struct job *job, const char *value, const char *digest)
@@ -39,7 +32,7 @@ static const char *open_node(struct zookeeper *store, struct job *job, struct er
         error_set(error, "it cannot be made: %s", zerror(answer_of(job, ANSWER_BEFORE)->code));
         return NULL;
     }
-    if (node->code != ZOK || !is_closed(answer_of(job, ANSWER_ACL))) {
+    if (node->code != ZOK || !job_acl_is_closed(answer_of(job, ANSWER_ACL))) {
         error_set(error, "its ACL is not this daemon's password alone; delete it");
         return NULL;
     }

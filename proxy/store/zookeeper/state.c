@@ -1,5 +1,7 @@
 #include "proxy/store/zookeeper/state.h"
 
+enum { MAX_CONFLICTS = 10 };
+
 void job_go_aside(struct job *job, job_step *aside, job_step *after)
 {
     job->aside = aside;
@@ -37,4 +39,22 @@ void job_fail(struct job *job, enum store_status status, const char *format, ...
     job->result = (struct store_result){.status = status,
                                         .message = arena_vformat(&job->arena, format, arguments)};
     va_end(arguments);
+}
+
+void job_retry_if_raced(struct zookeeper *store, struct job *job, int code)
+{
+    bool raced = code == ZBADVERSION || code == ZNODEEXISTS || code == ZNONODE;
+    if (raced && ++job->conflicts < MAX_CONFLICTS) {
+        job->first(store, job);
+    } else {
+        job_fail(job, STORE_FAILED, "ZooKeeper refused the change under %s: %s", store->root,
+                 zerror(code));
+    }
+}
+
+/* A lone digest is the session's own. */
+bool job_acl_is_closed(const struct batch_request *acl)
+{
+    return acl->code == ZOK && acl->acl.count == 1 &&
+           strcmp(acl->acl.data[0].id.scheme, "digest") == 0;
 }

@@ -33,14 +33,13 @@ struct job {
     struct store_result result;
 
     /* The arguments, as far as the operation has them. */
-    json_t *json;  /* owned */
-    json_t *tiers; /* owned */
-    int64_t version;
-    const char *comment;
-    const char *drain_key;
+    struct store_edit edit;
+    struct store_drain drain;
+    struct store_operator operator_change;
     struct application_id application;
 
     int conflicts;
+    json_t *json; /* owned; what the result points into */
 
     /* What the mirror shows, while it is being read. */
     json_t *last;
@@ -56,7 +55,8 @@ struct zookeeper {
     const char *root;
     const char *own_root;
     struct ACL_vector own_acl;
-    struct hadoop_record default_record; /* what a Router follows where the store has none */
+    const char *digest;   /* "user:password", or NULL */
+    const char *exposure; /* why tenants may be able to open our nodes, or NULL */
     struct worker *history_worker;
     bool has_key;
     struct seal_key key;
@@ -77,7 +77,6 @@ struct zookeeper {
 
     /* secret.c */
     const char *secret_path; /* NULL unless the owner wants a secret, and ZooKeeper can keep it */
-    const char *digest;      /* "user:password", or NULL */
     bool secret_is_current;
 
     /* reading.c */
@@ -105,6 +104,13 @@ void job_get_children(struct job *job, const struct batch_request *listing);
 void job_fail(struct job *job, enum store_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Starts the job over if another writer was first, and otherwise fails it. */
+void job_retry_if_raced(struct zookeeper *store, struct job *job, int code);
+
+/* Whether the answer to a BATCH_GET_ACL, of a node that this session could read, shows that only
+ * the daemons' password opens it. */
+bool job_acl_is_closed(const struct batch_request *acl);
+
 /* reading.c */
 /* Steps. The first reads what the watches have reported, and the second all that has been written
  * anywhere in the ensemble. Unless they fail, they go on with the job's `after_reading`, if any. */
@@ -112,16 +118,17 @@ job_step reading_follow;
 job_step reading_refresh;
 
 /* edits.c */
-/* Takes the job's `json` as the queues, its `version` and its `comment`. */
-job_step edits_put_policies;
-/* Takes the job's `drain_key`, and its `json` as the drain or NULL. */
-job_step edits_set_drain;
+/* Saves the job's `drain` if that has a key, and otherwise its `edit`. */
+job_step edits_save;
+
+/* operator_node.c */
+/* Reads the operators, and saves the job's `operator_change` if that has a name. */
+job_step operator_node_visit;
 
 /* versions.c */
-/* Adds to the job's batch the entry for its `json`, its `comment` and `tiers`, which may be NULL.
- * Of the entries in `listing`, it deletes those that no longer fit. */
+/* Adds an entry to the job's batch. Of those in `listing`, it deletes what no longer fits. */
 void versions_add(const struct zookeeper *store, struct job *job,
-                  const struct batch_request *listing, json_t *tiers);
+                  const struct batch_request *listing, struct bytes entry);
 /* The first step of the job that reads the history. */
 job_step versions_read;
 

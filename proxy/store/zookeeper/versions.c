@@ -22,22 +22,23 @@ static json_t *foreign_entry(const struct zookeeper *store)
          node != NULL; node = node->hh.next) {
         seconds = node->change == version ? node->changed_at : seconds;
     }
-    return json_pack("{sI ss ss ss sO sO*}", "version", (json_int_t)version, "time",
+    return json_pack("{sI ss ss ss sO sO* sO*}", "version", (json_int_t)version, "time",
                      timestamp_format(seconds).text, "source", "zookeeper", "comment", "", "queues",
                      json_object_get(store->view.contents, "queues"), "tiers",
-                     json_object_get(store->view.contents, "tiers"));
+                     json_object_get(store->view.contents, "tiers"), "router",
+                     json_object_get(store->view.contents, "router"));
 }
 
-static void write_entry(const struct zookeeper *store, struct job *job, json_t *entry)
+static void write_entry(const struct zookeeper *store, struct job *job, struct bytes entry)
 {
     struct batch_request *request = job_create_own(store, job, "/history/entry-");
     request->mode = ZOO_PERSISTENT_SEQUENTIAL;
-    request->data = formats_write_own(&job->arena, entry);
+    request->data = entry;
 }
 
 /* Our own entry names no version or time: they are those of the transaction that makes its node. */
 void versions_add(const struct zookeeper *store, struct job *job,
-                  const struct batch_request *listing, json_t *tiers)
+                  const struct batch_request *listing, struct bytes entry)
 {
     json_t *foreign = foreign_entry(store);
     size_t count = listing->children.count + (foreign != NULL ? 2 : 1);
@@ -45,18 +46,15 @@ void versions_add(const struct zookeeper *store, struct job *job,
         job_ask(job, BATCH_DELETE, "%s/%s", listing->path, listing->children.items[i]);
     }
     if (foreign != NULL) {
-        write_entry(store, job, foreign);
+        write_entry(store, job, formats_write_version(&job->arena, foreign));
     }
-    write_entry(store, job,
-                json_pack("{ss ss sO sO*}", "source", "api", "comment", job->comment, "queues",
-                          job->json, "tiers", tiers));
+    write_entry(store, job, entry);
 }
 
 static json_t *read_entry(const struct batch_request *node, struct error *error)
 {
-    json_t *entry = formats_read_own(node->data, "queues", error);
+    json_t *entry = formats_read_version(node->data, error);
     if (entry != NULL) {
-        json_object_del(entry, "format");
         json_t *stamp = json_pack("{sI ss}", "version", (json_int_t)node->stat.czxid, "time",
                                   timestamp_format(node->stat.ctime / 1000).text);
         json_object_update_missing(entry, stamp);

@@ -21,21 +21,36 @@ static void refresh(struct store *base, struct store_done done)
 
 static void put_policies(struct store *base, const struct store_edit *edit, struct store_done done)
 {
-    struct job *job = jobs_add_call((struct zookeeper *)base, edits_put_policies, done);
+    struct job *job = jobs_add_call((struct zookeeper *)base, edits_save, done);
     if (job != NULL) {
-        job->version = edit->version;
-        job->json = json_incref(edit->queues);
-        job->tiers = json_incref(edit->tiers);
-        job->comment = arena_string(&job->arena, edit->comment != NULL ? edit->comment : "");
+        job->edit = store_edit_copy(&job->arena, edit);
     }
 }
 
-static void set_drain(struct store *base, const char *key, json_t *drain, struct store_done done)
+static void set_drain(struct store *base, const struct store_drain *change, struct store_done done)
 {
-    struct job *job = jobs_add_call((struct zookeeper *)base, edits_set_drain, done);
+    struct job *job = jobs_add_call((struct zookeeper *)base, edits_save, done);
     if (job != NULL) {
-        job->drain_key = arena_string(&job->arena, key);
-        job->json = json_deep_copy(drain);
+        job->drain = store_drain_copy(&job->arena, change);
+    }
+}
+
+static void operators(struct store *base, const struct store_operator *change,
+                      struct store_done done)
+{
+    struct zookeeper *store = (struct zookeeper *)base;
+    if (store->exposure != NULL) {
+        struct error error;
+        error_set(&error,
+                  "operators can have no tokens of their own, since a job could add one: %s; give "
+                  "the daemons a private auth_file",
+                  store->exposure);
+        store_fail(done, STORE_INVALID, error.message);
+        return;
+    }
+    struct job *job = jobs_add_call(store, operator_node_visit, done);
+    if (job != NULL && change != NULL) {
+        job->operator_change = store_operator_copy(&job->arena, change);
     }
 }
 
@@ -101,6 +116,7 @@ static const struct store_operations operations = {
     .refresh = refresh,
     .put_policies = put_policies,
     .set_drain = set_drain,
+    .operators = operators,
     .history = history,
     .health = health,
     .restore_files = restore_files,
@@ -149,18 +165,24 @@ static void warn_if_exposed(const struct log *log, const char *path)
 }
 
 /* Containers read Hadoop's files, so a password that stands in them closes nothing. */
-static void plan_secret(struct zookeeper *store, const struct zookeeper_settings *settings)
+static const char *exposure_of(const struct zookeeper *store,
+                               const struct zookeeper_settings *settings)
 {
-    const char *obstacle = NULL;
     if (store->digest == NULL) {
-        obstacle = "the daemon has no password for ZooKeeper";
-    } else if (settings->auth_file == NULL) {
-        obstacle = "the password for ZooKeeper stands in Hadoop's files, which containers read";
-    } else if (secret_file_is_exposed(settings->auth_file)) {
-        obstacle = "every user may read the password for ZooKeeper";
+        return "the daemon has no password for ZooKeeper";
     }
-    if (obstacle != NULL) {
-        store_fail(store->options.take_secret, STORE_INVALID, obstacle);
+    if (settings->auth_file == NULL) {
+        return "the password for ZooKeeper stands in Hadoop's files, which containers read";
+    }
+    return secret_file_is_exposed(settings->auth_file)
+               ? "every user may read the password for ZooKeeper"
+               : NULL;
+}
+
+static void plan_secret(struct zookeeper *store)
+{
+    if (store->exposure != NULL) {
+        store_fail(store->options.take_secret, STORE_INVALID, store->exposure);
     } else if (store->options.take_secret.call != NULL) {
         store->secret_path = arena_format(&store->arena, "%s" SECRET_NODE, store->own_root);
     }
@@ -199,9 +221,8 @@ struct store *zookeeper_store_open(const struct store_options *options, struct e
     struct mirror_folder *folders = store->mirror.folders;
     store->root = arena_string(arena, settings->root);
     store->own_root = arena_format(arena, "%s/amrmproxy", store->root);
-    store->default_record = (struct hadoop_record){.manager = DEFAULT_MANAGER};
     if (options->settings->policy_manager != NULL) {
-        store->default_record = (struct hadoop_record){
+        store->mirror.configured = (struct hadoop_record){
             arena_string(arena, options->settings->policy_manager),
             bytes_of_string(arena_string(arena, options->settings->policy_manager_params))};
     }
@@ -209,7 +230,8 @@ struct store *zookeeper_store_open(const struct store_options *options, struct e
     folders[MIRROR_POLICIES].path = arena_format(arena, "%s/policies", store->root);
     folders[MIRROR_OWN].path = arena_format(arena, "%s/state", store->own_root);
     store->history_worker = worker_create(options->loop);
-    plan_secret(store, settings);
+    store->exposure = exposure_of(store, settings);
+    plan_secret(store);
     last_view_open(&store->view, &store->options, "ZooKeeper", "zookeeper.json");
     store->options.settings = NULL;
     refresh(&store->base, (struct store_done){0});

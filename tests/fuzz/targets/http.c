@@ -9,6 +9,7 @@
 #include "proxy/am/json_records.h"
 #include "proxy/am/json_server.h"
 #include "proxy/federation/federation.h"
+#include "proxy/store/common/operators.h"
 #include "tests/fuzz/files.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/harness.h"
@@ -43,12 +44,11 @@ static void forget_policies(struct store *store, const struct store_edit *edit,
     store_finish(done, &(struct store_result){0});
 }
 
-static void forget_drain(struct store *store, const char *key, json_t *drain,
+static void forget_drain(struct store *store, const struct store_drain *change,
                          struct store_done done)
 {
     (void)store;
-    (void)drain;
-    FUZZ_ASSERT(key[0] != '\0');
+    FUZZ_ASSERT(change->key[0] != '\0');
     store_finish(done, &(struct store_result){0});
 }
 
@@ -60,8 +60,20 @@ static void tell_history(struct store *store, struct store_done done)
     json_decref(history);
 }
 
-static const struct store_operations forgetful = {
-    .put_policies = forget_policies, .set_drain = forget_drain, .history = tell_history};
+static void forget_operator(struct store *store, const struct store_operator *change,
+                            struct store_done done)
+{
+    (void)store;
+    struct arena arena = {0};
+    FUZZ_ASSERT(strcmp(operators_name_in(&arena, change->token), change->name) == 0);
+    arena_free(&arena);
+    store_finish(done, &(struct store_result){0});
+}
+
+static const struct store_operations forgetful = {.put_policies = forget_policies,
+                                                  .set_drain = forget_drain,
+                                                  .operators = forget_operator,
+                                                  .history = tell_history};
 
 /* ---- A node that has no applications, and lists no hosts ---- */
 
@@ -105,6 +117,7 @@ static void call_admin(struct visit *visit)
     FUZZ_ASSERT(federation != NULL);
     struct store store = {&forgetful};
     federation->store = &store;
+    federation->log = &(struct log){stderr, LOG_LEVEL_ERROR};
     struct transport transport = {.directory = &federation->directory, .view = &federation->view};
     uv_loop_t loop;
     uv_loop_init(&loop);

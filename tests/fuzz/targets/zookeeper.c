@@ -9,6 +9,7 @@
 #include "common/codec/codec.h"
 #include "common/yarn/seal.h"
 #include "proxy/store/common/formats.h"
+#include "proxy/store/common/transaction.h"
 #include "proxy/store/zookeeper/mirror.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/wire.h"
@@ -41,12 +42,25 @@ static void rewrite_policy(struct arena *arena, struct bytes data)
     subcluster_names_free(&members);
 }
 
+/* A drain of the Router reads every record, and what we have noted about it. */
+static void drain_router(struct store_records records, json_t *contents)
+{
+    struct arena arena = {0};
+    struct transaction transaction = {.arena = &arena, .records = records, .contents = contents};
+    json_t *drain = json_pack("{sb}", "router", true);
+    transaction_set_drain(&transaction,
+                          &(struct store_drain){"sc0", drain, NULL, HADOOP_FORM_OBJECT});
+    json_decref(drain);
+    arena_free(&arena);
+}
+
 /* Takes the reference to `last`. */
 static json_t *read_nodes(struct mirror *mirror, json_t *last)
 {
     struct error faults;
     json_t *contents = contents_read(mirror_records(mirror), last, &faults);
     FUZZ_ASSERT(contents != NULL);
+    drain_router(mirror_records(mirror), contents);
     json_decref(last);
     mirror_clear(mirror);
     return contents;
