@@ -33,6 +33,8 @@ amrmsim_LDADD = libmodel.a libproxy.a libcommon.a $(DEPS_LIBS) -lm
 amrmsim_SOURCES = \
 	proxy/sim/demo/demo.c \
 	proxy/sim/demo/demo.h \
+	proxy/sim/demo/neighbours.c \
+	proxy/sim/demo/neighbours.h \
 	proxy/sim/demo/sidecar.c \
 	proxy/sim/demo/sidecar.h \
 	proxy/sim/main.c \

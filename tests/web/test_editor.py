@@ -3,17 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from rig.page import forgive, hold, queues, visit
+from rig.page import button, change, forgive, hold, open_editor, pick, queues, save, visit
 
 TIERS = [{"name": "cheap", "hosts": ["sc1-*"]}, {"name": "dear", "hosts": ["sc0-*"]}]
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
-
-
-def pick(page, queue):
-    page.get_by_role("combobox", name="Queue").select_option(label=queue)
 
 
 def type_weight(page, subcluster, text):
@@ -22,19 +14,8 @@ def type_weight(page, subcluster, text):
     page.keyboard.type(text)
 
 
-def save(page):
-    button(page, "Save").click()
-    expect(page.get_by_text("Saved as version")).to_be_visible()
-
-
-def change(admin, queue, **fields):
-    """Another operator's save."""
-    present = queues(admin)
-    return admin.set_policies(present | {queue: present.get(queue, {}) | fields})
-
-
 def test_a_weight_is_saved_as_typed_or_refused(admin, page):
-    visit(page, admin)
+    open_editor(page, admin)
 
     for text, weight in [("0,5", 0.5), ("1,5", 1.5), (" 2.25 ", 2.25)]:
         type_weight(page, "sc1", text)
@@ -48,7 +29,7 @@ def test_a_weight_is_saved_as_typed_or_refused(admin, page):
 
 
 def test_the_wheel_and_the_arrows_leave_a_weight_alone(admin, page):
-    visit(page, admin)
+    open_editor(page, admin)
     weight = page.get_by_label("sc1 weight")
     weight.click()
 
@@ -61,7 +42,7 @@ def test_the_wheel_and_the_arrows_leave_a_weight_alone(admin, page):
 @pytest.mark.parametrize("text", ["", "0"])
 def test_a_faulty_weight_stops_the_save_from_another_queue_too(admin, page, text):
     before = change(admin, "root.etl", alpha=0.5)
-    visit(page, admin)
+    open_editor(page, admin)
     type_weight(page, "sc0", "0")
     type_weight(page, "sc1", text)
 
@@ -75,7 +56,7 @@ def test_a_faulty_weight_stops_the_save_from_another_queue_too(admin, page, text
 
 
 def test_edits_of_different_fields_of_one_queue_are_both_kept(admin, page):
-    visit(page, admin)
+    open_editor(page, admin)
     type_weight(page, "sc1", "7")
     weights = {"sc0": 1, "sc1": 1, "sc2": 5}
     theirs = change(admin, "*", alpha=0.5, weights=weights, choices={})["queues"]["*"]
@@ -89,7 +70,7 @@ def test_edits_of_different_fields_of_one_queue_are_both_kept(admin, page):
 
 @pytest.mark.parametrize(("answer", "kept"), [("Keep my edit", 7), ("Take theirs for these", 3)])
 def test_a_real_conflict_is_shown_and_the_operator_decides(admin, page, answer, kept):
-    visit(page, admin)
+    open_editor(page, admin)
     type_weight(page, "sc1", "7")
     type_weight(page, "sc2", "2")
     change(admin, "*", weights={"sc0": 4, "sc1": 3})
@@ -103,7 +84,7 @@ def test_a_real_conflict_is_shown_and_the_operator_decides(admin, page, answer, 
 
 def test_choices_placement_and_tiers_show_wherever_versions_are_compared(admin, page):
     first = admin.set_policies(queues(admin), tiers=TIERS)
-    visit(page, admin)
+    open_editor(page, admin)
     type_weight(page, "sc1", "7")
     entry = first["queues"]["*"] | {"placement": {"packing": "pack"}}
     entry["choices"]["cheap"]["alpha"] = 0.25
@@ -119,7 +100,7 @@ def test_choices_placement_and_tiers_show_wherever_versions_are_compared(admin, 
 def test_the_form_stays_on_a_queue_that_someone_removes(admin, page):
     before = queues(admin)
     change(admin, "root.etl", alpha=0.5)
-    visit(page, admin)
+    open_editor(page, admin)
     pick(page, "root.etl")
     page.get_by_label("sc1 weight").focus()
 
@@ -134,7 +115,7 @@ def test_the_form_stays_on_a_queue_that_someone_removes(admin, page):
 def test_an_edit_of_a_queue_that_someone_removes_is_a_conflict(admin, page):
     before = queues(admin)
     change(admin, "root.etl", alpha=0.5)
-    visit(page, admin)
+    open_editor(page, admin)
     pick(page, "root.etl")
     type_weight(page, "sc1", "7")
 
@@ -148,7 +129,7 @@ def test_an_edit_of_a_queue_that_someone_removes_is_a_conflict(admin, page):
 
 
 def test_fill_is_saved_with_the_order_that_was_picked(admin, page):
-    visit(page, admin)
+    open_editor(page, admin)
 
     page.get_by_role("combobox", name="Policy").select_option("fill")
     page.get_by_role("combobox", name="First").select_option("sc1")
@@ -162,13 +143,13 @@ def test_fill_is_saved_with_the_order_that_was_picked(admin, page):
 def test_the_preview_follows_the_tiers_and_their_room(deployment, admin, page):
     admin.set_policies(queues(admin), tiers=TIERS)
     deployment.do("fill", "sc1", host="sc1-a")
-    visit(page, admin)
+    open_editor(page, admin)
 
     expect(page.get_by_role("group", name="Preview")).to_contain_text("Now sc0 36 sc1 64")
 
 
 def test_during_a_conflict_now_is_what_is_in_force(admin, page):
-    visit(page, admin)
+    open_editor(page, admin)
     type_weight(page, "sc1", "2")
 
     change(admin, "*", weights={"sc0": 3, "sc1": 1})
@@ -179,7 +160,7 @@ def test_during_a_conflict_now_is_what_is_in_force(admin, page):
 
 
 def test_a_slow_save_shows_progress_and_keeps_what_is_typed_meanwhile(admin, page):
-    visit(page, admin)
+    open_editor(page, admin)
     held = hold(page, "policies")
     type_weight(page, "sc1", "7\n")
     expect(page.get_by_text("Saving…")).to_be_visible()
@@ -193,7 +174,7 @@ def test_a_slow_save_shows_progress_and_keeps_what_is_typed_meanwhile(admin, pag
 
 
 def test_a_save_whose_answer_is_lost_is_reported_once_it_is_in_force(admin, page, errors):
-    visit(page, admin)
+    open_editor(page, admin)
     held = hold(page, "policies")
     type_weight(page, "sc1", "7\n")
     expect(page.get_by_text("Saving…")).to_be_visible()
@@ -248,7 +229,7 @@ def test_another_operators_drain_is_neither_replaced_nor_lifted_unseen(admin, pa
 def test_a_rollback_that_someone_overtakes_shows_the_new_changes_and_goes_on(admin, page, errors):
     first = admin.get("/v1/policies")
     change(admin, "*", alpha=0.5)
-    visit(page, admin)
+    open_editor(page, admin)
     dialog = page.get_by_role("dialog")
     button(page, f"Roll back to version {first['version']}").click()
     change(admin, "root.etl", policy="home")
@@ -263,7 +244,7 @@ def test_a_rollback_that_someone_overtakes_shows_the_new_changes_and_goes_on(adm
 
 
 def test_a_reload_asks_before_it_drops_an_edit(admin, page):
-    visit(page, admin)
+    open_editor(page, admin)
     type_weight(page, "sc1", "7")
     page.on("dialog", lambda dialog: dialog.dismiss())
 
@@ -275,7 +256,7 @@ def test_a_reload_asks_before_it_drops_an_edit(admin, page):
 
 
 def test_a_name_that_no_queue_can_have_is_refused_where_it_is_typed(admin, page, errors):
-    visit(page, admin)
+    open_editor(page, admin)
     dialog = page.get_by_role("dialog")
     button(page, "Add queue…").click()
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from rig.deployment import host_asks
 from rig.ipc import ask
-from rig.page import forgive, visit
+from rig.page import forgive, region, visit
 
 
 def card(page, subcluster):
@@ -15,9 +15,9 @@ def card(page, subcluster):
 
 
 def open_detail(page, admin):
-    visit(page, admin)
-    page.get_by_role("button", name="nightly").click()
-    return page.get_by_role("dialog")
+    visit(page, admin, "node")
+    page.get_by_role("link", name="nightly").click()
+    return region(page, "Why it waits")
 
 
 def test_each_subcluster_shows_how_full_it_is(deployment, admin, page):
@@ -27,9 +27,11 @@ def test_each_subcluster_shows_how_full_it_is(deployment, admin, page):
     visit(page, admin)
 
     expect(card(page, "sc0")).to_contain_text("Used 0% of 96 GiB")
-    expect(card(page, "sc1")).to_contain_text("Headroom 0 MiB")
     expect(card(page, "sc2")).to_contain_text("Used 88% of 96 GiB")
     expect(card(page, "sc2").locator(".bar rect")).to_have_attribute("width", "87.5%")
+    expect(region(page, "Sub-clusters")).to_contain_text("63% of 288 GiB used")
+    page.get_by_role("link", name="This node").click()
+    expect(card(page, "sc1")).to_contain_text("Headroom 0 MiB")
 
 
 def test_a_restarted_rm_does_not_look_full(deployment, admin, page):
@@ -41,8 +43,9 @@ def test_a_restarted_rm_does_not_look_full(deployment, admin, page):
     job.beat_until(lambda: job.at("sc1")["calls"].get("allocate", 0) > 3, "calls to the new RM")
     visit(page, admin)
 
-    expect(card(page, "sc1")).to_contain_text("Headroom not reported")
     expect(card(page, "sc1")).to_contain_text("Free 94 GiB")
+    page.get_by_role("link", name="This node").click()
+    expect(card(page, "sc1")).to_contain_text("Headroom not reported")
 
 
 def test_asks_that_can_go_nowhere_are_counted_and_name_their_cause(deployment, admin, page):
@@ -53,7 +56,7 @@ def test_asks_that_can_go_nowhere_are_counted_and_name_their_cause(deployment, a
 
     detail = open_detail(page, admin)
 
-    expect(page.locator("#application-list")).to_contain_text("40 pending 40 asked nowhere")
+    expect(detail).to_contain_text("40 pending 40 asked nowhere")
     expect(detail).to_contain_text("It names sc1-a (drained). sc1: It is drained")
 
 
@@ -79,7 +82,7 @@ def test_charts_of_an_idle_node_put_old_samples_in_the_past_and_nothing_between(
     samples = [sample(282, 1, 8), sample(280, 0, 8), sample(182, 1, 8), sample(180, 0, 8)]
     activity |= {"now": now.isoformat(), "samples": samples}
     page.route("**/v1/activity", lambda route: route.fulfill(json=activity))
-    visit(page, admin)
+    visit(page, admin, "node")
 
     chart = page.get_by_role("img", name="Grants a second: 0 now")
     is_drawn = """(area, age) => {
@@ -93,13 +96,13 @@ def test_charts_of_an_idle_node_put_old_samples_in_the_past_and_nothing_between(
 
 def test_an_open_application_says_that_the_daemon_is_down(deployment, admin, page, errors):
     deployment.start_job(name="nightly")
-    detail = open_detail(page, admin)
+    expect(open_detail(page, admin)).to_contain_text("It is waiting for nothing")
 
     deployment.daemon.stop()
-    expect(detail).to_contain_text(re.compile("unreachable. What you see is from"))
+    expect(page.locator("#alerts")).to_contain_text(re.compile("unreachable. What you see is from"))
     deployment.daemon.start()
 
-    expect(detail).not_to_contain_text("unreachable")
+    expect(page.locator("body")).not_to_contain_text("unreachable")
     forgive(errors, "net::ERR_")
 
 

@@ -6,7 +6,6 @@ const SLOW_TIMEOUT_MS = 60000;
 
 const UNREACHABLE = 0;
 const UNAVAILABLE = 503;
-export const NOT_FOUND = 404;
 export const CONFLICT = 409;
 
 /** A failed call. Its status is HTTP's, or UNREACHABLE. */
@@ -18,6 +17,7 @@ export class ApiError extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;
+    this.isUnreachable = status === UNREACHABLE;
     /** The answer to a change may be lost after the store has taken it. */
     this.mayHaveHappened = status === UNREACHABLE || status === UNAVAILABLE;
   }

@@ -18,15 +18,28 @@
     X(icon, "/icon.svg", "icon.svg", "image/svg+xml")                                              \
     X(style, "/style.css", "style.css", "text/css; charset=utf-8")                                 \
     X(activity, "/activity.js", "activity.js", SCRIPT)                                             \
+    X(address, "/address.js", "address.js", SCRIPT)                                                \
+    X(answers, "/answers.js", "answers.js", SCRIPT)                                                \
     X(api, "/api.js", "api.js", SCRIPT)                                                            \
     X(applications, "/applications.js", "applications.js", SCRIPT)                                 \
+    X(controls, "/controls.js", "controls.js", SCRIPT)                                             \
     X(dom, "/dom.js", "dom.js", SCRIPT)                                                            \
     X(draft, "/draft.js", "draft.js", SCRIPT)                                                      \
+    X(drains, "/drains.js", "drains.js", SCRIPT)                                                   \
     X(editor, "/editor.js", "editor.js", SCRIPT)                                                   \
+    X(entry, "/entry.js", "entry.js", SCRIPT)                                                      \
     X(history, "/history.js", "history.js", SCRIPT)                                                \
+    X(job, "/job.js", "job.js", SCRIPT)                                                            \
+    X(jobs, "/jobs.js", "jobs.js", SCRIPT)                                                         \
     X(main, "/main.js", "main.js", SCRIPT)                                                         \
+    X(pager, "/pager.js", "pager.js", SCRIPT)                                                      \
+    X(placement, "/placement.js", "placement.js", SCRIPT)                                          \
     X(preview, "/preview.js", "preview.js", SCRIPT)                                                \
+    X(queues, "/queues.js", "queues.js", SCRIPT)                                                   \
+    X(search, "/search.js", "search.js", SCRIPT)                                                   \
     X(subclusters, "/subclusters.js", "subclusters.js", SCRIPT)                                    \
+    X(tiers, "/tiers.js", "tiers.js", SCRIPT)                                                      \
+    X(waiting, "/waiting.js", "waiting.js", SCRIPT)                                                \
     X(widgets, "/widgets.js", "widgets.js", SCRIPT)
 
 /* The assembler reads each file, so the build needs no generator. With link-time optimization it

@@ -1,6 +1,7 @@
 // Building and updating elements. Strings only ever become text nodes, never markup.
 
-const HANDLERS = ["onclick", "onsubmit"];
+/** `show` gets the element once it has its children, to set what no attribute does: its value. */
+const HANDLERS = ["onclick", "oninput", "onsubmit", "show"];
 
 /** @type {(id: string) => any} */
 export const byId = (id) => document.getElementById(id);
@@ -12,7 +13,8 @@ function fill(element, attributes, children) {
     if (HANDLERS.includes(name)) element[name] = value;
     else if (value !== false) element.setAttribute(name, value === true ? "" : value);
   }
-  element.append(...present(children));
+  for (const child of present(children)) element.append(child);
+  element.show?.(element);
   return element;
 }
 
@@ -32,13 +34,15 @@ function update(node, model) {
     return;
   }
   for (const name of node.getAttributeNames()) {
-    if (!model.hasAttribute(name)) node.removeAttribute(name);
+    // It is the reader who opens and closes a <details>.
+    if (!model.hasAttribute(name) && name !== "open") node.removeAttribute(name);
   }
   for (const { name, value } of model.attributes) {
     if (node.getAttribute(name) !== value) node.setAttribute(name, value);
   }
   for (const name of HANDLERS) node[name] = model[name];
-  patch(node, ...model.childNodes);
+  patch(node, [...model.childNodes]);
+  node.show?.(node);
 }
 
 /** Names each node by its data-key, or else by its place among those with the same tag. */
@@ -58,6 +62,7 @@ export function patch(parent, ...children) {
   for (const [name, node] of had) {
     if (!wanted.has(name)) node.remove();
   }
+  const focused = /** @type {HTMLElement} */ (document.activeElement);
   let next = parent.firstChild;
   for (const [name, model] of wanted) {
     const node = had.get(name) ?? model;
@@ -65,4 +70,6 @@ export function patch(parent, ...children) {
     if (node === next) next = next.nextSibling;
     else parent.insertBefore(node, next);
   }
+  // A node that is moved loses the focus.
+  if (focused !== document.activeElement) focused?.focus({ preventScroll: true });
 }

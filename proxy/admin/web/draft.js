@@ -4,7 +4,7 @@
 /**
  * @typedef {{version?: number, queues: Record<string, any>, tiers?: any[]}} Policies
  * @typedef {string[]} Path The keys that lead to a value from `queues`. That of a queue's entry or
- *     of one of its choices is a place.
+ *     of one of its choices is a place. The empty path stands for the tiers.
  * @typedef {{path: Path, from: any, to: any}} Change
  */
 
@@ -25,27 +25,60 @@ function replaced(object, path, value) {
     Object.entries({ ...object, [key]: inner }).filter(([, kept]) => kept !== undefined));
 }
 
-export const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+export const same = (a, b) => a === b || JSON.stringify(a) === JSON.stringify(b);
 
 /** An entry with the defaults filled in, and a weight for each of `ids`. */
-export function settingsOf(entry, ids) {
+function settingsOf(entry, place, ids) {
   const fallback = Object.fromEntries(ids.map((id) => [id, entry.weights ? 0 : 1]));
   const defaults = { policy: "locality-multicast", alpha: 0, start_at_register: false,
-    small_job_containers: 0 };
-  return { ...defaults, order: [], choices: {}, placement: {}, ...entry,
-    weights: { ...fallback, ...entry.weights } };
+    small_job_containers: 0, order: [], choices: {} };
+  // A choice without a placement keeps its queue's, which an empty one would not.
+  const placement = place.length === 1 ? {} : undefined;
+  return { ...defaults, placement, ...entry, weights: { ...fallback, ...entry.weights } };
+}
+
+/** A placement with the defaults filled in. */
+export const placementOf = (placement) =>
+  ({ rules: [], packing: "none", tiers: [], ladder: {}, ...placement });
+
+/** @type {(path: Path) => Path} The place that a path leads to or into. */
+export const placeOf = (path) => path.slice(0, path[1] === "choices" && path.length > 2 ? 3 : 1);
+
+const fieldOf = (path) => path.slice(placeOf(path).length).join(".");
+
+/** Fields that are left out at these values. An older daemon refuses some of their keys. */
+const UNSAID = new Map(Object.entries({
+  order: [], choices: {}, start_at_register: false, small_job_containers: 0,
+  "placement.rules": [], "placement.packing": "none", "placement.tiers": [], "placement.ladder": {},
+}));
+
+const isUnsaid = (path, value) => same(value, UNSAID.get(fieldOf(path))) ||
+  (same(path.slice(1), ["placement"]) && same(value, {}));
+
+function withDefaults(value, path, ids) {
+  if (isPlace(path)) return settingsOf(value, path, ids);
+  return fieldOf(path) === "placement" ? placementOf(value) : value;
 }
 
 const isPlace = (path) => path.length === 1 || (path.length === 3 && path[1] === "choices");
 
 /** @returns {Change[]} Each field that differs in effect. A list is one field. */
-export function changesOf(before, after, ids, path = []) {
+function changesOf(before, after, ids, path = []) {
   if (same(path, [DEFAULT_QUEUE])) [before, after] = [before ?? {}, after ?? {}];
   if (same(before, after)) return [];
   if (!isObject(before) || !isObject(after)) return [{ path, from: before, to: after }];
-  const [a, b] = [before, after].map((one) => (isPlace(path) ? settingsOf(one, ids) : one));
+  const [a, b] = [before, after].map((one) => withDefaults(one, path, ids));
   return Object.keys({ ...a, ...b })
     .flatMap((key) => changesOf(member(a, key), member(b, key), ids, [...path, key]));
+}
+
+const tiersOf = (policies) => policies.tiers ?? [];
+
+/** @type {(before: Policies, after: Policies, ids: string[]) => Change[]} */
+export function changesBetween(before, after, ids) {
+  const [from, to] = [before, after].map(tiersOf);
+  return [...(same(from, to) ? [] : [{ path: [], from, to }]),
+    ...changesOf(before.queues, after.queues, ids)];
 }
 
 /** @type {(place: Path) => string} */
@@ -70,24 +103,54 @@ export function weightsProblem({ weights }) {
 const orderProblem = ({ policy, order }) =>
   policy === "fill" && order.length === 0 && "The order needs a sub-cluster.";
 
+/** The daemon judges the ranges. */
+function integersProblem({ small_job_containers: small, placement }) {
+  const fields = [["The size of a small job", small],
+    ...placementOf(placement).rules.flatMap((rule, index) => [
+      [`The priority of rule ${index + 1}`, rule.priority],
+      [`“At most” of rule ${index + 1}`, rule.at_most],
+    ])];
+  const [name, text] = fields.find(([, value]) => typeof value === "string") ?? [];
+  return name && `${name} is “${text}”, but must be a whole number.`;
+}
+
+function tierProblem({ name, hosts, subclusters }, index) {
+  if (!name) return `Tier ${index + 1} needs a name.`;
+  return !hosts && !subclusters && `Tier ${index + 1} needs hosts or a sub-cluster.`;
+}
+
 /** It holds just what was typed, also where that cannot be saved. */
 export class Draft {
   /**
    * @param {Policies} base
    * @param {string[]} ids The sub-clusters.
+   * @param {Policies} edited
    */
-  constructor(base, ids, queues = base.queues) {
+  constructor(base, ids, edited = base) {
     this.base = base;
     this.ids = ids;
-    this.queues = queues;
+    this.queues = edited.queues;
+    this.tiers = tiersOf(edited);
   }
 
   get changes() {
-    return changesOf(this.base.queues, this.queues, this.ids);
+    return changesBetween(this.base, this, this.ids);
   }
 
   get changedQueues() {
-    return [...new Set(this.changes.map(({ path }) => path[0]))];
+    return [...new Set(this.changes.flatMap(({ path }) => path.slice(0, 1)))];
+  }
+
+  get hasChangedTiers() {
+    return !same(tiersOf(this.base), this.tiers);
+  }
+
+  /** The entry that a queue follows: its own, its nearest parent's, or the default. */
+  entryOf(queue) {
+    const parts = queue.replace(/^root\./, "").split(".");
+    const names = parts.map((_, cut) => parts.slice(0, parts.length - cut).join("."))
+      .flatMap((name) => [`root.${name}`, name]);
+    return [...names, "root"].find((name) => member(this.queues, name)) ?? DEFAULT_QUEUE;
   }
 
   /** @returns {Path[]} */
@@ -103,17 +166,18 @@ export class Draft {
   /** Undefined for a place that has no entry. The default queue is always there. */
   settings(place) {
     const entry = valueAt(this.queues, place) ?? (same(place, [DEFAULT_QUEUE]) ? {} : undefined);
-    return entry && settingsOf(entry, this.ids);
+    return entry && settingsOf(entry, place, this.ids);
   }
 
   /** Why it cannot be saved, if it cannot. A place other than `shown` is named. */
   problem(shown) {
     for (const place of this.changedQueues.flatMap((queue) => this.placesOf(queue))) {
       const settings = this.settings(place);
-      const problem = settings && (weightsProblem(settings) || orderProblem(settings));
+      const problem = settings &&
+        (weightsProblem(settings) || orderProblem(settings) || integersProblem(settings));
       if (problem) return same(place, shown) ? problem : `In ${nameOf(place)}: ${problem}`;
     }
-    return null;
+    return this.tiers.map(tierProblem).find(Boolean) ?? null;
   }
 
   /** @param {Path} path */
@@ -124,6 +188,11 @@ export class Draft {
       this.set([...place, "weights"], this.settings(place).weights);
     }
     this.queues = replaced(this.queues, path, value);
+    for (let part = path; part.length > 1; part = part.slice(0, -1)) {
+      if (isUnsaid(part, valueAt(this.queues, part))) {
+        this.queues = replaced(this.queues, part, undefined);
+      }
+    }
   }
 
   /**
@@ -136,7 +205,12 @@ export class Draft {
     const draft = new Draft(present, this.ids);
     const theirs = changesOf(this.base.queues, present.queues, this.ids);
     const conflicts = new Map();
-    for (const mine of this.changes) {
+    if (this.hasChangedTiers && !same(this.tiers, draft.tiers)) {
+      const isContested = !same(tiersOf(this.base), draft.tiers);
+      if (isContested) conflicts.set("tiers", { path: [], from: draft.tiers, to: this.tiers });
+      if (!isContested || mineWins) draft.tiers = this.tiers;
+    }
+    for (const mine of changesOf(this.base.queues, this.queues, this.ids)) {
       const other = theirs.find(({ path }) =>
         path.every((key, index) => key === (mine.path[index] ?? key)));
       // An entry or a field that one side has added or removed counts as a whole.
@@ -146,7 +220,7 @@ export class Draft {
       const from = other?.path.length === path.length ? other.to : valueAt(present.queues, path);
       if (other && changesOf(from, to, this.ids, path).length === 0) continue;
       if (other) conflicts.set(JSON.stringify(path), { path, from, to });
-      if (!other || mineWins) draft.set(path, same(to, []) ? undefined : to);
+      if (!other || mineWins) draft.set(path, to);
     }
     return { draft, conflicts: [...conflicts.values()] };
   }

@@ -1,13 +1,14 @@
-// The form for a queue's policy. It shows the draft, and a refresh leaves an edit alone.
+// The form for the policies. It shows the draft, and a refresh leaves an edit alone.
 
 import { call, CONFLICT, get } from "./api.js";
 import { byId, html, patch } from "./dom.js";
-import {
-  changesOf, DEFAULT_QUEUE, Draft, nameOf, same, valueAt, weightOf, weightsProblem,
-} from "./draft.js";
+import { changesBetween, DEFAULT_QUEUE, Draft, nameOf, same, valueAt } from "./draft.js";
+import { entryControls } from "./entry.js";
 import { describe, differences, fieldName, showHistory } from "./history.js";
+import { placementControls, placementSummary } from "./placement.js";
 import { showPreview, showPreviewProblem } from "./preview.js";
-import { ask, muted, named } from "./widgets.js";
+import { tiersControls } from "./tiers.js";
+import { ask, muted } from "./widgets.js";
 
 /** @import {Path, Policies} from "./draft.js" */
 
@@ -26,6 +27,8 @@ let draft;
 let place = [DEFAULT_QUEUE];
 /** @type {Policies & {comment: string}} The last edit that was sent, until it is seen in force. */
 let sent;
+/** @type {string | undefined} The queue that a link has led to, until its entry is shown. */
+let linked;
 let saving = false;
 let newestFetch = 0;
 let previewTimer;
@@ -73,52 +76,59 @@ function showPlaces(isGone) {
       : `${nameOf(place)} has been removed. Pick another queue, or add it again.`));
 }
 
-function showWeights({ weights }) {
-  patch(byId("weights"), ids.map((id) => html("label", { "data-key": id },
-    html("span", {}, named(id), " weight"),
-    html("input", { "data-id": id, inputmode: "decimal", autocomplete: "off",
-      "aria-invalid": String(!Number.isFinite(weights[id])) }))));
-  for (const input of byId("weights").querySelectorAll("input")) {
-    const weight = weights[input.dataset.id];
-    if (weightOf(input.value) !== weight) input.value = weight;
-  }
+/** Fill starts with the sub-clusters that have weight. An order that was only tried is dropped. */
+function suggestOrder() {
+  const { policy, weights } = draft.settings(place);
+  const heaviest = ids.filter((id) => weights[id] > 0).sort((a, b) => weights[b] - weights[a]);
+  const path = [...place, "order"];
+  draft.set(path, valueAt(draft.base.queues, path) ?? (policy === "fill" ? heaviest : undefined));
 }
 
-/** A menu for each sub-cluster in the order, and one to add another. */
-function showOrder({ order }) {
-  const known = [...new Set([...ids, ...order])];
-  const slots = [...order, ""].slice(0, known.length);
-  patch(byId("order"), slots.map((_, index) => html("label", {}, index === 0 ? "First" : "Then",
-    html("select", { "data-slot": index },
-      html("option", { value: "" }, "none"),
-      known.map((id) => html("option", { value: id }, id))))));
-  byId("order").querySelectorAll("select").forEach((menu, index) => { menu.value = slots[index]; });
+function showEdit() {
+  if (!saving) say("");
+  load(draft);
+}
+
+function setField(path, value) {
+  draft.set([...place, ...path], value);
+  if (same(path, ["policy"])) suggestOrder();
+  showEdit();
+}
+
+function setTiers(tiers) {
+  draft.tiers = tiers;
+  showEdit();
+}
+
+function showControls(settings) {
+  fields.settings.hidden = !settings;
+  patch(byId("entry"), settings && entryControls(settings, ids, setField));
+  patch(byId("placement"), settings && placementControls(draft, place, setField));
+  patch(byId("placement-summary"), settings && placementSummary(settings.placement));
+  patch(byId("tiers"), tiersControls(draft.tiers, ids, setTiers));
+  patch(byId("tiers-summary"), draft.tiers.map(({ name }) => name).join(", ") || "none");
 }
 
 /** Shows `next`, which becomes the draft. */
 function load(next) {
   draft = next;
+  if (linked) place = [draft.entryOf(linked)];
+  linked = undefined;
   const settings = draft.settings(place);
-  const changed = draft.changedQueues;
+  const changed = [...draft.changedQueues, ...(draft.hasChangedTiers ? ["the tiers"] : [])];
+  byId("unsaved").hidden = changed.length === 0;
   patch(byId("policy-version"), `Version ${present.version}`,
     changed.length > 0 && ` · unsaved changes in ${changed.join(", ")}`);
   patch(byId("conflict"),
     !saving && draft.base.version !== present.version && conflictNotice());
   showPlaces(!settings);
-  fields.settings.hidden = fields.settings.disabled = !settings;
-  if (settings) {
-    fields.policy.value = settings.policy;
-    fields.alpha.value = fields.alpha_shown.value = settings.alpha;
-    fields.blend.disabled = settings.policy !== "locality-multicast" && !weightsProblem(settings);
-    fields.blend.hidden = fields.blend.disabled && settings.policy === "fill";
-    fields.order.hidden = settings.policy !== "fill";
-    showWeights(settings);
-    showOrder(settings);
-  }
+  showControls(settings);
   // Unlike a disabled button, these keep the focus.
   fields.save.setAttribute("aria-disabled", saving || changed.length === 0);
   fields.discard.setAttribute("aria-disabled", saving || changed.length === 0);
-  fields.drop.hidden = !settings || place[0] === DEFAULT_QUEUE || place.length > 1;
+  fields.add_choice.hidden = !draft.settings([place[0]]);
+  fields.drop.hidden = !settings || same(place, [DEFAULT_QUEUE]);
+  fields.drop.textContent = place.length > 1 ? "Remove choice" : "Remove queue";
   clearTimeout(previewTimer);
   previewTimer = setTimeout(refreshPreview, TYPING_PAUSE_MS);
 }
@@ -135,7 +145,7 @@ const reload = () => load(isEdited() ? draft : new Draft(present, ids));
 
 /** `saved` is the version that `sent` has become. What was typed since stays in the draft. */
 function confirmSave(saved) {
-  draft = new Draft(sent, ids, draft.queues).merge(saved, true).draft;
+  draft = new Draft(sent, ids, draft).merge(saved, true).draft;
   if (fields.comment.value === sent.comment) fields.comment.value = "";
   sent = undefined;
   say(`Saved as version ${saved.version}.${isEdited() ? " Your later changes are not." : ""}`);
@@ -148,8 +158,8 @@ async function fetchPolicies() {
   if (round !== newestFetch) return policies;
   present = policies;
   draft ??= new Draft(present, ids);
-  const saved = sent && history.findLast(({ version, queues }) => version > sent.version &&
-    version <= present.version && changesOf(sent.queues, queues, ids).length === 0);
+  const saved = sent && history.findLast((record) => record.version > sent.version &&
+    record.version <= present.version && changesBetween(sent, record, ids).length === 0);
   if (saved) confirmSave(saved);
   showHistory(history, present, ids, fetchPolicies);
   reload();
@@ -157,13 +167,15 @@ async function fetchPolicies() {
 }
 
 async function save() {
-  sent = { version: draft.base.version, queues: draft.queues, comment: fields.comment.value };
+  const { base, queues, tiers, hasChangedTiers } = draft;
+  sent = { version: base.version, queues, tiers, comment: fields.comment.value };
   saving = true;
   newestFetch++;
   say("Saving…");
   load(draft);
   try {
-    present = await call("PUT", "policies", { ...sent, comment: sent.comment || undefined });
+    present = await call("PUT", "policies",
+      { ...sent, tiers: hasChangedTiers ? tiers : undefined, comment: sent.comment || undefined });
     confirmSave(present);
   } catch (error) {
     const why = error.status === CONFLICT ? "Someone else saved first." : error.message;
@@ -185,37 +197,18 @@ form.onsubmit = (event) => {
   else if (isEdited()) save();
 };
 
-/** Fill starts with the sub-clusters that have weight. An order that was only tried is dropped. */
-function setPolicy(policy) {
-  const { weights } = draft.settings(place);
-  const heaviest = ids.filter((id) => weights[id] > 0).sort((a, b) => weights[b] - weights[a]);
-  const path = [...place, "order"];
-  draft.set([...place, "policy"], policy);
-  draft.set(path, valueAt(draft.base.queues, path) ?? (policy === "fill" ? heaviest : undefined));
-}
-
-/** A sub-cluster that is in the order already changes places with the one at `slot`. */
-function setOrder(slot, id) {
-  const { order } = draft.settings(place);
-  const swapped = order.map((other) => (other === id ? order[slot] : other));
-  swapped[slot] = id;
-  draft.set([...place, "order"], swapped.filter(Boolean));
-}
-
-form.oninput = ({ target }) => {
-  if (target === fields.comment) return;
-  if (!saving) say("");
-  if (target === fields.entry) place = JSON.parse(target.value);
-  else if (target === fields.policy) setPolicy(target.value);
-  else if (target === fields.alpha) draft.set([...place, "alpha"], target.valueAsNumber);
-  else if (target.dataset.slot) setOrder(Number(target.dataset.slot), target.value);
-  else draft.set([...place, "weights", target.dataset.id], weightOf(target.value));
-  load(draft);
+fields.entry.oninput = () => {
+  place = JSON.parse(fields.entry.value);
+  showEdit();
 };
 
 fields.discard.onclick = () => {
   if (!saving) restart(new Draft(present, ids));
 };
+
+/** The draft's entry at `source`, without some of its keys. */
+const copyOf = (source, omitted) => Object.fromEntries(
+  Object.entries(valueAt(draft.queues, source) ?? {}).filter(([key]) => !omitted.includes(key)));
 
 fields.add.onclick = () => ask({
   title: "Add a queue",
@@ -233,8 +226,31 @@ fields.add.onclick = () => ask({
     const entries = [...Object.keys(draft.queues), queue].map((one) => [one, {}]);
     await call("POST", "policies/preview", { queues: Object.fromEntries(entries) });
     if (!isOpen()) return;
-    draft.set([queue], valueAt(draft.queues, place) ?? {});
+    draft.set([queue], copyOf(place, []));
     place = [queue];
+    load(draft);
+  },
+});
+
+fields.add_choice.onclick = () => ask({
+  title: `Add a choice to ${place[0]}`,
+  verb: "Add",
+  isLocal: true,
+  body: [
+    muted("A job picks it with the tag ", html("code", {}, "amrmproxy:policy=NAME"),
+      ". It starts with the queue's settings. Nothing changes until you save."),
+    html("label", {}, "Name",
+      html("input", { name: "name", required: true, pattern: ".*\\S.*", placeholder: "cheap" })),
+  ],
+  async act({ name }, isOpen) {
+    const added = [place[0], "choices", name.trim()];
+    if (valueAt(draft.queues, added)) throw new Error(`${added[2]} is a choice already.`);
+    const names = [...Object.keys(draft.settings([place[0]]).choices), added[2]];
+    const choices = Object.fromEntries(names.map((one) => [one, {}]));
+    await call("POST", "policies/preview", { queues: { [DEFAULT_QUEUE]: { choices } } });
+    if (!isOpen()) return;
+    draft.set(added, copyOf([place[0]], ["choices", "placement"]));
+    place = added;
     load(draft);
   },
 });
@@ -249,8 +265,16 @@ addEventListener("beforeunload", (event) => {
   if (draft && isEdited()) event.preventDefault();
 });
 
+/** @param {string | undefined} queue The form turns to the entry that it follows. */
+export function openEditor(queue) {
+  linked = queue;
+  if (draft) load(draft);
+}
+
 export async function refreshEditor(status, memberIds) {
-  fields.fields.disabled = status.access !== "admin";
+  for (const group of form.querySelectorAll(".editable")) {
+    group.disabled = status.access !== "admin";
+  }
   if (saving) return;
   const isSame = status.policy_version === present?.version && same(ids, memberIds);
   ids = memberIds;

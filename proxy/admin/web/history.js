@@ -2,7 +2,7 @@
 
 import { call, CONFLICT } from "./api.js";
 import { byId, html, patch } from "./dom.js";
-import { changesOf, nameOf, same } from "./draft.js";
+import { changesBetween, nameOf, placeOf, same } from "./draft.js";
 import { ask, badge, counted, moment, muted } from "./widgets.js";
 
 /** @import {Change, Path, Policies} from "./draft.js" */
@@ -21,9 +21,10 @@ export function describe(value) {
 
 /** @param {Path} path */
 export function fieldName(path) {
-  const depth = path[1] === "choices" ? 3 : 1;
-  const field = path.slice(depth).join(" ").replace(/^weights /, "weight of ");
-  return [html("code", {}, nameOf(path.slice(0, depth))), field && ` ${field}`, ": "];
+  if (path.length === 0) return "Tiers: ";
+  const place = placeOf(path);
+  const field = path.slice(place.length).join(" ").replace(/^weights /, "weight of ");
+  return [html("code", {}, nameOf(place)), field && ` ${field}`, ": "];
 }
 
 /** @param {Change} change */
@@ -34,22 +35,22 @@ function changeLine({ path, from, to }) {
 }
 
 /**
- * A line for each field that differs, and one for the tiers.
+ * A line for each field that differs.
  * @param {Policies | undefined} before Without it, every queue is listed whole.
  * @param {Policies} after
  */
 export function differences(before, after, ids) {
-  const changes = before ? changesOf(before.queues, after.queues, ids)
-    : Object.entries(after.queues).map(([queue, to]) => ({ path: [queue], from: undefined, to }));
-  const [old, tiers] = [before?.tiers ?? [], after.tiers ?? []];
+  const changes = before ? changesBetween(before, after, ids) : [
+    ...changesBetween({ queues: after.queues }, after, ids),
+    ...Object.entries(after.queues).map(([queue, to]) => ({ path: [queue], from: undefined, to })),
+  ];
   const lines = (some) => some.map(changeLine);
   return [
-    !same(old, tiers) && html("p", {}, `Tiers: ${describe(old)} → ${describe(tiers)}`),
     lines(changes.slice(0, MOST_LINES)),
     changes.length > MOST_LINES && html("details", {},
       html("summary", {}, counted(changes.length - MOST_LINES, "more change")),
       lines(changes.slice(MOST_LINES))),
-    before && changes.length === 0 && same(old, tiers) && muted("No policy differs."),
+    before && changes.length === 0 && muted("No policy differs."),
   ];
 }
 

@@ -1,24 +1,93 @@
-// Signs in, and keeps every section up to date.
+// Signs in, and keeps the view that the address names up to date.
 
 import { showActivity } from "./activity.js";
+import { currentAddress } from "./address.js";
+import { arrivals } from "./answers.js";
 import { ApiError, get, token } from "./api.js";
-import { refreshDetail, showApplications } from "./applications.js";
+import { showApplications } from "./applications.js";
 import { byId, html, patch } from "./dom.js";
-import { refreshEditor } from "./editor.js";
-import { showSubclusters } from "./subclusters.js";
+import { showDrains } from "./drains.js";
+import { openEditor, refreshEditor } from "./editor.js";
+import { showJob } from "./job.js";
+import { showJobs, showLargestJobs } from "./jobs.js";
+import { showQueues } from "./queues.js";
+import { showCapacity, showNodeFigures } from "./subclusters.js";
+import { colourOf } from "./widgets.js";
 
 const REFRESH_MS = 2000;
 
 let timer;
 let newestRound = 0;
 let lastHeard = null;
+/** @type {any[] | undefined} Undefined until the daemon has taken the token. */
+let subclusters;
+/** @type {Map<string, number>} How far each address was scrolled when it was left. */
+const scrolls = new Map();
 
-function showAlerts(...messages) {
-  // An application's dialog covers the page, so it has them too.
-  for (const id of ["alerts", "detail-alerts"]) {
-    patch(byId(id), messages.map((text) => text && html("p", { class: "notice bad" }, text)));
-  }
+const memberIds = () => subclusters.map(({ id }) => id);
+
+/**
+ * @typedef {object} View
+ * @property {string} title
+ * @property {string} [under] The view whose link stands for this one too.
+ * @property {(query: Record<string, string>) => void} [enter]
+ * @property {(query: Record<string, string>) => void} [draw] Shows what the RMs have said.
+ * @property {(status: any) => Promise<any>} [refresh] Fetches and shows what the daemon knows.
+ */
+
+/** @type {Record<string, View>} */
+const VIEWS = {
+  federation: {
+    title: "Federation",
+    draw() {
+      showCapacity(subclusters, refresh);
+      showDrains(subclusters);
+      showQueues(memberIds());
+      showLargestJobs();
+    },
+  },
+  jobs: { title: "Jobs", draw: (query) => showJobs(query, memberIds()) },
+  job: { title: "Job", under: "jobs", draw: showJob },
+  node: {
+    title: "This node",
+    draw: () => showNodeFigures(subclusters),
+    async refresh() {
+      const [{ applications }, activity] = await Promise.all(["applications", "activity"].map(get));
+      if (viewName() !== "node") return;
+      showActivity(activity, memberIds());
+      showApplications(applications);
+    },
+  },
+  policies: {
+    title: "Policies",
+    enter: ({ queue }) => openEditor(queue),
+    refresh: (status) => refreshEditor(status, memberIds()),
+  },
+};
+
+function viewName() {
+  const { view } = currentAddress();
+  return Object.hasOwn(VIEWS, view) ? view : "federation";
 }
+
+function draw() {
+  if (subclusters) VIEWS[viewName()].draw?.(currentAddress().query);
+}
+
+function enterView() {
+  const name = viewName();
+  const { title, under = name, enter } = VIEWS[name];
+  for (const other of Object.keys(VIEWS)) byId(`view-${other}`).hidden = other !== name;
+  for (const link of document.querySelectorAll("nav a")) {
+    link.setAttribute("aria-current", String(link.getAttribute("href") === `#${under}`));
+  }
+  document.title = `${title} · amrmproxy`;
+  enter?.(currentAddress().query);
+  draw();
+}
+
+const showAlerts = (...messages) =>
+  patch(byId("alerts"), messages.map((text) => text && html("p", { class: "notice bad" }, text)));
 
 function showSignedIn(signedIn) {
   for (const element of document.querySelectorAll(".signed-in")) {
@@ -29,6 +98,7 @@ function showSignedIn(signedIn) {
 
 function askForToken(message) {
   token.forget();
+  subclusters = undefined;
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   showAlerts();
   showSignedIn(false);
@@ -68,16 +138,14 @@ async function refresh() {
   const round = ++newestRound;
   try {
     const status = await get("status");
-    const [{ subclusters }, { applications }, activity] =
-      await Promise.all(["subclusters", "applications", "activity"].map(get));
+    const members = await get("subclusters");
     if (round !== newestRound) return;
     lastHeard = new Date();
-    const ids = subclusters.map(({ id }) => id);
+    subclusters = members.subclusters;
+    memberIds().forEach(colourOf);
     showStatus(status);
-    showSubclusters(subclusters, refresh);
-    showActivity(activity, ids);
-    showApplications(applications);
-    await Promise.all([refreshDetail(), refreshEditor(status, ids)]);
+    draw();
+    await VIEWS[viewName()].refresh?.(status);
   } catch (error) {
     if (round === newestRound) showFailure(error);
   } finally {
@@ -88,9 +156,24 @@ async function refresh() {
 /** A link may carry the token, which must not stay in the address bar. */
 function takeTokenFromLink() {
   const given = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (given === null) return;
+  if (given === null) return false;
   history.replaceState(null, "", location.pathname);
+  enterView();
   signIn(given);
+  return true;
+}
+
+/** @param {HashChangeEvent} event */
+function follow({ oldURL }) {
+  if (takeTokenFromLink()) return;
+  scrolls.set(new URL(oldURL).hash, scrollY);
+  byId("question").close();
+  enterView();
+  // The keyboard goes on from the top of a new view, but stays in a view's own filter.
+  const view = byId(`view-${viewName()}`);
+  if (!view.contains(document.activeElement)) view.focus({ preventScroll: true });
+  scrollTo(0, scrolls.get(location.hash) ?? 0);
+  refresh();
 }
 
 byId("sign-in").onsubmit = (event) => {
@@ -102,9 +185,14 @@ byId("sign-out").onclick = () => {
   askForToken("");
   location.reload();
 };
-addEventListener("hashchange", takeTokenFromLink);
+history.scrollRestoration = "manual";
+addEventListener("hashchange", follow);
+addEventListener("scrollend", draw);
+arrivals.addEventListener("answer", draw);
 document.addEventListener("visibilitychange", refresh);
 
-takeTokenFromLink();
-if (token.get()) refresh();
-else askForToken("");
+if (!takeTokenFromLink()) {
+  enterView();
+  if (token.get()) refresh();
+  else askForToken("");
+}

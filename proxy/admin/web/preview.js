@@ -11,14 +11,15 @@ const MOST_MOVES = 8;
 
 let newestRound = 0;
 
-const preview = (queues) => call("POST", "policies/preview", { queues });
+const preview = ({ queues, tiers = [] }) => call("POST", "policies/preview", { queues, tiers });
 
 /** Posing as the only queue lets a choice be previewed too. It may have its queue's placement. */
-async function split(title, queues, place, ids) {
+async function split(title, { queues, tiers = [] }, place, ids) {
   const entry = valueAt(queues, place);
   if (!entry && place.join() !== "*") return null;
   const placement = valueAt(queues, [place[0], "placement"]);
-  const counts = (await preview(entry ? { "*": { placement, ...entry } } : {})).queues["*"];
+  const alone = entry ? { "*": { placement, ...entry } } : {};
+  const counts = (await preview({ queues: alone, tiers })).queues["*"];
   const parts = ids.map((id) => ({ id, value: counts[id] ?? 0 }));
   const total = sum(parts.map(({ value }) => value));
   return spreadOf(total > 0 ? title : `${title}: none is asked for`, parts, total);
@@ -34,7 +35,7 @@ const move = ({ id, picked_anew: isPicked, subclusters }) =>
           html("b", {}, number(one.pending_after)), " "))));
 
 async function moves(draft) {
-  const { applications } = await preview(draft.queues);
+  const { applications } = await preview(draft);
   const moved = applications.filter((one) => one.picked_anew || one.subclusters.some(isMoved));
   return [
     html("h3", {}, "Pending asks that would move"),
@@ -59,13 +60,13 @@ export async function showPreview(present, draft, place) {
   const edited = draft.changes.length > 0;
   try {
     const parts = await Promise.all([
-      split("Now", present.queues, place, draft.ids),
-      edited && split("After saving", draft.queues, place, draft.ids),
+      split("Now", present, place, draft.ids),
+      edited && split("After saving", draft, place, draft.ids),
       edited && moves(draft),
     ]);
     if (round !== newestRound) return;
     patch(byId("preview"), html("h3", {}, "Where 100 plain containers are asked for"),
-      present.tiers?.length > 0 && muted("By the tiers, and the room that their hosts have now."),
+      draft.tiers.length > 0 && muted("By the tiers, and the room that their hosts have now."),
       parts);
   } catch (error) {
     if (round === newestRound) showPreviewProblem(error.message);

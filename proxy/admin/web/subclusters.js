@@ -1,122 +1,106 @@
-// A card for each sub-cluster: its health, capacity, headroom and drain.
+// A card for each sub-cluster: how full it is, or what this node's applications have there.
 
-import { call, get } from "./api.js";
+import { addressOf } from "./address.js";
+import { answerTo, caveats, partialNotice } from "./answers.js";
 import { byId, html, patch } from "./dom.js";
-import { same } from "./draft.js";
-import { ask, badge, bar, counted, memory, moment, muted, named, number } from "./widgets.js";
+import { drainButton } from "./drains.js";
+import { badge, bar, counted, facts, memory, named, number, percent, sum } from "./widgets.js";
 
 /** @type {Record<string, [string, string]>} */
 const HEALTH = { up: ["Up", "good"], down: ["Down", "bad"], unknown: ["Not heard from", "plain"] };
-const DURATIONS = [
-  ["Until undrained", ""], ["15 minutes", 900], ["1 hour", 3600], ["8 hours", 28800],
-  ["1 day", 86400],
-];
 
 const CAPACITY_REFRESH_MS = 5000;
-
-/** By sub-cluster, as `GET /v1/capacity` gives them. Undefined until it has. */
-let capacities;
-let capacitiesDueAt = 0;
-let redraw;
-
-const drainPath = (id) => `subclusters/${encodeURIComponent(id)}/drain`;
-
-const drainQuestion = (id, onChange) => ({
-  title: `Drain ${id}`,
-  verb: "Drain",
-  body: [
-    muted("It gets no new asks, from any queue. Its containers keep running."),
-    html("label", {}, "Reason", html("input", { name: "reason", required: true, maxlength: 200 })),
-    html("label", {}, "Duration", html("select", { name: "seconds" },
-      DURATIONS.map(([text, value]) => html("option", { value }, text)))),
-  ],
-  act: ({ reason, seconds }) =>
-    call("PUT", drainPath(id), { reason, duration_seconds: Number(seconds) || undefined })
-      .then(onChange),
-});
-
-const termOf = ({ since, until }) =>
-  `${since ? `Since ${moment(since)}, until` : "Until"} ${until ? moment(until) : "undrained"}.`;
-
-const undrainQuestion = ({ id, drain }, onChange) => ({
-  title: `Undrain ${id}`,
-  verb: "Undrain",
-  body: [
-    html("p", {}, html("b", {}, drain.reason), " ", termOf(drain)),
-    muted("It takes asks again, also those that are pending elsewhere."),
-  ],
-  async act() {
-    const now = (await get("subclusters")).subclusters.find((one) => one.id === id);
-    if (now?.drain && !same(now.drain, drain)) {
-      const notice = "Someone has changed the drain meanwhile.";
-      return { ...undrainQuestion(now, onChange), notice };
-    }
-    await call("DELETE", drainPath(id)).then(onChange);
-  },
-});
-
-const drainNotice = ({ drain, containers }) =>
-  html("div", { class: "notice" }, html("b", {}, drain.reason),
-    html("p", {}, `${termOf(drain)} ${counted(containers, "container")} left.`));
+/** With more, the cards are small. */
+const MOST_FULL_CARDS = 9;
 
 const figure = (name, ...value) =>
   html("p", { class: "spread" }, html("span", { class: "muted" }, name, " "), html("b", {}, value));
 
-/** How full the whole sub-cluster is, and the most that it offers one of this node's jobs. */
-function room({ id, headroom_mb: reported }, capacity) {
-  if (!capacity) {
-    return [figure("Used", capacities ? "its RM lists no hosts" : "…"), bar([], 1),
-      figure("Headroom", reported === null ? "not reported" : memory(reported))];
-  }
-  const { memory_mb: total, used_memory_mb: used } = capacity;
-  const free = Math.max(total - used, 0);
-  const isKnown = reported !== null || free === 0;
+const freeOf = ({ memory_mb: total, used_memory_mb: used }) => Math.max(total - used, 0);
+
+const usage = (used, total) => `${percent(used / total)} of ${memory(total)}`;
+
+function badges({ health, state, drain }, capacity, isSmall) {
+  const shown = health === "unknown" && capacity ? "up" : health;
   return [
-    figure("Used", `${Math.round((100 * used) / total) || 0}% of ${memory(total)}`),
-    bar([{ id, value: used }], total),
-    figure("Free", memory(free)),
-    figure("Headroom", isKnown ? memory(Math.min(reported, free)) : "not reported"),
+    !(isSmall && shown === "up") && badge(...HEALTH[shown]),
+    state !== "SC_RUNNING" && badge(state, "warn"),
+    drain && badge("Drained", "warn"),
   ];
 }
 
-function card(subcluster, onChange) {
-  const { id, drain, health } = subcluster;
-  const capacity = capacities?.[id];
-  const question = drain ? undrainQuestion(subcluster, onChange) : drainQuestion(id, onChange);
-  const facts = {
-    Containers: subcluster.containers,
-    Pending: subcluster.pending,
-    Applications: subcluster.applications,
-    Nodes: subcluster.nodes ?? capacity?.hosts,
-  };
-  return html("article", { class: "card stack", "data-key": id, "aria-label": id },
-    html("div", { class: "row" },
-      html("h3", {}, named(id)),
-      badge(...HEALTH[health === "unknown" && capacity ? "up" : health]),
-      subcluster.home && badge("Home", "plain"),
-      subcluster.state !== "SC_RUNNING" && badge(subcluster.state, "warn"),
-      drain && badge("Drained", "warn"),
-      html("button",
-        { class: "admin push", "aria-label": question.title, onclick: () => ask(question) },
-        question.verb)),
-    html("div", { class: "picture" }, room(subcluster, capacity)),
-    html("dl", { class: "spread" }, Object.entries(facts).map(([name, value]) =>
-      html("div", {}, html("dt", { class: "muted" }, name), html("dd", {}, number(value))))),
-    drain && drainNotice(subcluster));
+const card = (id, heading, ...body) =>
+  html("article", { class: "card stack", "data-key": id, "aria-label": id },
+    html("div", { class: "row" }, heading), body);
+
+function showCards(parent, subclusters, draw) {
+  const isSmall = subclusters.length > MOST_FULL_CARDS;
+  parent.classList.toggle("small", isSmall);
+  patch(parent, subclusters.map((subcluster) => draw(subcluster, isSmall)));
 }
 
-/** It may wait for the RMs, so the rest of the page does not wait for it. */
-async function refreshCapacities() {
-  if (performance.now() < capacitiesDueAt) return;
-  capacitiesDueAt = Infinity;
-  capacities = (await get("capacity").catch(() => null))?.subclusters;
-  capacitiesDueAt = performance.now() + CAPACITY_REFRESH_MS;
-  redraw();
+function totals(capacities) {
+  const total = (field) => sum(capacities.map((capacity) => capacity[field]));
+  return capacities.length > 0 && [
+    `${usage(total("used_memory_mb"), total("memory_mb"))} used`,
+    counted(total("containers"), "container"), counted(total("hosts"), "host"),
+  ].join(" · ");
 }
 
-/** `onChange` is called after a drain is set or lifted. */
-export function showSubclusters(subclusters, onChange) {
-  redraw = () => patch(byId("subcluster-cards"), subclusters.map((one) => card(one, onChange)));
-  redraw();
-  refreshCapacities();
+/**
+ * @param {any[]} subclusters
+ * @param {() => void} onChange It is called after a drain is set or lifted.
+ */
+export function showCapacity(subclusters, onChange) {
+  const answer = answerTo("capacity", byId("subclusters"), CAPACITY_REFRESH_MS);
+  const capacities = answer.body?.subclusters;
+  const unlisted = capacities ? subclusters.filter(({ id }) => !capacities[id]) : [];
+  patch(byId("capacity-total"), totals(Object.values(capacities ?? {}).filter(Boolean)));
+  patch(byId("capacity-caveats"), capacities || answer.error ? caveats(answer) : null,
+    partialNotice(unlisted.map(({ id }) =>
+      ({ subcluster: id, error: "it has given no list of hosts" }))));
+  showCards(byId("capacity-cards"), subclusters, (subcluster, isSmall) => {
+    const { id } = subcluster;
+    const capacity = capacities?.[id];
+    const { memory_mb: total, used_memory_mb: used } = capacity ?? {};
+    const fullness = capacity ? usage(used, total) : capacities ? "unknown" : "…";
+    return card(id, [
+      html("h3", {}, html("a", { href: addressOf("jobs", { subcluster: id }) }, named(id))),
+      badges(subcluster, capacity, isSmall), drainButton(subcluster, onChange),
+    ],
+    html("div", { class: "picture" },
+      isSmall ? html("b", {}, fullness) : figure("Used", fullness),
+      bar(capacity ? [{ id, value: used }] : [], total)),
+    !isSmall && facts({
+      Free: memory(capacity && freeOf(capacity)),
+      Cores: capacity ? `${number(capacity.used_vcores)}/${number(capacity.vcores)}` : "–",
+      Containers: number(capacity?.containers),
+      Hosts: number(capacity?.hosts),
+    }));
+  });
+}
+
+/** The most that a sub-cluster offers one of this node's applications. */
+function headroom(reported, capacity) {
+  const free = capacity ? freeOf(capacity) : Infinity;
+  return reported !== null || free === 0 ? memory(Math.min(reported, free)) : "not reported";
+}
+
+/** @param {any[]} subclusters */
+export function showNodeFigures(subclusters) {
+  const capacities = answerTo("capacity", byId("node-figures"), CAPACITY_REFRESH_MS).body;
+  showCards(byId("node-cards"), subclusters, (subcluster, isSmall) => {
+    const { id, home } = subcluster;
+    const capacity = capacities?.subclusters[id];
+    return card(id, [
+      html("h3", {}, named(id)), badges(subcluster, capacity, isSmall),
+      home && badge("Home", "plain"),
+    ],
+    figure("Headroom", headroom(subcluster.headroom_mb, capacity)),
+    facts({
+      Containers: number(subcluster.containers),
+      Pending: number(subcluster.pending),
+      ...(isSmall ? {} : { Applications: number(subcluster.applications) }),
+    }));
+  });
 }

@@ -3,6 +3,7 @@
 import { byId, html, patch, svg } from "./dom.js";
 
 const COLOURS = 8;
+const MOST_PARTS = 4;
 const colours = new Map();
 
 /** The class that paints a sub-cluster. An id keeps the colour that it is first given. */
@@ -13,12 +14,17 @@ export function colourOf(id) {
 
 export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
-export const number = (value) => value?.toLocaleString("en", { maximumFractionDigits: 1 }) ?? "–";
+const decimal = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+
+export const number = (value) => (Number.isFinite(value) ? decimal.format(value) : "–");
+
+export const percent = (share) =>
+  (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share) || 0}%`);
 
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export function memory(mb) {
-  if (mb === null) return "–";
+  if (!Number.isFinite(mb)) return "–";
   if (mb >= 1024 ** 2) return `${number(mb / 1024 ** 2)} TiB`;
   return mb >= 1024 ? `${number(mb / 1024)} GiB` : `${mb} MiB`;
 }
@@ -34,10 +40,36 @@ export const badge = (text, tone) => html("span", { class: `badge ${tone}` }, te
 /** A sub-cluster's id after a dot of its colour. */
 export const named = (id) => html("span", { class: `named ${colourOf(id)}` }, id);
 
-/** `parts` are {id, value}, here and below. */
+/** Each of `lines` is a sub-cluster's id and what there is to say about it. */
+export const bySubcluster = (lines) =>
+  html("dl", { class: "pairs" }, lines.map(([id, ...text]) =>
+    [html("dt", {}, named(id)), html("dd", {}, text)]));
+
+/** @param {Record<string, string>} figures By their names. */
+export const facts = (figures) =>
+  html("dl", { class: "facts" }, Object.entries(figures).map(([name, value]) =>
+    html("div", {}, html("dt", { class: "muted" }, name, " "), html("dd", {}, value, " "))));
+
+/** A card with a heading. */
+export const titled = (title, ...body) =>
+  html("section", { class: "card stack", "data-key": title, "aria-label": title },
+    html("h3", {}, title), body);
+
+/** @typedef {{id?: string, value: number, others?: number}} Part It has an id, or sums others. */
+
+/** @type {(parts: Part[]) => Part[]} The few largest, and one part for all the rest. */
+export function largest(parts) {
+  const some = parts.filter(({ value }) => value > 0);
+  if (some.length <= MOST_PARTS) return some;
+  const rest = some.sort((a, b) => b.value - a.value).splice(MOST_PARTS - 1);
+  return [...some, { others: rest.length, value: sum(rest.map(({ value }) => value)) }];
+}
+
+/** @param {Part[]} parts */
 export const legend = (parts) =>
-  html("p", { class: "legend" }, parts.map(({ id, value }) =>
-    html("span", {}, named(id), " ", html("b", {}, number(value)), " ")));
+  html("p", { class: "legend" }, parts.map(({ id, value, others }) =>
+    html("span", {}, others ? html("span", { class: "named" }, `${others} others`) : named(id), " ",
+      html("b", {}, number(value)), " ")));
 
 /** The parts side by side, on a track whose length is `full`. It only repeats what text says. */
 export function bar(parts, full) {
@@ -46,7 +78,7 @@ export function bar(parts, full) {
     const x = `${(100 * start) / full}%`;
     start += value;
     const width = `${(100 * value) / full}%`;
-    return svg("rect", { class: colourOf(id), x, width, height: "100%" });
+    return svg("rect", { class: id ? colourOf(id) : false, x, width, height: "100%" });
   });
   return svg("svg", { class: "bar", "aria-hidden": "true" }, pieces);
 }

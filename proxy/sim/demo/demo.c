@@ -10,6 +10,7 @@
 #include "common/net/client.h"
 #include "proxy/config/folder.h"
 #include "proxy/config/secret_file.h"
+#include "proxy/sim/demo/neighbours.h"
 #include "proxy/sim/demo/sidecar.h"
 #include "proxy/sim/server/cluster.h"
 #include "proxy/sim/server/describe.h"
@@ -326,7 +327,7 @@ static struct jobs *start_jobs(struct demo *demo, const struct kind *kind)
 static bool stay_up(struct demo *demo, struct error *error)
 {
     const char *ready_file = arena_format(&demo->arena, "%s/ready.json", demo->folder);
-    bool ok = announce(demo, ready_file, error);
+    bool ok = neighbours_start(&demo->cluster, error) && announce(demo, ready_file, error);
     struct jobs *jobs[COUNT_OF(kinds)];
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         jobs[i] = start_jobs(demo, &kinds[i]);
@@ -348,8 +349,10 @@ static bool run_in(struct demo *demo, const char *scratch, bool once, struct err
 {
     demo->spec = cluster_spec_uniform(&demo->arena, SUBCLUSTERS, NODES, CLUSTER_SPEC_NODE_MB);
     add_labelled_nodes(&demo->spec, &demo->arena);
-    /* The spare applications wait for as long as it takes. */
-    demo->spec.subclusters.items[0].config.am_expiry = INT64_MAX / 2;
+    /* The spare applications wait for as long as it takes, and other nodes' jobs fall silent. */
+    for (size_t i = 0; i < SUBCLUSTERS; i++) {
+        demo->spec.subclusters.items[i].config.am_expiry = INT64_MAX / 2;
+    }
 
     const char *log = arena_format(&demo->arena, "%s/amrmproxy.log", demo->folder);
     bool ok = cluster_open(&demo->cluster, &demo->spec, scratch, error) &&

@@ -15,7 +15,12 @@ enum { START_TIMEOUT_MS = 60000 };
 static const char policies[] =
     "{\"queues\": {\n"
     "  \"*\": {\"policy\": \"locality-multicast\",\n"
-    "        \"weights\": {\"sc0\": 0.5, \"sc1\": 0.3, \"sc2\": 0.2}, \"alpha\": 0}}}\n";
+    "        \"weights\": {\"sc0\": 0.5, \"sc1\": 0.3, \"sc2\": 0.2}, \"alpha\": 0},\n"
+    "  \"root.etl\": {\"weights\": {\"sc0\": 1, \"sc1\": 2, \"sc2\": 1},\n"
+    "               \"choices\": {\"local\": {\"policy\": \"home\"}}},\n"
+    "  \"root.streaming\": {\"policy\": \"fill\", \"order\": [\"sc1\", \"sc2\"],\n"
+    "                     \"placement\": {\"rules\": [{\"kind\": \"spread\", \"scope\": \"host\",\n"
+    "                                              \"at_most\": 2}]}}}}\n";
 
 static bool reserve(struct reserved_port *port, struct error *error)
 {
