@@ -146,8 +146,7 @@ def test_a_drain_waits_for_the_containers_of_other_nodes(job, ask):
 
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(ask, "drain", "sc1", "--wait", "--timeout", "2m")
-        for container in job.am.containers:
-            job.am.release(container)
+        job.am.release(job.am.containers)
         job.am.heartbeat()
 
     assert "No container remains in sc1" in waiting.result().out

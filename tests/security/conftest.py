@@ -10,7 +10,7 @@ from rig.daemon import PATIENT, Daemon
 from rig.federation import Federation
 from rig.java import Settings, read_site, write_site
 from rig.kdc import REALM, Kdc
-from rig.subcluster import Host
+from rig.subcluster import Host, node_address
 
 # For whom the RMs let each principal act, and from where.
 PROXY_USERS = {
@@ -56,7 +56,8 @@ def secured_federation(
 ) -> Federation:
     """Its parameter is hadoop.rpc.protection. Only its owner may see or kill an application."""
     folder = tmp_path_factory.mktemp(request.param)
-    federation = Federation(folder, size=2, hosts=lambda index: [Host(f"sc{index}-a", "/rack")])
+    # The daemons cannot read Java's file of host names, so the hosts go by their addresses.
+    federation = Federation(folder, size=2, hosts=lambda n: [Host(node_address(n, 0), "/rack")])
     yarn_site = {
         "yarn.resourcemanager.keytab": kdc.keytab("rm/localhost"),
         "yarn.nodemanager.principal": f"nm/localhost@{REALM}",
@@ -91,8 +92,8 @@ def secured_node(
 ) -> Callable[..., Daemon]:
     """Configures a daemon, which has all that concerns security from home's Hadoop files."""
 
-    def configure(**settings: object) -> Daemon:
-        daemon = Daemon(tmp_path).configure(
+    def configure(name: str = "", **settings: object) -> Daemon:
+        daemon = Daemon(tmp_path / name).configure(
             secured.members,
             secured.local_dirs,
             {"*": {"policy": "locality-multicast", "alpha": 0}},

@@ -12,7 +12,8 @@ from rig.admin import Admin
 from rig.ctl import ctl
 from rig.daemon import Daemon, Member
 from rig.job import Job
-from rig.ports import free_address
+from rig.ports import free_address, free_port
+from rig.subcluster import node_address
 from rig.wait import wait_for_value, wait_until
 from rig.zookeeper import ZooKeeper
 
@@ -203,3 +204,22 @@ def test_remote_containers_outlive_the_state_folder(secured, secured_node, polic
         job.run_in("sc1")
         assert job.is_running(task)
         job.finish()
+
+
+@pytest.mark.parametrize("secured_federation", ["privacy"], indirect=True)
+def test_only_a_daemon_with_the_same_secret_hears_why_a_job_waits(secured, secured_node):
+    hosts = [node_address(0, n) for n in range(3)]
+    port = free_port(*hosts)
+    own = secured_node("own", peer_listen=f"{hosts[0]}:{port}")
+    friend = secured_node("friend", peer_listen=f"{hosts[1]}:{port}", policy_file=own.policy_file)
+    stranger = secured_node("stranger", peer_listen=f"{hosts[2]}:{port}")
+    with own, friend, stranger:
+        assert agreed(own) == agreed(friend) != agreed(stranger)
+        job = Job(secured, own, secured.new_application())
+
+        told = ctl("-c", friend.config, "explain", job.application.id)
+        refused = ctl("-c", stranger.config, "explain", job.application.id, status=3)
+
+    assert "not waiting for YARN" in told.out
+    assert "not waiting for YARN" not in refused.out
+    assert "does not have the same secret" in refused.err

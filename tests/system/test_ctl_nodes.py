@@ -9,7 +9,7 @@ import pytest
 
 from rig.ctl import ctl
 from rig.deployment import Job
-from rig.ipc import Am, Token, ask
+from rig.ipc import Am, RemoteError, Token, ask
 from rig.openapi import CheckedAdmin
 from rig.ports import split_address
 from rig.wait import wait_until
@@ -89,7 +89,7 @@ def test_the_rms_part_is_shown_while_the_ams_daemon_is_down(two_nodes, job):
 def test_an_ams_token_opens_nothing_on_the_port_between_daemons(two_nodes):
     sim, own, _ = two_nodes
 
-    with pytest.raises(Exception, match="SaslException|protection|privacy"):
+    with pytest.raises(RemoteError, match="SaslException"):
         Am(own.peer, Token.read(sim.submit().tokens)).register()
 
 

@@ -166,6 +166,30 @@ static const char federation[] =
                                         SET(FEDERATION "policy-manager-params",
                                             "{\"amrmPolicyWeights\":{\"east\":0.25}}"));
 
+TEST(other_daemons_call_where_the_node_manager_listens)
+{
+    static const struct {
+        struct site site;
+        const char *expected;
+    } cases[] = {
+        {{.yarn = XML("")}, "0.0.0.0:8150"},
+        {{.yarn = XML(SET("yarn.nodemanager.hostname", "node7"))}, "node7:8150"},
+        {{.yarn = XML(SET("yarn.nodemanager.address", "${yarn.nodemanager.hostname}:45454"))},
+         "0.0.0.0:8150"},
+        {{.yarn = XML(SET("yarn.nodemanager.address", "[fd00::7]:0"))}, "[fd00::7]:8150"},
+        {{.yarn = XML(SET("yarn.nodemanager.bind-host", "::")
+                          SET("yarn.nodemanager.address", "node7:0"))},
+         "[::]:8150"},
+        {{.yarn = XML(""), .conf = "peer_listen = \"node7:9\";"}, "node7:9"},
+        {{.yarn = XML(""), .conf = "peer_listen = \"Off\";"}, ":0"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct settings *settings = load(cases[i].site);
+        CHECK_STRING(address_format(&settings->peer_listen).text, cases[i].expected);
+        settings_destroy(settings);
+    }
+}
+
 TEST(distributed_scheduling_turns_hadoops_own_proxy_on)
 {
     struct settings *settings = load(
