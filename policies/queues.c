@@ -104,8 +104,7 @@ bool queues_covers(const char *parent, const char *queue)
     size_t size = strlen(start);
     bool is_below =
         size == 0 || (strncmp(path, start, size) == 0 && (path[size] == '\0' || path[size] == '.'));
-    return is_below || strcmp(parent, last_part(queue)) == 0 ||
-           strcmp(queue, last_part(parent)) == 0;
+    return is_below || strcmp(parent, last_part(queue)) == 0;
 }
 
 static struct entry *find_entry(const struct queues *queues, const char *path, size_t size)

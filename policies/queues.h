@@ -19,7 +19,7 @@ const struct tiers *queues_tiers(const struct queues *queues);
 /* A queue's path without "root.". The root's own is empty. */
 const char *queues_below_root(const char *queue);
 
-/* True if `queue` is `parent` or below it. Either may be given by the last part of its path alone,
+/* True if `queue` is `parent` or below it. A leaf may be given by the last part of its path alone,
  * as the Capacity Scheduler allows. */
 bool queues_covers(const char *parent, const char *queue);
 

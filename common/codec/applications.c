@@ -87,7 +87,7 @@ static struct report decode_bare_report(struct decoder *decoder, struct bytes en
         .queue = decode_name(decoder, GET(message, queue)),
         .name = decode_text(GET(message, name)),
         .type = decode_text(GET(message, type)),
-        .host = decode_name(decoder, GET(message, host)),
+        .host = decode_text(GET(message, host)),
         .diagnostics = decode_text(GET(message, diagnostics)),
         .tracking_url = decode_text(GET(message, tracking_url)),
         .priority = decode_number(decoder, GET(message, priority)),
@@ -154,7 +154,15 @@ static struct application_listing decode_application_listing(struct decoder *dec
 {
     const Yarn__List *message = UNPACK(decoder, list, encoded);
     struct application_listing out = {0};
-    GET_EACH(decoder, message, items, decode_bare_report, out.applications);
+    out.applications.items = decoder_items(decoder, message->n_items, sizeof(struct report));
+    for (size_t i = 0; i < message->n_items && !decoder->failed; i++) {
+        out.applications.items[out.applications.count] =
+            decode_bare_report(decoder, GET(message, items[i]));
+        /* One user's odd name does not hide the others' applications. */
+        out.applications.count += !decoder->failed;
+        out.unreadable += decoder->failed;
+        decoder->failed = decoder->excess != NULL;
+    }
     return out;
 }
 

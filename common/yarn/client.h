@@ -74,6 +74,7 @@ typedef ARRAY(struct report) report_array;
 /* The answer to getApplications. */
 struct application_listing {
     report_array applications;
+    size_t unreadable; /* reports that are left out */
 };
 
 /* The argument of getApplicationReport and of forceKillApplication. */

@@ -136,7 +136,7 @@ struct admin *admin_create(const struct node *node, const struct settings *setti
     admin->started_at = time(NULL);
     admin->activity = activity_create(&admin->node);
     admin->inquiries = inquiries_create(node->transport, admin->worker);
-    admin->peers = peers_create(node, &settings->peer_listen);
+    admin->peers = peers_create(node, &settings->peer_listen, admin->worker);
     return admin;
 }
 
@@ -175,7 +175,7 @@ void admin_stop(struct admin *admin)
     if (admin != NULL) {
         admin->stopped = true;
         inquiries_destroy(admin->inquiries);
-        peers_destroy(admin->peers);
+        peers_stop(admin->peers);
         activity_destroy(admin->activity);
         worker_destroy(admin->worker);
     }
@@ -187,6 +187,7 @@ void admin_destroy(struct admin *admin)
         free(admin->admin_token.text);
         free(admin->read_token.text);
         callers_free(&admin->callers);
+        free(admin->peers);
         free(admin);
     }
 }

@@ -1,6 +1,7 @@
 #include "proxy/admin/job_list.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "common/codec/codec.h"
@@ -18,12 +19,37 @@ void job_list_ask(struct job_list *list, struct inquiry *inquiry, const struct v
     list->asked = subclusters;
     FOR_EACH_SUBCLUSTER (s, subclusters) {
         inquiry_list(inquiry, RM_LISTING_APPLICATIONS, s, &list->answers[s]);
+        if (list->with_queues) {
+            inquiry_list(inquiry, RM_LISTING_QUEUES, s, &list->queue_answers[s]);
+        }
     }
 }
 
 bool job_list_is_hidden(const struct report *report)
 {
     return report->attempt < 0 && report->state >= YARN_ACCEPTED;
+}
+
+static void read_queues(struct job_list *list, int subcluster)
+{
+    const struct rm_answer *answer = &list->queue_answers[subcluster];
+    struct queue_tree tree;
+    if (answer->error == NULL && codec_decode_queue_tree(list->arena, answer->result, &tree)) {
+        list->queues[subcluster] = tree;
+    } else {
+        list->faults[subcluster] = answer->error ?: "its queues are malformed or too many";
+    }
+}
+
+/* Before Hadoop 3.4, a report may have only the last part of its queue's path. */
+static const char *path_of(const struct queue_tree *tree, const char *queue)
+{
+    for (size_t i = 0; strchr(queue, '.') == NULL && i < tree->leaves.count; i++) {
+        if (strcmp(tree->leaves.items[i].name, queue) == 0) {
+            return tree->leaves.items[i].path;
+        }
+    }
+    return queue;
 }
 
 /* Returns false if the RM has given no listing. */
@@ -39,10 +65,14 @@ static bool add_parts(struct job_list *list, int subcluster, job_part_array *par
     size_t hidden = 0;
     for (size_t i = 0; i < listing.applications.count; i++) {
         const struct report *report = &listing.applications.items[i];
-        *ARRAY_PUSH(list->arena, *parts) = (struct job_part){subcluster, report};
+        *ARRAY_PUSH(list->arena, *parts) = (struct job_part){
+            subcluster, report, path_of(&list->queues[subcluster], report->queue)};
         hidden += job_list_is_hidden(report);
     }
-    if (hidden > 0) {
+    if (listing.unreadable > 0) {
+        list->faults[subcluster] =
+            arena_format(list->arena, "%zu of its reports cannot be read", listing.unreadable);
+    } else if (hidden > 0) {
         list->faults[subcluster] =
             arena_format(list->arena,
                          "it hides the figures of %zu of its applications; add the daemon's user "
@@ -74,15 +104,15 @@ static bool has_ruled_out(const struct job_list *list, int home, const struct jo
 }
 
 /* Only unmanaged AMs are listed. Their name says where the job's home is. */
-static void judge_without_home(const struct job_list *list, subcluster_set listed, struct job *job)
+static void judge_without_home(const struct job_list *list, struct job *job)
 {
     struct uam_name name = uam_name_parse(list->arena, job->parts->report->name);
     int home = subcluster_find(&list->names, name.home);
     job->name = name.job ?: job->parts->report->name;
     job->home = home != NO_SUBCLUSTER && subcluster_in(home, list->members) ? home : NO_SUBCLUSTER;
     subcluster_set homes = job->home != NO_SUBCLUSTER ? subcluster_bit(job->home) : list->members;
-    job->orphaned = (homes & ~listed) == 0;
-    FOR_EACH_SUBCLUSTER (s, homes & listed) {
+    job->orphaned = (homes & ~list->listed) == 0;
+    FOR_EACH_SUBCLUSTER (s, homes & list->listed) {
         job->orphaned = job->orphaned && has_ruled_out(list, s, job->parts);
     }
 }
@@ -90,9 +120,11 @@ static void judge_without_home(const struct job_list *list, subcluster_set liste
 void job_list_join(struct job_list *list)
 {
     job_part_array parts = {0};
-    subcluster_set listed = 0;
     FOR_EACH_SUBCLUSTER (s, list->asked) {
-        listed |= add_parts(list, s, &parts) ? subcluster_bit(s) : 0;
+        if (list->with_queues) {
+            read_queues(list, s);
+        }
+        list->listed |= add_parts(list, s, &parts) ? subcluster_bit(s) : 0;
     }
     if (parts.count > 1) {
         qsort(parts.items, parts.count, sizeof(*parts.items), by_id_with_home_first);
@@ -104,7 +136,7 @@ void job_list_join(struct job_list *list)
             job = ARRAY_PUSH(list->arena, list->jobs);
             *job = (struct job){part, .name = part->report->name, .home = part->subcluster};
             if (uam_name_is_a_proxys(part->report)) {
-                judge_without_home(list, listed, job);
+                judge_without_home(list, job);
             }
         }
         job->part_count++;

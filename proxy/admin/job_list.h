@@ -10,6 +10,7 @@
 struct job_part {
     int subcluster;
     const struct report *report;
+    const char *queue; /* its whole path, if the queues have been asked for */
 };
 
 struct job {
@@ -28,7 +29,11 @@ struct job_list {
     struct subcluster_names names; /* borrowed */
     subcluster_set members;
     subcluster_set asked;
+    subcluster_set listed;
+    bool with_queues; /* set it before job_list_ask */
     struct rm_answer answers[MAX_SUBCLUSTERS];
+    struct rm_answer queue_answers[MAX_SUBCLUSTERS];
+    struct queue_tree queues[MAX_SUBCLUSTERS];
     const char *faults[MAX_SUBCLUSTERS]; /* why an RM's part is missing, or not whole */
     ARRAY(struct job) jobs;
 };
@@ -36,7 +41,7 @@ struct job_list {
 void job_list_ask(struct job_list *list, struct inquiry *inquiry, const struct view *view,
                   subcluster_set subclusters, struct arena *arena);
 
-/* Fills `jobs` and `faults` from the answers. */
+/* Fills `jobs`, `queues`, `listed` and `faults` from the answers. */
 void job_list_join(struct job_list *list);
 
 /* [{"subcluster", "error"}], for each of `subclusters` that has a fault. */

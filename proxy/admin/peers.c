@@ -3,11 +3,11 @@
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <utlist.h>
 
 #include "common/base/alloc.h"
 #include "common/base/timestamp.h"
-#include "common/net/handle.h"
 #include "common/net/server.h"
 #include "proxy/admin/applications.h"
 
@@ -42,7 +42,10 @@ struct peers {
     struct node node;
     struct address listen;
     struct server *server; /* or NULL */
-    bool failure_logged;
+    struct worker *worker;
+    bool retrying;
+    int descriptor; /* what the worker has opened, or -1 */
+    bool stopped;
     struct caller *callers;
     size_t caller_count;
     uv_timer_t rest;
@@ -156,13 +159,12 @@ static void on_lookup(void *context, struct server_lookup *lookup, struct bytes 
     arena_free(&arena);
 }
 
-void peers_listen(struct peers *peers)
+/* Takes over `descriptor`, or for -1 opens the port itself. */
+static bool start_server(struct peers *peers, int descriptor, struct error *error)
 {
-    if (peers->server != NULL || peers->listen.port == 0) {
-        return;
-    }
     struct server_options options = server_default_options();
     options.address = peers->listen;
+    options.descriptor = descriptor;
     options.protocol = PEER_PROTOCOL;
     options.protections = PROTECTION_PRIVACY;
     options.limits.frame_bytes = MAX_QUESTION_BYTES;
@@ -172,24 +174,49 @@ void peers_listen(struct peers *peers)
     options.limits.calls = 1;
     options.handlers = (struct server_handlers){.on_lookup = on_lookup, .on_call = on_call};
     options.context = peers;
+    peers->server = server_start(peers->node.transport->loop, &options, error);
+    return peers->server != NULL;
+}
+
+struct peers *peers_create(const struct node *node, const struct address *listen,
+                           struct worker *worker)
+{
+    struct peers *peers = alloc_zeroed(1, sizeof(*peers));
+    *peers = (struct peers){.node = *node, .listen = *listen, .worker = worker};
+    uv_timer_init(node->transport->loop, &peers->rest);
+    peers->rest.data = peers;
     struct error error;
-    peers->server = server_start(peers->node.transport->loop, &options, &error);
-    if (peers->server == NULL && !peers->failure_logged) {
-        peers->failure_logged = true;
-        log_event(peers->node.transport->log, LOG_LEVEL_WARNING, "peer_listen_failed",
+    if (listen->port != 0 && !start_server(peers, -1, &error)) {
+        log_event(node->transport->log, LOG_LEVEL_WARNING, "peer_listen_failed",
                   "%s; other nodes cannot explain this node's jobs", error.message);
+    }
+    return peers;
+}
+
+/* It may have to look a name up. */
+static void open_port(void *context)
+{
+    struct peers *peers = context;
+    peers->descriptor = address_listen(&peers->listen, &(struct error){0});
+}
+
+static void on_port_opened(void *context)
+{
+    struct peers *peers = context;
+    peers->retrying = false;
+    if (peers->descriptor >= 0 && peers->stopped) {
+        close(peers->descriptor);
+    } else if (peers->descriptor >= 0) {
+        start_server(peers, peers->descriptor, &(struct error){0});
     }
 }
 
-struct peers *peers_create(const struct node *node, const struct address *listen)
+void peers_listen(struct peers *peers)
 {
-    struct peers *peers = alloc_zeroed(1, sizeof(*peers));
-    peers->node = *node;
-    peers->listen = *listen;
-    uv_timer_init(node->transport->loop, &peers->rest);
-    peers->rest.data = peers;
-    peers_listen(peers);
-    return peers;
+    if (peers->server == NULL && peers->listen.port != 0 && !peers->retrying) {
+        peers->retrying = true;
+        worker_add(peers->worker, open_port, on_port_opened, peers);
+    }
 }
 
 static void end_question(struct question *question, const struct peer_answer *answer)
@@ -218,7 +245,7 @@ static void on_outcome(void *context, const struct outcome *outcome)
         answer = (struct peer_answer){
             .application = json_is_object(application) ? application : NULL,
             .silent_since = json_string_value(json_object_get(json, "silent_since")),
-            .address = question->address.text,
+            .address = arena_format(&arena, "ipc://%s", question->address.text),
             .error = application == NULL ? "its answer is malformed" : NULL,
         };
     }
@@ -260,14 +287,17 @@ void peers_ask(struct peers *peers, const char *host, struct application_id id,
     arena_free(&arena);
 }
 
-void peers_destroy(struct peers *peers)
+void peers_stop(struct peers *peers)
 {
-    while (peers->questions != NULL) {
-        end_question(peers->questions, &(struct peer_answer){.error = "this one is stopping"});
+    peers->stopped = true;
+    struct question *question;
+    struct question *following;
+    DL_FOREACH_SAFE (peers->questions, question, following) {
+        end_question(question, &(struct peer_answer){.error = "this one is stopping"});
     }
     while (peers->callers != NULL) {
         server_call_hang_up(next_call(peers, &(struct application_id){0}));
     }
     server_stop(peers->server);
-    uv_close((uv_handle_t *)&peers->rest, handle_free_owner);
+    uv_close((uv_handle_t *)&peers->rest, NULL);
 }

@@ -6,6 +6,7 @@
 
 #include <jansson.h>
 
+#include "common/net/worker.h"
 #include "proxy/admin/node.h"
 
 struct peers;
@@ -15,7 +16,7 @@ struct peers;
 struct peer_answer {
     json_t *application;      /* as applications_detail gives it */
     const char *silent_since; /* when an AM that has never called was launched there */
-    const char *address;      /* of the daemon that answered, unless it is this one */
+    const char *address;      /* the URL of the daemon that answered, unless it is this one */
     const char *error;        /* why none did */
 };
 
@@ -23,7 +24,8 @@ struct peer_answer {
 typedef void peers_callback(void *context, const struct peer_answer *answer);
 
 /* With port 0 it neither listens nor asks. If it cannot listen, it logs that and goes on. */
-struct peers *peers_create(const struct node *node, const struct address *listen);
+struct peers *peers_create(const struct node *node, const struct address *listen,
+                           struct worker *worker);
 
 /* Tries again to listen, if that has failed. */
 void peers_listen(struct peers *peers);
@@ -37,7 +39,7 @@ struct peer_answer peers_answer_here(const struct peers *peers, struct applicati
 void peers_ask(struct peers *peers, const char *host, struct application_id id,
                peers_callback *callback, void *context);
 
-/* Fails the questions that wait. The memory is freed as the loop runs on. */
-void peers_destroy(struct peers *peers);
+/* Fails the questions that wait. Once the loop has run out, free() it. */
+void peers_stop(struct peers *peers);
 
 #endif

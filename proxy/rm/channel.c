@@ -88,6 +88,9 @@ static struct client *create_client(const struct channel *channel, const struct 
         /* A frozen RM still accepts connections. Leave time to greet each of the others. */
         options.call_ms = (uint64_t)channel->transport->view->timing.rm_timeout;
         options.connect_ms = options.call_ms / group->count + 1;
+        /* A long list is no sign of a frozen RM, and must not move the AMs to the standby. */
+        options.call_ms =
+            channel->method == METHOD_APPLICATIONS ? SOLE_RM_CALL_MS : options.call_ms;
     }
     return client_create(channel->transport->loop, &options);
 }

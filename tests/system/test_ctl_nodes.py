@@ -11,7 +11,7 @@ from rig.ctl import ctl
 from rig.deployment import Job
 from rig.ipc import Am, RemoteError, Token, ask
 from rig.openapi import CheckedAdmin
-from rig.ports import split_address
+from rig.ports import is_listening, split_address
 from rig.wait import wait_until
 
 
@@ -48,7 +48,11 @@ def test_the_other_daemon_says_why_the_job_waits_with_no_shared_token(two_nodes,
     found = CheckedAdmin.of(other, read_only=True).get(f"/v1/federation/applications/{job.id}")
     text = explain(other, job.id).out
 
-    assert (found["daemon"], found["am_node"], found["home"]) == (own.peer, "127.0.0.2", "sc0")
+    assert (found["daemon"], found["am_node"], found["home"]) == (
+        f"ipc://{own.peer}",
+        "127.0.0.2",
+        "sc0",
+    )
     assert [key["wanted"] for key in found["application"]["keys"]] == [1]
     assert [container["subcluster"] for container in found["containers"]] == ["sc0", "sc0", "sc1"]
     assert "Waiting for:" in text
@@ -58,8 +62,15 @@ def test_the_other_daemon_says_why_the_job_waits_with_no_shared_token(two_nodes,
 
 @pytest.mark.parametrize(
     "form",
-    ["job_{}", "appattempt_{}_000001", "container_e1000_{}_01_000002", "container_{}_01_000002"]
-    + [" Application_{}\r\n", "task_{}_m_000003", "attempt_{}_r_000000_0"],
+    [
+        "job_{}",
+        "appattempt_{}_000001",
+        "container_e1000_{}_01_000002",
+        "container_{}_01_000002",
+        " Application_{}\r\n",
+        "task_{}_m_000003",
+        "attempt_{}_r_000000_0",
+    ],
 )
 def test_any_id_of_the_job_finds_it(deployment, form):
     application = deployment.open().start_job()
@@ -103,6 +114,7 @@ def test_a_port_that_is_taken_stops_nothing_and_is_tried_again(two_nodes):
     job = Job(sim, own, sim.submit(name="nightly"))
 
     with closing(job.connection):
+        wait_until(lambda: is_listening(own.peer), "the port to open")
         assert explain(other, job.id, "--json").json()["application"]["name"] == "nightly"
 
 

@@ -67,6 +67,7 @@ def test_filters_narrow_the_list(idle, jobs):
         "queue=daily": [0],
         "queue=root.et": [],
         "queue=root.adhoc": [1],
+        "queue=root.etl.adhoc": [],
         "queue=root": [0, 1],
         "user=bo": [1],
         "subcluster=SC1": [0],
@@ -221,3 +222,16 @@ def test_a_wait_fails_when_the_drain_ends(idle, jobs):
     output = run(idle, "drain", "sc1", "--duration", "1s", "--wait", status=1)
 
     assert "the drain of sc1 has ended" in output.err
+
+
+def test_a_wait_outlives_its_daemon_but_not_its_subcluster(deployment, idle, jobs):
+    admin = CheckedAdmin.of(idle)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(run, idle, "drain", "sc1", "--timeout", "1m", status=1)
+        wait_until(lambda: listings(deployment)["sc1"], "the first look")
+        admin.get("/v1/subclusters/sc1/drain")
+        idle.stop()
+        idle.configure(deployment.sim.members[:1], deployment.sim.local_dirs, {"*": {}})
+        idle.start()
+
+    assert 'there is no sub-cluster "sc1"' in waiting.result().err

@@ -462,3 +462,22 @@ TEST(damaged_calls_are_refused_or_stable)
     CHECK_SURVIVES_DAMAGE(submission, SAMPLE_SUBMISSION);
     CHECK_SURVIVES_DAMAGE(report, SAMPLE_REPORT);
 }
+
+TEST(a_report_that_cannot_be_read_does_not_hide_the_others)
+{
+    struct application_listing listing = {0};
+    for (int i = 0; i < 3; i++) {
+        *ARRAY_PUSH(check_arena(), listing.applications) =
+            (struct report){.user = i == 1 ? "a|b" : "ana", .host = "x|y"};
+    }
+    struct bytes encoded = codec_encode_application_listing(check_arena(), &listing);
+    for (uint8_t *bar; (bar = memchr(encoded.data, '|', encoded.size)) != NULL;) {
+        *bar = '\0';
+    }
+
+    CHECK(codec_decode_application_listing(check_arena(), encoded, &listing));
+
+    CHECK_INT(listing.applications.count, 2);
+    CHECK_INT(listing.unreadable, 1);
+    CHECK_STRING(listing.applications.items[1].host, "x y");
+}

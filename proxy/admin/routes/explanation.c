@@ -110,7 +110,7 @@ static void add_containers(struct explanation *job, int subcluster, json_t *all)
 
 static json_t *usage_figure(const struct report *report, int64_t value)
 {
-    bool is_known = report->state != 0 && !job_list_is_hidden(report);
+    bool is_known = report->attempt > 0;
     return is_known ? json_integer(MAX(value, 0)) : json_null();
 }
 
@@ -137,8 +137,11 @@ static json_t *summary_json(struct explanation *job)
     json_int_t vcore_seconds = 0;
     FOR_EACH_SUBCLUSTER (s, job->members) {
         const struct report *report = &job->places[s].report;
-        memory_seconds += MAX(report->usage.memory_seconds, 0);
-        vcore_seconds += MAX(report->usage.vcore_seconds, 0);
+        /* The RM's stand-in for hidden figures can hold those of another application. */
+        if (report->attempt > 0) {
+            memory_seconds += MAX(report->usage.memory_seconds, 0);
+            vcore_seconds += MAX(report->usage.vcore_seconds, 0);
+        }
         if (report->state != 0 && job->home == NO_SUBCLUSTER) {
             best = report;
             job->home = uam_name_is_a_proxys(report) ? NO_SUBCLUSTER : s;

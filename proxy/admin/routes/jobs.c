@@ -30,7 +30,7 @@ static bool matches(const struct search *search, const struct job *job)
     bool is_in_queue = search->queue == NULL;
     for (size_t i = 0; i < job->part_count; i++) {
         is_there |= job->parts[i].subcluster == search->subcluster;
-        is_in_queue = is_in_queue || queues_covers(search->queue, job->parts[i].report->queue);
+        is_in_queue = is_in_queue || queues_covers(search->queue, job->parts[i].queue);
     }
     return is_there && is_in_queue &&
            (search->user == NULL || strcmp(search->user, job->parts->report->user) == 0) &&
@@ -152,7 +152,7 @@ static int64_t count_remaining(struct search *search)
     for (size_t i = 0; i < list->jobs.count; i++) {
         of_jobs += list->jobs.items[i].containers;
     }
-    return list->answers[search->subcluster].error != NULL ? -1 : MAX(on_nodes, of_jobs);
+    return list->listed == 0 ? -1 : MAX(on_nodes, of_jobs);
 }
 
 static json_t *build_remaining(void *context)
@@ -161,6 +161,9 @@ static json_t *build_remaining(void *context)
     json_t *json = matches_json(search);
     json_object_set_new(json, "id", json_text(search->list.names.names[search->subcluster]));
     json_object_set_new(json, "containers", json_figure(count_remaining(search)));
+    int64_t asked_at_ms =
+        MIN(search->nodes.asked_at_ms, search->list.answers[search->subcluster].asked_at_ms);
+    json_object_set_new(json, "asked_at_ms", json_figure(asked_at_ms ?: -1));
     json_object_set_new(json, "drain", search->drain);
     add_faults(json, &search->list);
     return json;
@@ -229,6 +232,7 @@ void route_get_jobs(struct http_request *request)
     const struct view *view = route_node(request)->transport->view;
     struct search *search = start_search(request);
     if (search != NULL) {
+        search->list.with_queues = search->queue != NULL;
         job_list_ask(&search->list, search->inquiry, view, view->members, &request->arena);
         inquiry_await(search->inquiry, show_jobs);
     }

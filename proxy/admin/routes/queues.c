@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/codec/codec.h"
 #include "policies/queues.h"
 #include "proxy/admin/job_list.h"
 #include "proxy/admin/routes.h"
@@ -21,21 +20,15 @@ struct queue_list {
     struct http_request *request;
     struct inquiry *inquiry;
     struct job_list jobs;
-    struct rm_answer trees[MAX_SUBCLUSTERS];
     ARRAY(struct cell) cells;
 };
 
 static void add_cells(struct queue_list *list, int subcluster)
 {
-    const struct rm_answer *answer = &list->trees[subcluster];
-    struct arena *arena = &list->request->arena;
-    struct queue_tree tree;
-    if (answer->error != NULL || !codec_decode_queue_tree(arena, answer->result, &tree)) {
-        list->jobs.faults[subcluster] = answer->error ?: "its queues are malformed or too many";
-        return;
-    }
-    for (size_t i = 0; i < tree.leaves.count; i++) {
-        *ARRAY_PUSH(arena, list->cells) = (struct cell){&tree.leaves.items[i], subcluster, {0}};
+    const struct queue_tree *tree = &list->jobs.queues[subcluster];
+    for (size_t i = 0; i < tree->leaves.count; i++) {
+        *ARRAY_PUSH(&list->request->arena, list->cells) =
+            (struct cell){&tree->leaves.items[i], subcluster, {0}};
     }
 }
 
@@ -47,19 +40,10 @@ static int by_queue(const void *first, const void *second)
                ?: a->subcluster - b->subcluster;
 }
 
-/* Before Hadoop 3.4, a report has only the last part of its queue's path. */
 static struct cell *cell_of(const struct queue_list *list, const struct job_part *part)
 {
-    const char *queue = part->report->queue;
-    struct cell wanted = {&(struct leaf_queue){.path = queue}, part->subcluster, {0}};
-    struct cell *found =
-        bsearch(&wanted, list->cells.items, list->cells.count, sizeof(wanted), by_queue);
-    for (size_t i = 0; found == NULL && !strchr(queue, '.') && i < list->cells.count; i++) {
-        struct cell *cell = &list->cells.items[i];
-        found =
-            cell->subcluster == part->subcluster && !strcmp(cell->leaf->name, queue) ? cell : NULL;
-    }
-    return found;
+    struct cell wanted = {&(struct leaf_queue){.path = part->queue}, part->subcluster, {0}};
+    return bsearch(&wanted, list->cells.items, list->cells.count, sizeof(wanted), by_queue);
 }
 
 static void count_jobs(struct queue_list *list)
@@ -179,9 +163,7 @@ void route_get_queues(struct http_request *request)
         return;
     }
     list->inquiry = inquiry;
-    FOR_EACH_SUBCLUSTER (s, view->members) {
-        inquiry_list(inquiry, RM_LISTING_QUEUES, s, &list->trees[s]);
-    }
+    list->jobs.with_queues = true;
     job_list_ask(&list->jobs, list->inquiry, view, view->members, arena);
     inquiry_await(list->inquiry, show_queues);
 }

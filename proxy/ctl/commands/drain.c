@@ -18,6 +18,7 @@
 enum {
     SHORTEST_PAUSE_MS = 2100, /* the daemon keeps an RM's answer for 2 s */
     LONGEST_PAUSE_MS = 10 * 1000,
+    HTTP_TOO_MANY_REQUESTS = 429,
     MS_PER_SECOND = 1000,
     NS_PER_MS = 1000 * 1000,
 };
@@ -87,10 +88,11 @@ static bool show_unless_subcluster(struct invocation *run, const json_t *answer)
 }
 
 /* What remains in the sub-cluster, from all nodes. Text shows only the largest jobs. */
-static json_t *fetch_remaining(struct invocation *run)
+static json_t *fetch_remaining(struct invocation *run, struct api *api)
 {
-    return api_fetch(run, api_path(run, "/v1/subclusters/", run->operand,
-                                   run->flags[FLAG_JSON] ? "/drain" : "/drain?limit=20"));
+    const char *rest = run->flags[FLAG_JSON] ? "/drain" : "/drain?limit=20";
+    return api_open(api, run) ? api_get(api, api_path(run, "/v1/subclusters/", run->operand, rest))
+                              : NULL;
 }
 
 static int64_t containers_in(const json_t *remaining)
@@ -123,7 +125,14 @@ static bool look(struct invocation *run, struct wait *wait)
 {
     struct invocation once = {.operand = run->operand, .failure = EXIT_FAILURE};
     memcpy(once.flags, run->flags, sizeof(once.flags));
-    json_t *remaining = fetch_remaining(&once);
+    struct api api;
+    json_t *remaining = fetch_remaining(&once, &api);
+    if (remaining == NULL && once.failure != EXIT_UNREACHABLE &&
+        api.status < HTTP_TOO_MANY_REQUESTS) {
+        run->error = once.error;
+        invocation_free(&once);
+        return false;
+    }
     int64_t containers = containers_in(remaining);
     if (containers != wait->containers && remaining == NULL) {
         show_note(&once, "%s; trying again", once.error.message);
@@ -132,7 +141,10 @@ static bool look(struct invocation *run, struct wait *wait)
         fflush(stdout);
     }
     wait->containers = containers;
-    wait->empty_looks = containers == 0 ? wait->empty_looks + 1 : 0;
+    /* The daemon keeps a slow RM's answer for longer than one pause. */
+    bool is_new =
+        field_integer(remaining, "asked_at_ms") != field_integer(wait->last, "asked_at_ms");
+    wait->empty_looks = containers == 0 ? wait->empty_looks + is_new : 0;
     json_decref(wait->last);
     wait->last = json_incref(remaining);
     invocation_free(&once);
@@ -231,7 +243,7 @@ static bool run_drain(struct invocation *run)
     }
     bool done = !waits || await_empty(run, timeout_seconds, answer);
     if (!waits) {
-        json_t *remaining = fetch_remaining(run);
+        json_t *remaining = fetch_remaining(run, &(struct api){0});
         json_object_set(answer, "remaining", remaining ?: json_null());
         if (!run->flags[FLAG_JSON]) {
             show_remaining(run, remaining);
