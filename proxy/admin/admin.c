@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/base/alloc.h"
+#include "proxy/admin/caller.h"
 #include "proxy/admin/routes.h"
 #include "proxy/admin/web/assets.h"
 
@@ -133,6 +134,7 @@ struct admin *admin_create(const struct node *node, const struct settings *setti
     }
     admin->node = *node;
     admin->worker = worker_create(node->transport->loop);
+    admin->callers = callers_create();
     admin->started_at = time(NULL);
     admin->activity = activity_create(&admin->node);
     admin->inquiries = inquiries_create(node->transport, admin->worker);
@@ -186,8 +188,8 @@ void admin_destroy(struct admin *admin)
     if (admin != NULL) {
         free(admin->admin_token.text);
         free(admin->read_token.text);
-        callers_free(&admin->callers);
         free(admin->peers);
+        callers_destroy(admin->callers);
         free(admin);
     }
 }

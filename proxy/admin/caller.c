@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/base/alloc.h"
+#include "common/base/pointers.h"
 #include "proxy/admin/routes.h"
 #include "proxy/config/text_file.h"
 #include "proxy/store/common/operators.h"
@@ -14,11 +15,27 @@
  * for it, which leaves the other places to the operators. */
 enum { PAUSE_MS = 5000, MAX_STRANGERS = 16 };
 
+struct callers {
+    json_t *operators; /* as last read, or NULL */
+    char *key;         /* of their digests */
+    bool failed;       /* the last reading has */
+
+    struct pointers reading; /* the requests that the reading under way is for */
+    struct pointers waiting; /* those that came since, and need the next */
+    size_t strangers;        /* how many of both have a token that was not known */
+    uint64_t paused_until;   /* the loop's time until which such a token causes no reading */
+};
+
 struct check {
     struct http_request *request;
     route_handler *next;
     bool is_stranger;
 };
+
+struct callers *callers_create(void)
+{
+    return alloc_zeroed(1, sizeof(struct callers));
+}
 
 const char *caller_operator(struct http_request *request)
 {
@@ -31,7 +48,7 @@ const char *caller_operator(struct http_request *request)
 
 bool caller_is_known(const struct http_request *request)
 {
-    const struct callers *callers = &((const struct admin *)request->context)->callers;
+    const struct callers *callers = ((const struct admin *)request->context)->callers;
     return operators_have_token(callers->operators, callers->key, request->bearer);
 }
 
@@ -55,7 +72,7 @@ static void refuse(struct http_request *request, bool is_wrong)
 
 static void conclude(struct admin *admin, const struct check *check)
 {
-    struct callers *callers = &admin->callers;
+    struct callers *callers = admin->callers;
     callers->strangers -= check->is_stranger;
     if (route_came_too_late(check->request)) {
         return;
@@ -76,7 +93,7 @@ static void read_operators(struct admin *admin);
 static void on_operators(void *context, const struct store_result *result)
 {
     struct admin *admin = context;
-    struct callers *callers = &admin->callers;
+    struct callers *callers = admin->callers;
     /* STORE_INVALID says that the store can keep no tokens, so all are wrong. */
     callers->failed = result->status == STORE_FAILED;
     if (!callers->failed) {
@@ -93,7 +110,7 @@ static void on_operators(void *context, const struct store_result *result)
 /* A reading that is under way may be older than a revocation, so a request waits for the next. */
 static void read_operators(struct admin *admin)
 {
-    struct callers *callers = &admin->callers;
+    struct callers *callers = admin->callers;
     if (callers->reading.count > 0 || callers->waiting.count == 0) {
         return;
     }
@@ -111,7 +128,7 @@ static void read_operators(struct admin *admin)
 void caller_check(struct http_request *request, void (*next)(struct http_request *request))
 {
     struct admin *admin = request->context;
-    struct callers *callers = &admin->callers;
+    struct callers *callers = admin->callers;
     bool is_stranger = !caller_is_known(request);
     if (is_stranger && uv_now(admin->node.transport->loop) < callers->paused_until) {
         refuse(request, !callers->failed);
@@ -155,8 +172,11 @@ void callers_update(struct callers *callers, const struct store_result *result)
     alloc_set_string(&callers->key, result->secret);
 }
 
-void callers_free(struct callers *callers)
+void callers_destroy(struct callers *callers)
 {
-    json_decref(callers->operators);
-    free(callers->key);
+    if (callers != NULL) {
+        json_decref(callers->operators);
+        free(callers->key);
+        free(callers);
+    }
 }

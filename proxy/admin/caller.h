@@ -3,21 +3,13 @@
 #ifndef PROXY_ADMIN_CALLER_H
 #define PROXY_ADMIN_CALLER_H
 
-#include "common/base/pointers.h"
 #include "proxy/http/http.h"
 #include "proxy/store/store.h"
 
-/* Starts out zeroed. */
-struct callers {
-    json_t *operators; /* as last read, or NULL */
-    char *key;         /* of their digests */
-    bool failed;       /* the last reading has */
+/* What the admin has last read of the operators, and the requests that wait for a reading. */
+struct callers;
 
-    struct pointers reading; /* the requests that the reading under way is for */
-    struct pointers waiting; /* those that came since, and need the next */
-    size_t strangers;        /* how many of both have a token that was not known */
-    uint64_t paused_until;   /* the loop's time until which such a token causes no reading */
-};
+struct callers *callers_create(void);
 
 /* The name in the request's token if that has the form of an operator's own, or else NULL. It is
  * proven once the request has reached its handler. */
@@ -41,6 +33,7 @@ void caller_log_change(struct http_request *request);
 /* Takes the result of a store's `operators` that has succeeded. */
 void callers_update(struct callers *callers, const struct store_result *result);
 
-void callers_free(struct callers *callers);
+/* Takes NULL. */
+void callers_destroy(struct callers *callers);
 
 #endif

@@ -7,7 +7,6 @@
 #include "common/net/worker.h"
 #include "proxy/admin/activity.h"
 #include "proxy/admin/bearer.h"
-#include "proxy/admin/caller.h"
 #include "proxy/admin/inquiry.h"
 #include "proxy/admin/peers.h"
 #include "proxy/http/http.h"
@@ -16,7 +15,7 @@ struct admin {
     struct node node;
     struct bearer admin_token;
     struct bearer read_token;
-    struct callers callers;
+    struct callers *callers;
     time_t started_at;
     struct activity *activity;
     struct inquiries *inquiries;

@@ -14,6 +14,8 @@ libproxy_a_SOURCES += \
 	proxy/store/common/last_view.h \
 	proxy/store/common/operators.c \
 	proxy/store/common/operators.h \
+	proxy/store/common/records.c \
+	proxy/store/common/records.h \
 	proxy/store/common/router_records.c \
 	proxy/store/common/router_records.h \
 	proxy/store/common/state_file.c \

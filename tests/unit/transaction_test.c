@@ -47,7 +47,7 @@ static const char *text_of(const json_t *json)
 
 static void put(struct store_record **table, const char *name, struct bytes data)
 {
-    struct store_record *record = contents_find(*table, name);
+    struct store_record *record = records_find(*table, name);
     if (record == NULL) {
         record = arena_alloc(check_arena(), 1, sizeof(*record));
         record->name = record->path = arena_string(check_arena(), name);
@@ -107,7 +107,7 @@ static bool commit(struct memory *memory, const struct transaction *transaction,
     for (size_t i = 0; status == STORE_OK && i < transaction->writes.count; i++) {
         const struct record_write *write = &transaction->writes.items[i];
         struct store_record **table = write->own ? &memory->records.own : &memory->records.policies;
-        struct store_record *old = contents_find(*table, write->name);
+        struct store_record *old = records_find(*table, write->name);
         CHECK(write->old == old);
         if (write->verb == RECORD_PUT) {
             put(table, write->name, write->data);
@@ -153,7 +153,7 @@ static bool edit(struct memory *memory, const char *queues, const char *router)
 
 static struct bytes stored(const struct memory *memory, const char *queue)
 {
-    const struct store_record *record = contents_find(memory->records.policies, queue);
+    const struct store_record *record = records_find(memory->records.policies, queue);
     return record != NULL ? record->data : (struct bytes){0};
 }
 
@@ -162,6 +162,12 @@ static struct hadoop_record record_of(const struct memory *memory, const char *q
     struct hadoop_record record;
     CHECK(formats_read_policy(check_arena(), stored(memory, queue), &record, &(struct error){0}));
     return record;
+}
+
+static const char *params_of(const struct memory *memory, const char *queue)
+{
+    struct bytes params = record_of(memory, queue).params;
+    return arena_format(check_arena(), "%.*s", (int)params.size, params.data);
 }
 
 /* The weights that the Router reads. */
@@ -245,7 +251,7 @@ TEST(edits_during_a_drain_keep_to_it_and_outlast_it)
     CHECK(undrain(&memory, "a"));
     CHECK_STRING(weights(&memory, "*"), "{'a':1.0,'b':2.0}");
     CHECK_STRING(weights(&memory, "new"), "{'a':0.5,'b':0.3,'c':0.2}");
-    CHECK(memmem(stored(&memory, "*").data, stored(&memory, "*").size, "{\"c\":7}", 7));
+    CHECK_CONTAINS(params_of(&memory, "*"), "{\"c\":7}");
 }
 
 TEST(router_weights_that_hadoop_writes_during_a_drain_stand_and_are_reported)
@@ -287,7 +293,7 @@ TEST(a_record_that_hadoop_deletes_during_a_drain_stays_deleted)
     MEMORY;
     hadoop_writes(&memory, "etl", LOCALITY, ALL_THREE);
     CHECK(drain(&memory, "a"));
-    struct store_record *record = contents_find(memory.records.policies, "etl");
+    struct store_record *record = records_find(memory.records.policies, "etl");
     HASH_DEL(memory.records.policies, record);
     read_again(&memory);
 
@@ -321,8 +327,7 @@ TEST(without_any_weights_in_the_store_the_operator_names_their_form)
         CHECK(hadoop_weights_form_of_version(minor == 4 ? "3.4.1" : "3.5", &memory.form,
                                              &memory.error));
         CHECK(drain(&memory, "a"));
-        struct hadoop_record record = record_of(&memory, "*");
-        CHECK_INT(memmem(record.params.data, record.params.size, "entry", 5) != NULL, minor == 4);
+        CHECK_INT(strstr(params_of(&memory, "*"), "entry") != NULL, minor == 4);
         CHECK_STRING(shown(&memory, "queues"), "{}");
         CHECK(undrain(&memory, "a"));
         CHECK_STRING(record_of(&memory, "*").manager, DEFAULT_MANAGER);

@@ -1,6 +1,7 @@
 /* The routes about the node as a whole. */
 #include <microhttpd.h>
 
+#include "proxy/admin/caller.h"
 #include "proxy/admin/routes.h"
 #include "proxy/http/json_text.h"
 

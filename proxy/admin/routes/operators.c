@@ -1,6 +1,7 @@
 /* The routes that give operators tokens of their own, and revoke them. */
 #include <microhttpd.h>
 
+#include "proxy/admin/caller.h"
 #include "proxy/admin/routes.h"
 #include "proxy/config/json_loops.h"
 #include "proxy/store/common/operators.h"
@@ -34,7 +35,7 @@ static void on_changed(void *context, const struct store_result *result)
     if (route_answers_failure(request, result)) {
         return;
     }
-    callers_update(&((struct admin *)request->context)->callers, result);
+    callers_update(((struct admin *)request->context)->callers, result);
     caller_log_change(request);
     if (edit->change.token == NULL) {
         show_operators(request, result);

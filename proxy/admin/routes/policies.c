@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <microhttpd.h>
 
+#include "proxy/admin/caller.h"
 #include "proxy/admin/proposal.h"
 #include "proxy/admin/routes.h"
 #include "proxy/config/json_loops.h"

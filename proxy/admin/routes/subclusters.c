@@ -2,6 +2,7 @@
 #include <microhttpd.h>
 #include <string.h>
 
+#include "proxy/admin/caller.h"
 #include "proxy/admin/figures.h"
 #include "proxy/admin/routes.h"
 #include "proxy/http/body.h"

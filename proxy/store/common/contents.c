@@ -19,40 +19,6 @@ static void report(struct reader *reader, const char *message)
     error_append(reader->faults, "%s%s", reader->faults->message[0] != '\0' ? "; " : "", message);
 }
 
-struct store_record *contents_find(struct store_record *table, const char *name)
-{
-    struct store_record *record = NULL;
-    HASH_FIND_STR(table, name, record);
-    return record;
-}
-
-static bool readable(const struct store_record *stored, struct error *error)
-{
-    return stored->fault == NULL || error_set(error, "%s", stored->fault);
-}
-
-/* All of one of our records, for json_decref. Fails with NULL. */
-static json_t *read_own(struct store_records records, const char *name, struct error *error)
-{
-    const struct store_record *stored = contents_find(records.own, name);
-    if (stored == NULL) {
-        return json_pack("{s{}}", name);
-    }
-    json_t *whole = readable(stored, error) ? formats_read_own(stored->data, name, error) : NULL;
-    if (whole == NULL) {
-        error_prefix(error, "%s", stored->path);
-    }
-    return whole;
-}
-
-json_t *contents_own(struct store_records records, const char *name, struct error *error)
-{
-    json_t *whole = read_own(records, name, error);
-    json_t *part = json_incref(json_object_get(whole, name));
-    json_decref(whole);
-    return part;
-}
-
 static json_t *read_members(struct reader *reader, json_t *last)
 {
     json_t *members = json_object();
@@ -60,7 +26,7 @@ static json_t *read_members(struct reader *reader, json_t *last)
          stored = stored->hh.next) {
         struct error error;
         json_t *member =
-            readable(stored, &error) ? formats_read_member(stored->data, &error) : NULL;
+            records_readable(stored, &error) ? formats_read_member(stored->data, &error) : NULL;
         if (member == NULL) {
             /* Hadoop makes a record first and fills it afterwards. */
             if (stored->fault != NULL || stored->data.size > 0) {
@@ -101,7 +67,7 @@ static bool check(struct reader *reader, json_t *queues, json_t *tiers, struct p
 static json_t *read_tiers(struct reader *reader, json_t *last)
 {
     struct error error;
-    json_t *own = read_own(reader->records, OWN_QUEUES, &error);
+    json_t *own = records_own_whole(reader->records, OWN_QUEUES, &error);
     if (own == NULL) {
         return json_incref(last);
     }
@@ -133,35 +99,19 @@ static json_t *usable_policy(struct reader *reader, const char *queue, json_t *p
     return usable;
 }
 
-bool contents_is_as_we_left_it(struct arena *arena, const struct store_record *stored,
-                               json_t *entry)
-{
-    const char *left = json_string_value(json_object_get(entry, "record"));
-    return left != NULL && strcmp(left, formats_fingerprint(arena, stored->data)) == 0;
-}
-
-bool contents_is_removed(struct arena *arena, struct store_records records, json_t *own,
-                         const char *queue)
-{
-    const struct store_record *stored = contents_find(records.policies, queue);
-    json_t *entry = json_object_get(own, queue);
-    return stored != NULL && json_is_true(json_object_get(entry, "removed")) &&
-           contents_is_as_we_left_it(arena, stored, entry);
-}
-
 /* Our own entry holds whole while the record is as we wrote it. After that, the record wins for
  * what it can say. */
 static json_t *stored_policy(struct reader *reader, const struct store_record *stored, json_t *own,
                              struct error *error)
 {
     struct hadoop_record record;
-    if (!readable(stored, error) ||
+    if (!records_readable(stored, error) ||
         !formats_read_policy(&reader->arena, stored->data, &record, error)) {
         error_prefix(error, "%s", stored->path);
         return NULL;
     }
     json_t *ours = json_object_get(own, "policy");
-    if (ours != NULL && contents_is_as_we_left_it(&reader->arena, stored, own)) {
+    if (ours != NULL && records_is_as_we_left_it(&reader->arena, stored, own)) {
         return json_incref(ours);
     }
     json_t *policy = hadoop_weights_to_policy(&record, stored->path, error);
@@ -193,14 +143,14 @@ static json_t *read_queue(struct reader *reader, const struct store_record *stor
 
 static bool has_policy(struct reader *reader, json_t *own, const char *queue)
 {
-    return contents_find(reader->records.policies, queue) != NULL &&
-           !contents_is_removed(&reader->arena, reader->records, own, queue);
+    return records_find(reader->records.policies, queue) != NULL &&
+           !records_is_removed(&reader->arena, reader->records, own, queue);
 }
 
 static json_t *read_queues(struct reader *reader, json_t *last)
 {
     struct error error;
-    json_t *own = contents_own(reader->records, OWN_QUEUES, &error);
+    json_t *own = records_own(reader->records, OWN_QUEUES, &error);
     if (own == NULL) {
         report(reader, error.message);
     }
@@ -233,7 +183,7 @@ static json_t *read_queues(struct reader *reader, json_t *last)
 static json_t *read_drains(struct reader *reader, json_t *last)
 {
     struct error error;
-    json_t *drains = contents_own(reader->records, OWN_DRAINS, &error);
+    json_t *drains = records_own(reader->records, OWN_DRAINS, &error);
     if (drains == NULL) {
         report(reader, error.message);
         drains = last != NULL ? json_copy(last) : json_object();

@@ -57,7 +57,7 @@ bool router_records_undrained(struct arena *arena, const struct store_record *st
     if (entry == NULL || !decode(arena, json_object_get(entry, "undrained"), &before)) {
         return true;
     }
-    if (contents_is_as_we_left_it(arena, stored, entry)) {
+    if (records_is_as_we_left_it(arena, stored, entry)) {
         *out = before;
     } else {
         take_weights_back(arena, stored->name, json_object_get(entry, "weights"), &before.parsed,
@@ -156,7 +156,7 @@ static void check_drains(struct arena *arena, struct store_records records, json
         return;
     }
     struct hadoop_record record = router_records_default(records);
-    if (contents_find(records.policies, "*") == NULL) {
+    if (records_find(records.policies, "*") == NULL) {
         check_record(arena, "*", &record, drained, fault);
     }
     for (const struct store_record *stored = records.policies; stored != NULL;
@@ -171,7 +171,7 @@ json_t *router_records_read(struct store_records records, json_t *drains, struct
 {
     struct arena arena = {0};
     fault->message[0] = '\0';
-    json_t *own = contents_own(records, OWN_ROUTER, fault);
+    json_t *own = records_own(records, OWN_ROUTER, fault);
     struct router_record record = {.parsed = router_records_default(records)};
     json_t *router = json_pack("{so}", "*", hadoop_weights_routing(&arena, &record.parsed));
     for (const struct store_record *stored = records.policies; stored != NULL;

@@ -4,7 +4,7 @@
 #ifndef PROXY_STORE_COMMON_ROUTER_RECORDS_H
 #define PROXY_STORE_COMMON_ROUTER_RECORDS_H
 
-#include "proxy/store/common/contents.h"
+#include "proxy/store/common/records.h"
 
 /* {"drained": [ID], "records": {QUEUE: {"undrained": base64, "record": fingerprint of the one
  * written, "weights": the Router's in that}}}. It exists once we have changed any routing. */

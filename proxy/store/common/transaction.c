@@ -55,7 +55,7 @@ static void add_write(struct transaction *transaction, struct record_write write
 static void write_own(struct transaction *transaction, const char *name, json_t *whole)
 {
     add_write(transaction, (struct record_write){RECORD_PUT, true, name,
-                                                 contents_find(transaction->records.own, name),
+                                                 records_find(transaction->records.own, name),
                                                  formats_write_own(transaction->arena, whole)});
 }
 
@@ -221,8 +221,8 @@ static void note_policy(struct pass *pass, const struct queue *queue, struct byt
                     ? json_incref(json_object_get(pass->old_queues, queue->name))
                     : json_pack("{sO ss}", "policy", queue->policy, "record", fingerprint);
     } else if (queue->stored == NULL || queue->loses_policy ||
-               contents_is_removed(pass->arena, pass->transaction->records, pass->old_queues,
-                                   queue->name)) {
+               records_is_removed(pass->arena, pass->transaction->records, pass->old_queues,
+                                  queue->name)) {
         entry = json_pack("{sb so ss}", "removed", true, "policy",
                           followed_policy(pass, queue->name), "record", fingerprint);
     }
@@ -237,7 +237,7 @@ static bool is_needless(const struct pass *pass, const struct queue *queue)
     if (queue->policy != NULL || !(queue->loses_policy || json_is_null(queue->routing))) {
         return false;
     }
-    if (is_default(queue->name) && (queue->rerouted || contents_find(records.own, OWN_ROUTER))) {
+    if (is_default(queue->name) && (queue->rerouted || records_find(records.own, OWN_ROUTER))) {
         return false;
     }
     return hadoop_weights_route_alike(pass->arena, &queue->undrained.parsed, &pass->fallback);
@@ -286,7 +286,7 @@ static void pass_over(struct pass *pass, const char *queue)
 static bool edit_queue(struct pass *pass, struct queue *queue, struct error *error)
 {
     const struct store_record *stored = queue->stored;
-    const struct store_record *star = contents_find(pass->transaction->records.policies, "*");
+    const struct store_record *star = records_find(pass->transaction->records.policies, "*");
     struct router_record *undrained = &queue->undrained;
     bool is_edited = queue->has_new_policy || queue->loses_policy;
     bool has_record = router_records_undrained(pass->arena, stored, pass->old_router, undrained);
@@ -353,7 +353,7 @@ static bool edit_queues(struct pass *pass)
         json_t *present = json_object_get(json_object_get(transaction->contents, "router"), name);
         struct queue queue = {
             .name = name,
-            .stored = contents_find(transaction->records.policies, name),
+            .stored = records_find(transaction->records.policies, name),
             .policy = policy,
             .routing = json_equal(routing, present) ? NULL : routing,
             .has_new_policy = policy != NULL && !json_equal(old, policy),
@@ -378,7 +378,7 @@ static void write_version(struct pass *pass)
     write_own(transaction, OWN_QUEUES,
               json_pack("{sO sO*}", OWN_QUEUES, pass->new_queues, "tiers", tiers));
     if (pass->rerouted || json_array_size(pass->drained) > 0 ||
-        contents_find(transaction->records.own, OWN_ROUTER) != NULL) {
+        records_find(transaction->records.own, OWN_ROUTER) != NULL) {
         write_own(transaction, OWN_ROUTER, json_pack("{sO}", OWN_ROUTER, pass->new_router));
     }
     transaction->version = formats_write_version(
@@ -402,9 +402,9 @@ static enum store_status make_version(struct transaction *transaction,
         .members = json_object_get(transaction->contents, "members"),
         .form = edit->router_form ?: form_in_use(transaction->arena, records),
         .fallback = router_records_default(records),
-        .old_queues = contents_own(records, OWN_QUEUES, &transaction->error),
+        .old_queues = records_own(records, OWN_QUEUES, &transaction->error),
         .new_queues = json_object(),
-        .old_router = contents_own(records, OWN_ROUTER, &transaction->error),
+        .old_router = records_own(records, OWN_ROUTER, &transaction->error),
     };
     pass.new_router = json_pack("{sO s{}}", "drained", pass.drained, "records");
     pass.routings = json_pack("{so}", "*", hadoop_weights_routing(pass.arena, &pass.fallback));
@@ -442,7 +442,7 @@ enum store_status transaction_put_policies(struct transaction *transaction,
 /* It asks our record too, and not only the drain, in case the drain was lifted without it. */
 static bool concerns_router(const struct transaction *transaction, const char *key, json_t *drains)
 {
-    json_t *own = contents_own(transaction->records, OWN_ROUTER, &(struct error){0});
+    json_t *own = records_own(transaction->records, OWN_ROUTER, &(struct error){0});
     bool concerns = router_records_is_among(key, json_object_get(own, "drained")) ||
                     drains_cover_router(json_object_get(drains, key));
     json_decref(own);
@@ -452,7 +452,7 @@ static bool concerns_router(const struct transaction *transaction, const char *k
 enum store_status transaction_set_drain(struct transaction *transaction,
                                         const struct store_drain *change)
 {
-    json_t *drains = contents_own(transaction->records, OWN_DRAINS, &transaction->error);
+    json_t *drains = records_own(transaction->records, OWN_DRAINS, &transaction->error);
     if (drains == NULL) {
         return STORE_FAILED;
     }

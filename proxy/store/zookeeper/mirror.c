@@ -7,14 +7,14 @@
 struct store_record *mirror_find(const struct mirror *mirror, enum mirror_part part,
                                  const char *name)
 {
-    return contents_find(mirror->folders[part].nodes, name);
+    return records_find(mirror->folders[part].nodes, name);
 }
 
 static struct store_record *node_at(const struct mirror_folder *folder, const char *path)
 {
     size_t size = strlen(folder->path);
     bool inside = strncmp(path, folder->path, size) == 0 && path[size] == '/';
-    return inside ? contents_find(folder->nodes, path + size + 1) : NULL;
+    return inside ? records_find(folder->nodes, path + size + 1) : NULL;
 }
 
 static void free_nodes(struct store_record *nodes)
@@ -55,7 +55,7 @@ static void take_listing(struct mirror_folder *folder, const struct batch_reques
     struct store_record *listed = NULL;
     for (size_t i = 0; i < listing->children.count; i++) {
         const char *name = listing->children.items[i];
-        struct store_record *node = contents_find(folder->nodes, name);
+        struct store_record *node = records_find(folder->nodes, name);
         if (node != NULL) {
             HASH_DEL(folder->nodes, node);
             /* One that was deleted and made anew has no watch. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "proxy/admin/admin.h"
+#include "proxy/admin/caller.h"
 #include "proxy/admin/routes.h"
 #include "proxy/am/json_records.h"
 #include "proxy/am/json_server.h"
@@ -122,11 +123,13 @@ static void call_admin(struct visit *visit)
     uv_loop_t loop;
     uv_loop_init(&loop);
     struct admin admin = {.node = {.transport = &transport, .federation = federation},
+                          .callers = callers_create(),
                           .worker = worker_create(&loop)};
     visit->request.context = &admin;
     visit->request.route->handle(&visit->request);
     uv_run(&loop, UV_RUN_DEFAULT);
     worker_destroy(admin.worker);
+    callers_destroy(admin.callers);
     uv_loop_close(&loop);
     FUZZ_ASSERT(visit->replies == 1);
     federation_destroy(federation);
