@@ -36,6 +36,7 @@
     X(placement, "/placement.js", "placement.js", SCRIPT)                                          \
     X(preview, "/preview.js", "preview.js", SCRIPT)                                                \
     X(queues, "/queues.js", "queues.js", SCRIPT)                                                   \
+    X(router, "/router.js", "router.js", SCRIPT)                                                   \
     X(search, "/search.js", "search.js", SCRIPT)                                                   \
     X(subclusters, "/subclusters.js", "subclusters.js", SCRIPT)                                    \
     X(tiers, "/tiers.js", "tiers.js", SCRIPT)                                                      \

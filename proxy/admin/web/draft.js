@@ -2,7 +2,7 @@
 // from. Nothing here is changed in place, and keys that the page does not know pass through.
 
 /**
- * @typedef {{version?: number, queues: Record<string, any>, tiers?: any[]}} Policies
+ * @typedef {{version?: number, queues: Record<string, any>, tiers?: any[], router?: any}} Policies
  * @typedef {string[]} Path The keys that lead to a value from `queues`. That of a queue's entry or
  *     of one of its choices is a place. The empty path stands for the tiers.
  * @typedef {{path: Path, from: any, to: any}} Change
@@ -12,7 +12,8 @@ export const DEFAULT_QUEUE = "*";
 
 const isObject = (value) => value instanceof Object && !Array.isArray(value);
 
-const member = (object, key) => (Object.hasOwn(object ?? {}, key) ? object[key] : undefined);
+export const member = (object, key) =>
+  (Object.hasOwn(object ?? {}, key) ? object[key] : undefined);
 
 /** @type {(object: any, path: Path) => any} */
 export const valueAt = (object, path) => path.reduce(member, object);

@@ -15,6 +15,12 @@ const DURATIONS = [
 ];
 const MOST_JOBS = 3;
 
+/**
+ * @typedef {object} Draining
+ * @property {boolean} hasRouter The Router reads the store.
+ * @property {() => void} onChange It is called after a drain is set or lifted.
+ */
+
 let drained = [];
 const pager = new Pager("drains", 4, draw);
 /** @type {Map<string, {count: number, time: Date}>} The most containers seen in each drain. */
@@ -22,7 +28,22 @@ const peaks = new Map();
 
 const drainPath = (id) => `subclusters/${encodeURIComponent(id)}/drain`;
 
-const drainQuestion = (id, onChange) => ({
+/** Nobody would be there to give the Router its weights back at the end of a duration. */
+function onRouterBox({ target: { form, checked } }) {
+  form.elements.seconds.disabled = checked;
+  if (checked) form.elements.seconds.value = "";
+  form.elements.router_version.closest("label").hidden = !checked;
+}
+
+const routerFields = () => [
+  html("label", { class: "check" },
+    html("input", { type: "checkbox", name: "router", oninput: onRouterBox }),
+    "Router too: start no new jobs there, until undrained"),
+  html("label", { hidden: true }, "The Router's Hadoop version, if it has no weights yet",
+    html("input", { name: "router_version", placeholder: "such as 3.4.2", autocomplete: "off" })),
+];
+
+const drainQuestion = (id, { hasRouter, onChange }) => ({
   title: `Drain ${id}`,
   verb: "Drain",
   body: [
@@ -30,21 +51,28 @@ const drainQuestion = (id, onChange) => ({
     html("label", {}, "Reason", html("input", { name: "reason", required: true, maxlength: 200 })),
     html("label", {}, "Duration", html("select", { name: "seconds" },
       DURATIONS.map(([text, value]) => html("option", { value }, text)))),
+    hasRouter && routerFields(),
   ],
-  act: ({ reason, seconds }) =>
-    call("PUT", drainPath(id), { reason, duration_seconds: Number(seconds) || undefined })
-      .then(onChange),
+  act: ({ reason, seconds, router, router_version: version }) => call("PUT", drainPath(id), {
+    reason,
+    duration_seconds: Number(seconds) || undefined,
+    ...(router && { router: true, router_version: version.trim() || undefined }),
+  }).then(onChange),
 });
 
-const termOf = ({ since, until }) =>
-  `${since ? `Since ${moment(since)}, until` : "Until"} ${until ? moment(until) : "undrained"}.`;
+const termOf = ({ since, until, author, router }) => [
+  `${since ? `Since ${moment(since)}, until` : "Until"} ${until ? moment(until) : "undrained"}.`,
+  author && `By ${author}.`,
+  router && "The Router starts no jobs there.",
+].filter(Boolean).join(" ");
 
 const undrainQuestion = ({ id, drain }, onChange) => ({
   title: `Undrain ${id}`,
   verb: "Undrain",
   body: [
     html("p", {}, html("b", {}, drain.reason), " ", termOf(drain)),
-    muted("It takes asks again, also those that are pending elsewhere."),
+    muted("It takes asks again, also those that are pending elsewhere.",
+      drain.router && " The Router gets its weights back."),
   ],
   async act() {
     const now = (await get("subclusters")).subclusters.find((one) => one.id === id);
@@ -56,10 +84,10 @@ const undrainQuestion = ({ id, drain }, onChange) => ({
   },
 });
 
-/** @type {(subcluster: any, onChange: () => void) => any} It sets or lifts the drain. */
-export function drainButton(subcluster, onChange) {
-  const question = subcluster.drain ? undrainQuestion(subcluster, onChange)
-    : drainQuestion(subcluster.id, onChange);
+/** @type {(subcluster: any, draining: Draining) => any} It sets or lifts the drain. */
+export function drainButton(subcluster, draining) {
+  const question = subcluster.drain ? undrainQuestion(subcluster, draining.onChange)
+    : drainQuestion(subcluster.id, draining);
   return html("button",
     { class: "admin push", "aria-label": question.title, onclick: () => ask(question) },
     question.verb);

@@ -7,6 +7,7 @@ import { entryControls } from "./entry.js";
 import { describe, differences, fieldName, showHistory } from "./history.js";
 import { placementControls, placementSummary } from "./placement.js";
 import { showPreview, showPreviewProblem } from "./preview.js";
+import { routerNote } from "./router.js";
 import { tiersControls } from "./tiers.js";
 import { ask, muted } from "./widgets.js";
 
@@ -103,6 +104,7 @@ function setTiers(tiers) {
 function showControls(settings) {
   fields.settings.hidden = !settings;
   patch(byId("entry"), settings && entryControls(settings, ids, setField));
+  patch(byId("router"), place.length === 1 && routerNote(present, place[0]));
   patch(byId("placement"), settings && placementControls(draft, place, setField));
   patch(byId("placement-summary"), settings && placementSummary(settings.placement));
   patch(byId("tiers"), tiersControls(draft.tiers, ids, setTiers));

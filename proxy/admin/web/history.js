@@ -3,6 +3,7 @@
 import { call, CONFLICT } from "./api.js";
 import { byId, html, patch } from "./dom.js";
 import { changesBetween, nameOf, placeOf, same } from "./draft.js";
+import { routerChanges } from "./router.js";
 import { ask, badge, counted, moment, muted } from "./widgets.js";
 
 /** @import {Change, Path, Policies} from "./draft.js" */
@@ -11,9 +12,9 @@ const MOST_LINES = 30;
 
 /** Any value of the policies, in words. */
 export function describe(value) {
-  if (value === undefined || same(value, [])) return "none";
+  if (value === undefined || value === null || same(value, [])) return "none";
   if (!(value instanceof Object)) return String(value);
-  const inner = (part) => (part instanceof Object ? `(${describe(part)})` : String(part));
+  const inner = (part) => (part instanceof Object ? `(${describe(part)})` : describe(part));
   if (Array.isArray(value)) return value.map(inner).join(", ");
   const parts = Object.entries(value).map(([key, part]) => `${key} ${inner(part)}`);
   return parts.join(", ") || "defaults";
@@ -34,6 +35,9 @@ function changeLine({ path, from, to }) {
   return html("p", {}, fieldName(path), lead, describe(to));
 }
 
+const routerLine = ({ queue, from, to }) =>
+  html("p", {}, "Router for ", fieldName([queue]), `${describe(from)} → ${describe(to)}`);
+
 /**
  * A line for each field that differs.
  * @param {Policies | undefined} before Without it, every queue is listed whole.
@@ -44,13 +48,14 @@ export function differences(before, after, ids) {
     ...changesBetween({ queues: after.queues }, after, ids),
     ...Object.entries(after.queues).map(([queue, to]) => ({ path: [queue], from: undefined, to })),
   ];
-  const lines = (some) => some.map(changeLine);
+  const rerouted = before ? routerChanges(before, after) : [];
+  const lines = [...rerouted.map(routerLine), ...changes.map(changeLine)];
   return [
-    lines(changes.slice(0, MOST_LINES)),
-    changes.length > MOST_LINES && html("details", {},
-      html("summary", {}, counted(changes.length - MOST_LINES, "more change")),
-      lines(changes.slice(MOST_LINES))),
-    before && changes.length === 0 && muted("No policy differs."),
+    lines.slice(0, MOST_LINES),
+    lines.length > MOST_LINES && html("details", {},
+      html("summary", {}, counted(lines.length - MOST_LINES, "more change")),
+      lines.slice(MOST_LINES)),
+    before && lines.length === 0 && muted("No policy differs."),
   ];
 }
 
@@ -86,7 +91,7 @@ export function showHistory(records, present, ids, reload) {
     return html("li", { class: "spread", "data-key": record.version },
       html("div", {},
         html("p", {}, html("b", {}, `Version ${record.version} `), record.comment),
-        muted(`${moment(record.time)} · ${record.source}`),
+        muted([moment(record.time), record.author, record.source].filter(Boolean).join(" · ")),
         differences(records[index + 1], record, ids)),
       record.version === present.version ? badge("In force", "good")
         : html("button", { class: "admin", "aria-label": label, onclick }, "Roll back"));

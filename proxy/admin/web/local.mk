@@ -24,6 +24,7 @@ web_files = \
 	proxy/admin/web/placement.js \
 	proxy/admin/web/preview.js \
 	proxy/admin/web/queues.js \
+	proxy/admin/web/router.js \
 	proxy/admin/web/search.js \
 	proxy/admin/web/style.css \
 	proxy/admin/web/subclusters.js \

@@ -21,6 +21,7 @@ let newestRound = 0;
 let lastHeard = null;
 /** @type {any[] | undefined} Undefined until the daemon has taken the token. */
 let subclusters;
+let hasRouter = false;
 /** @type {Map<string, number>} How far each address was scrolled when it was left. */
 const scrolls = new Map();
 
@@ -40,7 +41,7 @@ const VIEWS = {
   federation: {
     title: "Federation",
     draw() {
-      showCapacity(subclusters, refresh);
+      showCapacity(subclusters, { hasRouter, onChange: refresh });
       showDrains(subclusters);
       showQueues(memberIds());
       showLargestJobs();
@@ -113,9 +114,9 @@ function signIn(text) {
   refresh();
 }
 
-function showStatus({ version, access, store, journal }) {
-  const role = access === "admin" ? "admin" : "read-only";
-  patch(byId("about"), `${version} · ${store.kind} store · ${role}`);
+function showStatus({ version, access, operator, store, journal }) {
+  const role = access === "admin" ? operator ?? "admin" : "read-only";
+  patch(byId("about"), `${version} · ${store.kind} store · signed in as ${role}`);
   document.body.className = access;
   showSignedIn(true);
   showAlerts(
@@ -142,6 +143,7 @@ async function refresh() {
     if (round !== newestRound) return;
     lastHeard = new Date();
     subclusters = members.subclusters;
+    hasRouter = status.store.kind !== "file";
     memberIds().forEach(colourOf);
     showStatus(status);
     draw();

@@ -49,9 +49,9 @@ function totals(capacities) {
 
 /**
  * @param {any[]} subclusters
- * @param {() => void} onChange It is called after a drain is set or lifted.
+ * @param {import("./drains.js").Draining} draining
  */
-export function showCapacity(subclusters, onChange) {
+export function showCapacity(subclusters, draining) {
   const answer = answerTo("capacity", byId("subclusters"), CAPACITY_REFRESH_MS);
   const capacities = answer.body?.subclusters;
   const unlisted = capacities ? subclusters.filter(({ id }) => !capacities[id]) : [];
@@ -66,7 +66,7 @@ export function showCapacity(subclusters, onChange) {
     const fullness = capacity ? usage(used, total) : capacities ? "unknown" : "…";
     return card(id, [
       html("h3", {}, html("a", { href: addressOf("jobs", { subcluster: id }) }, named(id))),
-      badges(subcluster, capacity, isSmall), drainButton(subcluster, onChange),
+      badges(subcluster, capacity, isSmall), drainButton(subcluster, draining),
     ],
     html("div", { class: "picture" },
       isSmall ? html("b", {}, fullness) : figure("Used", fullness),
