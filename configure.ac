@@ -1,3 +1,4 @@
+AC_PREREQ([2.69])
 AC_INIT([amrmproxy], [0.1.0])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_SRCDIR([proxy/core/application.h])
@@ -11,11 +12,22 @@ AC_DEFINE_UNQUOTED([WEB_FOLDER], ["$srcdir/proxy/admin/web/"])
 AC_PATH_PROG([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing; scripts/setup installs it])])
 AC_PATH_PROG([LOWDOWN], [lowdown])
-AS_IF([test -z "$LOWDOWN"], [AC_MSG_ERROR([lowdown is missing; scripts/setup installs it])])
+# A tarball has what lowdown makes.
+AS_IF([test -z "$LOWDOWN" && test ! -f "$srcdir/man/amrmproxy.8.in"],
+    [AC_MSG_ERROR([lowdown is missing; scripts/setup installs it])])
 
-PKG_CHECK_MODULES([DEPS],
-    [libxml-2.0 libuv libprotobuf-c libmicrohttpd jansson libconfig libcrypto libsodium sqlite3])
-PKG_CHECK_MODULES([CURL], [libcurl >= 7.85])
+# No version may be newer than RHEL 9 with EPEL or Ubuntu 22.04 has.
+PKG_CHECK_MODULES([DEPS], m4_normalize([
+    jansson >= 2.13
+    libconfig >= 1.5
+    libcrypto >= 3.0
+    libmicrohttpd >= 0.9.72
+    libprotobuf-c >= 1.3.3
+    libsodium >= 1.0.18
+    libuv >= 1.42
+    libxml-2.0 >= 2.9.12
+    sqlite3 >= 3.34]))
+PKG_CHECK_MODULES([CURL], [libcurl >= 7.76])
 
 AC_SEARCH_LIBS([csv_init], [csv], [], [AC_MSG_ERROR([libcsv is missing; scripts/setup installs it])])
 
@@ -25,13 +37,14 @@ AS_IF([test "$with_zookeeper" != no], [AC_SEARCH_LIBS([zookeeper_interest], [zoo
 AM_CONDITIONAL([WITH_ZOOKEEPER], [test "$with_zookeeper" != no])
 
 AC_ARG_WITH([kerberos], [AS_HELP_STRING([--without-kerberos], [leave out Kerberos])])
-AS_IF([test "$with_kerberos" != no], [PKG_CHECK_MODULES([KERBEROS], [krb5 krb5-gssapi libsasl2],
+AS_IF([test "$with_kerberos" != no], [PKG_CHECK_MODULES([KERBEROS],
+    [krb5 >= 1.19 krb5-gssapi libsasl2 >= 2.1.27],
     [DEPS_CFLAGS="$DEPS_CFLAGS $KERBEROS_CFLAGS" DEPS_LIBS="$DEPS_LIBS $KERBEROS_LIBS"],
     [AC_MSG_ERROR([libkrb5 or libsasl2 is missing; run scripts/setup, or pass --without-kerberos])])])
 AM_CONDITIONAL([WITH_KERBEROS], [test "$with_kerberos" != no])
 
 AC_ARG_WITH([systemd], [AS_HELP_STRING([--without-systemd], [leave out libsystemd and the units])])
-AS_IF([test "$with_systemd" != no], [PKG_CHECK_MODULES([SYSTEMD], [libsystemd],
+AS_IF([test "$with_systemd" != no], [PKG_CHECK_MODULES([SYSTEMD], [libsystemd >= 249],
     [DEPS_CFLAGS="$DEPS_CFLAGS $SYSTEMD_CFLAGS" DEPS_LIBS="$DEPS_LIBS $SYSTEMD_LIBS"],
     [AC_MSG_ERROR([libsystemd is missing; run scripts/setup, or pass --without-systemd])])])
 AM_CONDITIONAL([WITH_SYSTEMD], [test "$with_systemd" != no])

@@ -10,6 +10,11 @@
 
 #include "common/base/alloc.h"
 
+/* libmicrohttpd 0.9.74 renamed it, and warns of the old name. */
+#ifndef MHD_HTTP_CONTENT_TOO_LARGE
+#define MHD_HTTP_CONTENT_TOO_LARGE MHD_HTTP_PAYLOAD_TOO_LARGE
+#endif
+
 enum {
     MAX_CONNECTIONS = 256,         /* besides those that await an answer */
     SPARE_CONNECTIONS = 32,        /* for newcomers, while those that gave way are being closed */
