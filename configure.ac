@@ -18,6 +18,7 @@ AS_IF([test -z "$LOWDOWN" && test ! -f "$srcdir/man/amrmproxy.8.in"],
 
 # No version may be newer than RHEL 9 with EPEL or Ubuntu 22.04 has.
 PKG_CHECK_MODULES([DEPS], m4_normalize([
+    gnutls >= 3.7
     jansson >= 2.13
     libconfig >= 1.5
     libcrypto >= 3.0

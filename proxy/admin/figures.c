@@ -28,6 +28,7 @@ static void add_link(int64_t *figures, const struct link_status *link)
     figures[FIGURE_HEADROOM_MB] = MAX(figures[FIGURE_HEADROOM_MB], link->headroom_mb);
     figures[FIGURE_NODES] = MAX(figures[FIGURE_NODES], link->nodes);
     figures[FIGURE_EPOCH] = MAX(figures[FIGURE_EPOCH], link->epoch);
+    figures[FIGURE_COUNTS_CORES] = MAX(figures[FIGURE_COUNTS_CORES], link->counts_cores);
 }
 
 void figures_take(const struct node *node, struct figures *out)

@@ -15,6 +15,7 @@ enum figure {
     FIGURE_HEADROOM_MB,
     FIGURE_NODES,
     FIGURE_EPOCH,
+    FIGURE_COUNTS_CORES,
 
     FIGURE_COUNT,
 };

@@ -50,6 +50,7 @@ static int64_t headroom_of(const struct ledger *ledger, const struct link *link)
 static struct link_status status_of_link(const struct application *application,
                                          const struct link *link)
 {
+    const struct ask_targets *targets = &application->ledger.targets;
     int s = link->subcluster;
     return (struct link_status){
         .subcluster = s,
@@ -58,6 +59,9 @@ static struct link_status status_of_link(const struct application *application,
         .headroom_mb = headroom_of(&application->ledger, link),
         .nodes = link->allocate.answered || link->figures.nodes > 0 ? link->figures.nodes : -1,
         .epoch = link->figures.epoch,
+        .counts_cores = subcluster_in(s, targets->with_cores | targets->without_cores)
+                            ? subcluster_in(s, targets->with_cores)
+                            : -1,
         .silent_since = link_is_down(link) && link->health.silent_since != NEVER
                             ? link->health.silent_since
                             : -1,

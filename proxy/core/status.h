@@ -25,6 +25,7 @@ struct link_status {
     int64_t headroom_mb;
     int64_t nodes;
     int64_t epoch;          /* of its last grant */
+    int64_t counts_cores;   /* 1 if its RM schedules by cores too, and 0 if by memory alone */
     int64_t silent_since;   /* on the clock of the steps, if it is down; or else -1 */
     const char *last_error; /* NULL once it answers again */
 };

@@ -8,6 +8,8 @@ amrmproxyctl_SOURCES = \
 	proxy/ctl/main.c \
 	proxy/ctl/client/api.c \
 	proxy/ctl/client/api.h \
+	proxy/ctl/client/differences.c \
+	proxy/ctl/client/differences.h \
 	proxy/ctl/client/members.c \
 	proxy/ctl/client/members.h \
 	proxy/ctl/client/probe.c \

@@ -82,7 +82,7 @@ static void on_busy(void *admin)
 
 static bool open_http(struct daemon *daemon, struct error *error)
 {
-    if (!tls_load(&daemon->tls, daemon->settings, error)) {
+    if (!tls_start(&daemon->tls, &daemon->loop, daemon->settings, &daemon->log, error)) {
         return false;
     }
     daemon->json_server = (struct json_server){
@@ -99,8 +99,7 @@ static bool open_http(struct daemon *daemon, struct error *error)
         .descriptor = daemon->listeners.http,
         .sites = daemon->sites,
         .max_waiting = daemon->json_server.max_waiting + ADMIN_MAX_WAITING,
-        .certificate = daemon->tls.certificate,
-        .private_key = daemon->tls.private_key,
+        .tls = daemon->tls.pair != NULL ? &daemon->tls : NULL,
     };
     daemon->http = http_start(&daemon->loop, &options, error);
     return daemon->http != NULL;
@@ -247,7 +246,7 @@ static void take_apart(struct daemon *daemon)
     http_stop(daemon->http);
     daemon->json_server.closed = true;
     worker_destroy(daemon->json_server.worker);
-    tls_free(&daemon->tls);
+    tls_stop(&daemon->tls);
     admin_stop(daemon->admin);
     ipc_server_close(daemon->ipc_server);
     token_lookup_destroy(daemon->lookup);

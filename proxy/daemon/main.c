@@ -32,9 +32,12 @@ static const struct option options[] = {
 
 static bool check_tls(const struct settings *settings, struct error *error)
 {
-    struct tls tls;
-    bool loaded = tls_load(&tls, settings, error);
-    tls_free(&tls);
+    if (settings->http_certificate == NULL) {
+        return true;
+    }
+    struct tls_pair *pair = tls_pair_load(settings, error);
+    bool loaded = pair != NULL;
+    tls_pair_release(pair);
     return loaded;
 }
 

@@ -27,6 +27,7 @@ enum {
 /* A connection. */
 struct peer {
     int descriptor;
+    struct tls_pair *pair;     /* or NULL */
     struct exchange *exchange; /* NULL between requests */
     struct peer *prev, *next;  /* `prev` is NULL once it has given way */
 };
@@ -380,8 +381,10 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 {
     struct http *http = context;
     if (change == MHD_CONNECTION_NOTIFY_CLOSED) {
-        unlist(http, *state);
-        free(*state);
+        struct peer *closed = *state;
+        unlist(http, closed);
+        tls_pair_release(closed->pair);
+        free(closed);
         http->run_again = true;
         return;
     }
@@ -391,6 +394,14 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     struct peer *peer = *state = alloc_zeroed(1, sizeof(*peer));
     peer->descriptor =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    if (http->options.tls != NULL) {
+        /* The library knows only the pair that it started with. */
+        peer->pair = http->options.tls->pair;
+        peer->pair->references++;
+        gnutls_credentials_set(
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session,
+            GNUTLS_CRD_CERTIFICATE, peer->pair->credentials);
+    }
     DL_APPEND(http->peers, peer);
     http->peer_count++;
 }
@@ -436,15 +447,16 @@ struct http *http_start(uv_loop_t *loop, const struct http_options *options, str
 {
     struct http *http = alloc_zeroed(1, sizeof(*http));
     http->options = *options;
-    bool tls = options->certificate != NULL;
+    bool tls = options->tls != NULL;
+    const struct tls_pair *pair = tls ? options->tls->pair : &(struct tls_pair){0};
     struct MHD_OptionItem items[] = {
         {MHD_OPTION_LISTEN_SOCKET, options->descriptor, NULL},
         {MHD_OPTION_CONNECTION_LIMIT,
          (intptr_t)(MAX_CONNECTIONS + SPARE_CONNECTIONS + options->max_waiting), NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
-        {tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, (void *)options->certificate},
-        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)options->private_key},
+        {tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, pair->certificate},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, pair->private_key},
         {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
         {MHD_OPTION_END, 0, NULL},
     };

@@ -7,6 +7,7 @@
 
 #include "common/base/error.h"
 #include "proxy/http/reply.h"
+#include "proxy/http/tls.h"
 
 struct http;
 
@@ -39,8 +40,7 @@ struct http_options {
     int descriptor;                /* a listening socket, which the server takes over */
     const struct http_site *sites; /* the first that matches serves; the last has the prefix "" */
     size_t max_waiting;            /* requests that the sites together let await an answer */
-    const char *certificate;       /* PEM text, or NULL for no TLS */
-    const char *private_key;
+    const struct tls *tls;         /* or NULL */
 };
 
 /* NULL if it cannot accept connections. */

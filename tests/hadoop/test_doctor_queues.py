@@ -1,5 +1,7 @@
 """amrmproxyctl doctor and the queues' limits on applications, with Hadoop's default AM limit."""
 
+import re
+
 import pytest
 
 from rig.client import Submission
@@ -16,7 +18,8 @@ PREFIX = "yarn.scheduler.capacity."
 
 @pytest.fixture(scope="module")
 def limited(tmp_path_factory):
-    """A tenth of sc1 fits two unmanaged AMs, and its queue `few` runs one application."""
+    """A tenth of sc1 fits two unmanaged AMs, and its queue `few` runs one application. Only
+    home has the queue `local`."""
     federation = Federation(
         tmp_path_factory.mktemp("limited"),
         size=2,
@@ -29,6 +32,9 @@ def limited(tmp_path_factory):
         del site[f"{PREFIX}maximum-am-resource-percent"]
         if subcluster is not federation.home:
             site[f"{PREFIX}root.few.max-parallel-apps"] = "1"
+        else:
+            site[f"{PREFIX}root.queues"] += ",local"
+            site[f"{PREFIX}root.local.capacity"] = "0"
         write_site(file, site)
     with federation.running() as cluster:
         yield cluster
@@ -82,3 +88,9 @@ def test_doctor_finds_unmanaged_ams_past_the_limit_on_running_applications(limit
     crowd_out(limited, node, "few", room=1)
 
     assert "max-parallel-apps" in finding(node)["advice"]
+
+
+def test_doctor_names_a_queue_that_a_subcluster_lacks(node):
+    text = ctl("-c", node.config, "doctor").out
+
+    assert re.search("warning +same_queues +root.local is missing in sc1\n", text)

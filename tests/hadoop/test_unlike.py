@@ -1,9 +1,11 @@
 """Sub-clusters that differ in their resource types, opportunistic containers and node labels."""
 
+import re
 from collections import Counter
 
 import pytest
 
+from rig.ctl import ctl
 from rig.daemon import NO_STALLS
 from rig.driver import JavaError
 from rig.federation import Federation
@@ -177,3 +179,15 @@ def test_label_that_no_subcluster_has_gets_the_rms_own_refusal(cluster, start_am
         am.heartbeat_until(lambda: len(am.containers), 3)
 
     assert cluster.pending() == NOTHING
+
+
+def test_doctor_says_how_the_subclusters_differ(cluster, daemon, start_am):
+    start_am("default").obtain(3)
+
+    findings = ctl("-c", daemon.config, "doctor", "--json").json()["findings"]
+
+    found = {finding["check"]: (finding["result"], finding["message"]) for finding in findings}
+    assert found["calculators"] == ("warning", "sc0: by memory; sc1, sc2: by memory and cores")
+    assert found["maxima"][0] == "warning"
+    assert re.fullmatch(f"sc0: .*; sc1: .*{GPU}:2.*; sc2: .*{FPGA}:4.*", found["maxima"][1])
+    assert found["same_queues"][0] == "ok"

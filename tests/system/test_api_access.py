@@ -3,6 +3,8 @@
 import re
 import ssl
 import subprocess
+from contextlib import closing
+from http.client import HTTPSConnection
 
 import pytest
 
@@ -122,6 +124,25 @@ def test_with_a_certificate_it_speaks_only_tls(lone):
     assert not lone.is_healthy()
 
 
+def test_a_renewed_certificate_needs_no_restart_and_ends_no_connection(lone):
+    lone.write_settings(**make_certificate(lone.folder, "node"))
+    make_certificate(lone.folder, "next")
+    old, new = (ssl.create_default_context(cafile=lone.folder / f"{n}.crt") for n in ("node", "next"))
+    lone.process.start([program("amrmproxy"), "-c", lone.config], None)
+    lone.wait_for_log("started")
+
+    (lone.folder / "next.crt").replace(lone.folder / "node.crt")
+    lone.wait_for_log("certificate_refused .*is not the key of")
+    with closing(HTTPSConnection(lone.http, context=old, timeout=DEADLINE)) as connection:
+        connection.connect()
+        (lone.folder / "next.key").replace(lone.folder / "node.key")
+        lone.wait_for_log("certificate_renewed")
+        connection.request("GET", "/healthz")
+        assert connection.getresponse().status == 200
+
+    assert Admin(lone.http, None, new).request("GET", "/healthz").status == 200
+
+
 @pytest.mark.parametrize(
     ("address", "needs_tls"),
     [("0.0.0.0:8149", True), ("[::]:8149", True), ("127.0.0.2:8149", False), ("[::1]:8149", False)],
@@ -139,8 +160,8 @@ def test_the_check_wants_tls_off_loopback(lone, address, needs_tls):
     ("certificate", "key", "cause"),
     [
         ("a.crt", "b.key", "is not the key of"),
-        ("a.key", "a.key", "holds no PEM certificate"),
-        ("a.crt", "a.crt", "holds no PEM key"),
+        ("a.key", "a.key", "a.key must hold a PEM certificate"),
+        ("a.crt", "a.crt", "a.crt its PEM key"),
         ("a.crt", "lost.key", "lost.key"),
     ],
 )

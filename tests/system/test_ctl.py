@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+import socket
 from dataclasses import replace
 
 import pytest
@@ -10,7 +12,7 @@ from rig.admin import Admin
 from rig.ctl import ctl
 from rig.daemon import Daemon
 from rig.ipc import ask
-from rig.ports import free_address
+from rig.ports import free_address, split_address
 
 HOME = {"policy": "home"}
 PLACEMENT = "a\x1b[2J\x9b1m\u202eb"
@@ -195,10 +197,23 @@ def test_explain_says_what_is_wanted_and_where_it_waits(deployment):
 def test_doctor_passes_a_sound_node_and_says_what_it_cannot_know(daemon):
     assert [result for result, _ in findings(daemon, "rm", 0)] == ["ok"] * 3
     assert [result for result, _ in findings(daemon, "epochs", 0)] == ["unknown"]
-    daemon.stop()
+    assert [result for result, _ in findings(daemon, "calculators", 0)] == ["unknown"]
+    for check in ("same_queues", "maxima"):
+        assert [result for result, _ in findings(daemon, check, 0)] == ["ok"]
 
+
+def test_doctor_fails_for_a_daemon_that_is_down_only_if_it_should_be_up(daemon):
+    daemon.stop()
+    ((result, message),) = findings(daemon, "daemon", 1)
+    assert (result, message.endswith("it has run on this node")) == ("failure", True)
+
+    shutil.rmtree(daemon.state_dir)
     assert [result for result, _ in findings(daemon, "daemon", 0)] == ["warning"]
     assert "cannot be known without the daemon" in at(daemon, "doctor").out
+
+    # So does the socket unit hold the port of a service that cannot start.
+    with socket.create_server(split_address(daemon.http)):
+        assert "its port is open" in findings(daemon, "daemon", 1)[0][1]
 
 
 def test_doctor_does_not_count_a_node_that_has_left(sim, daemon):

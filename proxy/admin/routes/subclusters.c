@@ -16,6 +16,14 @@ static const char *health_name(int64_t up)
     return up ? "up" : "down";
 }
 
+static const char *calculator_name(int64_t counts_cores)
+{
+    if (counts_cores < 0) {
+        return NULL;
+    }
+    return counts_cores ? "memory and cores" : "memory";
+}
+
 static json_t *subcluster_json(const struct node *node, const struct figures *figures, int s)
 {
     const struct view *view = node->transport->view;
@@ -24,7 +32,7 @@ static json_t *subcluster_json(const struct node *node, const struct figures *fi
     const int64_t *own = figures->of[s];
     const struct federation *federation = node->federation;
     return json_pack(
-        "{so sb so sb ss sO? so so so so so so so so}", "id",
+        "{so sb so sb ss sO? so so so so so so so so ss?}", "id",
         json_text(view->subclusters->names[s]), "home", s == view->home, "state",
         json_text(federation->states[s]), "active", subcluster_in(s, view->active), "health",
         health_name(own[FIGURE_UP]), "drain", federation->drains[s], "scheduler_address",
@@ -33,7 +41,8 @@ static json_t *subcluster_json(const struct node *node, const struct figures *fi
         json_figure(own[FIGURE_HEADROOM_MB]), "nodes", json_figure(own[FIGURE_NODES]), "epoch",
         json_figure(own[FIGURE_EPOCH]), "applications", json_integer(own[FIGURE_APPLICATIONS]),
         "pending", json_integer(own[FIGURE_PENDING]), "containers",
-        json_integer(own[FIGURE_CONTAINERS]));
+        json_integer(own[FIGURE_CONTAINERS]), "schedules_by",
+        calculator_name(own[FIGURE_COUNTS_CORES]));
 }
 
 void route_get_subclusters(struct http_request *request)

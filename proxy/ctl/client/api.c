@@ -11,7 +11,7 @@
 #include "proxy/ctl/field.h"
 
 enum { MAX_ANSWER_SIZE = 256 * MIB };
-enum { CONNECT_SECONDS = 5, CALL_SECONDS = 60 };
+enum { CONNECT_SECONDS = 5, CALL_SECONDS = 60, HEALTH_SECONDS = 10 };
 enum { HTTP_OK = 200, HTTP_UNAUTHORIZED = 401, HTTP_FORBIDDEN = 403, HTTP_CONFLICT = 409 };
 
 /* A flag wins. After it, settings that are named win over the environment. */
@@ -111,8 +111,10 @@ static bool exchange(struct api *api, const struct request *request, FILE *answe
     char cause[CURL_ERROR_SIZE] = "";
     char *body = request->body ? json_dumps(request->body, JSON_COMPACT) : NULL;
     struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
-    headers = curl_slist_append(
-        headers, arena_format(&run->arena, "Authorization: Bearer %s", request->token));
+    if (request->token != NULL) {
+        headers = curl_slist_append(
+            headers, arena_format(&run->arena, "Authorization: Bearer %s", request->token));
+    }
     if (strcmp(request->method, "GET") != 0) {
         headers = curl_slist_append(headers,
                                     arena_format(&run->arena, "Amrmproxy-Login: %s", login_name()));
@@ -127,11 +129,12 @@ static bool exchange(struct api *api, const struct request *request, FILE *answe
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body);
     }
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)CALL_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)(request->token ? CALL_SECONDS : HEALTH_SECONDS));
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, answer);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, cause);
     CURLcode code = curl_easy_perform(curl);
+    api->timed_out = code == CURLE_OPERATION_TIMEDOUT;
     if (code == CURLE_OK) {
         curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &api->status);
     } else {
@@ -184,6 +187,14 @@ json_t *api_call(struct api *api, const char *method, const char *path, const js
     json_t *answer = invocation_keep(api->run, json_loadb(text, size, 0, NULL));
     free(text);
     return answered && check_answer(api, answer) ? answer : NULL;
+}
+
+bool api_is_up(struct api *api)
+{
+    FILE *nowhere = fopen("/dev/null", "we");
+    bool answered = exchange(api, &(struct request){.method = "GET", .path = "/healthz"}, nowhere);
+    fclose(nowhere);
+    return answered;
 }
 
 json_t *api_get(struct api *api, const char *path)

@@ -13,6 +13,7 @@ struct api {
     const char *cacert;          /* the only authority to trust; NULL for the system's */
     bool own_certificate; /* the listener is this node's, whatever name its certificate bears */
     long status;          /* HTTP's, of the last call; 0 if no answer came */
+    bool timed_out;       /* that call has, as opposed to being refused */
 };
 
 /* Takes the address and the token from the flags, the environment or the settings. */
@@ -22,6 +23,9 @@ bool api_open(struct api *api, struct invocation *run);
  * error and exit status. */
 json_t *api_call(struct api *api, const char *method, const char *path, const json_t *body);
 json_t *api_get(struct api *api, const char *path);
+
+/* Asks for the health check, which takes no token. Fails as those do. */
+bool api_is_up(struct api *api);
 
 /* Opens the API for one GET. */
 json_t *api_fetch(struct invocation *run, const char *path);

@@ -15,6 +15,22 @@ struct call {
     struct client *client;
 };
 
+static bool read_answer(const struct call *call, struct bytes result)
+{
+    struct probe *probe = call->probe;
+    if (probe->question == PROBE_QUEUES) {
+        return codec_decode_queue_tree(call->arena, result, &probe->queues);
+    }
+    struct new_application offer = {0};
+    struct node_listing listing = {0};
+    bool read = probe->question == PROBE_MAXIMUM
+                    ? codec_decode_new_application(call->arena, result, &offer)
+                    : codec_decode_node_listing(call->arena, result, &listing);
+    probe->maximum = offer.maximum;
+    probe->nodes = listing.nodes;
+    return read;
+}
+
 /* A scheduler port shows itself by demanding a token. */
 static const char *judge(const struct call *call, const struct outcome *outcome)
 {
@@ -31,16 +47,9 @@ static const char *judge(const struct call *call, const struct outcome *outcome)
         return arena_format(call->arena, "%.*s", (int)strcspn(outcome->message, "\n"),
                             outcome->message);
     }
-    struct bytes result = arena_bytes(call->arena, outcome->result);
-    struct node_listing listing = {0};
-    if (call->probe->scheduler ||
-        !(call->probe->lists_queues
-              ? codec_decode_queue_tree(call->arena, result, &call->probe->queues)
-              : codec_decode_node_listing(call->arena, result, &listing))) {
-        return "its answer is not an RM's";
-    }
-    call->probe->nodes = listing.nodes;
-    return NULL;
+    bool is_an_rms =
+        !call->probe->scheduler && read_answer(call, arena_bytes(call->arena, outcome->result));
+    return is_an_rms ? NULL : "its answer is not an RM's";
 }
 
 static void on_outcome(void *context, const struct outcome *outcome)
@@ -48,6 +57,20 @@ static void on_outcome(void *context, const struct outcome *outcome)
     struct call *call = context;
     call->probe->fault = judge(call, outcome);
     client_destroy(call->client);
+}
+
+/* The maximum comes with a new application's id, which the RM then forgets. */
+static void ask(struct call *call)
+{
+    static const enum method methods[] = {[PROBE_NODES] = METHOD_NODES,
+                                          [PROBE_QUEUES] = METHOD_QUEUE_INFO,
+                                          [PROBE_MAXIMUM] = METHOD_NEW_APPLICATION};
+    const struct probe *probe = call->probe;
+    struct queue_request all = {"root", .with_descendants = true, .with_applications = true};
+    client_call(call->client, probe->scheduler ? METHOD_ALLOCATE : methods[probe->question],
+                probe->question == PROBE_QUEUES ? codec_encode_queue_request(call->arena, &all)
+                                                : bytes_of_string(""),
+                on_outcome, call);
 }
 
 void probe_all(struct arena *arena, const struct settings *settings, struct probe *probes,
@@ -79,15 +102,7 @@ void probe_all(struct arena *arena, const struct settings *settings, struct prob
         options.authenticator = probe->scheduler ? NULL : kerberos;
         options.user = probe->user || options.authenticator ? probe->user : client_own_user(arena);
         calls[i] = (struct call){arena, probe, client_create(&loop, &options)};
-        if (probe->lists_queues) {
-            struct queue_request all = {"root", .with_descendants = true,
-                                        .with_applications = true};
-            client_call(calls[i].client, METHOD_QUEUE_INFO, codec_encode_queue_request(arena, &all),
-                        on_outcome, &calls[i]);
-        } else {
-            client_call(calls[i].client, probe->scheduler ? METHOD_ALLOCATE : METHOD_NODES,
-                        bytes_of_string(""), on_outcome, &calls[i]);
-        }
+        ask(&calls[i]);
     }
     uv_run(&loop, UV_RUN_DEFAULT);
     kerberos_stop(kerberos);

@@ -10,8 +10,12 @@
 
 struct probe {
     struct address address;
-    bool scheduler;    /* or else it is a client port */
-    bool lists_queues; /* a client port is asked for those, and not for its nodes */
+    bool scheduler; /* or else it is a client port */
+    enum probe_question {
+        PROBE_NODES,
+        PROBE_QUEUES,
+        PROBE_MAXIMUM
+    } question;    /* to a client port */
     bool as_an_am; /* a scheduler port is called through the redirect, and has to be the daemon's */
     const char *user; /* whom to act for, or NULL */
 
@@ -20,6 +24,7 @@ struct probe {
     const char *advice;      /* what to change, if the fault itself tells; or NULL */
     node_report_array nodes; /* of a client port */
     struct queue_tree queues;
+    struct resource maximum; /* of one container */
 };
 
 /* Authenticates as the daemon would with `settings`, which may be NULL. Blocks for a few seconds,

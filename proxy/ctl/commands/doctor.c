@@ -1,13 +1,18 @@
 /* amrmproxyctl doctor: checks a node from its settings, with the daemon up or down. */
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/net/client.h"
 #include "proxy/am/nm_private.h"
 #include "proxy/am/running_ams.h"
+#include "proxy/config/json_loops.h"
 #include "proxy/config/machine_list.h"
 #include "proxy/ctl/client/api.h"
+#include "proxy/ctl/client/differences.h"
 #include "proxy/ctl/client/members.h"
 #include "proxy/ctl/client/probe.h"
 #include "proxy/ctl/client/queue_limits.h"
@@ -16,6 +21,7 @@
 #include "proxy/ctl/field.h"
 #include "proxy/ctl/output/show.h"
 #include "proxy/http/json_text.h"
+#include "proxy/journal/journal.h"
 #include "proxy/kerberos/kerberos.h"
 
 #define EPOCH_ADVICE                                                                               \
@@ -60,15 +66,36 @@ __attribute__((format(printf, 5, 6))) static void find(struct doctor *doctor, co
     doctor->failures += verdict == FAILURE;
 }
 
+/* NULL on a node that is still being set up. */
+static const char *why_it_should_be_up(struct doctor *doctor, const struct api *api)
+{
+    const struct settings *settings = doctor->settings;
+    const char *journal =
+        arena_format(&doctor->run->arena, "%s/" JOURNAL_FILE, settings->state_dir);
+    if (api->timed_out) {
+        return "its port is open";
+    }
+    if (access(settings->redirect_file ?: DEFAULT_REDIRECT_FILE, F_OK) == 0) {
+        return "the redirect leads every AM to it";
+    }
+    return access(journal, F_OK) == 0 || errno == EACCES ? "it has run on this node" : NULL;
+}
+
 static void check_daemon(struct doctor *doctor)
 {
     struct invocation *run = doctor->run;
     struct api api;
-    doctor->status = api_open(&api, run) ? api_get(&api, "/v1/status") : NULL;
+    if (!api_open(&api, run) || !api_is_up(&api)) {
+        const char *why = why_it_should_be_up(doctor, &api);
+        find(doctor, "daemon", why != NULL ? FAILURE : WARNING,
+             "Start amrmproxy. If it runs, look at its log, and check http_listen.", "%s%s%s",
+             run->error.message, why != NULL ? "; it should be up, since " : "", why ?: "");
+        return;
+    }
+    doctor->status = api_get(&api, "/v1/status");
     if (doctor->status == NULL) {
-        find(doctor, "daemon", WARNING,
-             "Start amrmproxy. If it runs, check http_listen and who may read its token.", "%s",
-             run->error.message);
+        find(doctor, "daemon", WARNING, "Run this as the daemon's user, who may read its token.",
+             "%s", run->error.message);
         return;
     }
     find(doctor, "daemon", OK, NULL, "amrmproxy %s answers at %s",
@@ -236,29 +263,64 @@ static void check_machine_list(struct doctor *doctor)
     subcluster_names_free(&names);
 }
 
-static void check_queues(struct doctor *doctor)
+static void check_limits(struct doctor *doctor, const char *id, const struct probe *port,
+                         int64_t am_mb)
+{
+    if (port->fault != NULL || port->queues.leaves.count == 0) {
+        find(doctor, "queues", UNKNOWN, "Look at the queues' AM limits on that RM's page.",
+             "%s: %s", id, port->fault ?: "its RM lists no queue");
+        return;
+    }
+    queue_finding_array findings = queue_limits_judge(&doctor->run->arena, &port->queues, am_mb);
+    for (size_t i = 0; i < findings.count; i++) {
+        find(doctor, "queues", findings.items[i].advice != NULL ? WARNING : OK,
+             findings.items[i].advice, "%s: %s", id, findings.items[i].message);
+    }
+}
+
+static const char *calculator_of(const struct doctor *doctor, const char *id)
+{
+    FOR_EACH_ITEM (i, subcluster, doctor->subclusters) {
+        if (strcasecmp(field_string(subcluster, "id"), id) == 0) {
+            return json_string_value(json_object_get(subcluster, "schedules_by"));
+        }
+    }
+    return NULL;
+}
+
+static void add_difference(struct doctor *doctor, const char *check, struct difference difference)
+{
+    enum verdict verdict = difference.differ ? WARNING : difference.advice ? UNKNOWN : OK;
+    find(doctor, check, verdict, difference.advice, "%s", difference.message);
+}
+
+/* A lone sub-cluster has no unmanaged AMs, and no other to differ from. */
+static void check_schedulers(struct doctor *doctor)
 {
     struct arena *arena = &doctor->run->arena;
     size_t count = doctor->members.count > 1 ? doctor->active.count : 0;
-    struct probe *ports = arena_alloc(arena, count, sizeof(*ports));
-    for (size_t i = 0; i < count; i++) {
-        ports[i] =
-            (struct probe){.address = doctor->active.items[i].client_address, .lists_queues = true};
+    struct probe *ports = arena_alloc(arena, 2 * count, sizeof(*ports));
+    struct scheduler_facts *facts = arena_alloc(arena, count, sizeof(*facts));
+    for (size_t i = 0; i < 2 * count; i++) {
+        ports[i] = (struct probe){.address = doctor->active.items[i % count].client_address,
+                                  .question = i < count ? PROBE_QUEUES : PROBE_MAXIMUM};
     }
-    probe_all(arena, doctor->settings, ports, count);
+    probe_all(arena, doctor->settings, ports, 2 * count);
     int64_t am_mb = queue_limits_am_mb(doctor->settings);
     for (size_t i = 0; i < count; i++) {
         const char *id = doctor->active.items[i].subcluster;
-        if (ports[i].fault != NULL || ports[i].queues.leaves.count == 0) {
-            find(doctor, "queues", UNKNOWN, "Look at the queues' AM limits on that RM's page.",
-                 "%s: %s", id, ports[i].fault ?: "its RM lists no queue");
-            continue;
-        }
-        queue_finding_array findings = queue_limits_judge(arena, &ports[i].queues, am_mb);
-        for (size_t j = 0; j < findings.count; j++) {
-            find(doctor, "queues", findings.items[j].advice != NULL ? WARNING : OK,
-                 findings.items[j].advice, "%s: %s", id, findings.items[j].message);
-        }
+        check_limits(doctor, id, &ports[i], am_mb);
+        facts[i] = (struct scheduler_facts){
+            .subcluster = id,
+            .queues = ports[i].fault == NULL ? &ports[i].queues : NULL,
+            .maximum = ports[count + i].fault == NULL ? &ports[count + i].maximum : NULL,
+            .schedules_by = calculator_of(doctor, id),
+        };
+    }
+    if (count > 1) {
+        add_difference(doctor, "same_queues", differences_in_queues(arena, facts, count));
+        add_difference(doctor, "maxima", differences_in_maxima(arena, facts, count));
+        add_difference(doctor, "calculators", differences_in_calculators(arena, facts, count));
     }
 }
 
@@ -523,7 +585,7 @@ static bool run_doctor(struct invocation *run)
         if (doctor.settings->machine_list != NULL && doctor.active.count > 0) {
             check_machine_list(&doctor);
         }
-        check_queues(&doctor);
+        check_schedulers(&doctor);
         if (doctor.settings->kerberos.principal != NULL) {
             check_login(&doctor);
             check_proxy_users(&doctor);
