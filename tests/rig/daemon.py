@@ -70,6 +70,7 @@ class Daemon:
         self.ipc = free_address()
         self.http = free_address()
         self.peer = free_address()
+        self.program = program("amrmproxy")
         self.process = Process(folder, "amrmproxy")
         self._settings: dict[str, object] = {}
 
@@ -130,7 +131,7 @@ class Daemon:
 
     def start(self, env: Mapping[str, str] | None = None) -> None:
         """Returns once both listeners are up."""
-        self.process.start([program("amrmproxy"), "-c", self.config], env)
+        self.process.start([self.program, "-c", self.config], env)
         try:
             self.process.wait_ready(self.is_healthy)
         except BaseException:

@@ -127,7 +127,9 @@ def test_with_a_certificate_it_speaks_only_tls(lone):
 def test_a_renewed_certificate_needs_no_restart_and_ends_no_connection(lone):
     lone.write_settings(**make_certificate(lone.folder, "node"))
     make_certificate(lone.folder, "next")
-    old, new = (ssl.create_default_context(cafile=lone.folder / f"{n}.crt") for n in ("node", "next"))
+    old, new = (
+        ssl.create_default_context(cafile=lone.folder / f"{n}.crt") for n in ("node", "next")
+    )
     lone.process.start([program("amrmproxy"), "-c", lone.config], None)
     lone.wait_for_log("started")
 

@@ -110,7 +110,7 @@ static json_t *stored_policy(struct reader *reader, const struct store_record *s
         error_prefix(error, "%s", stored->path);
         return NULL;
     }
-    json_t *ours = json_object_get(own, "policy");
+    json_t *ours = formats_read_queue(own);
     if (ours != NULL && records_is_as_we_left_it(&reader->arena, stored, own)) {
         return json_incref(ours);
     }
@@ -137,7 +137,7 @@ static json_t *read_queue(struct reader *reader, const struct store_record *stor
     if (stored->fault != NULL || stored->data.size > 0) {
         report(reader, error.message);
     }
-    return usable_policy(reader, stored->name, last != NULL ? last : json_object_get(own, "policy"),
+    return usable_policy(reader, stored->name, last != NULL ? last : formats_read_queue(own),
                          &error);
 }
 

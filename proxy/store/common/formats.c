@@ -135,6 +135,28 @@ json_t *formats_read_version(struct bytes data, struct error *error)
     return entry;
 }
 
+static void drop_later_keys(json_t *policy)
+{
+    json_object_del(policy, "small_job_containers");
+    FOR_EACH_MEMBER (name, choice, json_object_get(policy, "choices")) {
+        drop_later_keys(choice);
+    }
+}
+
+/* A reader of format 1 refuses a policy with a key that the format began without. */
+json_t *formats_write_queue(json_t *policy, const char *fingerprint)
+{
+    json_t *first = json_deep_copy(policy);
+    drop_later_keys(first);
+    return json_pack("{so sO* ss}", "policy", first, "whole",
+                     json_equal(first, policy) ? NULL : policy, "record", fingerprint);
+}
+
+json_t *formats_read_queue(const json_t *entry)
+{
+    return json_object_get(entry, "whole") ?: json_object_get(entry, "policy");
+}
+
 const char *formats_fingerprint(struct arena *arena, struct bytes data)
 {
     uint8_t hash[crypto_hash_sha256_BYTES];

@@ -31,6 +31,10 @@ struct bytes formats_write_own(struct arena *arena, json_t *object);
 struct bytes formats_write_version(struct arena *arena, json_t *entry);
 json_t *formats_read_version(struct bytes data, struct error *error);
 
+/* A queue's entry in our record of the queues, for json_decref, and the policy in one. */
+json_t *formats_write_queue(json_t *policy, const char *fingerprint);
+json_t *formats_read_queue(const json_t *entry);
+
 /* Text by which to tell whether one of Hadoop's records still holds what we wrote. */
 const char *formats_fingerprint(struct arena *arena, struct bytes data);
 

@@ -219,12 +219,14 @@ static void note_policy(struct pass *pass, const struct queue *queue, struct byt
     if (queue->policy != NULL) {
         entry = stays && !queue->has_new_policy
                     ? json_incref(json_object_get(pass->old_queues, queue->name))
-                    : json_pack("{sO ss}", "policy", queue->policy, "record", fingerprint);
+                    : formats_write_queue(queue->policy, fingerprint);
     } else if (queue->stored == NULL || queue->loses_policy ||
                records_is_removed(pass->arena, pass->transaction->records, pass->old_queues,
                                   queue->name)) {
-        entry = json_pack("{sb so ss}", "removed", true, "policy",
-                          followed_policy(pass, queue->name), "record", fingerprint);
+        json_t *followed = followed_policy(pass, queue->name);
+        entry = formats_write_queue(followed, fingerprint);
+        json_object_set_new(entry, "removed", json_true());
+        json_decref(followed);
     }
     json_object_set_new(pass->new_queues, queue->name, entry);
 }
