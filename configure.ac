@@ -33,8 +33,18 @@ PKG_CHECK_MODULES([CURL], [libcurl >= 7.76])
 AC_SEARCH_LIBS([csv_init], [csv], [], [AC_MSG_ERROR([libcsv is missing; scripts/setup installs it])])
 
 AC_ARG_WITH([zookeeper], [AS_HELP_STRING([--without-zookeeper], [leave out the ZooKeeper store])])
-AS_IF([test "$with_zookeeper" != no], [AC_SEARCH_LIBS([zookeeper_interest], [zookeeper_st], [],
-    [AC_MSG_ERROR([libzookeeper_st is missing; run scripts/setup, or pass --without-zookeeper])])])
+AC_ARG_WITH([zookeeper-client],
+    [AS_HELP_STRING([--with-zookeeper-client=DIR],
+        [link the client that scripts/build-zookeeper-client has left in DIR, which has SASL])],
+    [], [with_zookeeper_client=no])
+AS_IF([test "$with_zookeeper" = no], [],
+    [test "$with_zookeeper_client" = no], [AC_SEARCH_LIBS([zookeeper_interest], [zookeeper_st], [],
+        [AC_MSG_ERROR([libzookeeper_st is missing; run scripts/setup, or pass --without-zookeeper])])],
+    [test -f "$with_zookeeper_client/lib/libzookeeper_st.a"], [
+        zookeeper_client=$(realpath "$with_zookeeper_client")
+        DEPS_CFLAGS="$DEPS_CFLAGS -isystem $zookeeper_client/include"
+        LIBS="$zookeeper_client/lib/libzookeeper_st.a -lsasl2 -lm $LIBS"],
+    [AC_MSG_ERROR([--with-zookeeper-client: $with_zookeeper_client has no lib/libzookeeper_st.a; scripts/build-zookeeper-client makes it])])
 AM_CONDITIONAL([WITH_ZOOKEEPER], [test "$with_zookeeper" != no])
 
 AC_ARG_WITH([kerberos], [AS_HELP_STRING([--without-kerberos], [leave out Kerberos])])
@@ -43,6 +53,11 @@ AS_IF([test "$with_kerberos" != no], [PKG_CHECK_MODULES([KERBEROS],
     [DEPS_CFLAGS="$DEPS_CFLAGS $KERBEROS_CFLAGS" DEPS_LIBS="$DEPS_LIBS $KERBEROS_LIBS"],
     [AC_MSG_ERROR([libkrb5 or libsasl2 is missing; run scripts/setup, or pass --without-kerberos])])])
 AM_CONDITIONAL([WITH_KERBEROS], [test "$with_kerberos" != no])
+
+AS_IF([test "$with_zookeeper" != no && test "$with_kerberos" != no],
+    [AC_CHECK_FUNC([zookeeper_init_sasl], [zookeeper_sasl=yes],
+        [AC_MSG_WARN([this ZooKeeper client has no SASL; see --with-zookeeper-client])])])
+AM_CONDITIONAL([WITH_ZOOKEEPER_SASL], [test "$zookeeper_sasl" = yes])
 
 AC_ARG_WITH([systemd], [AS_HELP_STRING([--without-systemd], [leave out libsystemd and the units])])
 AS_IF([test "$with_systemd" != no], [PKG_CHECK_MODULES([SYSTEMD], [libsystemd >= 249],
