@@ -11,6 +11,7 @@ from pathlib import Path
 
 from rig.driver import Driver
 from rig.java import Settings
+from rig.kdc import REALM, Kdc
 from rig.ports import free_address, split_address
 from rig.process import Process
 from rig.wait import wait_until
@@ -24,15 +25,32 @@ _JAVA_OPTIONS = (
 )
 _USER = "yarn"
 _CREDENTIALS = f"{_USER}:opensesame"
+_CLIENT = f"{_USER}/localhost"
+_SERVER = "zookeeper/localhost"
 _ANSWER_TIMEOUT = 2
 
 
 class ZooKeeper:
-    """One server, which keeps its port and its data across restarts."""
+    """One server, which keeps its port and its data across restarts.
 
-    def __init__(self, folder: Path, more_acl: Sequence[str] = ()) -> None:
+    With a `kdc` it takes SASL, and knows yarn/HOST@REALM as "yarn" unless it has `full_names`.
+    Its clients need that realm's krb5.conf: a daemon in KRB5_CONFIG, and a JVM in the property
+    java.security.krb5.conf. `more_settings` are further lines of zoo.cfg.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        more_acl: Sequence[str] = (),
+        kdc: Kdc | None = None,
+        full_names: bool = False,
+        more_settings: Settings | None = None,
+    ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
+        self._folder = folder
         self._more_acl = more_acl
+        self._kdc = kdc
+        self._identity = f"{_CLIENT}@{REALM}" if full_names else _USER
         self.address = free_address()
         self.process = Process(folder, "zookeeper")
         host, port = split_address(self.address)
@@ -45,38 +63,78 @@ class ZooKeeper:
             "forceSync": "no",
             "admin.enableServer": "false",
             "4lw.commands.whitelist": "mntr",
+            **(more_settings or {}),
         }
+        if kdc:
+            for principal in (_SERVER, _CLIENT):
+                if not kdc.keytab(principal).exists():
+                    kdc.add(principal)
+            settings["authProvider.1"] = (
+                "org.apache.zookeeper.server.auth.SASLAuthenticationProvider"
+            )
+            for part in ("Host", "Realm"):
+                settings[f"kerberos.remove{part}FromPrincipal"] = str(not full_names).lower()
         self._config = folder / "zoo.cfg"
         self._config.write_text("".join(f"{k}={v}\n" for k, v in settings.items()))
 
     def hadoop_settings(self) -> Settings:
-        """Makes it Hadoop's federation store, closed to all who lack the password."""
-        digest = base64.b64encode(hashlib.sha1(_CREDENTIALS.encode()).digest()).decode()
+        """Makes it Hadoop's federation store, closed to all who lack the password or keytab."""
+        if self._kdc:
+            owner = f"sasl:{self._identity}:cdrwa"
+            login = {
+                "hadoop.zk.kerberos.principal": f"{_CLIENT}@{REALM}",
+                "hadoop.zk.kerberos.keytab": str(self._kdc.keytab(_CLIENT)),
+            }
+        else:
+            digest = base64.b64encode(hashlib.sha1(_CREDENTIALS.encode()).digest()).decode()
+            owner = f"digest:{_USER}:{digest}:rwcda"
+            login = {"hadoop.zk.auth": f"digest:{_CREDENTIALS}"}
         return {
             "yarn.federation.enabled": True,
             "yarn.federation.state-store.class": "org.apache.hadoop.yarn.server.federation"
             ".store.impl.ZookeeperFederationStateStore",
             "hadoop.zk.address": self.address,
-            "hadoop.zk.auth": f"digest:{_CREDENTIALS}",
-            "hadoop.zk.acl": ",".join([f"digest:{_USER}:{digest}:rwcda", *self._more_acl]),
+            "hadoop.zk.acl": ",".join([owner, *self._more_acl]),
+            **login,
         }
+
+    def _java(self, section: str, principal: str | None) -> list[str]:
+        """A JVM whose JAAS `section` logs in as the principal, where there is a KDC."""
+        options = []
+        if self._kdc and principal:
+            jaas = self._folder / f"{principal.replace('/', '-')}.jaas"
+            jaas.write_text(f"""{section} {{
+    com.sun.security.auth.module.Krb5LoginModule required
+    useKeyTab=true storeKey=true isInitiator={str(section == "Client").lower()}
+    keyTab="{self._kdc.keytab(principal)}" principal="{principal}@{REALM}";
+}};
+""")
+            options = [
+                f"-Djava.security.auth.login.config={jaas}",
+                f"-Djava.security.krb5.conf={self._kdc.config}",
+            ]
+        return ["java", *_JAVA_OPTIONS, *options, "-cp", _JAR]
 
     def start(self) -> None:
         """Returns once it serves. Does nothing if it runs."""
         if self.process.pid is None:
             main = "org.apache.zookeeper.server.ZooKeeperServerMain"
-            self.process.start(["java", *_JAVA_OPTIONS, "-cp", _JAR, main, self._config])
+            self.process.start([*self._java("Server", _SERVER), main, self._config])
             self.process.wait_ready(self._figures)
 
     def stop(self) -> None:
         self.process.stop(signal.SIGKILL)
 
-    def run(self, *commands: str, password: bool = True) -> str:
-        """Runs commands in ZooKeeper's own shell, and returns what they print."""
-        lines = [f"addauth digest {_CREDENTIALS}"] * password + [*commands, "quit"]
+    def run(self, *commands: str, password: bool = True, principal: str = _CLIENT) -> str:
+        """Runs commands in ZooKeeper's own shell, and returns what they print.
+
+        With a KDC, the principal's keytab takes the place of the password.
+        """
+        login = [f"addauth digest {_CREDENTIALS}"] * (password and not self._kdc)
+        lines = [*login, *commands, "quit"]
         main = "org.apache.zookeeper.ZooKeeperMain"
         return subprocess.run(
-            ["java", *_JAVA_OPTIONS, "-cp", _JAR, main, "-server", self.address],
+            [*self._java("Client", principal if password else None), main, "-server", self.address],
             input="\n".join(lines),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
