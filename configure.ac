@@ -47,6 +47,13 @@ AS_IF([test "$with_zookeeper" = no], [],
     [AC_MSG_ERROR([--with-zookeeper-client: $with_zookeeper_client has no lib/libzookeeper_st.a; scripts/build-zookeeper-client makes it])])
 AM_CONDITIONAL([WITH_ZOOKEEPER], [test "$with_zookeeper" != no])
 
+# The daemon loads libmariadb.so.3 only on a node that uses the SQL store, so it is not linked.
+AC_ARG_WITH([sql], [AS_HELP_STRING([--without-sql], [leave out the SQL store])])
+AS_IF([test "$with_sql" != no], [PKG_CHECK_MODULES([MARIADB], [libmariadb >= 3.1],
+    [DEPS_CFLAGS="$DEPS_CFLAGS $MARIADB_CFLAGS"; AC_SEARCH_LIBS([dlopen], [dl])],
+    [AC_MSG_ERROR([libmariadb is missing; run scripts/setup, or pass --without-sql])])])
+AM_CONDITIONAL([WITH_SQL], [test "$with_sql" != no])
+
 AC_ARG_WITH([kerberos], [AS_HELP_STRING([--without-kerberos], [leave out Kerberos])])
 AS_IF([test "$with_kerberos" != no], [PKG_CHECK_MODULES([KERBEROS],
     [krb5 >= 1.19 krb5-gssapi libsasl2 >= 2.1.27],
