@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "common/base/alloc.h"
+#include "common/ipc/digest.h"
 #include "proxy/config/hadoop/hadoop_conf.h"
 #include "proxy/config/hadoop/hadoop_weights.h"
 #include "proxy/config/settings/parts.h"
@@ -494,8 +495,24 @@ static void take_kerberos(struct import *import)
     }
 }
 
+/* Hadoop 3.5 can prove tokens by another mechanism. Its variable overrides its key. */
+static void check_token_mechanism(struct import *import)
+{
+    static const char variable[] = "HADOOP_SASL_MECHANISM";
+    struct hadoop_value value = {.text = getenv(variable), .place = variable};
+    if (value.text == NULL) {
+        value = get(import, "hadoop.security.sasl.mechanism");
+    }
+    if (value.text != NULL && strcmp(value.text, DIGEST_MECHANISM) != 0) {
+        REFUSE(import, &value,
+               "\"%.100s\" is not supported; AMs and RMs must prove tokens by " DIGEST_MECHANISM,
+               value.text);
+    }
+}
+
 static void take_security(struct import *import)
 {
+    check_token_mechanism(import);
     /* A resolver chooses a level for each connection, by rules that only Java can read. */
     if (!import->written->rpc_protection &&
         get(import, "hadoop.security.saslproperties.resolver.class").text == NULL) {
