@@ -23,11 +23,12 @@ class Federation:
         size: int = 3,
         home_rms: int = 1,
         hosts: Callable[[int], Sequence[Host]] = three_hosts,
+        secondary_rms: int = 1,
     ) -> None:
         self.folder = folder
         self.java = Java(folder)
         subclusters = [
-            Subcluster(self.java, folder, index, 1 if index else home_rms, hosts(index))
+            Subcluster(self.java, folder, index, secondary_rms if index else home_rms, hosts(index))
             for index in range(size)
         ]
         self.subclusters = {subcluster.id: subcluster for subcluster in subclusters}

@@ -64,14 +64,15 @@ def rm_address_settings(addresses: Mapping[str, Sequence[str]]) -> Settings:
 class Java:
     """Starts JVMs that agree on host names and racks, through two files in `folder`.
 
-    What a test adds to `plugins` goes on the class path, behind Hadoop's own jars. `tuning`
-    chooses the heap, the compilers and the collector.
+    What a test adds to `plugins` goes on the class path, behind Hadoop's own jars, and what it adds
+    to `patches` goes before them. `tuning` chooses the heap, the compilers and the collector.
     """
 
     def __init__(self, folder: Path) -> None:
         self.hosts_file = folder / "hosts"
         self._racks_file = folder / "racks"
         self.plugins: list[Path] = []
+        self.patches: list[Path] = []
         self.tuning: Sequence[str] = _FRUGAL
 
     def write_hosts(self, addresses: Mapping[str, str]) -> None:
@@ -101,6 +102,7 @@ class Java:
         listing = BUILD / (f"hadoop-{version}" if version else "hadoop") / "classpath"
         if not listing.exists():
             raise FileNotFoundError(f"{listing} is missing: run scripts/setup-hadoop {version}")
+        class_path = [*self.patches, listing.read_text().strip(), conf_dir, *self.plugins]
         return [
             "java",
             *self.tuning,
@@ -108,7 +110,7 @@ class Java:
             f"-Djdk.net.hosts.file={self.hosts_file}",
             f"-Djava.io.tmpdir={conf_dir}",
             "-cp",
-            ":".join(map(str, [listing.read_text().strip(), conf_dir, *self.plugins])),
+            ":".join(map(str, class_path)),
             main_class,
             *map(str, arguments),
         ]

@@ -43,13 +43,13 @@ class WordCount:
     def __init__(self, gateway: Gateway, maps: int, reduces: int) -> None:
         self.expected: Counter[str] = Counter()
         self._gateway = gateway
-        self._input = gateway.folder / "input"
-        self._output = gateway.folder / "output"
-        self._input.mkdir()
+        self.input = gateway.folder / "input"
+        self.output = gateway.folder / "output"
+        self.input.mkdir()
         for index in range(maps):
             numbers = random.Random(index).choices(range(1000), k=_WORDS_PER_FILE)
             words = [f"word{number}" for number in numbers]
-            (self._input / f"{index}.txt").write_text("\n".join(words))
+            (self.input / f"{index}.txt").write_text("\n".join(words))
             self.expected.update(words)
         self._reduces = reduces
 
@@ -58,10 +58,10 @@ class WordCount:
         settings = {"mapreduce.job.reduces": self._reduces, **options}
         flags = [f"-D{name}={value}" for name, value in settings.items()]
         main_class = "org.apache.hadoop.examples.WordCount"
-        _start(self._gateway, [main_class, *flags, self._input, self._output])
+        _start(self._gateway, [main_class, *flags, self.input, self.output])
 
     def counts(self) -> dict[str, int]:
         """What the reduces wrote."""
-        parts = self._output.glob("part-r-*")
+        parts = self.output.glob("part-r-*")
         rows = (line.split("\t") for part in parts for line in part.read_text().splitlines())
         return {word: int(count) for word, count in rows}

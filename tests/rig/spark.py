@@ -50,6 +50,7 @@ class Shuffle:
         self._tasks = {"map": maps, "reduce": reduces}
         self._folder = gateway.folder / "job"
         self._folder.mkdir()
+        self.output = self._folder / "output"
 
     def start(self, deploy_mode: str, options: Settings) -> None:
         """Runs spark-submit, with `options` given as --conf."""
@@ -75,6 +76,6 @@ class Shuffle:
 
     def sums(self) -> dict[int, int]:
         """What the job wrote."""
-        parts = (self._folder / "output").glob("part-*")
+        parts = self.output.glob("part-*")
         rows = (line.split("\t") for part in parts for line in part.read_text().splitlines())
         return {int(key): int(total) for key, total in rows}

@@ -10,6 +10,7 @@ from rig.daemon import PATIENT, Daemon
 from rig.federation import Federation
 from rig.java import Settings, read_site, write_site
 from rig.kdc import REALM, Kdc
+from rig.secured_site import SecuredSite
 from rig.subcluster import Host, node_address
 
 # For whom the RMs let each principal act, and from where.
@@ -50,15 +51,9 @@ def _core_site(protection: str) -> Settings:
     return settings
 
 
-@pytest.fixture(scope="module")
-def secured_federation(
-    request: pytest.FixtureRequest, kdc: Kdc, tmp_path_factory: pytest.TempPathFactory
-) -> Federation:
-    """Its parameter is hadoop.rpc.protection. Only its owner may see or kill an application."""
-    folder = tmp_path_factory.mktemp(request.param)
-    # The daemons cannot read Java's file of host names, so the hosts go by their addresses.
-    federation = Federation(folder, size=2, hosts=lambda n: [Host(node_address(n, 0), "/rack")])
-    yarn_site = {
+def _yarn_site(kdc: Kdc) -> Settings:
+    """Only its owner and the RMs' principal may see or kill an application."""
+    return {
         "yarn.resourcemanager.keytab": kdc.keytab("rm/localhost"),
         "yarn.nodemanager.principal": f"nm/localhost@{REALM}",
         "yarn.nodemanager.keytab": kdc.keytab("nm/localhost"),
@@ -66,7 +61,17 @@ def secured_federation(
         "yarn.admin.acl": "rm",
         "yarn.scheduler.capacity.root.acl_administer_queue": "rm",
     }
-    federation.configure(["default"], yarn_site)
+
+
+@pytest.fixture(scope="module")
+def secured_federation(
+    request: pytest.FixtureRequest, kdc: Kdc, tmp_path_factory: pytest.TempPathFactory
+) -> Federation:
+    """Its parameter is hadoop.rpc.protection."""
+    folder = tmp_path_factory.mktemp(request.param)
+    # The daemons cannot read Java's file of host names, so the hosts go by their addresses.
+    federation = Federation(folder, size=2, hosts=lambda n: [Host(node_address(n, 0), "/rack")])
+    federation.configure(["default"], _yarn_site(kdc))
     write_site(folder / "driver/core-site.xml", _core_site(request.param))
     for subcluster in federation.subclusters.values():
         file = subcluster.conf_dir / "core-site.xml"
@@ -105,3 +110,11 @@ def secured_node(
         return daemon
 
     return configure
+
+
+@pytest.fixture(scope="module")
+def site(kdc: Kdc, tmp_path_factory: pytest.TempPathFactory) -> Iterator[SecuredSite]:
+    """It runs real jobs."""
+    site = SecuredSite(tmp_path_factory.mktemp("site"), kdc, _core_site("privacy"), _yarn_site(kdc))
+    with site.running():
+        yield site
