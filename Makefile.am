@@ -77,6 +77,7 @@ include proxy/kerberos/local.mk
 include proxy/rm/local.mk
 include proxy/sim/local.mk
 include proxy/store/local.mk
+include proxy/store/sql/local.mk
 include proxy/store/zookeeper/local.mk
 include tests/bench/local.mk
 include tests/fuzz/local.mk

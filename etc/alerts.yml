@@ -18,13 +18,13 @@ groups:
         expr: |
           (
             amrmproxy_policy_version
-              and on (job, instance) amrmproxy_store_info{kind="zookeeper"}
+              and on (job, instance) amrmproxy_store_info{kind!="file"}
               and on (job, instance) amrmproxy_applications > 0
           )
           < on (job) group_left
           max by (job) (
             amrmproxy_policy_version
-              and on (job, instance) amrmproxy_store_info{kind="zookeeper"}
+              and on (job, instance) amrmproxy_store_info{kind!="file"}
           )
         for: 5m
         labels:

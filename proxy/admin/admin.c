@@ -84,13 +84,21 @@ static void on_refreshed(void *context, const struct store_result *result)
     }
 }
 
+/* A node with applications follows the store. If it does so by polling, an operator would see an
+ * edit late, and have the next one refused as stale. */
+static bool may_be_behind(struct http_request *request, const struct store *store)
+{
+    return table_count(route_node(request)->table) == 0 ||
+           (store->operations->polls && !store->operations->health(store).unreachable);
+}
+
 static void serve_caller(struct http_request *request)
 {
     struct store *store = route_federation(request)->store;
     if ((request->route->flags & ADMIN_ONLY) && caller_operator(request) != NULL) {
         http_respond(request, reply_error(request, MHD_HTTP_FORBIDDEN,
                                           "only the admin token can add or revoke operators"));
-    } else if ((request->route->flags & FRESH) && table_count(route_node(request)->table) == 0) {
+    } else if ((request->route->flags & FRESH) && may_be_behind(request, store)) {
         store->operations->refresh(store, (struct store_done){on_refreshed, request});
     } else {
         request->route->handle(request);

@@ -29,10 +29,13 @@ libproxy_a_SOURCES += \
 	proxy/config/policy/queue_name.c \
 	proxy/config/policy/queue_name.h \
 	proxy/config/settings/hadoop_settings.c \
+	proxy/config/settings/jdbc_url.c \
+	proxy/config/settings/jdbc_url.h \
 	proxy/config/settings/parts.h \
 	proxy/config/settings/settings.c \
 	proxy/config/settings/settings.h \
 	proxy/config/settings/settings_syntax.c \
 	proxy/config/settings/settings_types.h \
+	proxy/config/settings/sql_settings.c \
 	proxy/config/settings/value.c \
 	proxy/config/settings/value.h

@@ -21,6 +21,11 @@ static bool same_number(const void *a, const void *b)
     return *(const unsigned *)a == *(const unsigned *)b;
 }
 
+static bool same_duration(const void *a, const void *b)
+{
+    return *(const int64_t *)a == *(const int64_t *)b;
+}
+
 static bool same_paths(const void *a, const void *b)
 {
     const string_array *first = a;
@@ -53,6 +58,15 @@ static const struct {
     {SETTING(kerberos.principal), same_text},
     {SETTING(kerberos.keytab), same_text},
     {SETTING(kerberos.rm_principal), same_paths},
+    {SETTING(sql.url), same_text},
+    {SETTING(sql.user), same_text},
+    {SETTING(sql.password), same_text},
+    {SETTING(sql.password_file), same_text},
+    {SETTING(sql.secret_file), same_text},
+    {SETTING(sql.ca_file), same_text},
+    {SETTING(sql.certificate), same_text},
+    {SETTING(sql.private_key), same_text},
+    {"sql.poll_interval", offsetof(struct settings, sql.poll_interval_ms), same_duration},
     {SETTING(zookeeper.address), same_text},
     {SETTING(zookeeper.root), same_text},
     {SETTING(zookeeper.auth_file), same_text},

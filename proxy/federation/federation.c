@@ -12,6 +12,7 @@
 #include "proxy/federation/apply_snapshot.h"
 #include "proxy/store/common/draft.h"
 #include "proxy/store/file/file_store.h"
+#include "proxy/store/sql/sql.h"
 #include "proxy/store/zookeeper/zookeeper.h"
 
 /* What the node's files lead to, before any of it is in force. It works on copies of what the
@@ -31,7 +32,7 @@ struct staged_config {
 
 static bool uses_file_store(const struct settings *settings)
 {
-    return settings->zookeeper.address == NULL;
+    return settings_federation_store(settings) == NULL;
 }
 
 static struct staged_config begin_staging(const struct federation *federation)
@@ -314,7 +315,8 @@ void federation_reload(struct federation *federation, const struct settings *set
 static struct federation *create(const struct settings *settings, bool with_files,
                                  struct error *error)
 {
-    if (!uses_file_store(settings) && !zookeeper_store_is_built(error)) {
+    if ((settings->zookeeper.address != NULL && !zookeeper_store_is_built(error)) ||
+        (settings->sql.url != NULL && !sql_store_is_available(error))) {
         return NULL;
     }
     struct federation *federation = alloc_zeroed(1, sizeof(*federation));
@@ -402,9 +404,13 @@ bool federation_start(struct federation *federation, uv_loop_t *loop, const stru
         .context = federation,
         .take_secret = sealing_key_taker(federation->sealing),
     };
-    federation->store = uses_file_store(federation->settings)
-                            ? file_store_open(&options, &federation->scope, error)
-                            : zookeeper_store_open(&options, error);
+    if (uses_file_store(federation->settings)) {
+        federation->store = file_store_open(&options, &federation->scope, error);
+    } else if (federation->settings->sql.url != NULL) {
+        federation->store = sql_store_open(&options, error);
+    } else {
+        federation->store = zookeeper_store_open(&options, error);
+    }
     return federation->store != NULL;
 }
 

@@ -140,7 +140,7 @@ struct sealing_key *sealing_key_create(uv_loop_t *loop, const struct log *log,
     struct sealing_key *sealing = alloc_zeroed(1, sizeof(*sealing));
     *sealing = (struct sealing_key){.loop = loop, .log = log, .view = view, .source = "unknown"};
     struct arena arena = {0};
-    const char *path = settings->zookeeper.secret_file;
+    const char *path = settings->zookeeper.secret_file ?: settings->sql.secret_file;
     bool secured = settings->kerberos.principal != NULL;
     bool ok = true;
     if (path != NULL && !(secured && secret_file_is_exposed(path))) {

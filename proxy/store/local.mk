@@ -18,6 +18,8 @@ libproxy_a_SOURCES += \
 	proxy/store/common/records.h \
 	proxy/store/common/router_records.c \
 	proxy/store/common/router_records.h \
+	proxy/store/common/shared_secret.c \
+	proxy/store/common/shared_secret.h \
 	proxy/store/common/state_file.c \
 	proxy/store/common/state_file.h \
 	proxy/store/common/transaction.c \

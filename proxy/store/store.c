@@ -1,5 +1,7 @@
 #include "proxy/store/store.h"
 
+#include "proxy/config/secret_file.h"
+
 static const char *copy_text(struct arena *arena, const char *text)
 {
     return text != NULL ? arena_string(arena, text) : NULL;
@@ -47,4 +49,19 @@ void store_edit_release(struct store_edit *edit)
 void store_drain_release(struct store_drain *change)
 {
     json_decref(change->drain);
+}
+
+struct hadoop_record store_configured_record(struct arena *arena, const struct settings *settings)
+{
+    return (struct hadoop_record){
+        copy_text(arena, settings->policy_manager),
+        bytes_of_string(arena_string(arena, settings->policy_manager_params ?: ""))};
+}
+
+void store_warn_if_exposed(const struct log *log, const char *path)
+{
+    if (secret_file_is_exposed(path)) {
+        log_event(log, LOG_LEVEL_WARNING, "secret_exposed",
+                  "every user may read %s; give it mode 0600", path);
+    }
 }

@@ -129,6 +129,12 @@ struct store_operator store_operator_copy(struct arena *arena, const struct stor
 void store_edit_release(struct store_edit *edit);
 void store_drain_release(struct store_drain *change);
 
+/* The policy in yarn-site.xml, copied. Its manager is NULL if there is none. */
+struct hadoop_record store_configured_record(struct arena *arena, const struct settings *settings);
+
+/* Logs it if every user may read a file that holds a secret. `path` may be NULL. */
+void store_warn_if_exposed(const struct log *log, const char *path);
+
 struct store_health {
     bool healthy;
     const char *message; /* never NULL; holds until the loop runs on */
@@ -142,7 +148,8 @@ struct store {
 
 /* After a write or a refresh, the owner gets the new snapshot before `done` is called. */
 struct store_operations {
-    const char *kind; /* "file" or "zookeeper" */
+    const char *kind; /* "file", "sql" or "zookeeper" */
+    bool polls; /* so that even while it is held, it learns of a change only after some seconds */
 
     /* While held, a store follows every change by itself. It starts out not held. */
     void (*hold)(struct store *store, bool held);
@@ -174,6 +181,7 @@ struct store_operations {
 
     /* NULL in a store that keeps nothing about applications. */
     void (*read_application)(struct store *store, struct application_id id, struct store_done done);
+    /* NULL in one that has nothing of ours to delete. */
     void (*forget_application)(struct store *store, struct application_id id);
 };
 

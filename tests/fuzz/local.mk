@@ -17,6 +17,7 @@ fuzz_sources = \
 	tests/fuzz/harness.h \
 	tests/fuzz/targets/http.c \
 	tests/fuzz/targets/ipc.c \
+	tests/fuzz/targets/jdbc.c \
 	tests/fuzz/targets/machines.c \
 	tests/fuzz/targets/policies.c \
 	tests/fuzz/targets/records.c \

@@ -11,7 +11,7 @@ import pytest
 from rig.bare_root import run
 
 MAKE = ("make", f"-j{os.cpu_count()}")
-LEFT_OUT = ("--without-kerberos", "--without-zookeeper", "--without-systemd")
+LEFT_OUT = ("--without-kerberos", "--without-zookeeper", "--without-sql", "--without-systemd")
 OPTIONAL_LIBRARIES = {"libkrb5", "libsasl2", "libzookeeper_st", "libsystemd"}
 
 
@@ -73,7 +73,7 @@ def test_a_git_clone_installs_runs_without_its_source_and_uninstalls(git_url, so
     assert files_under(prefix) == []
 
 
-def test_the_tarball_does_so_too_without_kerberos_zookeeper_and_systemd(tarball, source, prefix):
+def test_the_tarball_does_so_too_without_the_optional_libraries(tarball, source, prefix):
     def fetch():
         source.mkdir()
         run("tar", "--strip-components=1", "-xf", tarball, cwd=source)
@@ -84,6 +84,7 @@ def test_the_tarball_does_so_too_without_kerberos_zookeeper_and_systemd(tarball,
     assert optional_libraries(prefix / "bin/amrmproxy") == set()
     assert list(prefix.rglob("*.jar")) == []
     assert "built without ZooKeeper" in refusal(prefix, 'zookeeper = { address = "127.0.0.1:1"; };')
+    assert "built without the SQL store" in refusal(prefix, 'sql = { url = "jdbc:mysql:///f"; };')
     assert "built without Kerberos" in refusal(
         prefix,
         'kerberos = { principal = "nm"; keytab = "nm.keytab"; rm_principal = "rm"; };'

@@ -1,4 +1,4 @@
-"""Hadoop's Router, in front of a federation whose store is in ZooKeeper."""
+"""Hadoop's Router, in front of a federation that has a store."""
 
 import signal
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ class Router:
         """Chooses ports and writes the settings."""
         kinds = ("clientrm", "rmadmin", "webapp")
         site = {
-            **self._federation.zookeeper.hadoop_settings(),
+            **self._federation.server.hadoop_settings(),
             **{f"yarn.router.{kind}.address": free_address() for kind in kinds},
             "yarn.router.clientrm.interceptor-class.pipeline": (
                 "org.apache.hadoop.yarn.server.router.clientrm.FederationClientInterceptor"

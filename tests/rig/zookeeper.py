@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 from rig.driver import Driver
 from rig.java import Settings
@@ -173,12 +174,25 @@ class HadoopPolicy:
     manager: str = "WeightedLocalityPolicyManager"
 
 
+class StoreServer(Protocol):
+    """A ZooKeeper or a database."""
+
+    process: Process
+
+    def hadoop_settings(self) -> Settings: ...
+    def start(self) -> None: ...
+    def stop(self) -> None: ...
+
+
 class HadoopStore:
     """Reads and writes the store as Hadoop's Router and its tools do."""
 
-    def __init__(self, driver: Driver, zookeeper: ZooKeeper) -> None:
+    def __init__(self, driver: Driver, server: StoreServer, more: Settings | None = None) -> None:
         self._driver = driver
-        self._name = driver.open("openStore", zookeeper.hadoop_settings())
+        self._name = driver.open("openStore", {**server.hadoop_settings(), **(more or {})})
+
+    def close(self) -> None:
+        self._driver.call(self._name, "disconnect")
 
     def active_members(self) -> list[str]:
         return sorted(self._driver.call(self._name, "activeMembers"))

@@ -21,6 +21,10 @@
     FEDERATED SET(FEDERATION "state-store.class",                                                  \
                   CLASSES "store.impl.ZookeeperFederationStateStore")                              \
         SET("hadoop.zk.address", "a, b:2182")
+#define SQL FEDERATION "state-store.sql."
+#define ON_SQL(url)                                                                                \
+    FEDERATED SET(FEDERATION "state-store.class", CLASSES "store.impl.SQLFederationStateStore")    \
+        SET(SQL "url", url)
 #define LISTED "subclusters=({id=\"east\"; scheduler_address=\"rm:1\"; client_address=\"rm:2\";});"
 
 struct site {
@@ -302,9 +306,10 @@ TEST(what_cannot_run_here_is_refused_unless_the_file_store_is_chosen)
 {
     static const char *const sites[][2] = {
         {XML(FEDERATED), "MemoryFederationStateStore is not supported"},
-        {XML(FEDERATED SET(FEDERATION "state-store.class",
-                           CLASSES "store.impl.SQLFederationStateStore")),
+        {XML(FEDERATED SET(FEDERATION "state-store.class", "a.Store")),
          "yarn-site.xml:4: yarn.federation.state-store.class"},
+        {XML(ON_SQL("jdbc:sqlserver://db;password=hunter2")),
+         "yarn-site.xml:5: " SQL "url: jdbc:sqlserver is not supported"},
         {XML(ON_ZOOKEEPER SET("hadoop.zk.ssl.enabled", "true")), "TLS"},
         {XML(ON_ZOOKEEPER SET("hadoop.zk.acl", "sasl:yarn:rwcda")), "SASL"},
         {XML(ON_ZOOKEEPER SET("hadoop.zk.auth", "other:hunter2")), "only one digest"},
@@ -320,6 +325,44 @@ TEST(what_cannot_run_here_is_refused_unless_the_file_store_is_chosen)
         CHECK_STRING(settings->zookeeper.address, NULL);
         settings_destroy(settings);
     }
+}
+
+TEST(the_sql_stores_login_comes_from_our_file_then_hadoops_keys_then_the_url)
+{
+    const char *yarn =
+        XML(ON_SQL("jdbc:mysql://db/f?user=u&amp;password=p") SET(SQL "username", "yarn"));
+    struct settings *settings = load((struct site){.yarn = yarn});
+    CHECK_STRING(settings_federation_store(settings), "f at db:3306");
+    CHECK_STRING(settings->sql.user, "yarn");
+    CHECK_STRING(settings->sql.password, "p");
+    settings_destroy(settings);
+
+    settings =
+        load((struct site){.yarn = yarn, .conf = "sql = { user = \"own\"; ca_file = \"/ca\"; };"});
+    CHECK_STRING(settings->sql.user, "own");
+    CHECK(settings->sql.parsed.tls == JDBC_TLS_VERIFIED);
+    settings_destroy(settings);
+}
+
+TEST(what_only_java_can_read_of_the_sql_store_needs_a_file_of_ours)
+{
+    static const char *const sites[][3] = {
+        {XML(ON_SQL("jdbc:mysql://db/f")
+                 SET("hadoop.security.credential.provider.path", "jceks://file/a")),
+         "sql.password_file", "sql = { password_file = \"p\"; };"},
+        {XML(ON_SQL("jdbc:mysql://db/f") SET(SQL "password", "hunter2${hunter2}")),
+         "sql.password_file", "sql = { password_file = \"p\"; };"},
+        {XML(ON_SQL("jdbc:mariadb://db/f?useSSL=true&amp;trustStore=/t.jks")), "sql.ca_file",
+         "sql = { ca_file = \"ca\"; };"},
+        {XML(ON_SQL("jdbc:mysql://db/f?clientCertificateKeyStoreUrl=file:/k.jks")),
+         "sql.certificate", "sql = { certificate = \"c\"; private_key = \"k\"; };"},
+    };
+    for (size_t i = 0; i < COUNT_OF(sites); i++) {
+        check_refused((struct site){.yarn = sites[i][0]}, sites[i][1]);
+        settings_destroy(load((struct site){.yarn = sites[i][0], .conf = sites[i][2]}));
+    }
+    check_refused((struct site){.yarn = sites[2][0], .conf = "sql = {}; zookeeper = {};"},
+                  "exclude each other");
 }
 
 TEST(variables_come_from_other_keys_and_the_environment)

@@ -30,7 +30,7 @@ unit_tests_SOURCES += tests/unit/core_status_test.c tests/unit/core_memory_test.
 unit_tests_SOURCES += tests/unit/patterns_test.c
 unit_tests_SOURCES += tests/unit/hadoop_conf_test.c tests/unit/learning_test.c
 unit_tests_SOURCES += tests/unit/hadoop_weights_test.c
-unit_tests_SOURCES += tests/unit/json_server_test.c
+unit_tests_SOURCES += tests/unit/jdbc_url_test.c tests/unit/json_server_test.c
 if WITH_ZOOKEEPER
 unit_tests_SOURCES += tests/unit/zookeeper_test.c
 endif

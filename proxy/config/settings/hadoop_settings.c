@@ -117,8 +117,8 @@ static void take_milliseconds(struct import *import, struct hadoop_value value, 
 static void take_home(struct import *import)
 {
     struct hadoop_value id = get(import, RM "cluster-id");
-    if (id.text == NULL &&
-        (import->federated || import->file_store || import->written->zookeeper)) {
+    if (id.text == NULL && (import->federated || import->file_store || import->written->zookeeper ||
+                            import->written->sql)) {
         REFUSE(import, &id, "a federation needs it, or else home in amrmproxy.conf");
     }
     import->settings->home = "default";
@@ -320,7 +320,8 @@ static void refuse_other_stores(struct import *import, const struct zookeeper_se
     if (!import->written->zookeeper && store.text != NULL &&
         strcmp(store.text, SERVER "federation.store.impl.ZookeeperFederationStateStore") != 0) {
         REFUSE(import, &store,
-               "%.200s is not supported, only Hadoop's ZooKeeper store" USE_FILE_STORE, store.text);
+               "%.200s is not supported, only Hadoop's ZooKeeper and SQL stores" USE_FILE_STORE,
+               store.text);
     }
     struct hadoop_value sasl = get(import, "hadoop.zk.kerberos.principal");
     if (sasl.text == NULL) {
@@ -524,6 +525,15 @@ static void take_security(struct import *import)
     }
 }
 
+static bool uses_sql(struct import *import)
+{
+    if (import->written->sql || import->written->zookeeper || !import->federated) {
+        return import->written->sql;
+    }
+    return strcmp(get(import, FEDERATION "state-store.class").text ?: "",
+                  SERVER "federation.store.impl.SQLFederationStateStore") == 0;
+}
+
 static void take_all(struct import *import)
 {
     struct settings *settings = import->settings;
@@ -549,6 +559,10 @@ static void take_all(struct import *import)
     take_redirect(import);
     if (import->file_store) {
         take_federation(import);
+    } else if (uses_sql(import)) {
+        import->failed = import->failed ||
+                         !sql_settings_from_hadoop(settings, &import->conf, import->context.error);
+        take_federation(import);
     } else if (import->federated || import->written->zookeeper) {
         take_zookeeper(import);
         take_federation(import);
@@ -564,7 +578,7 @@ bool hadoop_settings_fill(struct settings *settings, const struct written_settin
         .settings = settings,
         .written = written,
         .context = {&settings->arena, settings->hadoop_conf_dir, error},
-        .file_store = settings->subclusters.count > 0 && !written->zookeeper,
+        .file_store = settings->subclusters.count > 0 && !written->zookeeper && !written->sql,
     };
     import.failed = !hadoop_conf_load(&import.conf, settings->hadoop_conf_dir, error);
     take_all(&import);

@@ -3,6 +3,7 @@
 #define PROXY_CONFIG_SETTINGS_PARTS_H
 
 #include "common/base/error.h"
+#include "proxy/config/hadoop/hadoop_conf.h"
 #include "proxy/config/settings/settings_types.h"
 
 /* hadoop_settings.c */
@@ -14,6 +15,7 @@ struct written_settings {
     bool rm_timeout;
     bool rpc_protection;
     bool kerberos;
+    bool sql;
     bool zookeeper;
     bool zookeeper_root;
 };
@@ -22,6 +24,14 @@ struct written_settings {
  * names the file, the line, the key and the cause. */
 bool hadoop_settings_fill(struct settings *settings, const struct written_settings *written,
                           struct error *error);
+
+/* sql_settings.c */
+/* Fills in the URL, the user and the password. It fails as hadoop_settings_fill does. */
+bool sql_settings_from_hadoop(struct settings *settings, struct hadoop_conf *conf,
+                              struct error *error);
+
+/* For settings that have a URL, once all files are read. A message names no place. */
+bool sql_settings_complete(struct settings *settings, struct error *error);
 
 /* settings_syntax.c */
 /* `text` ends in a newline. Its no-break spaces outside strings become plain ones. Fails with a

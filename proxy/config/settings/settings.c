@@ -21,6 +21,7 @@ enum shape {
     SUBCLUSTERS,
     ZOOKEEPER,
     KERBEROS,
+    SQL,
 };
 
 struct setting {
@@ -37,6 +38,7 @@ struct setting {
 #define NODE(member) offsetof(struct settings, member)
 #define MEMBER(member) offsetof(struct subcluster_settings, member)
 #define LOGIN(member) offsetof(struct kerberos_settings, member)
+#define DATABASE(member) offsetof(struct sql_settings, member)
 #define STORE(member) offsetof(struct zookeeper_settings, member)
 
 /* Each table is read in order, and ends with a row that has no name. */
@@ -84,6 +86,7 @@ static const struct setting node_table[] = {
      .fallback = "info"},
     {"subclusters", NODE(subclusters), NULL, "the members of the federation", .shape = SUBCLUSTERS},
     {"zookeeper", NODE(zookeeper), NULL, "Hadoop's federation store", .shape = ZOOKEEPER},
+    {"sql", NODE(sql), NULL, "Hadoop's federation store in MySQL or MariaDB", .shape = SQL},
     {"rpc_protection", NODE(rpc_protection), value_protections,
      "the levels of hadoop.rpc.protection to accept, with commas between",
      .fallback = "authentication,integrity,privacy"},
@@ -110,6 +113,25 @@ static const struct setting zookeeper_table[] = {
      .fallback = NULL},
     {"secret_file", STORE(secret_file), value_path, "the file with the federation's secret",
      .fallback = NULL},
+    {0},
+};
+
+static const struct setting sql_table[] = {
+    {"url", DATABASE(url), value_name, "the database's JDBC URL", .required = true,
+     .in_hadoop = true},
+    {"user", DATABASE(user), value_name, "whom the daemon logs in as", .fallback = NULL},
+    {"password_file", DATABASE(password_file), value_path, "the file with that user's password",
+     .fallback = NULL},
+    {"secret_file", DATABASE(secret_file), value_path, "the file with the federation's secret",
+     .fallback = NULL},
+    {"ca_file", DATABASE(ca_file), value_path, "the PEM file with the authorities to trust",
+     .fallback = NULL},
+    {"certificate", DATABASE(certificate), value_path, "the PEM file with the daemon's certificate",
+     .fallback = NULL},
+    {"private_key", DATABASE(private_key), value_path, "the PEM file with its private key",
+     .fallback = NULL},
+    {"poll_interval", DATABASE(poll_interval_ms), value_timeout,
+     "how often a node with applications reads the store, with a unit", .fallback = NULL},
     {0},
 };
 
@@ -213,8 +235,10 @@ static bool read_subcluster(const struct reader *reader, const config_setting_t 
 static bool read_setting(const struct reader *reader, const config_setting_t *source,
                          const struct setting *setting, void *out)
 {
-    if (setting->shape == ZOOKEEPER || setting->shape == KERBEROS) {
-        const struct setting *table = setting->shape == KERBEROS ? kerberos_table : zookeeper_table;
+    static const struct setting *const groups[] = {
+        [ZOOKEEPER] = zookeeper_table, [KERBEROS] = kerberos_table, [SQL] = sql_table};
+    const struct setting *table = groups[setting->shape];
+    if (table != NULL) {
         return config_setting_is_group(source)
                    ? read_group(reader, source, table, out)
                    : REFUSE(reader, source, "%s must be a group: { %s = ...; }", setting->name,
@@ -281,6 +305,13 @@ static bool read_group(const struct reader *reader, const config_setting_t *grou
     return ok;
 }
 
+static bool check_one_store(const struct reader *reader, const config_setting_t *root)
+{
+    const config_setting_t *sql = find_member(root, "sql");
+    return sql == NULL || find_member(root, "zookeeper") == NULL ||
+           REFUSE(reader, sql, "sql and zookeeper exclude each other");
+}
+
 static bool fill_from_hadoop(const struct reader *reader, const config_setting_t *root)
 {
     const config_setting_t *zookeeper = find_member(root, "zookeeper");
@@ -291,6 +322,7 @@ static bool fill_from_hadoop(const struct reader *reader, const config_setting_t
         .rm_timeout = find_member(root, "rm_timeout") != NULL,
         .rpc_protection = find_member(root, "rpc_protection") != NULL,
         .kerberos = find_member(root, "kerberos") != NULL,
+        .sql = find_member(root, "sql") != NULL,
         .zookeeper = zookeeper != NULL,
         .zookeeper_root = zookeeper != NULL && find_member(zookeeper, "root") != NULL,
     };
@@ -314,10 +346,14 @@ static bool relate_settings(const struct reader *reader, const config_setting_t 
 {
     struct settings *settings = reader->settings;
     const char *home = find_subcluster(settings, settings->home);
-    if (settings->subclusters.count == 0 && settings->zookeeper.address == NULL) {
+    const config_setting_t *sql = find_member(root, "sql");
+    if (settings->sql.url != NULL && !sql_settings_complete(settings, reader->error)) {
+        return locate_error(reader, sql ?: root);
+    }
+    if (settings->subclusters.count == 0 && settings_federation_store(settings) == NULL) {
         return REFUSE(reader, root, "subclusters is missing: the members of the federation");
     }
-    if (home == NULL && settings->zookeeper.address == NULL) {
+    if (home == NULL && settings_federation_store(settings) == NULL) {
         const config_setting_t *source = find_member(root, "home");
         return REFUSE(reader, source ? source : find_member(root, "subclusters"),
                       "home \"%s\" is not among the subclusters", settings->home);
@@ -362,7 +398,8 @@ static bool read_text(const struct reader *reader, const char *text)
     if (ok) {
         const config_setting_t *root = config_root_setting(&config);
         ok = read_group(reader, root, node_table, reader->settings) &&
-             fill_from_hadoop(reader, root) && relate_settings(reader, root);
+             check_one_store(reader, root) && fill_from_hadoop(reader, root) &&
+             relate_settings(reader, root);
     } else {
         error_set(reader->error, "%s:%d: %s; a setting is written once, as name = \"value\";",
                   reader->path, config_error_line(&config), config_error_text(&config));
@@ -416,6 +453,11 @@ bool settings_number_subclusters(const struct settings *settings, struct subclus
         *members |= subcluster_bit(subcluster);
     }
     return true;
+}
+
+const char *settings_federation_store(const struct settings *settings)
+{
+    return settings->zookeeper.address ?: settings->sql.name;
 }
 
 struct address settings_ipv6_listener(const struct settings *settings)

@@ -10,6 +10,9 @@
 struct settings *settings_load(const char *path, struct error *error);
 void settings_destroy(struct settings *settings);
 
+/* The federation store that they name, for a message. NULL for the file store. */
+const char *settings_federation_store(const struct settings *settings);
+
 /* Where the daemon takes AMs' calls over IPv6: at ipc_listen, or else at its port on loopback. */
 struct address settings_ipv6_listener(const struct settings *settings);
 

@@ -6,6 +6,7 @@
 #include "common/base/log.h"
 #include "common/net/address.h"
 #include "common/yarn/master.h"
+#include "proxy/config/settings/jdbc_url.h"
 
 #define DEFAULT_ZOOKEEPER_ROOT "/federationstore"
 #define DEFAULT_REDIRECT_FILE "/run/amrmproxy-redirect/on"
@@ -30,6 +31,24 @@ struct zookeeper_settings {
     const char *auth_file;   /* holds digest:user:password; or NULL */
     const char *auth;        /* the same text, where Hadoop's files hold it themselves; or NULL */
     const char *secret_file; /* or NULL */
+};
+
+/* Hadoop's SQL federation store. It is in use if `url` is set. */
+struct sql_settings {
+    const char *url; /* it may hold a password */
+    struct jdbc_url parsed;
+    const char *name; /* for messages */
+    int64_t poll_interval_ms;
+    bool only_reads; /* no file sets it: it is for a tool that looks at the store */
+
+    /* Each may be NULL. */
+    const char *user;
+    const char *password; /* where Hadoop's files or the URL hold it; the file's comes first */
+    const char *password_file;
+    const char *secret_file;
+    const char *ca_file;
+    const char *certificate; /* both or neither */
+    const char *private_key;
 };
 
 /* Kerberos is in use if `principal` is set, and then all are. */
@@ -74,7 +93,8 @@ struct settings {
     unsigned rpc_protection; /* a set of enum protection */
     struct kerberos_settings kerberos;
     struct zookeeper_settings zookeeper;
-    /* Up to MAX_SUBCLUSTERS, with distinct ids. Empty only with ZooKeeper. */
+    struct sql_settings sql;
+    /* Up to MAX_SUBCLUSTERS, with distinct ids. Empty only with a federation store. */
     subcluster_settings_array subclusters;
 };
 

@@ -29,7 +29,7 @@ static void on_refreshed(void *context, const struct store_result *result)
 static void on_timeout(uv_timer_t *timer)
 {
     on_refreshed(timer->data, &(struct store_result){.status = STORE_FAILED,
-                                                     .message = "ZooKeeper does not answer"});
+                                                     .message = "the store does not answer"});
     uv_stop(timer->loop);
 }
 
@@ -86,10 +86,12 @@ bool members_read(const struct settings *settings, struct arena *arena,
     struct settings apart = *settings;
     apart.state_dir = scratch;
     apart.kerberos.principal = NULL; /* so that it makes no secret in the store */
+    apart.sql.only_reads = true;
     struct federation *federation = federation_load(&apart, error);
     bool read = federation != NULL &&
-                (settings->zookeeper.address == NULL || read_store(federation, error));
-    if (read) {
+                (settings_federation_store(settings) == NULL || read_store(federation, error));
+    /* A fault in one policy must not take every member out of the redirect. */
+    if (federation != NULL && federation->view.members != 0) {
         copy_members(federation, arena, members);
     }
     federation_destroy(federation);

@@ -133,10 +133,10 @@ static void check_local_dir(struct doctor *doctor, const char *local_dir)
 static void check_store(struct doctor *doctor)
 {
     const struct settings *settings = doctor->settings;
-    const char *zookeeper = settings->zookeeper.address;
-    const char *advice = zookeeper ? "Check the zookeeper settings, that the ensemble is up, and "
-                                     "what the message names."
-                                   : "Correct the file that the message names.";
+    const char *shared = settings_federation_store(settings);
+    const char *advice = shared ? "Check the store's settings, that its servers are up, and "
+                                  "what the message names."
+                                : "Correct the file that the message names.";
     const json_t *store = json_object_get(doctor->status, "store");
     struct error error;
     if (!members_read(settings, &doctor->run->arena, &doctor->members, &error)) {
@@ -146,7 +146,7 @@ static void check_store(struct doctor *doctor)
              field_string(store, "message"));
     } else {
         const char *file = settings->policy_file ? settings->policy_file : "the default policy";
-        find(doctor, "store", OK, NULL, "%s is in order, with %s", zookeeper ? zookeeper : file,
+        find(doctor, "store", OK, NULL, "%s is in order, with %s", shared ?: file,
              show_count(doctor->run, (int64_t)doctor->members.count, "sub-cluster"));
     }
 }
@@ -158,6 +158,7 @@ static void check_secret(struct doctor *doctor)
     const char *source = field_string(secret, "source");
     const char *message = field_string(secret, "message");
     bool zookeeper = doctor->settings->zookeeper.address != NULL;
+    bool sql = doctor->settings->sql.url != NULL;
     if (secret == NULL || strcmp(source, "unknown") == 0) {
         find(doctor, "secret", UNKNOWN, "Check again when the daemon and its store are up.",
              "it is not known yet whether the nodes share a secret");
@@ -165,10 +166,12 @@ static void check_secret(struct doctor *doctor)
         find(doctor, "secret", WARNING,
              zookeeper ? "Give every node the same zookeeper.auth_file or zookeeper.secret_file, "
                          "with mode 0600, and do what the message says."
+             : sql     ? "Give every node the same sql.password_file or sql.secret_file, with mode "
+                         "0600, and do what the message says."
                        : "Give every node the same random secret in POLICY_FILE.secret, which "
                          "belongs to the daemon's user and has mode 0600.",
              "an attempt on another node loses this node's remote containers: %s", message);
-    } else if (zookeeper) {
+    } else if (zookeeper || sql) {
         find(doctor, "secret", OK, NULL, "the nodes share %s", message);
     } else {
         find(doctor, "secret", UNKNOWN,

@@ -97,7 +97,7 @@ static bool set_router_weights(struct invocation *run, struct revision *revision
     }
     if (revision->router_before == NULL) {
         return error_set(&run->error, "the Router does not read this daemon's store, so this needs "
-                                      "the store in ZooKeeper; use yarn routeradmin");
+                                      "Hadoop's federation store; use yarn routeradmin");
     }
     const char *name = json_object_get(revision->router_before, queue)
                            ? queue

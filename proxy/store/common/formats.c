@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/alloc.h"
+#include "common/base/timestamp.h"
 #include "common/net/address.h"
 #include "proxy/config/json_loops.h"
 #include "proxy/store/common/formats.pb-c.h"
@@ -35,6 +36,20 @@ json_t *formats_read_member(struct bytes data, struct error *error)
     }
     stored__member__free_unpacked(message, NULL);
     return member;
+}
+
+struct bytes formats_write_member(struct arena *arena, const char *state,
+                                  const char *scheduler_address, const char *client_address)
+{
+    Stored__Member message = STORED__MEMBER__INIT;
+    message.scheduler_address = (char *)scheduler_address;
+    message.client_address = (char *)client_address;
+    message.has_state = true;
+    for (size_t i = 0; i < COUNT_OF(state_names); i++) {
+        message.state = strcmp(state, state_names[i]) == 0 ? (int32_t)i : message.state;
+    }
+    uint8_t *data = arena_alloc(arena, stored__member__get_packed_size(&message), 1);
+    return (struct bytes){data, stored__member__pack(&message, data)};
 }
 
 /* An RM is new from the moment that it takes over until its first heartbeat. */
@@ -155,6 +170,21 @@ json_t *formats_write_queue(json_t *policy, const char *fingerprint)
 json_t *formats_read_queue(const json_t *entry)
 {
     return json_object_get(entry, "whole") ?: json_object_get(entry, "policy");
+}
+
+void formats_date_version(json_t *entry, int64_t version, int64_t seconds)
+{
+    json_object_update_missing_new(entry, json_pack("{sI ss}", "version", (json_int_t)version,
+                                                    "time", timestamp_format(seconds).text));
+}
+
+json_t *formats_version_of_contents(json_t *contents, const char *source, int64_t seconds)
+{
+    return json_pack("{sO ss ss ss sO sO* sO*}", "version", json_object_get(contents, "version"),
+                     "time", timestamp_format(seconds).text, "source", source, "comment", "",
+                     "queues", json_object_get(contents, "queues"), "tiers",
+                     json_object_get(contents, "tiers"), "router",
+                     json_object_get(contents, "router"));
 }
 
 const char *formats_fingerprint(struct arena *arena, struct bytes data)

@@ -1,5 +1,5 @@
-/* What a store's records hold: protobuf in Hadoop's, JSON in ours. docs/zookeeper.md has the
- * layout. */
+/* What a store's records hold: protobuf in Hadoop's, JSON in ours. docs/zookeeper.md and
+ * docs/sql.md have the layouts. */
 #ifndef PROXY_STORE_COMMON_FORMATS_H
 #define PROXY_STORE_COMMON_FORMATS_H
 
@@ -7,6 +7,10 @@
 
 /* {"state", "scheduler_address", "client_address"}, for json_decref. Fails with NULL. */
 json_t *formats_read_member(struct bytes data, struct error *error);
+
+/* The record of a member that a store has in another form. `state` is such as "SC_RUNNING". */
+struct bytes formats_write_member(struct arena *arena, const char *state,
+                                  const char *scheduler_address, const char *client_address);
 
 /* Whether a member in this state takes work. */
 bool formats_state_is_active(const char *state);
@@ -34,6 +38,12 @@ json_t *formats_read_version(struct bytes data, struct error *error);
 /* A queue's entry in our record of the queues, for json_decref, and the policy in one. */
 json_t *formats_write_queue(json_t *policy, const char *fingerprint);
 json_t *formats_read_queue(const json_t *entry);
+
+/* Gives an entry the version and the time that it lacks. */
+void formats_date_version(json_t *entry, int64_t version, int64_t seconds);
+
+/* The entry for contents that Hadoop's tools have written, for json_decref. */
+json_t *formats_version_of_contents(json_t *contents, const char *source, int64_t seconds);
 
 /* Text by which to tell whether one of Hadoop's records still holds what we wrote. */
 const char *formats_fingerprint(struct arena *arena, struct bytes data);

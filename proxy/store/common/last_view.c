@@ -112,19 +112,26 @@ void last_view_hold(struct last_view *view, bool held)
     unregistered_hold(view->unregistered, held);
 }
 
-struct bytes last_view_cache_text(struct arena *arena, json_t *contents)
+static struct bytes cache_text(struct arena *arena, json_t *contents)
 {
     return formats_write_own(arena, json_pack("{sO}", "view", contents));
 }
 
-bool last_view_replace(struct last_view *view, json_t *contents, struct bytes text,
-                       struct error *error)
+/* Most changes are the RMs' heartbeats, which leave the contents as they were. */
+void last_view_interpret(struct view_reading *reading, struct arena *arena,
+                         struct store_records records)
 {
-    bool taken = offer(view, contents, error);
-    if (taken) {
-        state_file_save(view->cache, text);
-    }
-    return taken;
+    json_decref(reading->contents);
+    reading->contents = contents_read(records, reading->last, &reading->faults);
+    reading->cache_text = json_equal(reading->contents, reading->last)
+                              ? (struct bytes){0}
+                              : cache_text(arena, reading->contents);
+}
+
+void last_view_release(struct view_reading *reading)
+{
+    json_decref(reading->last);
+    json_decref(reading->contents);
 }
 
 static void set_health(struct last_view *view, bool healthy, const char *message)
@@ -138,13 +145,23 @@ static void set_health(struct last_view *view, bool healthy, const char *message
     error_set(&view->health, "%s", message);
 }
 
-void last_view_succeeded(struct last_view *view, const char *faults)
+bool last_view_publish(struct last_view *view, const struct view_reading *reading,
+                       struct error *error)
 {
+    if (reading->cache_text.size > 0) {
+        if (!offer(view, reading->contents, error)) {
+            last_view_failed(view, error->message);
+            return false;
+        }
+        state_file_save(view->cache, reading->cache_text);
+    }
+    const char *faults = reading->faults.message;
     struct error good;
     error_set(&good, "the last read of %s succeeded", view->server);
     view->failures = 0;
     view->retry_at = 0;
     set_health(view, faults[0] == '\0', faults[0] == '\0' ? good.message : faults);
+    return true;
 }
 
 void last_view_failed(struct last_view *view, const char *why)
@@ -166,7 +183,7 @@ void last_view_restore_file(struct last_view *view)
 {
     if (view->contents != NULL && state_file_is_gone(view->cache)) {
         struct arena arena = {0};
-        state_file_save(view->cache, last_view_cache_text(&arena, view->contents));
+        state_file_save(view->cache, cache_text(&arena, view->contents));
         arena_free(&arena);
     }
 }

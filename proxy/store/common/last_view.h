@@ -4,6 +4,7 @@
 #ifndef PROXY_STORE_COMMON_LAST_VIEW_H
 #define PROXY_STORE_COMMON_LAST_VIEW_H
 
+#include "proxy/store/common/contents.h"
 #include "proxy/store/common/state_file.h"
 #include "proxy/store/common/unregistered.h"
 
@@ -20,6 +21,14 @@ struct last_view {
     uint64_t retry_at;
 };
 
+/* What a store's records show, on its way to the view. It holds references to its JSON. */
+struct view_reading {
+    json_t *last; /* the view's contents when the reading began, or NULL */
+    json_t *contents;
+    struct error faults;     /* what could not be used, or empty */
+    struct bytes cache_text; /* empty if the contents are as they were */
+};
+
 /* Gives the owner what the last run left in the file `cache_name`, if anything. It blocks.
  * `options` and `server` outlive the view. */
 void last_view_open(struct last_view *view, const struct store_options *options, const char *server,
@@ -28,16 +37,16 @@ void last_view_open(struct last_view *view, const struct store_options *options,
 /* Follows the store's `hold`. */
 void last_view_hold(struct last_view *view, bool held);
 
-/* What the cache holds for these contents. Any thread may call it. */
-struct bytes last_view_cache_text(struct arena *arena, json_t *contents);
+/* Fills a reading that has its `last`. Any thread may call it, also a second time. */
+void last_view_interpret(struct view_reading *reading, struct arena *arena,
+                         struct store_records records);
+void last_view_release(struct view_reading *reading);
 
-/* Gives the owner new contents, and caches `text` for them. Fails if the owner refuses them. */
-bool last_view_replace(struct last_view *view, json_t *contents, struct bytes text,
+/* Each ends an attempt to read. The first gives the owner the contents, if they are new, and caches
+ * them. It fails if the owner refuses them. After a failure the next attempt waits, longer each
+ * time. */
+bool last_view_publish(struct last_view *view, const struct view_reading *reading,
                        struct error *error);
-
-/* Each ends an attempt to read. `faults` names what could not be used, or is empty. After a failure
- * the next attempt waits, longer each time. */
-void last_view_succeeded(struct last_view *view, const char *faults);
 void last_view_failed(struct last_view *view, const char *why);
 
 /* Writes the cache again, if it is missing. */

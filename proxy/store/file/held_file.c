@@ -18,7 +18,7 @@
 #include "proxy/store/file/operator_file.h"
 
 #define NO_ROUTER                                                                                  \
-    "the Router does not read the policy file, so this needs the store in ZooKeeper; change the "  \
+    "the Router does not read the policy file, so this needs the federation store; change the "    \
     "Router's weights with yarn routeradmin"
 
 /* Another daemon holds the lock for one write. */

@@ -35,8 +35,7 @@ static void finish(struct job *job)
     json_decref(job->json);
     store_edit_release(&job->edit);
     store_drain_release(&job->drain);
-    json_decref(job->last);
-    json_decref(job->contents);
+    last_view_release(&job->reading);
     arena_free(&job->arena);
     free(job);
 }

@@ -7,26 +7,17 @@ static void fail(struct zookeeper *store, struct job *job, const char *why)
     job_fail(job, STORE_FAILED, "%s", why);
 }
 
-/* Most changes are the RMs' heartbeats, which leave the contents as they were. */
 static void read_contents(struct zookeeper *store, struct job *job)
 {
-    json_decref(job->contents);
-    job->contents = contents_read(mirror_records(&store->mirror), job->last, &job->faults);
-    job->cache_text = json_equal(job->contents, job->last)
-                          ? (struct bytes){0}
-                          : last_view_cache_text(&job->arena, job->contents);
+    last_view_interpret(&job->reading, &job->arena, mirror_records(&store->mirror));
 }
 
 static void publish(struct zookeeper *store, struct job *job)
 {
     struct error error;
-    if (job->cache_text.size > 0 &&
-        !last_view_replace(&store->view, job->contents, job->cache_text, &error)) {
-        fail(store, job, error.message);
-        return;
-    }
-    last_view_succeeded(&store->view, job->faults.message);
-    if (job->after_reading != NULL) {
+    if (!last_view_publish(&store->view, &job->reading, &error)) {
+        job_fail(job, STORE_FAILED, "%s", error.message);
+    } else if (job->after_reading != NULL) {
         job->after_reading(store, job);
     }
 }
@@ -54,8 +45,8 @@ void reading_follow(struct zookeeper *store, struct job *job)
             store, job,
             arena_format(&job->arena, "no ResourceManager has registered under %s", members->path));
     } else {
-        json_decref(job->last);
-        job->last = json_incref(store->view.contents);
+        json_decref(job->reading.last);
+        job->reading.last = json_incref(store->view.contents);
         job_go_aside(job, read_contents, publish);
     }
 }

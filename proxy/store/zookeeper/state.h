@@ -41,11 +41,7 @@ struct job {
     int conflicts;
     json_t *json; /* owned; what the result points into */
 
-    /* What the mirror shows, while it is being read. */
-    json_t *last;
-    json_t *contents;
-    struct error faults;
-    struct bytes cache_text; /* empty if the contents are as they were */
+    struct view_reading reading; /* what the mirror shows */
 };
 
 struct zookeeper {

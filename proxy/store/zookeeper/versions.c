@@ -2,7 +2,6 @@
 #include <time.h>
 
 #include "common/base/alloc.h"
-#include "common/base/timestamp.h"
 #include "proxy/store/common/contents.h"
 #include "proxy/store/common/formats.h"
 #include "proxy/store/zookeeper/state.h"
@@ -22,11 +21,7 @@ static json_t *foreign_entry(const struct zookeeper *store)
          node != NULL; node = node->hh.next) {
         seconds = node->change == version ? node->changed_at : seconds;
     }
-    return json_pack("{sI ss ss ss sO sO* sO*}", "version", (json_int_t)version, "time",
-                     timestamp_format(seconds).text, "source", "zookeeper", "comment", "", "queues",
-                     json_object_get(store->view.contents, "queues"), "tiers",
-                     json_object_get(store->view.contents, "tiers"), "router",
-                     json_object_get(store->view.contents, "router"));
+    return formats_version_of_contents(store->view.contents, "zookeeper", seconds);
 }
 
 static void write_entry(const struct zookeeper *store, struct job *job, struct bytes entry)
@@ -55,10 +50,7 @@ static json_t *read_entry(const struct batch_request *node, struct error *error)
 {
     json_t *entry = formats_read_version(node->data, error);
     if (entry != NULL) {
-        json_t *stamp = json_pack("{sI ss}", "version", (json_int_t)node->stat.czxid, "time",
-                                  timestamp_format(node->stat.ctime / 1000).text);
-        json_object_update_missing(entry, stamp);
-        json_decref(stamp);
+        formats_date_version(entry, node->stat.czxid, node->stat.ctime / 1000);
     }
     return entry;
 }

@@ -1,6 +1,5 @@
 package rig;
 
-import java.io.IOException;
 import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
@@ -16,6 +15,7 @@ import org.apache.hadoop.yarn.server.federation.policies.FederationPolicyUtils;
 import org.apache.hadoop.yarn.server.federation.policies.dao.WeightedPolicyInfo;
 import org.apache.hadoop.yarn.server.federation.policies.manager.FederationPolicyManager;
 import org.apache.hadoop.yarn.server.federation.store.FederationStateStore;
+import org.apache.hadoop.yarn.server.federation.store.impl.SQLFederationStateStore;
 import org.apache.hadoop.yarn.server.federation.store.impl.ZookeeperFederationStateStore;
 import org.apache.hadoop.yarn.server.federation.store.records.AddApplicationHomeSubClusterRequest;
 import org.apache.hadoop.yarn.server.federation.store.records.ApplicationHomeSubCluster;
@@ -33,7 +33,7 @@ import org.apache.hadoop.yarn.util.Records;
 import org.apache.zookeeper.KeeperException.NoNodeException;
 import org.apache.zookeeper.ZKUtil;
 
-/** Hadoop's own client of its ZooKeeper federation store. */
+/** Hadoop's own client of its federation store, in ZooKeeper or in SQL. */
 public final class Store implements Actor {
   private static final String MANAGERS = FederationPolicyManager.class.getPackageName() + ".";
 
@@ -44,13 +44,26 @@ public final class Store implements Actor {
     float alpha;
   }
 
-  private final FederationStateStore store = new ZookeeperFederationStateStore();
-  private final ZKCuratorManager znodes;
+  private final FederationStateStore store;
+  private ZKCuratorManager znodes;
 
-  Store(YarnConfiguration conf) throws IOException, YarnException {
+  Store(YarnConfiguration conf) throws Exception {
+    if (conf.get(YarnConfiguration.FEDERATION_STATESTORE_SQL_URL) != null) {
+      store = new SQLFederationStateStore();
+    } else {
+      store = new ZookeeperFederationStateStore();
+      znodes = new ZKCuratorManager(conf);
+      znodes.start();
+    }
     store.init(conf);
-    znodes = new ZKCuratorManager(conf);
-    znodes.start();
+  }
+
+  /** Ends its connections. */
+  public void disconnect() throws Exception {
+    store.close();
+    if (znodes != null) {
+      znodes.close();
+    }
   }
 
   public String[] activeMembers() throws YarnException {
