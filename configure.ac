@@ -62,7 +62,8 @@ AS_IF([test "$with_kerberos" != no], [PKG_CHECK_MODULES([KERBEROS],
 AM_CONDITIONAL([WITH_KERBEROS], [test "$with_kerberos" != no])
 
 AS_IF([test "$with_zookeeper" != no && test "$with_kerberos" != no],
-    [AC_CHECK_FUNC([zookeeper_init_sasl], [zookeeper_sasl=yes],
+    [AC_CHECK_FUNC([zookeeper_init_sasl], [zookeeper_sasl=yes
+        DEPS_LIBS="$DEPS_LIBS -Wl,--wrap=sasl_client_new,--undefined=__wrap_sasl_client_new"],
         [AC_MSG_WARN([this ZooKeeper client has no SASL; see --with-zookeeper-client])])])
 AM_CONDITIONAL([WITH_ZOOKEEPER_SASL], [test "$zookeeper_sasl" = yes])
 

@@ -38,4 +38,5 @@ libproxy_a_SOURCES += \
 	proxy/config/settings/settings_types.h \
 	proxy/config/settings/sql_settings.c \
 	proxy/config/settings/value.c \
-	proxy/config/settings/value.h
+	proxy/config/settings/value.h \
+	proxy/config/settings/zookeeper_sasl.c

@@ -65,7 +65,8 @@ static bool run(const char *path, bool only_test, struct error *error)
         only_test ? federation_load(settings, error) : federation_create(settings, error);
     bool succeeded =
         federation != NULL &&
-        (only_test ? check_tls(settings, error) && check_kerberos(&settings->kerberos, error)
+        (only_test ? check_tls(settings, error) && check_kerberos(&settings->kerberos, error) &&
+                         check_kerberos(&settings->zookeeper.login, error)
                    : daemon_run(path, federation, error));
     federation_destroy(federation);
     settings_destroy(settings);

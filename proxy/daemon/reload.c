@@ -71,6 +71,10 @@ static const struct {
     {SETTING(zookeeper.root), same_text},
     {SETTING(zookeeper.auth_file), same_text},
     {SETTING(zookeeper.auth), same_text},
+    {"zookeeper.principal", offsetof(struct settings, zookeeper.login.principal), same_text},
+    {"zookeeper.keytab", offsetof(struct settings, zookeeper.login.keytab), same_text},
+    {SETTING(zookeeper.server_principal), same_paths},
+    {"zookeeper.acl", offsetof(struct settings, zookeeper.acl.writers), same_paths},
     {SETTING(zookeeper.secret_file), same_text},
 };
 

@@ -315,7 +315,8 @@ void federation_reload(struct federation *federation, const struct settings *set
 static struct federation *create(const struct settings *settings, bool with_files,
                                  struct error *error)
 {
-    if ((settings->zookeeper.address != NULL && !zookeeper_store_is_built(error)) ||
+    if ((settings->zookeeper.address != NULL &&
+         !zookeeper_store_is_built(&settings->zookeeper, error)) ||
         (settings->sql.url != NULL && !sql_store_is_available(error))) {
         return NULL;
     }

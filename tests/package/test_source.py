@@ -65,6 +65,8 @@ def test_a_git_clone_installs_runs_without_its_source_and_uninstalls(git_url, so
     fetch()
     install_and_remove_source(source, prefix)
     assert optional_libraries(prefix / "bin/amrmproxy") == OPTIONAL_LIBRARIES
+    sasl = 'zookeeper = { address = "127.0.0.1"; principal = "yarn"; keytab = "yarn.keytab"; };'
+    assert "--with-zookeeper-client" in refusal(prefix, sasl)
     assert list(prefix.rglob("amrmproxy.socket"))
     assert (prefix / "share/amrmproxy/amrmproxy-nodemanager.jar").read_text() == "any jar"
 

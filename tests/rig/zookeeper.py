@@ -17,7 +17,8 @@ from rig.ports import free_address, split_address
 from rig.process import Process
 from rig.wait import wait_until
 
-_JAR = "/usr/share/java/zookeeper.jar"
+# The first jar names all others but the second, which TLS needs.
+_JARS = "/usr/share/java/zookeeper.jar:/usr/share/java/netty-codec.jar"
 _JAVA_OPTIONS = (
     "-Xmx128m",
     "-XX:TieredStopAtLevel=1",
@@ -114,14 +115,18 @@ class ZooKeeper:
                 f"-Djava.security.auth.login.config={jaas}",
                 f"-Djava.security.krb5.conf={self._kdc.config}",
             ]
-        return ["java", *_JAVA_OPTIONS, *options, "-cp", _JAR]
+        return ["java", *_JAVA_OPTIONS, *options, "-cp", _JARS]
 
     def start(self) -> None:
         """Returns once it serves. Does nothing if it runs."""
         if self.process.pid is None:
             main = "org.apache.zookeeper.server.ZooKeeperServerMain"
             self.process.start([*self._java("Server", _SERVER), main, self._config])
-            self.process.wait_ready(self._figures)
+            try:
+                self.process.wait_ready(self._figures)
+            except BaseException:
+                self.stop()
+                raise
 
     def stop(self) -> None:
         self.process.stop(signal.SIGKILL)

@@ -311,7 +311,6 @@ TEST(what_cannot_run_here_is_refused_unless_the_file_store_is_chosen)
         {XML(ON_SQL("jdbc:sqlserver://db;password=hunter2")),
          "yarn-site.xml:5: " SQL "url: jdbc:sqlserver is not supported"},
         {XML(ON_ZOOKEEPER SET("hadoop.zk.ssl.enabled", "true")), "TLS"},
-        {XML(ON_ZOOKEEPER SET("hadoop.zk.acl", "sasl:yarn:rwcda")), "SASL"},
         {XML(ON_ZOOKEEPER SET("hadoop.zk.auth", "other:hunter2")), "only one digest"},
         {XML(ON_ZOOKEEPER SET(FEDERATION "policy-manager", "a.Mine")), "a.Mine is a custom"},
         {XML(ON_ZOOKEEPER SET(FEDERATION "subcluster-resolver.class", "a.R")), "a.R is a custom"},
@@ -363,6 +362,63 @@ TEST(what_only_java_can_read_of_the_sql_store_needs_a_file_of_ours)
     }
     check_refused((struct site){.yarn = sites[2][0], .conf = "sql = {}; zookeeper = {};"},
                   "exclude each other");
+}
+
+#define ZK_ACL(entries) SET("hadoop.zk.acl", entries)
+#define ZK_LOGIN SET("hadoop.zk.kerberos.principal", "zk") SET("hadoop.zk.kerberos.keytab", "/k")
+#define NM_LOGIN                                                                                   \
+    XML(SET("hadoop.security.authentication", "kerberos") SET(RM "principal", "rm")                \
+            SET("yarn.nodemanager.principal", "nm"))
+
+TEST(zookeeper_gets_a_login_only_where_the_site_calls_for_sasl)
+{
+    static const struct {
+        const char *yarn, *conf, *principal;
+    } sites[] = {
+        {XML(ON_ZOOKEEPER), NULL, NULL},
+        {XML(ON_ZOOKEEPER ZK_ACL("sasl:yarn:cdrwa")), NULL, "nm"},
+        {XML(ON_ZOOKEEPER ZK_ACL("auth::cdrwa")), NULL, "nm"},
+        {XML(ON_ZOOKEEPER ZK_ACL("@other.xml")), NULL, "nm"},
+        {XML(ON_ZOOKEEPER ZK_ACL("@missing")), NULL, NULL},
+        {XML(ON_ZOOKEEPER ZK_LOGIN), NULL, "zk"},
+        {XML(ON_ZOOKEEPER SET("hadoop.zk.kerberos.principal", "zk")), NULL, NULL},
+        {XML(ON_ZOOKEEPER ZK_LOGIN ZK_ACL("sasl:yarn:cdrwa") SET("hadoop.zk.auth", "digest:a:b")),
+         NULL, NULL},
+        {XML(ON_ZOOKEEPER ZK_LOGIN), "zookeeper={sasl=\"off\";};", NULL},
+        {XML(ON_ZOOKEEPER), "zookeeper={sasl=\"on\";};", "nm"},
+        {XML(ON_ZOOKEEPER ZK_LOGIN), "zookeeper={principal=\"own\";};", "own"},
+        {XML(ON_ZOOKEEPER ZK_LOGIN), LISTED, NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(sites); i++) {
+        struct settings *settings = load((struct site){.yarn = sites[i].yarn,
+                                                       .core = NM_LOGIN,
+                                                       .other = "sasl:yarn:cdrwa\n",
+                                                       .conf = sites[i].conf});
+        CHECK_STRING(settings->zookeeper.login.principal, sites[i].principal);
+        settings_destroy(settings);
+    }
+}
+
+TEST(only_sasl_identities_that_may_write_share_the_daemons_znodes)
+{
+    struct settings *settings =
+        load((struct site){.yarn = XML(ON_ZOOKEEPER ZK_LOGIN ZK_ACL(
+                               "sasl:alice:r, sasl:yarn/a@B:rw,,world:anyone:r,digest:u:h:rw"))});
+    CHECK_INT(settings->zookeeper.acl.writers.count, 1);
+    CHECK_STRING(settings->zookeeper.acl.writers.items[0], "yarn/a@B");
+    CHECK(!settings->zookeeper.acl.anyone_writes);
+    settings_destroy(settings);
+}
+
+TEST(sasl_settings_that_cannot_work_are_refused)
+{
+    check_refused((struct site){.yarn = XML(ON_ZOOKEEPER ZK_ACL("sasl:yarn:cdrwa"))},
+                  "set zookeeper.principal");
+    check_refused((struct site){.yarn = XML(ON_ZOOKEEPER ZK_ACL("sasl:yarn"))},
+                  "scheme:id:permissions");
+    check_refused((struct site){.yarn = XML(ON_ZOOKEEPER ZK_LOGIN),
+                                .conf = "zookeeper={server_principal=[\"a\",\"b\",\"c\"];};"},
+                  "has 3 for 2");
 }
 
 TEST(variables_come_from_other_keys_and_the_environment)

@@ -314,7 +314,7 @@ static void take_zookeeper_auth(struct import *import, struct zookeeper_settings
     }
 }
 
-static void refuse_other_stores(struct import *import, const struct zookeeper_settings *zookeeper)
+static void refuse_other_stores(struct import *import)
 {
     struct hadoop_value store = get(import, FEDERATION "state-store.class");
     if (!import->written->zookeeper && store.text != NULL &&
@@ -323,13 +323,44 @@ static void refuse_other_stores(struct import *import, const struct zookeeper_se
                "%.200s is not supported, only Hadoop's ZooKeeper and SQL stores" USE_FILE_STORE,
                store.text);
     }
-    struct hadoop_value sasl = get(import, "hadoop.zk.kerberos.principal");
-    if (sasl.text == NULL) {
-        sasl = get_renamed(import, "hadoop.zk.acl", RM "zk-acl");
-        sasl.text = sasl.text ? strstr(sasl.text, "sasl:") : NULL;
+}
+
+/* Only Hadoop's daemons may be able to read a file that the key names. The ACL then stays unknown.
+ */
+static void take_zookeeper_acl(struct import *import, struct zookeeper_acl *acl)
+{
+    struct hadoop_value value = get_renamed(import, "hadoop.zk.acl", RM "zk-acl");
+    char *loaded = NULL;
+    if (value.text == NULL) {
+        value.text = "world:anyone:rwcda";
+    } else if (value.text[0] == '@') {
+        const char *path = NULL;
+        value.text = text_file_trim(arena_string(&import->conf.arena, value.text + 1));
+        take(import, value, value_path, &path);
+        value.text = loaded = path != NULL ? text_file_load(path, MIB, &(struct error){0}) : NULL;
     }
-    if (sasl.text != NULL && zookeeper->auth == NULL && zookeeper->auth_file == NULL) {
-        REFUSE(import, &sasl, "ZooKeeper with SASL is not supported" USE_FILE_STORE);
+    take(import, value, value_acl, acl);
+    free(loaded);
+}
+
+/* Hadoop logs in by these keys only if both are set. Otherwise it takes a JAAS file that only its
+ * JVM knows, and the ACL is the one sign of SASL. */
+static void take_zookeeper_sasl(struct import *import, struct zookeeper_settings *zookeeper)
+{
+    struct hadoop_value principal = get(import, "hadoop.zk.kerberos.principal");
+    struct hadoop_value keytab = get(import, "hadoop.zk.kerberos.keytab");
+    if (principal.text != NULL && keytab.text != NULL && zookeeper->login.principal == NULL) {
+        take(import, principal, value_name, &zookeeper->login.principal);
+        if (zookeeper->login.keytab == NULL) {
+            take(import, keytab, value_path, &zookeeper->login.keytab);
+        }
+    }
+    if (zookeeper->server_principal.count == 0) {
+        take(import, get(import, "hadoop.zk.server.principal"), value_add_service,
+             &zookeeper->server_principal);
+    }
+    if (!zookeeper->acl.known) {
+        take_zookeeper_acl(import, &zookeeper->acl);
     }
 }
 
@@ -340,7 +371,9 @@ static struct hadoop_value get_shared_ensemble(struct import *import)
     for (size_t i = 0; i < COUNT_OF(tls_keys); i++) {
         struct hadoop_value tls = get(import, tls_keys[i]);
         if (is_true(import, tls)) {
-            REFUSE(import, &tls, "ZooKeeper with TLS is not supported" USE_FILE_STORE);
+            REFUSE(import, &tls,
+                   "the daemon reaches ZooKeeper with TLS only through a tunnel, which "
+                   "zookeeper.address in amrmproxy.conf must name" USE_FILE_STORE);
         }
     }
     struct hadoop_value common = get(import, "hadoop.zk.address");
@@ -361,8 +394,11 @@ static void take_zookeeper(struct import *import)
     if (zookeeper->auth_file == NULL) {
         take_zookeeper_auth(import, zookeeper);
     }
+    if (zookeeper_sasl_is_possible(zookeeper)) {
+        take_zookeeper_sasl(import, zookeeper);
+    }
     if (zookeeper->address == NULL) {
-        refuse_other_stores(import, zookeeper);
+        refuse_other_stores(import);
         struct hadoop_value address = get(import, FEDERATION "state-store.zk.address");
         if (address.text == NULL) {
             address = get_shared_ensemble(import);

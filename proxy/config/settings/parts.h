@@ -33,6 +33,13 @@ bool sql_settings_from_hadoop(struct settings *settings, struct hadoop_conf *con
 /* For settings that have a URL, once all files are read. A message names no place. */
 bool sql_settings_complete(struct settings *settings, struct error *error);
 
+/* zookeeper_sasl.c */
+/* False if SASL is off, or if there is a password and amrmproxy.conf does not ask for both. */
+bool zookeeper_sasl_is_possible(const struct zookeeper_settings *zookeeper);
+
+/* Leaves `zookeeper.login` whole if SASL is to be used, and otherwise empty. */
+bool zookeeper_sasl_settle(struct settings *settings, struct error *error);
+
 /* settings_syntax.c */
 /* `text` ends in a newline. Its no-break spaces outside strings become plain ones. Fails with a
  * message that names `path`, the line and the cause. */

@@ -111,6 +111,16 @@ static const struct setting zookeeper_table[] = {
      .fallback = DEFAULT_ZOOKEEPER_ROOT},
     {"auth_file", STORE(auth_file), value_path, "the file with digest:user:password",
      .fallback = NULL},
+    {"sasl", STORE(sasl), value_sasl_choice, "whether to log in with Kerberos: auto, on or off",
+     .fallback = "auto"},
+    {"principal", STORE(login.principal), value_name, "whom the daemon logs in as",
+     .fallback = NULL},
+    {"keytab", STORE(login.keytab), value_path, "the file with that principal's keys",
+     .fallback = NULL},
+    {"server_principal", STORE(server_principal), value_add_service,
+     "who the servers must prove to be", .shape = STRINGS},
+    {"acl", STORE(acl), value_acl, "the ACL of Hadoop's znodes, as in hadoop.zk.acl",
+     .fallback = NULL},
     {"secret_file", STORE(secret_file), value_path, "the file with the federation's secret",
      .fallback = NULL},
     {0},
@@ -379,6 +389,9 @@ static bool relate_settings(const struct reader *reader, const config_setting_t 
                       "clear; set http_certificate and http_private_key");
     }
     move_path_to_root(&settings->arena, &settings->zookeeper);
+    if (!zookeeper_sasl_settle(settings, reader->error)) {
+        return locate_error(reader, find_member(root, "zookeeper") ?: root);
+    }
     if (settings->read_token_file == NULL) {
         settings->read_token_file =
             arena_format(&settings->arena, "%s/read.token", settings->state_dir);

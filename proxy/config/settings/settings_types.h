@@ -24,6 +24,23 @@ struct subcluster_settings {
 
 typedef ARRAY(struct subcluster_settings) subcluster_settings_array;
 
+/* Kerberos is in use if `principal` is set, and then all are. */
+struct kerberos_settings {
+    const char *principal;
+    const char *keytab;
+    string_array rm_principal; /* an RM may be any of these */
+};
+
+enum zookeeper_sasl { ZOOKEEPER_SASL_AUTO, ZOOKEEPER_SASL_ON, ZOOKEEPER_SASL_OFF };
+
+/* What matters to SASL in the ACL of Hadoop's znodes. */
+struct zookeeper_acl {
+    bool known;
+    bool needs_login; /* it has an entry that only SASL or a password can match */
+    bool anyone_writes;
+    string_array writers; /* the SASL identities that may write */
+};
+
 /* Hadoop's federation store. It is in use if `address` is set. */
 struct zookeeper_settings {
     const char *address;     /* "host:port,host:port", or NULL */
@@ -31,6 +48,10 @@ struct zookeeper_settings {
     const char *auth_file;   /* holds digest:user:password; or NULL */
     const char *auth;        /* the same text, where Hadoop's files hold it themselves; or NULL */
     const char *secret_file; /* or NULL */
+    enum zookeeper_sasl sasl;
+    struct kerberos_settings login; /* SASL is in use if its principal is set. It names no RM. */
+    string_array server_principal;  /* "service" or "service/host", for all servers or each */
+    struct zookeeper_acl acl;
 };
 
 /* Hadoop's SQL federation store. It is in use if `url` is set. */
@@ -49,13 +70,6 @@ struct sql_settings {
     const char *ca_file;
     const char *certificate; /* both or neither */
     const char *private_key;
-};
-
-/* Kerberos is in use if `principal` is set, and then all are. */
-struct kerberos_settings {
-    const char *principal;
-    const char *keytab;
-    string_array rm_principal; /* an RM may be any of these */
 };
 
 /* Defaults are filled in, and paths are absolute. */

@@ -30,6 +30,11 @@ value_parser value_znode;          /* const char *: an absolute path, less any s
 value_parser value_protections;    /* unsigned: a set of enum protection, from names and commas */
 value_parser value_add_principal;  /* one more in a string_array; it may have wildcards */
 
+/* zookeeper_sasl.c */
+value_parser value_sasl_choice; /* enum zookeeper_sasl */
+value_parser value_acl;         /* struct zookeeper_acl, from the form of hadoop.zk.acl */
+value_parser value_add_service; /* one more in a string_array: "service" or "service/host" */
+
 /* Whether a host is followed by a port. */
 bool value_has_port(const char *text);
 

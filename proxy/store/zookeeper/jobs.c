@@ -232,11 +232,11 @@ static void on_lost(void *context, const char *why)
     abandon_calls(store, error.message);
 }
 
-bool jobs_start(struct zookeeper *store, const char *servers, const char *digest,
-                struct error *error)
+bool jobs_start(struct zookeeper *store, const struct zookeeper_settings *settings,
+                const char *digest, struct error *error)
 {
     struct session_events events = {on_answered, on_changed, on_lost, store};
-    store->session = session_create(store->options.loop, servers, digest, events, error);
+    store->session = session_create(store->options.loop, settings, digest, events, error);
     if (store->session == NULL) {
         return false;
     }

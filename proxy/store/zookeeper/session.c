@@ -1,6 +1,6 @@
 /* Left to itself, the client looks names up, waits for a goodbye and writes to stderr, all on the
  * caller's thread. So it is given one numeric address at a time, is closed by a worker, and has its
- * log turned off. */
+ * log turned off. With SASL a worker connects it, too. */
 #include "proxy/store/zookeeper/session.h"
 
 #include <fcntl.h>
@@ -10,8 +10,10 @@
 
 #include "common/base/alloc.h"
 #include "common/net/address.h"
+#include "common/net/worker.h"
+#include "proxy/store/zookeeper/handshake.h"
 
-enum { SESSION_TIMEOUT_MS = 15000, CONNECT_TIMEOUT_MS = 3000 };
+enum { SESSION_TIMEOUT_MS = 15000, CONNECT_TIMEOUT_MS = 3000, LOGIN_TIMEOUT_MS = 3000 };
 
 struct lookup {
     uv_getaddrinfo_t request;
@@ -29,12 +31,28 @@ struct farewell {
     zhandle_t *client;
 };
 
+/* A handshake on the worker. There is one at most, however long the KDC takes. */
+struct attempt {
+    struct arena arena;
+    struct session *session; /* NULL once that is destroyed */
+    struct handshake *handshake;
+    struct handshake_target target;
+    zhandle_t *client;
+    struct error error;
+};
+
 struct session {
     struct arena arena;
     uv_timer_t timer;
     struct session_events events;
     const char *digest;
     ARRAY(struct address) servers;
+
+    /* Only with SASL. */
+    string_array principals;
+    struct handshake *handshake;
+    struct worker *worker;
+    struct attempt *attempt;
 
     size_t server;  /* the one in use, or being tried */
     size_t untried; /* how many more to try before giving up */
@@ -169,7 +187,9 @@ static void drive(struct session *session)
 {
     if (!session->connected && zoo_state(session->client) == ZOO_CONNECTED_STATE) {
         session->connected = true;
-        batch_send(session->batch, session->client);
+        if (session->batch != NULL) {
+            batch_send(session->batch, session->client);
+        }
     }
     int descriptor = -1;
     int interest = 0;
@@ -211,28 +231,87 @@ static void on_ready(uv_poll_t *poll, int status, int events)
     }
 }
 
-/* With only a numeric address, the client's own look-up asks no name server. */
-static void dial(struct session *session)
+static void take_client(struct session *session, zhandle_t *client)
 {
-    struct sockaddr_storage socket_address = {0};
-    memcpy(&socket_address, session->candidate->ai_addr, session->candidate->ai_addrlen);
-    session->candidate = session->candidate->ai_next;
-    char server[ADDRESS_TEXT_SIZE];
-    snprintf(server, sizeof(server), "%s:%u", address_of_socket(&socket_address).host,
-             session->servers.items[session->server].port);
-    session->client =
-        zookeeper_init(server, on_watch, SESSION_TIMEOUT_MS, NULL, session, ZOO_NO_LOG_CLIENTENV);
-    if (session->client == NULL) {
-        give_up(session, "the client cannot start");
-        return;
-    }
-    zoo_set_servers_resolution_delay(session->client, -1);
+    session->client = client;
+    zoo_set_servers_resolution_delay(client, -1);
     if (session->digest != NULL) {
-        zoo_add_auth(session->client, "digest", session->digest, (int)strlen(session->digest), NULL,
-                     NULL);
+        zoo_add_auth(client, "digest", session->digest, (int)strlen(session->digest), NULL, NULL);
     }
     session->connect_by = uv_now(session->timer.loop) + CONNECT_TIMEOUT_MS;
     uv_timer_start(&session->timer, on_timer, 0, 0);
+}
+
+static void run_attempt(void *context)
+{
+    struct attempt *attempt = context;
+    attempt->client = handshake_run(attempt->handshake, &attempt->target, &attempt->error);
+}
+
+static void free_attempt(void *context)
+{
+    struct attempt *attempt = context;
+    arena_free(&attempt->arena);
+    free(attempt);
+}
+
+/* A client that comes too late for its batch serves the next, or a slow name server would keep the
+ * daemon out for good. */
+static void on_attempted(void *context)
+{
+    struct attempt *attempt = context;
+    struct session *session = attempt->session;
+    if (session == NULL) {
+        return;
+    }
+    session->attempt = NULL;
+    uv_timer_stop(&session->timer);
+    if (attempt->client != NULL) {
+        take_client(session, attempt->client);
+    } else if (session->batch != NULL) {
+        try_next(session, attempt->error.message);
+    }
+    free_attempt(attempt);
+}
+
+static void start_attempt(struct session *session, struct handshake_target target)
+{
+    struct attempt *attempt = alloc_zeroed(1, sizeof(*attempt));
+    const string_array *principals = &session->principals;
+    target.host = arena_string(&attempt->arena, session->servers.items[session->server].host);
+    target.principal =
+        arena_string(&attempt->arena, principals->items[session->server % principals->count]);
+    attempt->session = session;
+    attempt->handshake = session->handshake;
+    attempt->target = target;
+    session->attempt = attempt;
+    worker_add(session->worker, run_attempt, on_attempted, attempt);
+    uv_timer_start(&session->timer, on_timer, LOGIN_TIMEOUT_MS + CONNECT_TIMEOUT_MS, 0);
+}
+
+/* With only a numeric address, the client's own look-up asks no name server. */
+static void dial(struct session *session)
+{
+    struct handshake_target target = {.session_timeout_ms = SESSION_TIMEOUT_MS,
+                                      .connect_timeout_ms = CONNECT_TIMEOUT_MS,
+                                      .watcher = on_watch,
+                                      .context = session};
+    memcpy(&target.socket_address, session->candidate->ai_addr, session->candidate->ai_addrlen);
+    session->candidate = session->candidate->ai_next;
+    snprintf(target.server, sizeof(target.server), "%s:%u",
+             address_of_socket(&target.socket_address).host,
+             session->servers.items[session->server].port);
+    if (session->handshake != NULL) {
+        start_attempt(session, target);
+        return;
+    }
+    zhandle_t *client = zookeeper_init(target.server, on_watch, SESSION_TIMEOUT_MS, NULL, session,
+                                       ZOO_NO_LOG_CLIENTENV);
+    if (client != NULL) {
+        take_client(session, client);
+    } else {
+        give_up(session, "the client cannot start");
+    }
 }
 
 static void on_lookup(uv_getaddrinfo_t *request, int status, struct addrinfo *found)
@@ -280,6 +359,8 @@ static void on_timer(uv_timer_t *timer)
     struct session *session = timer->data;
     if (session->client != NULL) {
         drive(session);
+    } else if (session->attempt != NULL) {
+        give_up(session, "the login waits for the KDC or DNS, which does not answer");
     } else {
         session->untried = session->servers.count;
         try_next(session, "");
@@ -315,11 +396,31 @@ static void free_session(uv_handle_t *timer)
     free(session);
 }
 
-struct session *session_create(uv_loop_t *loop, const char *servers, const char *digest,
-                               struct session_events events, struct error *error)
+static bool prepare_sasl(struct session *session, uv_loop_t *loop,
+                         const struct zookeeper_settings *settings, struct error *error)
+{
+    if (settings->login.principal == NULL) {
+        return true;
+    }
+    session->handshake = handshake_create(&settings->login, error);
+    if (session->handshake == NULL) {
+        return false;
+    }
+    session->worker = worker_create(loop);
+    for (size_t i = 0; i < settings->server_principal.count; i++) {
+        const char *name = arena_string(&session->arena, settings->server_principal.items[i]);
+        *ARRAY_PUSH(&session->arena, session->principals) = name;
+    }
+    return true;
+}
+
+struct session *session_create(uv_loop_t *loop, const struct zookeeper_settings *settings,
+                               const char *digest, struct session_events events,
+                               struct error *error)
 {
     struct session *session = alloc_zeroed(1, sizeof(*session));
-    if (!parse_servers(session, servers, error)) {
+    if (!parse_servers(session, settings->address, error) ||
+        !prepare_sasl(session, loop, settings, error)) {
         arena_free(&session->arena);
         free(session);
         return NULL;
@@ -333,8 +434,30 @@ struct session *session_create(uv_loop_t *loop, const char *servers, const char 
     return session;
 }
 
+static void discard_attempt(void *context)
+{
+    struct attempt *attempt = context;
+    if (attempt->client != NULL) {
+        zookeeper_close(attempt->client);
+    }
+    free_attempt(attempt);
+}
+
+static void discard_handshake(void *context)
+{
+    handshake_destroy(context);
+}
+
 void session_destroy(struct session *session)
 {
     session_end(session);
+    if (session->attempt != NULL) {
+        session->attempt->session = NULL;
+        worker_add(session->worker, discard_attempt, NULL, session->attempt);
+    }
+    if (session->handshake != NULL) {
+        worker_add(session->worker, discard_handshake, NULL, session->handshake);
+    }
+    worker_destroy(session->worker);
     uv_close((uv_handle_t *)&session->timer, free_session);
 }

@@ -7,6 +7,7 @@
 #include <uv.h>
 
 #include "common/base/error.h"
+#include "proxy/config/settings/settings.h"
 #include "proxy/store/zookeeper/batch.h"
 
 /* None is called from within a function below. */
@@ -21,10 +22,10 @@ struct session_events {
 
 struct session;
 
-/* `servers` is "host:port,host:port", and `digest` is "user:password" or NULL. Copies both. Fails
- * with NULL. */
-struct session *session_create(uv_loop_t *loop, const char *servers, const char *digest,
-                               struct session_events events, struct error *error);
+/* `digest` is "user:password" or NULL. Copies what it keeps. Fails with NULL. */
+struct session *session_create(uv_loop_t *loop, const struct zookeeper_settings *settings,
+                               const char *digest, struct session_events events,
+                               struct error *error);
 
 /* Sends one batch at a time, which it borrows until `answered` or `lost`. */
 void session_send(struct session *session, struct batch *batch);

@@ -51,10 +51,3 @@ void job_retry_if_raced(struct zookeeper *store, struct job *job, int code)
                  zerror(code));
     }
 }
-
-/* A lone digest is the session's own. */
-bool job_acl_is_closed(const struct batch_request *acl)
-{
-    return acl->code == ZOK && acl->acl.count == 1 &&
-           strcmp(acl->acl.data[0].id.scheme, "digest") == 0;
-}

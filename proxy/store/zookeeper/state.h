@@ -11,7 +11,7 @@
 #include "proxy/store/zookeeper/mirror.h"
 #include "proxy/store/zookeeper/session.h"
 
-#define SECRET_NODE "/secret" /* below our own node */
+#define SECRET_NODE "secret"
 
 struct zookeeper;
 struct job;
@@ -51,6 +51,7 @@ struct zookeeper {
     const char *root;
     const char *own_root;
     struct ACL_vector own_acl;
+    bool has_sasl;
     const char *digest;   /* "user:password", or NULL */
     const char *exposure; /* why tenants may be able to open our nodes, or NULL */
     struct worker *history_worker;
@@ -103,9 +104,25 @@ void job_fail(struct job *job, enum store_status status, const char *format, ...
 /* Starts the job over if another writer was first, and otherwise fails it. */
 void job_retry_if_raced(struct zookeeper *store, struct job *job, int code);
 
-/* Whether the answer to a BATCH_GET_ACL, of a node that this session could read, shows that only
- * the daemons' password opens it. */
-bool job_acl_is_closed(const struct batch_request *acl);
+/* private_node.c */
+const char *private_node_path(const struct zookeeper *store, struct arena *arena, const char *name);
+
+/* What goes into all that is derived from such a node. */
+const char *private_node_key(const struct zookeeper *store);
+
+/* Adds the requests that make the node and its parents, and gives the node's. */
+struct batch_request *private_node_create(const struct zookeeper *store, struct job *job,
+                                          const char *name);
+
+/* Ends the job's batch with the requests whose answers the next three functions read. */
+void private_node_ask(const struct zookeeper *store, struct job *job, const char *name, bool watch);
+const struct batch_request *private_node_answer(const struct job *job);
+
+/* The code of a private_node_create that came just before those requests. */
+int private_node_creation_code(const struct job *job);
+
+/* Passes if the node is missing, or was read and is closed to tenants. */
+bool private_node_check(const struct zookeeper *store, const struct job *job, struct error *error);
 
 /* reading.c */
 /* Steps. The first reads what the watches have reported, and the second all that has been written
@@ -142,8 +159,8 @@ job_step secret_follow;
 
 /* jobs.c */
 /* `digest` is as for session_create. */
-bool jobs_start(struct zookeeper *store, const char *servers, const char *digest,
-                struct error *error);
+bool jobs_start(struct zookeeper *store, const struct zookeeper_settings *settings,
+                const char *digest, struct error *error);
 
 /* Has it see soon whether there is work, or a session to end. */
 void jobs_wake(struct zookeeper *store);

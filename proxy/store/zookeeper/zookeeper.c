@@ -5,6 +5,7 @@
 
 #include "common/base/alloc.h"
 #include "proxy/config/secret_file.h"
+#include "proxy/store/zookeeper/handshake.h"
 #include "proxy/store/zookeeper/state.h"
 
 static void hold(struct store *base, bool held)
@@ -41,10 +42,11 @@ static void operators(struct store *base, const struct store_operator *change,
     struct zookeeper *store = (struct zookeeper *)base;
     if (store->exposure != NULL) {
         struct error error;
-        error_set(&error,
-                  "operators can have no tokens of their own, since a job could add one: %s; give "
-                  "the daemons a private auth_file",
-                  store->exposure);
+        error_set(
+            &error, "operators can have no tokens of their own, since a job could add one: %s%s",
+            store->exposure,
+            store->has_sasl && store->digest == NULL ? ""
+                                                     : "; give the daemons a private auth_file");
         store_fail(done, STORE_INVALID, error.message);
         return;
     }
@@ -168,6 +170,15 @@ static void warn_if_exposed(const struct log *log, const char *path)
 static const char *exposure_of(const struct zookeeper *store,
                                const struct zookeeper_settings *settings)
 {
+    if (store->digest == NULL && store->has_sasl) {
+        if (settings->acl.writers.count == 0) {
+            return "hadoop.zk.acl names no sasl identity that may write; name the daemons' in "
+                   "zookeeper.acl";
+        }
+        return secret_file_is_exposed(settings->login.keytab)
+                   ? "every user may read the keytab for ZooKeeper; give it mode 0600"
+                   : NULL;
+    }
     if (store->digest == NULL) {
         return "the daemon has no password for ZooKeeper";
     }
@@ -179,19 +190,41 @@ static const char *exposure_of(const struct zookeeper *store,
                : NULL;
 }
 
+/* A server may know each node by a name of its own, so the creator's identity is the last resort.
+ */
+static struct ACL_vector own_acl_of(struct zookeeper *store, const struct zookeeper_acl *hadoops)
+{
+    if (store->digest != NULL) {
+        return ZOO_CREATOR_ALL_ACL;
+    }
+    if (!store->has_sasl) {
+        return ZOO_OPEN_ACL_UNSAFE;
+    }
+    size_t count = hadoops->writers.count;
+    if (count == 0) {
+        return hadoops->anyone_writes ? ZOO_OPEN_ACL_UNSAFE : ZOO_CREATOR_ALL_ACL;
+    }
+    struct ACL *entries = arena_alloc(&store->arena, count, sizeof(*entries));
+    for (size_t i = 0; i < count; i++) {
+        entries[i] = (struct ACL){ZOO_PERM_ALL,
+                                  {arena_string(&store->arena, "sasl"),
+                                   arena_string(&store->arena, hadoops->writers.items[i])}};
+    }
+    return (struct ACL_vector){(int32_t)count, entries};
+}
+
 static void plan_secret(struct zookeeper *store)
 {
     if (store->exposure != NULL) {
         store_fail(store->options.take_secret, STORE_INVALID, store->exposure);
     } else if (store->options.take_secret.call != NULL) {
-        store->secret_path = arena_format(&store->arena, "%s" SECRET_NODE, store->own_root);
+        store->secret_path = private_node_path(store, &store->arena, SECRET_NODE);
     }
 }
 
-bool zookeeper_store_is_built(struct error *error)
+bool zookeeper_store_is_built(const struct zookeeper_settings *settings, struct error *error)
 {
-    (void)error;
-    return true;
+    return settings->login.principal == NULL || handshake_is_built(error);
 }
 
 struct store *zookeeper_store_open(const struct store_options *options, struct error *error)
@@ -205,9 +238,10 @@ struct store *zookeeper_store_open(const struct store_options *options, struct e
     const char *digest = NULL;
     bool started = load_digest(&secrets, settings, &digest, error) &&
                    load_key(store, &secrets, settings->secret_file, error) &&
-                   jobs_start(store, settings->address, digest, error);
-    store->own_acl = digest != NULL ? ZOO_CREATOR_ALL_ACL : ZOO_OPEN_ACL_UNSAFE;
+                   jobs_start(store, settings, digest, error);
     store->digest = digest != NULL ? arena_string(&store->arena, digest) : NULL;
+    store->has_sasl = settings->login.principal != NULL;
+    store->own_acl = own_acl_of(store, &settings->acl);
     arena_free(&secrets);
     if (!started) {
         free_store(store);

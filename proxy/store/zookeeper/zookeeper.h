@@ -4,8 +4,9 @@
 
 #include "proxy/store/store.h"
 
-/* False, with a message, in a build without ZooKeeper's client. */
-bool zookeeper_store_is_built(struct error *error);
+/* False, with a message, in a build without ZooKeeper's client, or without the SASL that the
+ * settings need. */
+bool zookeeper_store_is_built(const struct zookeeper_settings *settings, struct error *error);
 
 /* It does not wait for ZooKeeper. Its first snapshot is the one that the last run kept, or else
  * comes once ZooKeeper has answered. Fails with NULL if the address, the auth file or the secret
