@@ -44,7 +44,7 @@ class MariaDb:
         self.env = os.environ | {"LD_LIBRARY_PATH": libraries}
         self._common = [f"--basedir={_UNPACKED}", f"--datadir={self._data}", f"--tmpdir={folder}"]
         self._common += [f"--user={getpass.getuser()}", *_FRUGAL]
-        install = [_UNPACKED / "bin/mariadb-install-db", "--no-defaults", *self._common]
+        install = [f"{_UNPACKED}/bin/mariadb-install-db", "--no-defaults", *self._common]
         install += ["--auth-root-authentication-method=normal", "--skip-test-db"]
         self._run([*install, "--skip-name-resolve"])
 
@@ -99,7 +99,7 @@ class MariaDb:
         host, port = split_address(self.address)
         # The socket is in the data folder, whose full path may be too long for one.
         listen = [f"--bind-address={host}", f"--port={port}", "--socket=socket"]
-        server = [_UNPACKED / "sbin/mariadbd", "--no-defaults", *self._common, *listen]
+        server = [f"{_UNPACKED}/sbin/mariadbd", "--no-defaults", *self._common, *listen]
         self.process.start([*server, "--skip-name-resolve", *self._options], self.env)
         self.process.wait_ready(self._answers)
 

@@ -139,7 +139,7 @@ def test_versions_go_on_after_their_row_is_lost(sql):
     admin = Admin.of(sql.start())
     version = admin.set_policies({"*": HOME})["version"]
 
-    sql.server.run("DELETE FROM amrmproxy_state WHERE name = 'version'")
+    sql.server.run("DELETE FROM amrmproxyState WHERE name = 'version'")
 
     assert admin.set_policies(weighted(sc0=1))["version"] > version
 
@@ -172,7 +172,7 @@ def test_a_password_that_tenants_can_read_keeps_no_secret_and_no_token(sql, kdc,
 
     assert (status["store"]["healthy"], status["secret"]["source"]) == (True, "keytab")
     assert (refusal.status, "password_file" in refusal.json()["error"]) == (400, True)
-    assert sql.server.run("SELECT name FROM amrmproxy_state") == ["version"]
+    assert sql.server.run("SELECT name FROM amrmproxyState") == ["version"]
 
 
 def test_a_replica_serves_while_the_first_server_is_down_but_takes_no_edit(sql):
@@ -185,6 +185,9 @@ def test_a_replica_serves_while_the_first_server_is_down_but_takes_no_edit(sql):
     assert SimJob(sql.sim, reader).spread(2) == {"sc1": 2}
     assert "it is a replica" in put(Admin.of(reader), {"*": HOME}).json()["error"]
     assert store_of(reader)["healthy"]
+    sql.server.run("""UPDATE amrmproxyState SET data = REPLACE(data, '"number":2', '"number":1')""")
+    assert "is behind version 2" in store_of(reader)["message"]
+    sql.server.run("""UPDATE amrmproxyState SET data = REPLACE(data, '"number":1', '"number":2')""")
 
     sql.write_yarn_site({f"{KEYS}url": f"jdbc:mariadb:sequential:{servers}"})
     assert put(Admin.of(sql.start()), {"*": HOME}).status == 200

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "proxy/config/settings/value.h"
 #include "proxy/config/text_file.h"
 
 #define DEFAULT_PORT "3306"
@@ -183,7 +182,7 @@ static bool read_server(const struct parser *parser, char *text, bool is_replica
     const char *address = text;
     if (skip(&text, "address=")) {
         address = read_long_form(parser, text, &server->is_replica);
-    } else if (!value_has_port(text)) {
+    } else if (strchr(strchr(text, ']') ?: text, ':') == NULL) {
         address = arena_format(parser->arena, "%s:" DEFAULT_PORT, text[0] ? text : "localhost");
     }
     return (address != NULL && strpbrk(address, "@()=") == NULL &&

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "proxy/config/secret_file.h"
-#include "proxy/store/sql/sql_tables.h"
 
 static const char *exposure_of(const struct sql_settings *settings, const char *password)
 {
@@ -37,6 +36,13 @@ bool sql_job_read_login(struct arena *arena, const struct sql_settings *settings
     return true;
 }
 
+void sql_job_forget_records(struct sql_job *job)
+{
+    HASH_CLEAR(hh, job->records.members);
+    HASH_CLEAR(hh, job->records.policies);
+    HASH_CLEAR(hh, job->records.own);
+}
+
 void sql_job_run(struct sql_job *job)
 {
     struct error error;
@@ -47,7 +53,7 @@ void sql_job_run(struct sql_job *job)
         /* This ends any transaction. */
         sql_session_close(job->session);
     }
-    sql_tables_forget(job);
+    sql_job_forget_records(job);
 }
 
 void sql_job_free(struct sql_job *job)

@@ -50,6 +50,9 @@ struct sql_job {
 bool sql_job_read_login(struct arena *arena, const struct sql_settings *settings,
                         struct sql_login *login, struct error *error);
 
+/* Empties its `records`. */
+void sql_job_forget_records(struct sql_job *job);
+
 /* Does the job's task. It blocks, as do all below. */
 void sql_job_run(struct sql_job *job);
 void sql_job_free(struct sql_job *job);

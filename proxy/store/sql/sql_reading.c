@@ -34,7 +34,7 @@ static bool number_change(struct sql_job *job, bool *raced)
 static bool read_once(struct sql_job *job, bool *raced)
 {
     struct sql_version first, version;
-    sql_tables_forget(job);
+    sql_job_forget_records(job);
     job->unnumbered.message[0] = '\0';
     if (!sql_tables_read(job)) {
         return false;

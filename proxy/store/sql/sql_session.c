@@ -228,8 +228,9 @@ bool sql_session_check_writable(struct sql_session *session)
 {
     struct arena arena = {0};
     struct sql_result flag;
-    bool ok = sql_session_run(session, &arena, "SELECT 1 FROM DUAL WHERE @@read_only IN (0, 'OFF')",
-                              NULL, &flag);
+    bool ok = sql_session_run(session, &arena,
+                              "SELECT 1 FROM DUAL WHERE CONCAT(@@read_only) IN ('0', 'OFF')", NULL,
+                              &flag);
     arena_free(&arena);
     return ok && ((flag.rows.count > 0 && !server_of(session)->is_replica) ||
                   fail(session, ER_OPTION_PREVENTS_STATEMENT, "it is a replica, or read-only"));

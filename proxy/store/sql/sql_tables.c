@@ -107,13 +107,6 @@ bool sql_tables_read_locked(struct sql_job *job)
                       &records->policies);
 }
 
-void sql_tables_forget(struct sql_job *job)
-{
-    HASH_CLEAR(hh, job->records.members);
-    HASH_CLEAR(hh, job->records.policies);
-    HASH_CLEAR(hh, job->records.own);
-}
-
 static void hash_record(crypto_hash_sha256_state *hash, const struct store_record *record)
 {
     uint8_t part[crypto_hash_sha256_BYTES] = {0};

@@ -4,8 +4,8 @@
 
 #include "proxy/store/sql/sql_job.h"
 
-#define STATE_TABLE "amrmproxy_state"
-#define HISTORY_TABLE "amrmproxy_history"
+#define STATE_TABLE "amrmproxyState"
+#define HISTORY_TABLE "amrmproxyHistory"
 
 /* Hadoop's rows have no versions, so the daemons number what they find. This record of ours holds
  * {"number", "time", "policies": the fingerprint of all that the number stands for}. */
@@ -24,9 +24,6 @@ bool sql_tables_read(struct sql_job *job);
 /* Replaces all of the job's `records` but the members, and locks those rows, and the gaps between
  * them, for the transaction that is under way. */
 bool sql_tables_read_locked(struct sql_job *job);
-
-/* Empties the job's `records`. */
-void sql_tables_forget(struct sql_job *job);
 
 /* That of the job's `records`. Fails, with a message, if its record is damaged. */
 bool sql_tables_version(struct sql_job *job, struct sql_version *version, struct error *error);
