@@ -178,10 +178,6 @@ class ZooKeeperSite(HadoopSite):
         root = {"yarn.federation.zk-state-store.parent-path": f"/{secrets.token_hex(8)}"}
         super().__init__(folder, stack, driver, server, root)
 
-    def private_login(self) -> dict[str, Any]:
-        auth = str(self.server.hadoop_settings()["hadoop.zk.auth"])
-        return {"zookeeper": {"auth_file": private_file(self.folder / "auth", auth)}}
-
     def connections(self) -> int:
         return self.server.figure("global_sessions")
 

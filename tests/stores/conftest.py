@@ -38,7 +38,7 @@ def driver(kdc: Kdc, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Drive
 
 @pytest.fixture(scope="session")
 def zookeeper(kdc: Kdc, tmp_path_factory: pytest.TempPathFactory) -> Iterator[ZooKeeper]:
-    with ZooKeeper(tmp_path_factory.mktemp("zookeeper")) as server:
+    with ZooKeeper(tmp_path_factory.mktemp("zookeeper"), kdc=kdc) as server:
         yield server
 
 

@@ -23,7 +23,7 @@ def running(request, kdc, tmp_path_factory):
             server.create_store("federation")
             server.stop()
     else:
-        federation.server = ZooKeeper(folder / "zookeeper")
+        federation.server = ZooKeeper(folder / "zookeeper", kdc=kdc)
     # Each NodeManager has its own value. The daemon here serves all of home's.
     local_dirs = ",".join(map(str, federation.home.local_dirs))
     federation.configure(["default"], {"yarn.nodemanager.local-dirs": local_dirs})

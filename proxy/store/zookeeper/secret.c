@@ -1,13 +1,6 @@
 /* The federation's secret, in a node that only the daemons can open. */
-#include "proxy/config/secret_file.h"
-#include "proxy/store/common/formats.h"
+#include "proxy/store/common/shared_secret.h"
 #include "proxy/store/zookeeper/state.h"
-
-static const char *mix(struct job *job, const char *value, const char *key)
-{
-    return formats_fingerprint(&job->arena,
-                               bytes_of_string(arena_format(&job->arena, "%s %s", key, value)));
-}
 
 static const char *open_node(struct zookeeper *store, struct job *job, struct error *error)
 {
@@ -19,14 +12,7 @@ static const char *open_node(struct zookeeper *store, struct job *job, struct er
         error_set(error, "it cannot be made: %s", zerror(private_node_creation_code(job)));
         return NULL;
     }
-    json_t *whole = formats_read_own(node->data, "secret", error);
-    const char *value = json_string_value(json_object_get(json_object_get(whole, "secret"), "hex"));
-    if (whole != NULL && value == NULL) {
-        error_set(error, "it is damaged; delete it");
-    }
-    const char *secret = value != NULL ? mix(job, value, private_node_key(store)) : NULL;
-    json_decref(whole);
-    return secret;
+    return shared_secret_open(&job->arena, node->data, private_node_key(store), error);
 }
 
 static void take_node(struct zookeeper *store, struct job *job)
@@ -50,8 +36,7 @@ static void make_if_missing(struct zookeeper *store, struct job *job)
         take_node(store, job);
         return;
     }
-    json_t *node = json_pack("{s{ss}}", "secret", "hex", secret_file_invent(&job->arena));
-    private_node_create(store, job, SECRET_NODE)->data = formats_write_own(&job->arena, node);
+    private_node_create(store, job, SECRET_NODE)->data = shared_secret_invent(&job->arena);
     private_node_ask(store, job, SECRET_NODE, true);
     job->next = take_node;
 }

@@ -158,14 +158,6 @@ static bool load_key(struct zookeeper *store, struct arena *arena, const char *p
            (seal_derive_key(&store->key, secret, error) || error_prefix(error, "%s", path));
 }
 
-static void warn_if_exposed(const struct log *log, const char *path)
-{
-    if (secret_file_is_exposed(path)) {
-        log_event(log, LOG_LEVEL_WARNING, "secret_exposed",
-                  "every user may read %s; give it mode 0600", path);
-    }
-}
-
 /* Containers read Hadoop's files, so a password that stands in them closes nothing. */
 static const char *exposure_of(const struct zookeeper *store,
                                const struct zookeeper_settings *settings)
@@ -248,18 +240,14 @@ struct store *zookeeper_store_open(const struct store_options *options, struct e
         return NULL;
     }
 
-    warn_if_exposed(options->log, settings->auth_file);
-    warn_if_exposed(options->log, settings->secret_file);
+    store_warn_if_exposed(options->log, settings->auth_file);
+    store_warn_if_exposed(options->log, settings->secret_file);
 
     struct arena *arena = &store->arena;
     struct mirror_folder *folders = store->mirror.folders;
     store->root = arena_string(arena, settings->root);
     store->own_root = arena_format(arena, "%s/amrmproxy", store->root);
-    if (options->settings->policy_manager != NULL) {
-        store->mirror.configured = (struct hadoop_record){
-            arena_string(arena, options->settings->policy_manager),
-            bytes_of_string(arena_string(arena, options->settings->policy_manager_params))};
-    }
+    store->mirror.configured = store_configured_record(arena, options->settings);
     folders[MIRROR_MEMBERS].path = arena_format(arena, "%s/memberships", store->root);
     folders[MIRROR_POLICIES].path = arena_format(arena, "%s/policies", store->root);
     folders[MIRROR_OWN].path = arena_format(arena, "%s/state", store->own_root);
