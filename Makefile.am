@@ -79,6 +79,7 @@ include proxy/sim/local.mk
 include proxy/store/local.mk
 include proxy/store/sql/local.mk
 include proxy/store/zookeeper/local.mk
+include rpm/local.mk
 include tests/bench/local.mk
 include tests/fuzz/local.mk
 include tests/simulation/local.mk

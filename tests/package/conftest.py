@@ -1,13 +1,25 @@
-"""The sources as a user gets them, the Debian package, and a bare system to install it in."""
+"""The sources as a user gets them, the two packages, and a bare system to install them in."""
 
+import platform
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
 from rig.bare_root import BareRoot, run
 from rig.paths import ROOT
+
+
+@dataclass(frozen=True)
+class Package:
+    """Its version, and the commands that manage it in the bare system."""
+
+    version: str
+    install: str
+    upgrade: str
+    remove: str
 
 
 @pytest.fixture(scope="session")
@@ -54,15 +66,55 @@ def deb(checkout: Path) -> Path:
 
 
 @pytest.fixture(scope="session")
+def rpm(checkout: Path) -> Path:
+    run(checkout / "scripts/package", "rpm")
+    (file,) = checkout.glob(f"build/package/amrmproxy-*.{platform.machine()}.rpm")
+    return file
+
+
+@pytest.fixture(scope="session")
 def bare_root(bootstrap: Future[BareRoot], deb: Path) -> BareRoot:
-    """Has the package's file as /amrmproxy.deb."""
+    """Has the Debian package's file as /amrmproxy.deb, and what that depends on."""
     root = bootstrap.result()
     root.put(deb, "/amrmproxy.deb")
+    root.shell("apt-get install -y --no-install-recommends /amrmproxy.deb; dpkg --purge amrmproxy")
     return root
 
 
+def debian_package(root: BareRoot) -> Package:
+    return Package(
+        version=root.shell("dpkg-deb --field /amrmproxy.deb Version").strip(),
+        install="dpkg --status amrmproxy || dpkg --install /amrmproxy.deb",
+        upgrade="dpkg --install /amrmproxy.deb",
+        remove="dpkg --purge amrmproxy",
+    )
+
+
+def rpm_package(root: BareRoot, file: Path) -> Package:
+    """The libraries came by apt, of which rpm knows nothing."""
+    root.put(file, "/amrmproxy.rpm")
+    root.shell("apt-get install -y --no-install-recommends rpm")
+    return Package(
+        version=root.shell("rpm --query --queryformat '%{VERSION}' --package /amrmproxy.rpm"),
+        install="rpm --query amrmproxy || rpm --install --nodeps /amrmproxy.rpm",
+        upgrade="rpm --reinstall --nodeps /amrmproxy.rpm",
+        remove="! rpm --query amrmproxy || rpm --erase amrmproxy",
+    )
+
+
+# The Debian package comes first, so that rpm's own libraries cannot hide one that it forgot.
+@pytest.fixture(scope="session", params=["deb", "rpm"])
+def package(request: pytest.FixtureRequest, bare_root: BareRoot) -> Iterator[Package]:
+    if request.param == "deb":
+        chosen = debian_package(bare_root)
+    else:
+        chosen = rpm_package(bare_root, request.getfixturevalue("rpm"))
+    yield chosen
+    bare_root.shell(chosen.remove)
+
+
 @pytest.fixture
-def node(bare_root: BareRoot) -> BareRoot:
+def node(bare_root: BareRoot, package: Package) -> BareRoot:
     """The bare system, with the package installed."""
-    bare_root.shell("apt-get install -y --no-install-recommends /amrmproxy.deb")
+    bare_root.shell(package.install)
     return bare_root

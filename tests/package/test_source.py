@@ -79,7 +79,8 @@ def test_the_tarball_does_so_too_without_the_optional_libraries(tarball, source,
     def fetch():
         source.mkdir()
         run("tar", "--strip-components=1", "-xf", tarball, cwd=source)
-        configure(source, prefix, *LEFT_OUT)
+        # Not every system has lowdown, so the tarball must never call it.
+        configure(source, prefix, *LEFT_OUT, "LOWDOWN=/bin/false")
 
     fetch()
     install_and_remove_source(source, prefix)

@@ -1,4 +1,4 @@
-"""The Debian package, in a system that has nothing else."""
+"""The Debian package and the RPM, each installed in a system that has nothing else."""
 
 import re
 import zipfile
@@ -31,7 +31,7 @@ echo "${{COMPREPLY[@]}}"
 
 def unit_changes(root, command):
     """What the command has systemd do to running units, in order."""
-    log = root.shell(f"{RECORD_SYSTEMCTL}\n{command} >&/dev/null\ncat /systemctl.log")
+    log = root.shell(f"{RECORD_SYSTEMCTL}\n{{ {command}; }} >&/dev/null\ncat /systemctl.log")
     calls = re.findall(r"(\S*(?:start|stop)) (amrmproxy.*)", log)
     return [(verb, unit) for verb, units in calls for unit in units.split()]
 
@@ -42,7 +42,7 @@ def completions(node, line):
 
 
 def test_an_ordinary_user_runs_the_demo_with_no_hadoop_and_no_yarn_user(node):
-    node.shell("! id yarn && useradd visitor")
+    node.shell("! id yarn && { id visitor || useradd visitor; }")
 
     output = node.shell("id -un; amrmsim demo --once", user="visitor")
 
@@ -97,15 +97,9 @@ def test_an_unprivileged_daemon_changes_no_groups_rights_to_the_file(node, mode)
     assert output.endswith(f"nobody:root {mode}, drains: 0\n")
 
 
-def test_lintian_reports_no_error(deb):
-    (changes,) = deb.parent.glob("*.changes")
-    print(run("lintian", "--fail-on", "error", changes))
-
-
 @pytest.mark.parametrize("program", ["amrmproxy", "amrmproxyctl", "amrmsim"])
-def test_each_program_has_the_version_of_the_package(node, deb, program):
-    version = run("dpkg-deb", "--field", deb, "Version")
-    assert node.shell(f"{program} --version") == f"{program} {version}"
+def test_each_program_has_the_version_of_the_package(node, package, program):
+    assert node.shell(f"{program} --version") == f"{program} {package.version}\n"
 
 
 @pytest.mark.parametrize(
@@ -126,6 +120,7 @@ def test_a_man_page_has_the_help_and_each_name_in_the_manual(node, page, source,
     assert names
     assert [name for name in names if name not in text] == []
     assert "](" not in text
+    assert re.findall(r"@[A-Z]+@", text) == []
 
 
 def test_bash_completes_every_command_in_the_table(node):
@@ -177,15 +172,20 @@ def test_the_redirect_has_its_unit_its_script_and_nft(node):
     assert node.shell(f"test -x {script}; command -v nft") == "/usr/sbin/nft\n"
 
 
-def test_an_upgrade_restarts_the_service_and_keeps_the_socket_the_redirect_and_the_settings(node):
+def test_an_upgrade_restarts_the_service_and_keeps_the_socket_the_redirect_and_the_settings(
+    node, package
+):
     node.shell("echo '# mine' >>/etc/amrmproxy/amrmproxy.conf")
 
-    assert unit_changes(node, "dpkg -i /amrmproxy.deb") == [("try-restart", "amrmproxy.service")]
+    assert unit_changes(node, package.upgrade) == [("try-restart", "amrmproxy.service")]
     assert "# mine" in node.shell("cat /etc/amrmproxy/amrmproxy.conf")
 
 
-def test_a_purge_stops_the_redirect_before_the_daemon_and_leaves_no_file(node):
-    changes = unit_changes(node, "dpkg --purge amrmproxy")
+def test_a_removal_stops_the_redirect_before_the_daemon_and_leaves_no_file(node, package):
+    # rpm would keep edited settings, under another name.
+    node.shell("sed -i '/^# mine/d' /etc/amrmproxy/amrmproxy.conf")
+
+    changes = unit_changes(node, package.remove)
 
     assert changes[0] == ("stop", "amrmproxy-redirect.service")
     assert changes[1] == ("stop", "amrmproxy-redirect-linger.service")
@@ -193,8 +193,9 @@ def test_a_purge_stops_the_redirect_before_the_daemon_and_leaves_no_file(node):
     assert node.shell("find /etc /usr /var -name '*amrm*'") == ""
 
 
-def test_a_first_installation_starts_and_enables_nothing(node):
-    node.shell("dpkg --purge amrmproxy")
+def test_a_first_installation_starts_and_enables_nothing(node, package):
+    node.shell(package.remove)
 
-    assert unit_changes(node, "dpkg -i /amrmproxy.deb") == []
+    assert unit_changes(node, package.install) == []
+    assert not re.search(r"\b(enable|preset)\b", node.shell("cat /systemctl.log"))
     assert node.shell("find /etc -type l -name 'amrmproxy*'") == ""

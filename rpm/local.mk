@@ -1,0 +1,1 @@
+EXTRA_DIST += rpm/amrmproxy.spec rpm/rpmlint.toml
