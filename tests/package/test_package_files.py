@@ -76,3 +76,19 @@ def test_the_source_rpm_requires_each_library_that_configure_asks_for(rpm, query
 
     assert "libuv" in modules
     assert modules - required == set()
+
+
+def test_both_require_what_no_linker_reveals_and_have_their_own_zookeeper_client(deb, rpm, query):
+    rhel_names = {
+        "curl": "curl",
+        "libmariadb3": "mariadb-connector-c",
+        "libsasl2-modules-gssapi-mit": "cyrus-sasl-gssapi",
+        "nftables": "nftables",
+    }
+    control = (ROOT / "debian/control").read_text()
+    (by_hand,) = re.findall(r"^Depends: (.*?), \$", control, re.MULTILINE)
+
+    required = query("--requires", rpm)
+
+    assert {rhel_names[name] for name in by_hand.split(", ")} <= set(required.splitlines())
+    assert "zookeeper" not in required + run("dpkg-deb", "--field", deb, "Depends")
