@@ -15,7 +15,6 @@ from rig.json_am import JsonAm
 from rig.mariadb import MariaDb
 from rig.paths import replace_file
 from rig.sim import Sim
-from rig.wait import wait_until
 from rig.zookeeper import HadoopPolicy, HadoopStore, StoreServer, ZooKeeper
 
 
@@ -200,10 +199,9 @@ class SqlSite(HadoopSite):
     def connections(self) -> int:
         return int(self.server.run(_CLIENTS)[0])
 
-    def wait_for_statement(self, pattern: str) -> None:
-        """Waits until a client is in a statement that is LIKE this."""
-        query = f"{_CLIENTS} AND info LIKE '{pattern}'"
-        wait_until(lambda: self.server.run(query) != ["0"], pattern)
+    def is_in(self, pattern: str) -> bool:
+        """Whether a client is in a statement that is LIKE this."""
+        return self.server.run(f"{_CLIENTS} AND info LIKE '{pattern}'") != ["0"]
 
     def _configure(self, daemon: Daemon) -> None:
         super()._configure(daemon)

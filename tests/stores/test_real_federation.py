@@ -43,6 +43,7 @@ def test_a_job_runs_over_the_rms_that_registered_as_the_policy_and_its_record_sa
     federation, cluster = running
     weights = {"sc0": 0.25, "sc1": 0.75}
     federation.store.set_policy("*", HadoopPolicy(weights, weights))
+    assert Admin.of(daemon).get("/v1/policies")["queues"]["*"]["weights"] == weights
     application = cluster.new_application()
     federation.store.add_application(application.id, cluster.home, log_pattern="task-.*")
 
