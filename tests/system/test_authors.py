@@ -147,8 +147,8 @@ def test_the_file_store_refuses_to_steer_the_router(lone, admin):
     edit = admin.get("/v1/policies") | {"router": {"*": {"weights": {"sc0": 1}}}}
     drain = {"reason": "", "router": True}
     for path, body, cause in [
-        ("/v1/policies", edit, "ZooKeeper"),
-        ("/v1/subclusters/sc1/drain", drain, "ZooKeeper"),
+        ("/v1/policies", edit, "federation store"),
+        ("/v1/subclusters/sc1/drain", drain, "federation store"),
         ("/v1/subclusters/sc1/drain", drain | {"duration_seconds": 60}, "no duration"),
         ("/v1/subclusters/sc1/drain", drain | {"router_version": "new"}, "like 3.4.1"),
         ("/v1/nodes/vm-1/drain", drain, "hosts"),
@@ -156,5 +156,5 @@ def test_the_file_store_refuses_to_steer_the_router(lone, admin):
         reply = admin.request("PUT", path, body)
         assert (reply.status, cause in reply.json()["error"]) == (400, True), reply
     weights = ("policy", "set", "*", "--router-weights", "sc0=1")
-    assert "ZooKeeper" in ctl("-c", lone.config, *weights, status=1).err
+    assert "federation store" in ctl("-c", lone.config, *weights, status=1).err
     assert admin.subclusters()["sc1"]["drain"] is None
