@@ -131,6 +131,20 @@ bool placement_add_rung(struct placement *placement, const char *name, const cha
     return duration_parse(delay, &placement->widen_after_ms[scope], error);
 }
 
+bool gang_terms_set_timeout(struct gang_terms *terms, const char *text, struct error *error)
+{
+    int64_t timeout_ms;
+    if (!duration_parse(text, &timeout_ms, error)) {
+        return false;
+    }
+    if (timeout_ms < MIN_GANG_TIMEOUT_MS || timeout_ms > MAX_GANG_TIMEOUT_MS) {
+        return error_set(error, "a gang's timeout must be from 1s to 5m, since an RM takes back "
+                                "a container that is not launched within 10m");
+    }
+    terms->timeout_ms = (int32_t)timeout_ms;
+    return true;
+}
+
 bool placement_is_empty(const struct placement *placement)
 {
     for (enum scope scope = SCOPE_HOST; scope <= SCOPE_ANYWHERE; scope++) {
@@ -139,5 +153,5 @@ bool placement_is_empty(const struct placement *placement)
         }
     }
     return placement->rule_count == 0 && placement->packing == PACKING_NONE &&
-           placement->tier_count == 0;
+           placement->tier_count == 0 && placement->gang.size == 0;
 }

@@ -38,6 +38,22 @@ struct rule {
 
 enum packing { PACKING_NONE, PACKING_PACK, PACKING_SPREAD };
 
+/* The longest timeout is half of the time for which an RM keeps a container that nobody launches.
+ */
+enum {
+    MAX_GANG_SIZE = 10000,
+    MIN_GANG_TIMEOUT_MS = 1000,
+    DEFAULT_GANG_TIMEOUT_MS = 60 * 1000,
+    MAX_GANG_TIMEOUT_MS = 5 * 60 * 1000,
+};
+
+/* Containers that reach the AM in one reply. docs/gangs.md has the meaning. */
+struct gang_terms {
+    int32_t size; /* 0 for no gang */
+    int32_t timeout_ms;
+    bool soft;
+};
+
 /* A zeroed one says nothing. */
 struct placement {
     size_t rule_count;
@@ -51,6 +67,8 @@ struct placement {
     /* How far a strict ask may widen: by scope, whether it does, and how long after it was made. */
     bool widens[SCOPE_ANYWHERE + 1];
     int64_t widen_after_ms[SCOPE_ANYWHERE + 1];
+
+    struct gang_terms gang; /* of the application's first containers */
 };
 
 const char *scope_name(enum scope scope);
@@ -74,7 +92,10 @@ bool placement_add_rule(struct placement *placement, const struct rule *rule, st
 bool placement_add_rung(struct placement *placement, const char *name, const char *delay,
                         struct error *error);
 
-/* True if they have the same rules, packing and tiers. Their ladders may differ. */
+/* Takes a duration such as "90s". Fails for any other text, and outside the limits. */
+bool gang_terms_set_timeout(struct gang_terms *terms, const char *text, struct error *error);
+
+/* True if they have the same rules, packing and tiers. Their ladders and gangs may differ. */
 bool placement_picks_alike(const struct placement *a, const struct placement *b);
 
 /* True if it says nothing. */

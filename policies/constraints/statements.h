@@ -14,6 +14,7 @@
 struct statement {
     struct placement placement; /* start it as the application's */
     string_array tags;          /* its allocation tags, without ours */
+    struct gang_terms gang;     /* its own, and not the application's */
     const char *label;          /* or NULL */
     string_array hosts;
     string_array racks;

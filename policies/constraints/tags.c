@@ -43,13 +43,14 @@ static struct pair split_pair(char *text)
     return (struct pair){name, value && value[0] != '\0' ? value : NULL};
 }
 
-static bool read_number(struct pair option, int32_t min, int32_t *out, struct error *error)
+static bool read_number(struct pair option, int32_t min, int32_t max, int32_t *out,
+                        struct error *error)
 {
     char *end = NULL;
     long long number = option.value ? strtoll(option.value, &end, 10) : 0;
-    if (end == NULL || *end != '\0' || number < min || number > INT32_MAX) {
+    if (end == NULL || *end != '\0' || number < min || number > max) {
         return error_set(error, "%s must be a whole number from %" PRId32 " to %" PRId32,
-                         option.name, min, INT32_MAX);
+                         option.name, min, max);
     }
     *out = (int32_t)number;
     return true;
@@ -59,7 +60,7 @@ static bool read_at_most(struct pair option, struct rule *rule, struct error *er
 {
     int32_t at_most = 1;
     bool ok = (rule->kind == RULE_SPREAD || error_set(error, "only spread has at_most")) &&
-              read_number(option, 1, &at_most, error);
+              read_number(option, 1, INT32_MAX, &at_most, error);
     rule->others = at_most - 1;
     return ok;
 }
@@ -67,7 +68,7 @@ static bool read_at_most(struct pair option, struct rule *rule, struct error *er
 static bool read_priority(struct pair option, struct rule *rule, struct error *error)
 {
     rule->counted.has_priority = true;
-    return read_number(option, INT32_MIN, &rule->counted.priority, error);
+    return read_number(option, INT32_MIN, INT32_MAX, &rule->counted.priority, error);
 }
 
 static bool read_role_tag(struct pair option, struct rule *rule, struct error *error)
@@ -164,6 +165,43 @@ static bool read_ladder(struct reader *reader, struct pair tag)
     return ok;
 }
 
+static bool read_gang_options(char *rest, struct gang_terms *gang, struct error *error)
+{
+    bool has_timeout = false;
+    while (rest != NULL) {
+        struct pair option = split_pair(next_piece(&rest, ":"));
+        bool is_soft = strcasecmp(option.name, "soft") == 0;
+        if (!is_soft && strcasecmp(option.name, "timeout") != 0) {
+            return error_set(error, "\"%s\" is neither timeout nor soft", option.name);
+        }
+        bool *seen = is_soft ? &gang->soft : &has_timeout;
+        if (*seen) {
+            return error_set(error, "%s is given twice", option.name);
+        }
+        *seen = true;
+        if (is_soft && option.value != NULL) {
+            return error_set(error, "soft takes no value");
+        }
+        if (!is_soft && !gang_terms_set_timeout(gang, option.value ?: "", error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_gang(struct reader *reader, struct pair tag)
+{
+    struct statement *statement = reader->statement;
+    struct gang_terms *gang = reader->request ? &statement->gang : &statement->placement.gang;
+    *gang = (struct gang_terms){.timeout_ms = DEFAULT_GANG_TIMEOUT_MS};
+    if (strcasecmp(tag.value, "none") == 0) {
+        return true;
+    }
+    struct pair size = {"a gang's size", next_piece(&tag.value, ":")};
+    return read_number(size, 1, MAX_GANG_SIZE, &gang->size, reader->error) &&
+           read_gang_options(tag.value, gang, reader->error);
+}
+
 static bool read_host(struct reader *reader, struct pair tag)
 {
     *ARRAY_PUSH(reader->arena, reader->statement->hosts) = arena_string(reader->arena, tag.value);
@@ -209,6 +247,7 @@ static const struct kind {
     {"packing", read_packing, .once = true},
     {"tiers", read_tiers, .once = true},
     {"ladder", read_ladder, .once = true},
+    {"gang", read_gang, .once = true},
     {"policy", .read = NULL},
     {"host", read_host, .request_only = true},
     {"rack", read_rack, .request_only = true},

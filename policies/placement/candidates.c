@@ -51,7 +51,7 @@ static struct candidate *meet(struct candidates *candidates, const struct machin
     candidate->excluded = setting->excludes != NULL && setting->excludes(setting->context, machine);
     candidate->lot = hash_of_name(&salted, machine->host);
     resource_add(candidates->arena, &candidate->free, &machine->capability);
-    resource_take(&candidate->free, &machine->used, 1);
+    resource_take(&candidate->free, &machine->used, setting->as_if_empty ? 0 : 1);
     weigh(candidate);
     return candidate;
 }
@@ -65,7 +65,10 @@ int32_t candidates_fitting(const struct candidates *candidates, const struct res
 
 static void measure(const struct candidates *candidates, struct candidate *candidate)
 {
-    candidate->now.room = candidates_fitting(candidates, &candidate->free);
+    candidate->now.room =
+        subcluster_in(candidate->machine->subcluster, candidates->setting.with_cores)
+            ? resource_count_within(candidates->question->size, &candidate->free)
+            : candidates_fitting(candidates, &candidate->free);
     candidate->now.has_cores = candidate->free.vcores >= candidates->question->size->vcores;
 }
 
@@ -87,7 +90,7 @@ static enum exclusion exclusion_of(const struct candidates *candidates,
     if (!subcluster_in(machine->subcluster, question->blend->over)) {
         return EXCLUSION_UNLISTED;
     }
-    if (!machine->running) {
+    if (!machine->running && !candidates->setting.as_if_empty) {
         return EXCLUSION_DOWN;
     }
     if (strcmp(machine->label, question->label) != 0) {

@@ -47,7 +47,7 @@ struct candidate_rack {
 struct standing {
     enum exclusion exclusion;
     size_t tier_rank;
-    int32_t room; /* by memory and custom resources */
+    int32_t room; /* by cores too, if its RM is known to count them */
     bool has_cores;
     bool failed;
     bool passed_over; /* the rules allow no more there, or a gather is better begun elsewhere */

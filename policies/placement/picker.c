@@ -261,7 +261,8 @@ static void run_rounds(struct search *search)
                 at_most(question->containers, search->candidates->requested_containers);
     }
     enum nearness widest = candidates_widest(question->reach);
-    for (search->room_class = ROOM_FREE; search->room_class <= ROOM_NONE; search->room_class++) {
+    enum room_class worst = question->needs_room ? ROOM_UNCERTAIN : ROOM_NONE;
+    for (search->room_class = ROOM_FREE; search->room_class <= worst; search->room_class++) {
         for (search->nearness = NEAR_HOST; search->nearness <= widest; search->nearness++) {
             bool counted = search->nearness <= NEAR_ASKED_RACK;
             if (search->nearness == NEAR_NOTHING || search->candidates->requested_containers > 0) {

@@ -21,8 +21,10 @@ struct picker_setting {
         *topology; /* for the racks and owners of named hosts that are not listed */
     const struct tiers *tiers;
     struct container_counts
-        *container_counts; /* the application's containers; the picks are added to it */
-    uint64_t salt;         /* sets applications apart where hosts are equally good */
+        *container_counts;     /* the application's containers; the picks are added to it */
+    uint64_t salt;             /* sets applications apart where hosts are equally good */
+    subcluster_set with_cores; /* those whose RM is known to schedule by cores too */
+    bool as_if_empty;          /* every listed host counts as running, and as unused */
 
     /* True for a host that is blacklisted or draining. */
     bool (*excludes)(const void *context, const struct machine *machine);
@@ -51,7 +53,8 @@ struct picker_question {
     pick_array failed;
     subcluster_set avoided; /* every host there counts as failed */
 
-    bool must_wait; /* it is put off if it needs a new pick */
+    bool must_wait;  /* it is put off if it needs a new pick */
+    bool needs_room; /* a host without room gets no new pick */
 };
 
 #endif

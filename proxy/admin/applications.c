@@ -73,6 +73,17 @@ static json_t *key_json(const struct key_status *key, const struct view *view)
         sentences_json(key->hints));
 }
 
+static json_t *gang_json(struct gang_status gang)
+{
+    if (gang.state == NULL) {
+        return json_null();
+    }
+    return json_pack("{ss si sb so so si so so}", "state", gang.state, "size", gang.terms.size,
+                     "soft", gang.terms.soft, "asked", json_figure(gang.asked), "held",
+                     json_figure(gang.held), "failed_tries", gang.tries, "seconds_left",
+                     json_figure(gang.seconds_left), "message", json_text(gang.message));
+}
+
 json_t *applications_detail(const struct application *application, const struct view *view,
                             int64_t now, struct arena *arena)
 {
@@ -82,6 +93,7 @@ json_t *applications_detail(const struct application *application, const struct 
     json_t *detail = applications_summary(application, view, arena);
     json_object_set_new(detail, "key_count", json_figure((int64_t)status.count));
     json_object_set_new(detail, "keys", keys);
+    json_object_set_new(detail, "gang", gang_json(status_of_gang(application, now, arena)));
 
     struct grants_status met;
     status_of_grants(application, MAX_GRANTS_SHOWN, arena, &met);

@@ -35,7 +35,7 @@ void figures_take(const struct node *node, struct figures *out)
 {
     struct arena arena = {0};
     application_array applications = table_applications(node->table, &arena);
-    out->applications = applications.count;
+    *out = (struct figures){.applications = applications.count};
     for (int s = 0; s < MAX_SUBCLUSTERS; s++) {
         for (int figure = 0; figure < FIGURE_COUNT; figure++) {
             out->of[s][figure] = figure < FIGURE_SUM_COUNT ? 0 : -1;
@@ -45,6 +45,8 @@ void figures_take(const struct node *node, struct figures *out)
     for (size_t i = 0; i < applications.count; i++) {
         struct application_status status;
         status_of_application(applications.items[i], &arena, &status);
+        out->gangs += status.has_gang;
+        out->held_for_gangs += status.held_for_gang;
         for (size_t k = 0; k < status.links.count; k++) {
             const struct link_status *link = &status.links.items[k];
             const struct rm_group *group = &node->transport->directory->groups[link->subcluster];

@@ -22,6 +22,8 @@ enum figure {
 
 struct figures {
     size_t applications;
+    int64_t gangs; /* the applications that wait for one */
+    int64_t held_for_gangs;
     int64_t of[MAX_SUBCLUSTERS][FIGURE_COUNT];
 };
 

@@ -41,14 +41,23 @@ static const struct body_field allocate_fields[] = {
 };
 
 static const struct body_field request_fields[] = {
-    {"id", JSON_INTEGER, true},      {"priority", JSON_INTEGER, false},
-    {"count", JSON_INTEGER, true},   {"memory_mb", JSON_INTEGER, true},
-    {"vcores", JSON_INTEGER, false}, {"resources", JSON_OBJECT, false},
-    {"tags", JSON_ARRAY, false},     {"hosts", JSON_ARRAY, false},
-    {"racks", JSON_ARRAY, false},    {"strict", JSON_TRUE, false},
-    {"label", JSON_STRING, false},   {"rules", JSON_ARRAY, false},
-    {"packing", JSON_STRING, false}, {"tiers", JSON_ARRAY, false},
-    {"ladder", JSON_OBJECT, false},  {0},
+    {"id", JSON_INTEGER, true},
+    {"priority", JSON_INTEGER, false},
+    {"count", JSON_INTEGER, true},
+    {"memory_mb", JSON_INTEGER, true},
+    {"vcores", JSON_INTEGER, false},
+    {"resources", JSON_OBJECT, false},
+    {"tags", JSON_ARRAY, false},
+    {"hosts", JSON_ARRAY, false},
+    {"racks", JSON_ARRAY, false},
+    {"strict", JSON_TRUE, false},
+    {"label", JSON_STRING, false},
+    {"rules", JSON_ARRAY, false},
+    {"packing", JSON_STRING, false},
+    {"tiers", JSON_ARRAY, false},
+    {"ladder", JSON_OBJECT, false},
+    {"gang", JSON_OBJECT, false},
+    {0},
 };
 
 static const struct body_field finish_fields[] = {{"status", JSON_STRING, true},

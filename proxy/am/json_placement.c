@@ -1,4 +1,4 @@
-/* A JSON request's rules, packing, tiers and ladder, as the allocation tags that say the same. */
+/* A JSON request's placement and gang, as the allocation tags that say the same. */
 #include <string.h>
 
 #include "policies/constraints/statements.h"
@@ -13,6 +13,9 @@ static const struct body_field ladder_fields[] = {{"rack", JSON_STRING, false},
                                                   {"subcluster", JSON_STRING, false},
                                                   {"federation", JSON_STRING, false},
                                                   {0}};
+
+static const struct body_field gang_fields[] = {
+    {"size", JSON_INTEGER, true}, {"timeout", JSON_STRING, false}, {"soft", JSON_TRUE, false}, {0}};
 
 /* A tag that is being written. */
 struct writer {
@@ -98,6 +101,18 @@ static bool write_ladder(struct writer *writer, json_t *ladder)
     return written;
 }
 
+static bool write_gang(struct writer *writer, json_t *gang)
+{
+    writer->text = TAG_PREFIX "gang";
+    bool written = body_check(gang, gang_fields, writer->error) &&
+                   append_field(writer, "=", gang, "size") &&
+                   append_field(writer, ":timeout=", gang, "timeout");
+    if (json_is_true(json_object_get(gang, "soft"))) {
+        writer->text = arena_format(writer->arena, "%s:soft", writer->text);
+    }
+    return written;
+}
+
 static bool write_tiers(struct writer *writer, json_t *tiers)
 {
     writer->text = TAG_PREFIX "tiers";
@@ -146,6 +161,7 @@ bool json_placement_read(struct arena *arena, const json_t *request, string_arra
     /* The core's own reader judges the values, before the one tag that only the core can judge. */
     return add_tag(&writer, request, "packing", write_packing, tags) &&
            add_tag(&writer, request, "ladder", write_ladder, tags) &&
+           add_tag(&writer, request, "gang", write_gang, tags) &&
            tags_read(arena, *tags, &(struct scheduling_request){0}, NULL, &(struct statement){0},
                      error) &&
            add_tag(&writer, request, "tiers", write_tiers, tags);

@@ -40,4 +40,6 @@ void counters_note_step(struct counters *counters, const struct event *event,
     }
     counters->surplus += update->tally.surplus;
     counters->moved += update->tally.moved;
+    counters->gang_timeouts += update->tally.gang_timeouts;
+    counters->given_back += update->tally.given_back;
 }

@@ -25,6 +25,8 @@ struct counters {
     int64_t lost_uams[MAX_SUBCLUSTERS];
     int64_t surplus;
     int64_t moved;
+    int64_t gang_timeouts;
+    int64_t given_back;
     int64_t refused[REFUSAL_KIND_COUNT];
 
     size_t memory_used;   /* by the applications now, in bytes */

@@ -81,6 +81,7 @@ static void resume_after_restart(struct application *application, const struct s
     application->restored = false;
     attempt_note_restart(&application->attempt, step);
     attempt_watch_note_restart(application, step);
+    gang_note_restart(&application->gang, step->now);
     if (application->attempt.phase == PHASE_RETIRED) {
         attempt_retry_cancel_asks(application);
     }
@@ -198,6 +199,7 @@ struct application *application_create(const struct view *view, struct applicati
     ledger_set_context(&application->ledger,
                        (struct ask_context){.containers = application->grants.counts});
     application->placed.demand = (struct demand){.view = view, .dirty = dirty, .is_placed = true};
+    application->gang = (struct gang){.dirty = dirty, .record = &application->attempt.stored};
     application->grants.dirty = dirty;
     application->granted_ids.dirty = dirty;
     application->nm_tokens.dirty = dirty;
@@ -239,6 +241,7 @@ void application_destroy(struct application *application)
     nm_tokens_free(&application->nm_tokens);
     id_ranges_clear(&application->granted_ids);
     grants_free(&application->grants);
+    gang_free(&application->gang);
     placed_demand_free(&application->placed);
     ledger_free(&application->ledger);
     dirty_records_clear_deleted(&application->dirty);

@@ -47,7 +47,8 @@ static struct stored *load_attempt(struct loader *loader, const void *value)
         return NULL;
     }
     if (in->phase < PHASE_UNREGISTERED || in->phase > PHASE_ENDING || (in->user && !in->queue) ||
-        (in->phase == PHASE_RUNNING && !in->user) || (in->exception && !in->exception_message)) {
+        (in->phase == PHASE_RUNNING && !in->user) || (in->exception && !in->exception_message) ||
+        in->gang_forming_since < 0) {
         return NULL;
     }
     attempt->number = in->number;
@@ -78,6 +79,10 @@ static struct stored *load_attempt(struct loader *loader, const void *value)
     attempt->containers_listed = in->containers_listed;
     application->ledger.policy_hash = in->policy_hash;
     application->attempt.am_finished = in->am_finished;
+    application->gang.awaits_first = in->awaits_first_containers;
+    application->gang.served_size = in->served_gang_size;
+    application->gang.current.phase = in->has_gang_forming_since ? GANG_FORMING : GANG_NONE;
+    application->gang.current.phase_since = in->gang_forming_since;
     return &attempt->stored;
 }
 
@@ -194,6 +199,14 @@ static struct stored *load_placed_key(struct loader *loader, const void *value)
     }
     demand_set_request(any->key, bytes_of(in->request), in->request_id);
     any->key->placed->reach = (enum scope)in->reach;
+    if (in->gang != NULL) {
+        struct gang_terms terms = {in->gang->size, in->gang->timeout_ms, in->gang->soft};
+        if (terms.size < 1 || terms.size > MAX_GANG_SIZE ||
+            terms.timeout_ms < MIN_GANG_TIMEOUT_MS) {
+            return NULL;
+        }
+        gang_set_request_terms(&loader->application->gang, any->key, terms, in->gang->alone);
+    }
     return &any->stored;
 }
 

@@ -70,6 +70,12 @@ static struct bytes save_attempt(const struct saver *saver, const void *object)
     out.tracking_url = attempt->tracking_url;
     out.has_containers_listed = out.containers_listed = attempt->containers_listed;
     out.has_handed_over = out.handed_over = attempt->handed_over;
+    const struct gang *gang = &saver->application->gang;
+    out.has_awaits_first_containers = out.awaits_first_containers = gang->awaits_first;
+    out.has_served_gang_size = gang->served_size > 0;
+    out.served_gang_size = gang->served_size;
+    out.has_gang_forming_since = gang->current.phase == GANG_FORMING;
+    out.gang_forming_since = gang->current.phase_since;
     out.exception = attempt->raised.exception;
     out.exception_message = attempt->raised.message;
     out.policy_hash = ledger_followed_hash(&saver->application->ledger);
@@ -160,6 +166,13 @@ static struct bytes save_placed_key(const struct saver *saver, const void *objec
     out.request = binary(key->placed->request);
     out.request_id = key->placed->request_id;
     out.reach = (int32_t)key->placed->reach;
+    const struct gang_membership *membership = &key->placed->gang;
+    Kept__Gang gang = KEPT__GANG__INIT;
+    gang.size = membership->terms.size;
+    gang.timeout_ms = membership->terms.timeout_ms;
+    gang.soft = membership->terms.soft;
+    gang.alone = membership->is_alone;
+    out.gang = gang.size > 0 ? &gang : NULL;
     return pack(saver, &out.base);
 }
 

@@ -52,8 +52,14 @@ libproxy_a_SOURCES += \
 	proxy/core/ledger/unsent_rows.h \
 	proxy/core/placement/ask_split.c \
 	proxy/core/placement/ask_split.h \
+	proxy/core/placement/gang_fit.c \
+	proxy/core/placement/gang_fit.h \
+	proxy/core/placement/gang_planner.c \
+	proxy/core/placement/gang_planner.h \
 	proxy/core/placement/grant_matching.c \
 	proxy/core/placement/grant_matching.h \
+	proxy/core/placement/picker_setup.c \
+	proxy/core/placement/picker_setup.h \
 	proxy/core/placement/placed_demand.c \
 	proxy/core/placement/placed_demand.h \
 	proxy/core/placement/placed_rows.c \
@@ -102,6 +108,8 @@ libproxy_a_SOURCES += \
 	proxy/core/state/call_cost.h \
 	proxy/core/state/footprint.c \
 	proxy/core/state/footprint.h \
+	proxy/core/state/gang.c \
+	proxy/core/state/gang.h \
 	proxy/core/state/grant_source.c \
 	proxy/core/state/grant_source.h \
 	proxy/core/state/grants.c \

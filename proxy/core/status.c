@@ -1,6 +1,8 @@
 #include "proxy/core/status.h"
 
+#include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/codec/codec.h"
 #include "proxy/core/ledger/shares.h"
@@ -128,6 +130,8 @@ void status_of_application(const struct application *application, struct arena *
         containers[grant->id.subcluster] +=
             grant->state < GRANT_ENDED && grant->release == RELEASE_NONE;
     }
+    out->has_gang = live && application->gang.current.phase != GANG_NONE;
+    out->held_for_gang = live ? gang_count_held(&application->gang, &application->grants) : 0;
     out->wanted = live ? count_wanted(application) : 0;
     FOR_EACH_SUBCLUSTER (s, application->linked) {
         struct link_status *link = ARRAY_PUSH(arena, out->links);
@@ -137,6 +141,50 @@ void status_of_application(const struct application *application, struct arena *
         out->pending += link->pending;
         out->containers += link->containers;
     }
+}
+
+static int64_t seconds_until(int64_t time, int64_t now)
+{
+    enum { SECOND_MS = 1000 };
+    return (MAX(time - now, 0) + SECOND_MS - 1) / SECOND_MS;
+}
+
+struct gang_status status_of_gang(const struct application *application, int64_t now,
+                                  struct arena *arena)
+{
+    static const char *const states[] = {
+        [GANG_WAITING] = "waiting", [GANG_FORMING] = "forming", [GANG_PAUSED] = "paused"};
+    const struct gang *gang = &application->gang;
+    const struct current_gang *current = &gang->current;
+    if (current->asked == 0 || application->attempt.phase != PHASE_RUNNING) {
+        return (struct gang_status){0};
+    }
+    struct gang_status status = {
+        .state = current->is_refused ? "refused" : states[current->phase],
+        .terms = current->terms,
+        .asked = current->asked,
+        .held = gang_count_held(gang, &application->grants),
+        .tries = current->tries,
+        .seconds_left = -1,
+    };
+    const char *next = NULL;
+    if (current->phase == GANG_FORMING || current->terms.soft) {
+        next = "gives up";
+        status.seconds_left = seconds_until(gang_deadline(gang), now);
+    } else if (current->phase == GANG_PAUSED) {
+        next = "tries again";
+        status.seconds_left = seconds_until(current->resume_at, now);
+    } else if (current->impossible_since != NEVER && !current->is_refused) {
+        next = "is refused";
+        status.seconds_left =
+            seconds_until(current->impossible_since + current->terms.timeout_ms, now);
+    }
+    status.message = arena_format(
+        arena, "%" PRId64 " of %d held%s.%s%s%s", status.held, status.terms.size,
+        next ? arena_format(arena, ", %s in %" PRId64 " s", next, status.seconds_left) : "",
+        current->obstacle ? " " : "", current->obstacle ?: "",
+        current->is_refused ? " The AM's calls fail until that changes." : "");
+    return status;
 }
 
 static void status_of_key(const struct application *application, const struct key *stated,

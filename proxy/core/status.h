@@ -30,6 +30,17 @@ struct link_status {
     const char *last_error; /* NULL once it answers again */
 };
 
+/* The gang whose turn it is. */
+struct gang_status {
+    const char *state; /* NULL if there is none */
+    struct gang_terms terms;
+    int64_t asked;
+    int64_t held;
+    int32_t tries;
+    int64_t seconds_left; /* until it gives up or tries again, or -1 */
+    const char *message;
+};
+
 struct application_status {
     struct application_id id;
     int32_t attempt;
@@ -43,6 +54,8 @@ struct application_status {
     int64_t wanted;
     int64_t pending;
     int64_t containers;
+    bool has_gang;
+    int64_t held_for_gang;
     ARRAY(struct link_status) links;
 };
 
@@ -85,6 +98,10 @@ struct grants_status {
 /* Takes time in proportion to the application's placed keys and its containers. */
 void status_of_application(const struct application *application, struct arena *arena,
                            struct application_status *out);
+
+/* `now` is on the clock of the steps. */
+struct gang_status status_of_gang(const struct application *application, int64_t now,
+                                  struct arena *arena);
 
 /* Explains the first `limit` keys that want something. `now` is on the clock of the steps. */
 void status_of_keys(const struct application *application, int64_t now, size_t limit,

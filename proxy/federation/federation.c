@@ -197,6 +197,7 @@ static void adopt(struct federation *federation, const struct settings *settings
         .rm_timeout = settings->rm_timeout_ms,
         .rebalance_after = settings->rebalance_after_ms,
         .am_expiry = settings->am_expiry_ms,
+        .container_expiry = settings->container_expiry_ms,
     };
     if (uses_file_store(settings)) {
         view->members = federation->running = federation->scope.known = staged->members;

@@ -38,6 +38,7 @@ TEST(a_json_request_becomes_a_scheduling_request_with_our_tags)
             " \"rules\": [{\"kind\": \"gather\", \"scope\": \"rack\", \"priority\": 5,"
             " \"tag\": null, \"at_most\": null,"
             " \"required\": false, \"delay\": \"30s\"}], \"packing\": \"pack\","
+            " \"gang\": {\"size\": 4, \"timeout\": \"2m\", \"soft\": true},"
             " \"ladder\": {}, \"tiers\": [\"a\", \"b\"]}]}"),
     };
     struct bytes argument = {0};
@@ -53,9 +54,10 @@ TEST(a_json_request_becomes_a_scheduling_request_with_our_tags)
             text = arena_format(&http.arena, "%s %s", text, request->tags.items[i]);
         }
     }
-    CHECK_STRING(text, "<memory:512, vCores:1, yarn.io/gpu:1, disk:4Gi> amrmproxy:label=ssd "
-                       "amrmproxy:gather=rack:priority=5:prefer=30s amrmproxy:packing=pack "
-                       "amrmproxy:ladder=none amrmproxy:tiers=a+b");
+    CHECK_STRING(text,
+                 "<memory:512, vCores:1, yarn.io/gpu:1, disk:4Gi> amrmproxy:label=ssd "
+                 "amrmproxy:gather=rack:priority=5:prefer=30s amrmproxy:packing=pack "
+                 "amrmproxy:ladder=none amrmproxy:gang=4:timeout=2m:soft amrmproxy:tiers=a+b");
     arena_free(&http.arena);
 }
 

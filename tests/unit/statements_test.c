@@ -179,6 +179,25 @@ TEST(a_job_adds_to_its_queues_rules_and_replaces_the_rest)
     CHECK_CONTAINS(under(queue, OURS "tiers=permanent"), "may be used here; those are elastic");
 }
 
+static struct gang_terms gang_of_tag(struct gang_terms of_queue, const char *tag)
+{
+    struct placement placement = {.gang = of_queue};
+    CHECK(statements_read_tags(split(tag), NULL, &placement, &(struct error){0}));
+    return placement.gang;
+}
+
+TEST(a_gang_tag_replaces_the_whole_of_the_queues_gang)
+{
+    struct gang_terms of_queue = {4, 5000, true};
+    struct gang_terms plain = gang_of_tag(of_queue, OURS "gang=16");
+    struct gang_terms full = gang_of_tag(of_queue, " AMRMProxy:Gang = 8 : SOFT : timeout = 2m ");
+
+    CHECK(plain.size == 16 && plain.timeout_ms == 60000 && !plain.soft);
+    CHECK(full.size == 8 && full.timeout_ms == 120000 && full.soft);
+    CHECK_INT(gang_of_tag(of_queue, OURS "gang=none").size, 0);
+    CHECK_INT(gang_of_tag(of_queue, "nightly").size, 4);
+}
+
 TEST(a_malformed_tag_is_refused_with_the_tag_and_the_cause)
 {
     static const char *const refusals[][2] = {
@@ -202,6 +221,15 @@ TEST(a_malformed_tag_is_refused_with_the_tag_and_the_cause)
         {"ladder=host=1s", "use rack, subcluster or federation"},
         {"ladder=rack", "is not a duration"},
         {"ladder=rack=1s:rack=2s", "given twice"},
+        {"gang=0", "a gang's size must be a whole number from 1 to 10000"},
+        {"gang=10001", "from 1 to 10000"},
+        {"gang=:soft", "must be a whole number"},
+        {"gang=4:hard", "\"hard\" is neither timeout nor soft"},
+        {"gang=4:soft=no", "soft takes no value"},
+        {"gang=4:timeout=60", "is not a duration"},
+        {"gang=4:timeout=6m", "must be from 1s to 5m"},
+        {"gang=4:timeout=1s:timeout=2s", "given twice"},
+        {"gang=4," OURS "gang=5", "there is also"},
     };
     for (size_t i = 0; i < COUNT_OF(refusals); i++) {
         CHECK_CONTAINS(of_tags(arena_format(check_arena(), OURS "%s", refusals[i][0])),
@@ -349,9 +377,9 @@ TEST(of_a_thousand_registered_constraints_only_so_many_may_bind_one_request)
 
 TEST(damaged_tags_and_constraints_are_read_or_refused_with_a_reason)
 {
-    const char *tags =
-        OURS "spread=rack:at_most=2:tag=w:prefer=3s," OURS "tiers=elastic+other," OURS
-             "ladder=rack=1s:federation=2m," OURS "host=a," OURS "strict";
+    const char *tags = OURS "spread=rack:at_most=2:tag=w:prefer=3s," OURS
+                            "tiers=elastic+other," OURS "ladder=rack=1s:federation=2m," OURS
+                            "host=a," OURS "strict," OURS "gang=4:timeout=9s:soft";
     struct bytes constraint =
         joined(1, simple("node", 1, 3, join(tagged("a,b"), target(1, PARTITION, "x"))),
                delayed_or(join(timed(in("node", "c"), 500), timed(in("rack", "c"), 900))));

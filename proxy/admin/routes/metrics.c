@@ -17,6 +17,10 @@ enum total {
     MEMORY_BUDGET,
     SURPLUS,
     MOVED,
+    GANGS,
+    GANG_HELD,
+    GANG_TIMEOUTS,
+    GANG_GIVEN_BACK,
     POLICY_VERSION,
     STORE_HEALTHY,
     JOURNAL_HEALTHY,
@@ -182,6 +186,14 @@ static const struct metric metrics[] = {
      "Unmanaged AMs that were ended, rejected or forgotten while their application ran."},
     {"amrmproxy_moved_containers_total", "counter", write_total, MOVED,
      "Pending containers that left a sub-cluster that granted none in time."},
+    {"amrmproxy_gang_timeouts_total", "counter", write_total, GANG_TIMEOUTS,
+     "Times that a gang was not whole within its timeout."},
+    {"amrmproxy_gang_given_back_containers_total", "counter", write_total, GANG_GIVEN_BACK,
+     "Containers that were held for a gang, and then released."},
+    {"amrmproxy_waiting_gangs", "gauge", write_total, GANGS,
+     "Applications on this node that wait for a gang."},
+    {"amrmproxy_gang_held_containers", "gauge", write_total, GANG_HELD,
+     "Containers that are held for gangs which are not whole yet."},
     {"amrmproxy_bypassing_ams_total", "counter", write_bypassing, 0,
      "AMs on this node that have never called the daemon, by their state when that was noticed."},
     {"amrmproxy_applications", "gauge", write_total, APPLICATIONS, "Applications on this node."},
@@ -252,6 +264,10 @@ static void gather(struct scrape *scrape, const struct node *node, struct arena 
     scrape->totals[MEMORY_BUDGET] = (int64_t)counters->memory_budget;
     scrape->totals[SURPLUS] = counters->surplus;
     scrape->totals[MOVED] = counters->moved;
+    scrape->totals[GANGS] = figures.gangs;
+    scrape->totals[GANG_HELD] = figures.held_for_gangs;
+    scrape->totals[GANG_TIMEOUTS] = counters->gang_timeouts;
+    scrape->totals[GANG_GIVEN_BACK] = counters->given_back;
     scrape->totals[POLICY_VERSION] = federation->version;
     scrape->totals[STORE_HEALTHY] =
         federation->store->operations->health(federation->store).healthy;

@@ -266,11 +266,46 @@ static json_t *read_ladder(struct reader *reader, json_t *object, const char *ke
                          COUNT_OF(ladder_fields));
 }
 
+static json_t *read_gang_size(struct reader *reader, json_t *object, const char *key)
+{
+    int64_t size = 0;
+    bool ok = document_integer(&reader->document, object, key, 1, MAX_GANG_SIZE, &size);
+    reader->placement.gang.size = (int32_t)size;
+    return ok ? json_integer(size) : NULL;
+}
+
+static json_t *read_gang_timeout(struct reader *reader, json_t *object, const char *key)
+{
+    const char *text = delay_text(reader, json_object_get(object, key));
+    bool ok = gang_terms_set_timeout(&reader->placement.gang, text, reader->document.error);
+    return reader_as_written(at_member(ok, reader, object, key), object, key);
+}
+
+static json_t *read_soft(struct reader *reader, json_t *object, const char *key)
+{
+    bool ok = document_bool(&reader->document, object, key, &reader->placement.gang.soft);
+    return reader_as_written(ok, object, key);
+}
+
+static const struct field gang_fields[] = {
+    {"size", read_gang_size},
+    {"timeout", read_gang_timeout},
+    {"soft", read_soft},
+};
+
+static json_t *read_gang(struct reader *reader, json_t *object, const char *key)
+{
+    reader->placement.gang.timeout_ms = DEFAULT_GANG_TIMEOUT_MS;
+    json_t *plain = reader_fields(reader, reader_object(reader, object, key), gang_fields,
+                                  COUNT_OF(gang_fields));
+    bool ok = plain == NULL || reader->placement.gang.size > 0 ||
+              document_refuse(&reader->document, object, key, "\"%s\" has no \"size\"", key);
+    return reader_keep_if(ok, plain);
+}
+
 static const struct field placement_fields[] = {
-    {"rules", read_rules},
-    {"packing", read_packing},
-    {"tiers", read_used_tiers},
-    {"ladder", read_ladder},
+    {"rules", read_rules},   {"packing", read_packing}, {"tiers", read_used_tiers},
+    {"ladder", read_ladder}, {"gang", read_gang},
 };
 
 json_t *reader_placement(struct reader *reader, json_t *object, const char *key)

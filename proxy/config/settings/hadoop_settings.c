@@ -591,6 +591,8 @@ static void take_all(struct import *import)
     }
     const char *expiry = get(import, "yarn.am.liveness-monitor.expiry-interval-ms").text;
     settings->am_expiry_ms = expiry != NULL ? strtoll(expiry, NULL, 10) : 0;
+    expiry = get(import, "yarn.resourcemanager.rm.container-allocation.expiry-interval-ms").text;
+    settings->container_expiry_ms = expiry != NULL ? strtoll(expiry, NULL, 10) : 0;
     take_security(import);
     take_redirect(import);
     if (import->file_store) {

@@ -100,9 +100,10 @@ struct settings {
     const char *machine_list; /* or NULL */
     int64_t allocate_budget_ms;
     int64_t rm_timeout_ms;
-    int64_t rebalance_after_ms; /* 0 for "off" */
-    int64_t am_expiry_ms;       /* Hadoop's, or 0 if its files do not say */
-    size_t memory_budget;       /* in bytes */
+    int64_t rebalance_after_ms;  /* 0 for "off" */
+    int64_t am_expiry_ms;        /* Hadoop's, or 0 if its files do not say */
+    int64_t container_expiry_ms; /* likewise */
+    size_t memory_budget;        /* in bytes */
     enum log_level log_level;
     unsigned rpc_protection; /* a set of enum protection */
     struct kerberos_settings kerberos;

@@ -9,6 +9,7 @@
 #include "proxy/core/placement/grant_matching.h"
 #include "proxy/core/placement/placed_demand.h"
 #include "proxy/core/placement/placement_planner.h"
+#include "proxy/core/placement/refusals.h"
 #include "proxy/core/state/rm_schedule.h"
 #include "proxy/core/step/limits.h"
 
@@ -126,7 +127,7 @@ static void apply(struct application *application, const struct step *step,
         waiting_call_note_change(&application->waiting);
     }
     rm_schedule_set_progress(application, request->progress);
-    pass_heartbeat_on(application, step, application->ledger.demand.impossible_keys > 0);
+    pass_heartbeat_on(application, step, refusals_fail_calls(application));
     waiting_call_drop_deferred(&application->waiting);
 }
 

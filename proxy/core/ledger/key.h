@@ -58,6 +58,14 @@ struct key_id {
     int32_t execution_type;
 };
 
+/* A placed key's part in a gang. */
+struct gang_membership {
+    struct gang_terms terms; /* its request's, until that gang has ended */
+    bool is_alone;           /* the request is large enough to be that gang by itself */
+    bool is_current;         /* it belongs to the gang whose turn it is */
+    int32_t part;            /* how many of that gang's containers are to be its own */
+};
+
 /* How a placed key is being placed. */
 struct placement_state {
     UT_hash_handle hh;    /* by `request_id`, which several may share */
@@ -70,6 +78,7 @@ struct placement_state {
     bool picking;         /* the RMs are asked for hosts of our choice */
     bool stale;           /* the ledger's rows may not follow it */
     char *obstacle;       /* why it has fewer or worse picks than it needs, or NULL */
+    struct gang_membership gang;
 };
 
 struct key {

@@ -1,6 +1,7 @@
 #include "proxy/core/placement/ask_split.h"
 
 #include "proxy/core/ledger/row_passes.h"
+#include "proxy/core/placement/gang_planner.h"
 #include "proxy/core/placement/placed_demand.h"
 #include "proxy/core/placement/placement_planner.h"
 #include "proxy/core/placement/refusals.h"
@@ -37,6 +38,7 @@ void ask_split_changes(struct application *application, const struct step *step)
         return;
     }
     ask_split_set_context(application, step, ledger->targets.context.lacks_memory);
+    gang_planner_watch_expiry(application, step);
     bool has_waited = application->refresh.until != 0;
     if (room_refresh_is_awaited(application, step)) {
         return;

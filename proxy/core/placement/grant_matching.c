@@ -55,7 +55,8 @@ static bool take_placed(struct application *application, const struct step *step
 
     struct scheduling_request request;
     struct statement statement;
-    if (!placed_demand_statement(application, key, step->arena, &request, &statement,
+    if (!gang_admits(&application->gang, key) ||
+        !placed_demand_statement(application, key, step->arena, &request, &statement,
                                  &(struct error){0}) ||
         !grant_reservation_take(key->demand, key, container, reservation)) {
         return false;
@@ -246,12 +247,20 @@ void grant_matching_deliver(struct application *application, const struct step *
                             struct allocate_response *response)
 {
     struct grants *grants = &application->grants;
+    struct gang *gang = &application->gang;
     struct grant *grant;
     struct grant *next;
+    if (gang_is_whole(gang, grants)) {
+        step_log(step, LOG_LEVEL_INFO, "gang_delivered", "%d containers, at try %d",
+                 gang->current.terms.size, gang->current.tries + 1);
+        gang_end(gang, &application->placed.demand);
+    }
     DL_FOREACH_SAFE (grants->undelivered, grant, next) {
-        if (grant_reservation_awaits_listing(&grant->reservation, grant->container)) {
+        if (gang_terms_of(gang, grant->reservation.key) != NULL ||
+            grant_reservation_awaits_listing(&grant->reservation, grant->container)) {
             continue;
         }
+        gang_note_delivery(gang);
         ARRAY_PUSH(step->arena, response->allocated)->raw =
             as_asked(application, grant, step->arena);
         grant_reservation_deliver(grant->reservation.key->demand, &grant->reservation);

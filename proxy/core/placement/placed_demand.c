@@ -82,6 +82,8 @@ bool placed_demand_follow_policy(struct application *application, const struct s
         placed->placement = alloc_zeroed(1, sizeof(placement));
         *placed->placement = placement;
     }
+    gang_set_application_terms(&application->gang,
+                               placed->placement ? placement.gang : (struct gang_terms){0});
     row_passes_start(&placed->demand, &application->ledger.targets, PASS_REVIEW);
     return placed->placement != NULL && !was_placed;
 }
@@ -298,11 +300,17 @@ void placed_demand_take_request(struct application *application, const struct st
         return;
     }
     struct key *key = demand_find_key(demand, key_id_of(&any));
+    /* A new count for an open request leaves it in its gang, or out of one that has ended. */
+    bool is_open = key != NULL && key->any->want > 0;
     if (key != NULL) {
         demand_cancel_key(demand, key);
     }
     if (any.containers > 0) {
         key = demand_row_of(demand, &any)->key;
+        if (!is_open) {
+            gang_set_request_terms(&application->gang, key, statement.gang,
+                                   any.containers >= statement.gang.size);
+        }
         demand_set_request(key, signature, request->allocation_request_id);
         demand_apply(demand, &any);
         apply_names(demand, any, statement.hosts);

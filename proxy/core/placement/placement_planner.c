@@ -1,10 +1,10 @@
 #include "proxy/core/placement/placement_planner.h"
 
+#include <sys/param.h>
+
 #include "common/base/alloc.h"
-#include "policies/constraints/patterns.h"
-#include "policies/placement/picker.h"
-#include "proxy/core/ledger/grant_reservation.h"
-#include "proxy/core/placement/grant_matching.h"
+#include "proxy/core/placement/gang_planner.h"
+#include "proxy/core/placement/picker_setup.h"
 #include "proxy/core/placement/placed_demand.h"
 #include "proxy/core/placement/placed_rows.h"
 #include "proxy/core/step/limits.h"
@@ -12,8 +12,6 @@
 enum {
     /* Two rounds of node heartbeats. A pick that is not granted by then is made anew. */
     PICK_PATIENCE_MS = 2000,
-    /* How long a new ask waits for every RM's listing, before it makes do with those at hand. */
-    LISTING_PATIENCE_MS = 3000,
     /* A listing does not show a queue's limits. An RM that lets pick after pick fail for the first
      * of these times, though the hosts have room, comes last for the second. */
     AVOID_AFTER_MS = 2 * PICK_PATIENCE_MS,
@@ -36,48 +34,20 @@ enum {
 struct plan {
     struct application *application;
     const struct step *step;
-    struct picker *picker;   /* made on first need */
-    subcluster_set aged;     /* the listings by which nothing new is placed */
-    struct patterns *drains; /* with the picker */
+    struct picker *picker; /* made on first need */
+    subcluster_set aged;   /* the listings by which nothing new is placed */
     size_t cost;
     size_t at;        /* the place of the key at hand */
     size_t resume_at; /* for the next plan */
     bool in_vain; /* picks were dropped for an aged listing, so the next plan repeats this one */
 };
 
-static bool excludes(const void *context, const struct machine *machine)
-{
-    const struct plan *plan = context;
-    const struct application *application = plan->application;
-    return patterns_match(plan->drains, machine->host) != NO_PATTERN ||
-           blacklist_has(&application->blacklist, machine->host) ||
-           blacklist_has(&application->blacklist, machine->rack);
-}
-
 static void prepare_picker(struct plan *plan)
 {
-    const struct application *application = plan->application;
-    const struct view *view = application->view;
-    struct arena *arena = plan->step->arena;
-    if (plan->picker != NULL) {
-        return;
+    if (plan->picker == NULL) {
+        struct picker_setting setting = picker_setup_setting(plan->application, plan->step->arena);
+        plan->picker = picker_create(plan->step->arena, &setting);
     }
-    plan->drains = patterns_create(arena);
-    for (size_t i = 0; i < view->host_drains.count; i++) {
-        patterns_add(plan->drains, view->host_drains.items[i], 0);
-    }
-    struct picker_setting *setting = arena_alloc(arena, 1, sizeof(*setting));
-    *setting = (struct picker_setting){
-        .hash_key = &view->hash_key,
-        .inventory = view->inventory,
-        .topology = view->topology,
-        .tiers = queues_tiers(view->queues),
-        .container_counts = grant_matching_count_containers(application, arena),
-        .salt = application->ledger.targets.salt,
-        .excludes = excludes,
-        .context = plan,
-    };
-    plan->picker = picker_create(arena, setting);
 }
 
 /* For a decision that rests on these listings. False if it has to wait for newer ones. They are
@@ -128,21 +98,6 @@ static enum scope reach_of(const struct plan *plan, const struct key *key,
     }
     /* It never climbs down, although its clock starts anew when the daemon does. */
     return *has_ladder && key->placed->reach > reach ? key->placed->reach : reach;
-}
-
-/* Leaves the rules that bind the key and have not given way. */
-static void keep_binding_rules(struct statement *statement, const struct key *key, int64_t waited)
-{
-    struct placement *placement = &statement->placement;
-    size_t kept = 0;
-    for (size_t i = 0; i < placement->rule_count; i++) {
-        const struct rule *rule = &placement->rules[i];
-        if (role_covers(&rule->role, key->id.priority, statement->tags) &&
-            (rule->required || waited < rule->delay_ms)) {
-            placement->rules[kept++] = *rule;
-        }
-    }
-    placement->rule_count = kept;
 }
 
 static bool has_failed(const struct plan *plan, const struct key *key, const struct key *asked,
@@ -273,8 +228,11 @@ static struct picker_answer pick(struct plan *plan, struct key *key,
     const struct step *step = plan->step;
     struct ledger *ledger = &plan->application->ledger;
     const struct key *asked = demand_find_key(&ledger->demand, key->id);
-    subcluster_set over =
-        ask_targets_eligible(&ledger->targets, key) & ~(asked ? asked->refused : 0);
+    struct gang_allowance allowance = gang_planner_allowance(plan->application, key);
+    if (allowance.containers == 0) {
+        return (struct picker_answer){.obstacle = allowance.obstacle};
+    }
+    subcluster_set over = picker_setup_subclusters(plan->application, key) & allowance.subclusters;
     if (over == 0) {
         return (struct picker_answer){.obstacle = "No sub-cluster can take this ask now."};
     }
@@ -289,24 +247,11 @@ static struct picker_answer pick(struct plan *plan, struct key *key,
     /* Each pick may take two rows, and those cannot be refused. */
     int32_t most = !ledger->targets.context.lacks_memory ? PICKS_AT_ONCE
                                                          : (has_picks ? row_need(asked->any) : 1);
-    struct picker_question question = {
-        .containers = row_need(key->any) < most ? row_need(key->any) : most,
-        .priority = key->id.priority,
-        .tags = statement->tags,
-        .size = key->any->spec->size,
-        .label = ask_targets_label(&ledger->targets, key),
-        .placement = &statement->placement,
-        .blend = ask_targets_blend(&ledger->targets, over),
-        .reach = key->placed->reach,
-        /* These had their turn last time. Without this they could use up every plan. */
-        .must_wait = plan->at < plan->application->planner.resume_at,
-    };
-    for (const struct row *row = key->rows; row && question.requests.count < PLACED_ROWS_AT_ONCE;
-         row = row->hh.next) {
-        if (row_need(row) > 0 && !grant_reservation_excludes_host(row)) {
-            *ARRAY_PUSH(step->arena, question.requests) = demand_ask_of(row, row_need(row));
-        }
-    }
+    struct picker_question question =
+        picker_setup_question(plan->application, key, statement, over, step->arena);
+    question.containers = MIN(allowance.containers, most);
+    /* These had their turn last time. Without this they could use up every plan. */
+    question.must_wait = plan->at < plan->application->planner.resume_at;
     plan->cost += COST_OF_ROW * question.requests.count + (size_t)subcluster_count(over) / 2;
     return consult(plan, key, has_picks ? asked : NULL, &question);
 }
@@ -357,9 +302,10 @@ static void plan_key(struct plan *plan, struct key *key)
     const struct placement *placement = &statement.placement;
     bool has_ladder = false;
     enum scope reach = reach_of(plan, key, placement, &has_ladder);
-    keep_binding_rules(&statement, key, step->now - placed->asked_at);
+    picker_setup_keep_rules(&statement, key, step->now - placed->asked_at);
     bool picking = placement->rule_count > 0 || placement->packing != PACKING_NONE ||
                    placement->tier_count > 0 ||
+                   gang_terms_of(&plan->application->gang, key) != NULL ||
                    (reach != SCOPE_ANYWHERE && (reach != SCOPE_HOST || key_is_request(key)));
     picking = picking && !is_for_rms_to_judge(plan, key);
     if (reach != placed->reach) {
@@ -394,7 +340,8 @@ static void run(struct application *application, const struct step *step)
                         .aged = inventory_aged(step->view->inventory, planner->urgent_since)};
     planner->urgent_since = 0;
     placed_demand_reconcile(application);
-    planner->listings_wanted = 0;
+    planner->listings_wanted = gang_planner_review(application, step, plan.aged);
+    planner->listings_urgent |= planner->listings_wanted;
     struct key *key = placed->demand.next_key ?: placed->demand.keys;
     for (; key != NULL && plan.cost < MAX_PLAN_COST; key = key->hh.next, plan.at++, plan.cost++) {
         if (row_need(key->any) > 0) {

@@ -1,8 +1,8 @@
 /* Writes the ledger's rows for the placed keys, as an AM would that knew every node and rule.
  *
- * While a rule, a packing, tiers or a ladder bind a key, its rows are strict asks for hosts that
- * the picker has chosen, so an RM has little chance to grant what would be rejected. Once nothing
- * binds it, they are the AM's own. */
+ * While a rule, a packing, tiers, a ladder or a gang bind a key, its rows are strict asks for hosts
+ * that the picker has chosen, so an RM has little chance to grant what would be rejected. Once
+ * nothing binds it, they are the AM's own. */
 #ifndef PROXY_CORE_PLACEMENT_PLACEMENT_PLANNER_H
 #define PROXY_CORE_PLACEMENT_PLACEMENT_PLANNER_H
 

@@ -116,12 +116,20 @@ void refusals_retry(struct application *application, const struct step *step)
     }
 }
 
+bool refusals_fail_calls(const struct application *application)
+{
+    return application->ledger.demand.impossible_keys > 0 || application->gang.current.is_refused;
+}
+
 struct outcome refusals_for_am(const struct application *application, const struct step *step)
 {
     const struct kept_exception *kept = &application->refusals.for_am;
-    if (application->ledger.demand.impossible_keys == 0 ||
-        application->attempt.phase != PHASE_RUNNING) {
+    if (!refusals_fail_calls(application) || application->attempt.phase != PHASE_RUNNING) {
         return (struct outcome){0};
+    }
+    if (application->ledger.demand.impossible_keys == 0) {
+        return step_exception(step, EXCEPTION_INVALID_RESOURCE, "Invalid resource request: %s",
+                              application->gang.current.obstacle);
     }
     return step_exception(step, kept->exception, "%s", kept->message);
 }

@@ -27,4 +27,7 @@ void refusals_retry(struct application *application, const struct step *step);
 /* The exception for the AM's allocate, or an outcome without one. */
 struct outcome refusals_for_am(const struct application *application, const struct step *step);
 
+/* True while an impossible key or gang makes the AM's calls fail. */
+bool refusals_fail_calls(const struct application *application);
+
 #endif

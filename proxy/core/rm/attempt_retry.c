@@ -58,6 +58,7 @@ void attempt_retry_retire(struct application *application, const struct step *st
     set_containers_aside(application);
     attempt_retry_cancel_asks(application);
     placement_planner_stop(application);
+    gang_clear(&application->gang);
     passthrough_free(&application->passthrough);
     pending_response_clear(&application->pending);
     struct link *home = state_link(application, application->view->home);
@@ -100,5 +101,6 @@ bool attempt_retry_begin(struct application *application, const struct step *ste
     nm_tokens_begin_attempt(&application->nm_tokens);
     id_ranges_clear(&application->granted_ids);
     attempt_begin(&application->attempt, step, event);
+    gang_begin_attempt(&application->gang);
     return true;
 }

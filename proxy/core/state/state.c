@@ -15,6 +15,11 @@ uint64_t state_random(struct application *application)
     return hash_of(&application->view->hash_key, &application->random, sizeof(application->random));
 }
 
+double state_random_fraction(struct application *application)
+{
+    return (double)(uint32_t)state_random(application) / ((double)UINT32_MAX + 1);
+}
+
 void state_fail_call(struct application *application, const struct step *step, struct link *link,
                      const struct outcome *outcome)
 {

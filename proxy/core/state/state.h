@@ -7,6 +7,7 @@
 #include "proxy/core/ledger/ledger.h"
 #include "proxy/core/state/attempt.h"
 #include "proxy/core/state/blacklist.h"
+#include "proxy/core/state/gang.h"
 #include "proxy/core/state/grants.h"
 #include "proxy/core/state/id_ranges.h"
 #include "proxy/core/state/link.h"
@@ -118,6 +119,7 @@ struct application {
     struct ledger ledger;
     struct placed_demand placed;
     struct placement_planner planner;
+    struct gang gang;
     struct room_refresh refresh;
     struct refusals refusals;
     struct blacklist blacklist;
@@ -165,6 +167,9 @@ static inline bool state_lacks_cores(const struct application *application, int 
 }
 
 uint64_t state_random(struct application *application);
+
+/* From 0 up to 1. */
+double state_random_fraction(struct application *application);
 
 /* link_fail, with the application's own jitter. */
 void state_fail_call(struct application *application, const struct step *step, struct link *link,

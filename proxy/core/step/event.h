@@ -115,6 +115,8 @@ struct tally {
     int64_t moved;   /* pending, away from a stalled sub-cluster */
     int64_t refused[REFUSAL_KIND_COUNT];
     int64_t lost_uams; /* at the RM that replied */
+    int64_t gang_timeouts;
+    int64_t given_back; /* containers that a gang held */
 };
 
 /* Carry it out in the order of the members: above all, commit the records, whole and in order,

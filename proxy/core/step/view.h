@@ -12,10 +12,11 @@
 
 /* All in milliseconds. */
 struct timing {
-    int64_t allocate_budget; /* how long allocate waits for the RMs */
-    int64_t rm_timeout;      /* how long an RM may stay silent before it loses its asks */
-    int64_t rebalance_after; /* how long a share may go without a grant; 0 never moves one */
-    int64_t am_expiry;       /* how long an RM lets an AM stay silent; 0 for Hadoop's default */
+    int64_t allocate_budget;  /* how long allocate waits for the RMs */
+    int64_t rm_timeout;       /* how long an RM may stay silent before it loses its asks */
+    int64_t rebalance_after;  /* how long a share may go without a grant; 0 never moves one */
+    int64_t am_expiry;        /* how long an RM lets an AM stay silent; 0 for Hadoop's default */
+    int64_t container_expiry; /* how long it keeps a container that nobody launches; likewise */
 };
 
 struct view {

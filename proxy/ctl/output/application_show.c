@@ -128,6 +128,11 @@ void application_show(struct invocation *run, const json_t *application)
         show_line(run, "It holds %s, and wants %s more.", held,
                   show_field(run, application, "wanted"));
     }
+    const json_t *gang = json_object_get(application, "gang");
+    if (json_is_object(gang)) {
+        show_line(run, "%s: %s", field_is_true(gang, "soft") ? "Soft gang" : "Gang",
+                  field_string(gang, "message"));
+    }
     show_sentences(run, "Rejected", json_object_get(application, "rejections"));
     size_t i;
     const json_t *key;

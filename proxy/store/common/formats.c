@@ -153,6 +153,7 @@ json_t *formats_read_version(struct bytes data, struct error *error)
 static void drop_later_keys(json_t *policy)
 {
     json_object_del(policy, "small_job_containers");
+    json_object_del(json_object_get(policy, "placement"), "gang");
     FOR_EACH_MEMBER (name, choice, json_object_get(policy, "choices")) {
         drop_later_keys(choice);
     }
