@@ -116,7 +116,11 @@ def test_the_manual_has_exactly_the_commands_of_amrmsim():
 
 
 def test_the_manual_has_exactly_the_checks_of_doctor():
-    known = set(re.findall(r'(?:find|add_difference)\(&?doctor, "([^"]+)"', read("proxy/ctl/commands/doctor*.c")))
+    known = set(
+        re.findall(
+            r'(?:find|add_difference)\(&?doctor, "([^"]+)"', read("proxy/ctl/commands/doctor*.c")
+        )
+    )
     assert "epochs" in known
     assert first_column("Check", read("docs/amrmproxyctl.md")) == known
 

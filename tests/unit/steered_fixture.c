@@ -67,7 +67,7 @@ struct scheduling_request request_of(int32_t containers, string_array tags)
 }
 
 struct allocate_response am_is_granted(struct fixture *fixture, int subcluster,
-                                              container_array containers)
+                                       container_array containers)
 {
     rm_replies(fixture, subcluster, RESPONSE(.allocated = containers));
     rms_reply_empty(fixture);

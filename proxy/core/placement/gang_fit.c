@@ -193,13 +193,13 @@ static struct blend preferences(const struct gang_members *members, const struct
     return located.over != 0 ? located : blend;
 }
 
-/* One of the first rank, drawn by its part. */
+/* One of the first rank, drawn by its part. `among` is not empty. */
 static int draw(struct application *application, const struct blend *blend, subcluster_set among)
 {
-    int drawn = NO_SUBCLUSTER;
+    int drawn = __builtin_ctzll(among);
     double sum = 0;
     FOR_EACH_SUBCLUSTER (s, among) {
-        if (drawn == NO_SUBCLUSTER || blend->ranks[s] < blend->ranks[drawn]) {
+        if (blend->ranks[s] < blend->ranks[drawn]) {
             drawn = s;
             sum = blend->parts[s];
         } else if (blend->ranks[s] == blend->ranks[drawn]) {

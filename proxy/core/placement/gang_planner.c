@@ -127,7 +127,7 @@ static void give_back(struct application *application, const struct step *step,
 
 static bool is_of_requests(const struct gang_members *members)
 {
-    return members->keys.items[0]->placed->gang.terms.size > 0;
+    return members->keys.count > 0 && members->keys.items[0]->placed->gang.terms.size > 0;
 }
 
 /* True if the asks only add to a gang that the AM has. The daemon may not have seen that one: its
