@@ -85,6 +85,11 @@ static int compare_members(const void *left, const void *right)
                : (a->candidate->lot > b->candidate->lot) - (a->candidate->lot < b->candidate->lot);
 }
 
+static int32_t group_size(const struct candidates *candidates)
+{
+    return candidates->question->containers + candidates->question->followers;
+}
+
 /* How many of the question's containers a domain's hosts hold within the other rules. */
 static int32_t holds(const struct candidates *candidates, const struct member *members,
                      size_t count, bool if_empty)
@@ -93,7 +98,7 @@ static int32_t holds(const struct candidates *candidates, const struct member *m
     for (size_t i = 0; i < count; i++) {
         members[i].candidate->rack->tried = 0;
     }
-    int32_t wanted = candidates->question->containers;
+    int32_t wanted = group_size(candidates);
     int32_t held = 0;
     for (size_t i = 0; i < count && held < wanted; i++) {
         const struct candidate *host = members[i].candidate;
@@ -137,7 +142,7 @@ static size_t judge(const struct candidates *candidates, struct member *members,
     }
     score.ever = holds(candidates, members, size, true);
     score.now = holds(candidates, members, size, false);
-    score.whole = score.ever == candidates->question->containers;
+    score.whole = score.ever == group_size(candidates);
     score.open = score.now > 0;
     for (size_t i = 0; i < size; i++) {
         members[i].score = score;

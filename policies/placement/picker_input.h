@@ -34,6 +34,7 @@ struct picker_setting {
 /* One key's demand. */
 struct picker_question {
     int32_t containers;
+    int32_t followers; /* of later questions, for which a gather that begins here needs room too */
     int32_t priority;
     string_array tags;
     const struct resource *size;

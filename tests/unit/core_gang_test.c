@@ -375,3 +375,127 @@ TEST(a_request_whose_gang_can_never_fit_is_rejected)
     CHECK(gang_of(fixture).state == NULL);
     fixture_end_steered(fixture);
 }
+
+TEST(a_gathered_gang_of_several_keys_takes_the_rack_that_holds_all_of_it)
+{
+    struct placement placement = {
+        .rule_count = 1,
+        .rules = {{.kind = RULE_GATHER, .scope = SCOPE_RACK, .required = true}},
+        .gang = {12, TIMEOUT_MS, false}};
+    struct fixture *fixture = fixture_begin_steered(&placement);
+    struct ask workers = row("*", 10);
+    workers.priority = 2;
+
+    am_allocates(fixture, REQUEST(.asks = ASKS(row("*", 2), workers)));
+
+    CHECK_INT(pending(fixture), 12);
+    CHECK_INT(pending_at(fixture, HOME), 0);
+    fixture_end_steered(fixture);
+}
+
+TEST(a_gang_fits_if_its_first_key_must_run_beside_a_later_one)
+{
+    struct placement placement = {.rule_count = 1,
+                                  .rules = {{.kind = RULE_GATHER,
+                                             .scope = SCOPE_HOST,
+                                             .role = {.has_priority = true, .priority = 1},
+                                             .counted = {.has_priority = true, .priority = 2},
+                                             .required = true}},
+                                  .gang = {3, TIMEOUT_MS, false}};
+    struct fixture *fixture = fixture_begin_steered(&placement);
+    struct ask server = row("*", 1);
+    server.priority = 2;
+
+    quiet_heartbeat(fixture, REQUEST(.asks = ASKS(row("*", 2), server)));
+
+    CHECK_STRING(gang_of(fixture).state, "forming");
+    fixture_end_steered(fixture);
+}
+
+TEST(a_gang_is_not_refused_for_the_applications_own_containers)
+{
+    struct placement placement = {
+        .rule_count = 1, .rules = {{.kind = RULE_SPREAD, .scope = SCOPE_HOST, .required = true}}};
+    struct fixture *fixture = fixture_begin_steered(&placement);
+    am_allocates(fixture, REQUEST(.scheduling_requests = REQUESTS(part_of_gang(1, 1, "plain"))));
+    CHECK_INT(home_grants_for(fixture, 1, 2).allocated.count, 1);
+
+    quiet_heartbeat(fixture, REQUEST(.scheduling_requests = REQUESTS(part_of_gang(
+                                         2, ALL_HOSTS, "amrmproxy:gang=5:timeout=1s"))));
+    quiet_heartbeats(fixture, TIMEOUT_MS);
+
+    CHECK_STRING(gang_of(fixture).state, "waiting");
+    fixture_end_steered(fixture);
+}
+
+TEST(a_gang_learns_from_a_grant_how_its_size_is_rounded)
+{
+    struct fixture *fixture = fixture_with_gang(25, false);
+    am_allocates(fixture, REQUEST(.asks = ASKS(sized_row("*", 25, 1408))));
+    struct container rounded = grant(fixture, HOME, 2);
+    rounded.resource.memory_mb = 2048;
+    rounded.raw = (struct bytes){0};
+    am_is_granted(fixture, HOME, (container_array)LIST(struct container, rounded));
+
+    CHECK_INT(heartbeats_until_release(fixture, 5), 1);
+    quiet_heartbeats(fixture, 3 * FIXTURE_HEARTBEAT);
+
+    CHECK_CONTAINS(gang_of(fixture).message, "would hold only 20");
+    fixture->urgent = 0;
+    quiet_heartbeat(fixture, REQUEST(0));
+    CHECK_INT(fixture->urgent, 0);
+    fixture_end_steered(fixture);
+}
+
+TEST(a_hard_request_makes_the_gang_that_it_shares_hard)
+{
+    struct fixture *fixture = fixture_begin_steered(NULL);
+
+    quiet_heartbeat(fixture, REQUEST(.scheduling_requests =
+                                         REQUESTS(part_of_gang(1, 1, "amrmproxy:gang=2:soft"),
+                                                  part_of_gang(2, 1, "amrmproxy:gang=2"))));
+
+    CHECK(!gang_of(fixture).terms.soft);
+    fixture_end_steered(fixture);
+}
+
+TEST(a_second_gang_whose_count_is_lowered_gives_its_part_back)
+{
+    struct fixture *fixture = fixture_begin_steered(NULL);
+    const char *tag = "amrmproxy:gang=2";
+    am_allocates(fixture, REQUEST(.scheduling_requests = REQUESTS(part_of_gang(0, 2, tag))));
+    CHECK_INT(home_grants(fixture, 2, 3).allocated.count, 2);
+    am_allocates(fixture, REQUEST(.scheduling_requests = REQUESTS(part_of_gang(1, 2, tag))));
+    CHECK_INT(home_grants_for(fixture, 1, 4).allocated.count, 0);
+
+    struct allocate_response reply =
+        quiet_heartbeat(fixture, REQUEST(.scheduling_requests = REQUESTS(part_of_gang(1, 1, tag))));
+
+    CHECK_INT(reply.allocated.count, 0);
+    CHECK_CONTAINS(gang_of(fixture).message, "asks for only 1");
+    fixture_end_steered(fixture);
+}
+
+TEST(a_gang_holds_on_when_another_of_the_jobs_tags_becomes_wrong)
+{
+    struct fixture *fixture = fixture_begin(fixture_policy());
+    struct tier all = {.name = "all", .subclusters = ALL_RMS};
+    CHECK(queues_add_tier(fixture->queues, &all, &(struct error){0}));
+    fixture->report.tags =
+        (string_array)LIST(const char *, "amrmproxy:tiers=all", "amrmproxy:gang=4");
+    fixture->view.inventory = inventory_create(&fixture->view.hash_key);
+    rms_list_their_nodes(fixture, 0);
+    am_registers(fixture);
+    am_allocates(fixture, REQUEST(.asks = ASKS(row("*", 4))));
+    CHECK_INT(home_grants(fixture, 2, 4).allocated.count, 0);
+
+    struct queues *without_tiers = queues_create();
+    CHECK(queues_add(without_tiers, "*", queues_find(fixture->queues, "*"), &(struct error){0}));
+    queues_destroy(fixture->queues);
+    fixture->view.queues = fixture->queues = without_tiers;
+    fixture->view.generation++;
+
+    quiet_heartbeats(fixture, 2 * TIMEOUT_MS);
+    CHECK_STRING(gang_of(fixture).state, "waiting");
+    fixture_end_steered(fixture);
+}

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "proxy/core/placement/grant_matching.h"
 #include "proxy/core/placement/picker_setup.h"
 #include "proxy/core/placement/placed_demand.h"
 
@@ -13,12 +14,21 @@ enum { KEYS_EXAMINED = 1000 };
 /* One by one, for a gang that starts to form. */
 enum { SUBCLUSTERS_TRIED = 16 };
 
+enum outlook {
+    AS_LISTED,
+    AT_BEST,
+    AT_BEST_ALONE, /* the application's other containers have ended too */
+};
+
 struct trial {
     const struct gang_members *members;
-    bool at_best;
+    enum outlook outlook;
     bool packs;
     struct arena scratch;
     struct picker *picker;
+    size_t examined; /* keys */
+    bool is_spent;   /* it has done all that one step can bear */
+    bool has_rules;
     struct gang_fit fit;
 };
 
@@ -69,88 +79,131 @@ static void note_picks(struct trial *trial, const struct placement *placement, p
     }
 }
 
-/* False if the picker has done all that one step can bear. */
-static bool try_key(struct trial *trial, const struct key *key, int32_t containers,
+/* What the gang needs beyond `containers` of this key, in containers of the key's size. */
+static int32_t followers_of(const struct trial *trial, const struct key *key, int32_t containers)
+{
+    const struct gang_members *members = trial->members;
+    int64_t left = members->terms.size - trial->fit.containers - containers;
+    double size_mb = fmax(1, (double)key->any->spec->size->memory_mb);
+    double followers = 0;
+    for (size_t i = 0; i < members->keys.count && left > 0; i++) {
+        const struct row *other = members->keys.items[i]->any;
+        int64_t count = other->key == key ? 0 : row_need(other) - trial->fit.parts[i].containers;
+        followers += (double)MIN(count, left) * (double)other->spec->size->memory_mb / size_mb;
+        left -= MIN(count, left);
+    }
+    return (int32_t)fmin(ceil(followers), MAX_GANG_SIZE);
+}
+
+static void try_key(struct trial *trial, const struct key *key, int32_t containers,
                     struct gang_part *part)
 {
     struct application *application = trial->members->application;
     subcluster_set over = trial->fit.over & picker_setup_subclusters(application, key);
     struct scheduling_request request;
     struct statement statement;
-    if (over == 0 || !placed_demand_statement(application, key, &trial->scratch, &request,
-                                              &statement, &(struct error){0})) {
-        return true;
+    trial->is_spent |= trial->examined++ >= KEYS_EXAMINED;
+    if (trial->is_spent || over == 0 ||
+        !placed_demand_statement(application, key, &trial->scratch, &request, &statement,
+                                 &(struct error){0})) {
+        return;
     }
     struct placement *placement = &statement.placement;
+    bool at_best = trial->outlook != AS_LISTED;
     int64_t now = trial->members->step->now;
     picker_setup_keep_rules(&statement, key,
-                            trial->at_best ? INT64_MAX : now - MIN(key->placed->asked_at, now));
+                            at_best ? INT64_MAX : now - MIN(key->placed->asked_at, now));
     placement->packing = trial->packs ? PACKING_PACK : placement->packing;
     struct picker_question question =
         picker_setup_question(application, key, &statement, over, &trial->scratch);
     question.containers = containers;
     question.needs_room = true;
-    for (enum scope scope = question.reach; trial->at_best && scope <= SCOPE_ANYWHERE; scope++) {
+    if (placement->rule_count > 0 && !trial->has_rules) {
+        question.followers = followers_of(trial, key, containers);
+        trial->has_rules = true;
+    }
+    for (enum scope scope = question.reach; at_best && scope <= SCOPE_ANYWHERE; scope++) {
         question.reach = placement->widens[scope] ? scope : question.reach;
     }
     struct picker_answer answer = picker_pick(trial->picker, &question);
     note_picks(trial, placement, answer.picks, part);
-    return !answer.put_off;
+    trial->is_spent = answer.put_off;
 }
 
-static struct gang_fit run(const struct gang_members *members, subcluster_set over, bool at_best,
-                           bool packs)
+/* Tries the keys that have no part yet. */
+static void try_keys(struct trial *trial)
 {
-    struct trial trial = {members, at_best, packs, .fit = {over, members->held}};
-    struct gang_fit *fit = &trial.fit;
-    fit->parts = arena_alloc(members->step->arena, members->keys.count, sizeof(*fit->parts));
-    struct picker_setting setting = picker_setup_setting(members->application, &trial.scratch);
-    setting.as_if_empty = at_best;
-    setting.excludes = at_best ? NULL : setting.excludes;
-    trial.picker = picker_create(&trial.scratch, &setting);
-    bool examines = true;
+    const struct gang_members *members = trial->members;
+    struct gang_fit *fit = &trial->fit;
     bool all_had_room = true;
-    size_t examined = 0;
     for (size_t i = 0; i < members->keys.count && fit->containers < members->terms.size; i++) {
         const struct key *key = members->keys.items[i];
         struct gang_part *part = &fit->parts[i];
         int32_t wanted = (int32_t)MIN(row_need(key->any), members->terms.size - fit->containers);
-        if (wanted == 0) {
-            continue;
+        if (wanted > 0 && part->containers == 0) {
+            try_key(trial, key, wanted, part);
+            if (trial->is_spent && (all_had_room || trial->outlook != AS_LISTED)) {
+                part->containers = wanted;
+            }
+            fit->containers += part->containers;
         }
-        examines = examines && examined++ < KEYS_EXAMINED && try_key(&trial, key, wanted, part);
-        if (!examines && (all_had_room || at_best)) {
-            part->containers = wanted;
-        }
-        all_had_room &= part->containers == wanted;
-        fit->containers += part->containers;
+        all_had_room &= part->containers >= wanted;
+    }
+}
+
+static struct gang_fit run(const struct gang_members *members, subcluster_set over,
+                           enum outlook outlook, bool packs)
+{
+    struct trial trial = {members, outlook, packs, .fit = {over, members->held}};
+    trial.fit.parts =
+        arena_alloc(members->step->arena, members->keys.count, sizeof(*trial.fit.parts));
+    struct picker_setting setting = picker_setup_setting(members->application, &trial.scratch);
+    if (outlook != AS_LISTED) {
+        setting.as_if_empty = true;
+        setting.excludes = NULL;
+    }
+    if (outlook == AT_BEST_ALONE) {
+        setting.container_counts = container_counts_create(&trial.scratch, setting.hash_key);
+    }
+    trial.picker = picker_create(&trial.scratch, &setting);
+    try_keys(&trial);
+    if (trial.has_rules && trial.fit.containers > members->held && !trial.is_spent) {
+        /* A key may have to run beside containers that were picked after its turn. */
+        try_keys(&trial);
     }
     arena_free(&trial.scratch);
-    return *fit;
+    return trial.fit;
 }
 
 /* Containers of several sizes may fit when they are packed, and not when they are spread. */
 static struct gang_fit best_of_runs(const struct gang_members *members, subcluster_set over,
-                                    bool at_best)
+                                    enum outlook outlook)
 {
-    struct gang_fit fit = run(members, over, at_best, false);
+    struct gang_fit fit = run(members, over, outlook, false);
     bool is_mixed = false;
     for (size_t i = 1; i < members->keys.count && fit.containers < members->terms.size; i++) {
         is_mixed |= !resource_equal(members->keys.items[i]->any->spec->size,
                                     members->keys.items[0]->any->spec->size);
     }
-    struct gang_fit packed = is_mixed ? run(members, over, at_best, true) : fit;
+    struct gang_fit packed = is_mixed ? run(members, over, outlook, true) : fit;
     return packed.containers > fit.containers ? packed : fit;
 }
 
 struct gang_fit gang_fit_now(const struct gang_members *members, subcluster_set over)
 {
-    return best_of_runs(members, over, false);
+    return best_of_runs(members, over, AS_LISTED);
 }
 
+/* The application's running containers may be in the way of a spread, or be what a gather needs. */
 int64_t gang_fit_at_best(const struct gang_members *members)
 {
-    return best_of_runs(members, members->application->ledger.targets.up, true).containers;
+    subcluster_set up = members->application->ledger.targets.up;
+    int64_t beside = best_of_runs(members, up, AT_BEST).containers;
+    if (beside >= members->terms.size || members->application->grants.table == NULL) {
+        return beside;
+    }
+    int64_t alone = best_of_runs(members, up, AT_BEST_ALONE).containers;
+    return MAX(beside, alone);
 }
 
 bool gang_fit_has_headroom(const struct gang_members *members, const struct gang_fit *fit)
@@ -165,7 +218,7 @@ bool gang_fit_has_headroom(const struct gang_members *members, const struct gang
         const struct key *key = members->keys.items[i];
         /* Headroom says nothing of a partition. */
         if (ask_targets_label(targets, key)[0] == '\0' && fit->parts[i].containers > 0) {
-            double size_mb = (double)key->any->spec->size->memory_mb;
+            double size_mb = (double)grant_matching_rounded_mb(members->application, key);
             needed_mb += size_mb * fit->parts[i].containers;
             largest_mb = fmax(largest_mb, size_mb);
         }

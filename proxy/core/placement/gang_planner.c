@@ -40,7 +40,8 @@ static struct key *find_first_member(struct application *application)
     return holding ?: first;
 }
 
-/* Marks the keys of the gang that `first` belongs to, which may be NULL. */
+/* Marks the keys of the gang that `first` belongs to, which may be NULL. The gang is soft only if
+ * they all say so. */
 static void mark_members(struct gang_members *members, const struct key *first)
 {
     struct application *application = members->application;
@@ -52,6 +53,7 @@ static void mark_members(struct gang_members *members, const struct key *first)
         if (membership->is_current) {
             *ARRAY_PUSH(members->step->arena, members->keys) = key;
             members->asked += key->any->want;
+            members->terms.soft &= gang_terms_of(&application->gang, key)->soft;
         } else {
             membership->part = 0;
         }
@@ -137,7 +139,8 @@ static bool follows_a_gang(const struct gang_members *members)
     const struct application *application = members->application;
     bool is_short = members->asked < members->terms.size;
     if (is_of_requests(members) && !application->attempt.resumed) {
-        return is_short && application->gang.served_size == members->terms.size;
+        return is_short && !members->keys.items[0]->placed->gang.is_alone &&
+               application->gang.served_size == members->terms.size;
     }
     int64_t running = 0;
     for (const struct grant *grant = application->grants.table; grant; grant = grant->hh.next) {
@@ -187,7 +190,8 @@ static void wait_for_room(const struct gang_members *members, const struct gang_
     int32_t size = members->terms.size;
     subcluster_set all = targets->allowed & view->members & ~application->selection.lost;
     bool knows_all = all != 0 && (all & ~(targets->up & inventory_current(view->inventory))) == 0;
-    int64_t at_best = knows_all ? gang_fit_at_best(members) : size;
+    int64_t at_best =
+        knows_all && application->placed.fault == NULL ? gang_fit_at_best(members) : size;
     if (at_best < size) {
         wait_for(members,
                  arena_format(arena,
@@ -275,7 +279,8 @@ static bool rest_lacks_room(const struct gang_members *members, subcluster_set a
     if (fits) {
         set_parts(members, &fit);
     }
-    gang_note_room(gang, step->now, fits ? !gang_fit_has_headroom(members, &fit) : unsure == 0);
+    gang_note_room(gang, step->now,
+                   fits ? members->held > 0 && !gang_fit_has_headroom(members, &fit) : unsure == 0);
     double jitter = policy_offset(application->ledger.targets.salt, gang->current.tries, 0,
                                   EXECUTION_GUARANTEED);
     double seconds = 1 + 2 * (double)members->held / members->terms.size + jitter / 2;
@@ -327,6 +332,7 @@ static void review(struct gang_members *members, subcluster_set aged)
     struct gang *gang = &application->gang;
     const struct current_gang *current = &gang->current;
     if (follows_a_gang(members)) {
+        release_all(application, step);
         gang_end(gang, &application->placed.demand);
         return;
     }
@@ -358,33 +364,46 @@ static void review(struct gang_members *members, subcluster_set aged)
     }
 }
 
-subcluster_set gang_planner_review(struct application *application, const struct step *step,
-                                   subcluster_set aged)
+/* A gang that cannot start just now makes do with the listings at their slow pace. */
+static struct gang_listings listings_needed(const struct gang_members *members)
+{
+    const struct current_gang *current = &members->application->gang.current;
+    subcluster_set up = members->application->ledger.targets.up;
+    if (current->phase == GANG_NONE || members->asked < members->terms.size) {
+        return (struct gang_listings){0};
+    }
+    bool can_wait = current->phase == GANG_PAUSED
+                        ? current->resume_at - members->step->now > LISTING_PATIENCE_MS
+                        : current->impossible_since != NEVER;
+    return (struct gang_listings){up, can_wait ? 0 : up};
+}
+
+struct gang_listings gang_planner_review(struct application *application, const struct step *step,
+                                         subcluster_set aged)
 {
     struct gang *gang = &application->gang;
     if (!gang_may_exist(gang) || application->attempt.phase != PHASE_RUNNING) {
-        return 0;
+        return (struct gang_listings){0};
     }
     struct gang_members members = {.application = application, .step = step};
     const struct key *first = find_first_member(application);
     bool is_restored = gang->current.phase == GANG_FORMING && gang->current.asked == 0;
     bool goes_on = first != NULL && gang->current.phase != GANG_NONE &&
                    (first->placed->gang.is_current || is_restored);
+    members.terms = first ? *gang_terms_of(gang, first) : members.terms;
     mark_members(&members, first);
     if (first == NULL) {
         gang_note_none_left(gang);
-        return 0;
+        return (struct gang_listings){0};
     }
     if (!goes_on) {
         gang_take_turn(gang, step->now);
     }
-    members.terms = *gang_terms_of(gang, first);
     members.held = release_unusable(application, step);
     gang_note_asks(gang, step->now, members.terms, members.asked);
     review(&members, aged);
     gang_note_review(gang, step->now);
-    bool needs_room = gang->current.phase != GANG_NONE && members.asked >= members.terms.size;
-    return needs_room ? application->ledger.targets.up : 0;
+    return listings_needed(&members);
 }
 
 struct gang_allowance gang_planner_allowance(const struct application *application,
@@ -423,9 +442,5 @@ void gang_planner_watch_expiry(struct application *application, const struct ste
         return;
     }
     step->update->tally.gang_timeouts++;
-    if (current->terms.soft) {
-        gang_end(&application->gang, &application->placed.demand);
-    } else {
-        give_back(application, step, LOG_LEVEL_WARNING, "the RMs would soon let them expire");
-    }
+    give_back(application, step, LOG_LEVEL_WARNING, "the RMs would soon let them expire");
 }

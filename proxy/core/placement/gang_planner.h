@@ -5,10 +5,15 @@
 
 #include "proxy/core/state/state.h"
 
-/* It begins each plan. Nothing is decided by the `aged` listings. Returns the listings that the
- * next review needs anew. */
-subcluster_set gang_planner_review(struct application *application, const struct step *step,
-                                   subcluster_set aged);
+struct gang_listings {
+    subcluster_set wanted;
+    subcluster_set urgent;
+};
+
+/* It begins each plan. Nothing is decided by the `aged` listings. Returns those that the next
+ * review needs. */
+struct gang_listings gang_planner_review(struct application *application, const struct step *step,
+                                         subcluster_set aged);
 
 /* What a placed key may ask of the RMs now. */
 struct gang_allowance {
@@ -19,7 +24,8 @@ struct gang_allowance {
 struct gang_allowance gang_planner_allowance(const struct application *application,
                                              const struct key *key);
 
-/* Gives back containers that are nearing the RM's expiry, whether or not the AM calls. */
+/* Gives back containers that are nearing the RM's expiry, whether or not the AM calls. Home
+ * hears of it at the next heartbeat, since any call would keep a dead AM's attempt alive. */
 void gang_planner_watch_expiry(struct application *application, const struct step *step);
 
 #endif

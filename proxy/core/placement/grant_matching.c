@@ -1,5 +1,6 @@
 #include "proxy/core/placement/grant_matching.h"
 
+#include <sys/param.h>
 #include <utlist.h>
 
 #include "common/codec/codec.h"
@@ -38,6 +39,41 @@ static bool keeps_required_rules(struct application *application, const struct s
     return true;
 }
 
+/* The last entry stands for a size that has none. */
+static size_t find_rounded(const struct application *application, int64_t asked_mb)
+{
+    size_t at = 0;
+    while (at + 1 < ROUNDED_SIZES && application->matching.rounded[at].asked_mb != asked_mb) {
+        at++;
+    }
+    return at;
+}
+
+int64_t grant_matching_rounded_mb(const struct application *application, const struct key *key)
+{
+    int64_t asked_mb = key->any->spec->size->memory_mb;
+    struct rounded_size known = application->matching.rounded[find_rounded(application, asked_mb)];
+    return known.asked_mb == asked_mb ? known.granted_mb : asked_mb;
+}
+
+/* No call tells an RM's step of sizes. A grant that is larger than any usual step explains was for
+ * an earlier ask of the key. */
+static void note_rounding(struct application *application, const struct key *key,
+                          int64_t granted_mb)
+{
+    enum { LARGEST_STEP_MB = 4096 };
+    struct rounded_size *rounded = application->matching.rounded;
+    int64_t asked_mb = key->any->spec->size->memory_mb;
+    if (granted_mb - asked_mb >= LARGEST_STEP_MB) {
+        return;
+    }
+    size_t at = find_rounded(application, asked_mb);
+    granted_mb =
+        rounded[at].asked_mb == asked_mb ? MIN(rounded[at].granted_mb, granted_mb) : granted_mb;
+    memmove(&rounded[1], &rounded[0], at * sizeof(*rounded));
+    rounded[0] = (struct rounded_size){asked_mb, granted_mb};
+}
+
 /* The AM's rows and rules decide, not our picks: those may have moved on since the RM granted. */
 static bool take_placed(struct application *application, const struct step *step, int subcluster,
                         const struct container *container, struct grant_reservation *reservation,
@@ -61,6 +97,7 @@ static bool take_placed(struct application *application, const struct step *step
         !grant_reservation_take(key->demand, key, container, reservation)) {
         return false;
     }
+    note_rounding(application, key, container->resource.memory_mb);
     *source = grant_source_of(step->view, subcluster, container, reservation);
     source->allocation_request_id = request.allocation_request_id;
     source->place.tags = request.tags;

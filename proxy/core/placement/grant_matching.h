@@ -44,4 +44,8 @@ void grant_matching_end_step(struct application *application, const struct step 
 struct container_counts *grant_matching_count_containers(const struct application *application,
                                                          struct arena *arena);
 
+/* The memory that a container of the placed key takes. An RM rounds sizes up, which shows only in
+ * its grants. */
+int64_t grant_matching_rounded_mb(const struct application *application, const struct key *key);
+
 #endif

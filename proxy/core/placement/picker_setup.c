@@ -67,10 +67,13 @@ struct picker_question picker_setup_question(struct application *application, co
                                              struct arena *arena)
 {
     struct ask_targets *targets = &application->ledger.targets;
+    struct resource *size = arena_alloc(arena, 1, sizeof(*size));
+    *size = *key->any->spec->size;
+    size->memory_mb = grant_matching_rounded_mb(application, key);
     struct picker_question question = {
         .priority = key->id.priority,
         .tags = statement->tags,
-        .size = key->any->spec->size,
+        .size = size,
         .label = ask_targets_label(targets, key),
         .placement = &statement->placement,
         .blend = ask_targets_blend(targets, over),

@@ -59,6 +59,18 @@ bool placed_demand_may_take_over(const struct application *application)
                MAX_ROWS_TAKEN_OVER;
 }
 
+/* A tag becomes wrong when its tier is removed. What a gang holds must not be delivered for that.
+ */
+static struct gang_terms gang_of_faulty_tags(string_array tags, struct gang_terms of_queue)
+{
+    struct placement placement = {.gang = of_queue};
+    for (size_t i = 0; i < tags.count; i++) {
+        statements_read_tags((string_array){&tags.items[i], 1, 1}, NULL, &placement,
+                             &(struct error){0});
+    }
+    return placement.gang;
+}
+
 bool placed_demand_follow_policy(struct application *application, const struct step *step)
 {
     struct placed_demand *placed = &application->placed;
@@ -72,6 +84,9 @@ bool placed_demand_follow_policy(struct application *application, const struct s
     bool valid =
         statements_read_tags(report.tags, queues_tiers(step->view->queues), &placement, &error);
     alloc_set_string(&placed->fault, valid ? NULL : error.message);
+    if (!valid) {
+        placement.gang = gang_of_faulty_tags(report.tags, placement.gang);
+    }
 
     bool was_placed = placed->placement != NULL;
     free(placed->placement);

@@ -340,8 +340,9 @@ static void run(struct application *application, const struct step *step)
                         .aged = inventory_aged(step->view->inventory, planner->urgent_since)};
     planner->urgent_since = 0;
     placed_demand_reconcile(application);
-    planner->listings_wanted = gang_planner_review(application, step, plan.aged);
-    planner->listings_urgent |= planner->listings_wanted;
+    struct gang_listings for_gang = gang_planner_review(application, step, plan.aged);
+    planner->listings_wanted = for_gang.wanted;
+    planner->listings_urgent |= for_gang.urgent;
     struct key *key = placed->demand.next_key ?: placed->demand.keys;
     for (; key != NULL && plan.cost < MAX_PLAN_COST; key = key->hh.next, plan.at++, plan.cost++) {
         if (row_need(key->any) > 0) {

@@ -85,7 +85,16 @@ struct placement_planner {
     size_t resume_at; /* the key, by its place, that the last plan put off first; else 0 */
 };
 
+/* The least memory that an RM has granted for a placed ask of some size. */
+struct rounded_size {
+    int64_t asked_mb;
+    int64_t granted_mb;
+};
+
+enum { ROUNDED_SIZES = 8 };
+
 struct grant_matching {
+    struct rounded_size rounded[ROUNDED_SIZES]; /* the latest sizes first */
     subcluster_set racks_unknown;    /* the RMs whose listings a strict ask's grant may wait for */
     struct container_counts *counts; /* made on need, for one step */
     bool clash_reported;
