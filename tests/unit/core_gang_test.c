@@ -225,6 +225,68 @@ TEST(a_gang_gives_back_early_once_the_room_for_the_rest_is_gone)
     fixture_end_steered(fixture);
 }
 
+/* Every RM shows one container's headroom, as a queue does that has passed its guaranteed share. */
+static void heartbeat_with_little_headroom(struct fixture *fixture, struct allocate_request request)
+{
+    am_allocates(fixture, request);
+    for (int s = 0; s < FIXTURE_RMS; s++) {
+        if (fixture->calling[s] && fixture->calls[s].method == METHOD_ALLOCATE) {
+            rm_replies(fixture, s, RESPONSE(.has_headroom = true, .headroom = {1024, 1}));
+        }
+    }
+    am_hears(fixture);
+}
+
+/* Returns how long the state lasts. */
+static int64_t stay_with_little_headroom(struct fixture *fixture, const char *state)
+{
+    int64_t began_at = fixture->now;
+    CHECK_STRING(gang_of(fixture).state, state);
+    while (strcmp(gang_of(fixture).state, state) == 0) {
+        CHECK(fixture->now - began_at < 10 * TIMEOUT_MS);
+        heartbeat_with_little_headroom(fixture, REQUEST(0));
+    }
+    return fixture->now - began_at;
+}
+
+TEST(a_gang_tries_beyond_the_headroom_at_once_and_waits_longer_after_each_failed_try)
+{
+    struct fixture *fixture = fixture_with_gang(8, false);
+    for (int i = 0; i < 20; i++) {
+        heartbeat_with_little_headroom(fixture, REQUEST(0));
+    }
+
+    heartbeat_with_little_headroom(fixture, REQUEST(.asks = ASKS(row("*", 8))));
+    CHECK_INT(pending(fixture), 8);
+
+    const int64_t waits_ms[] = {4000, TIMEOUT_MS, TIMEOUT_MS};
+    for (int i = 0; i < 3; i++) {
+        am_allocates(fixture, REQUEST(0));
+        home_grants(fixture, 2 + i, 2 + i);
+        int64_t tried_ms = stay_with_little_headroom(fixture, "forming");
+        CHECK(tried_ms > 6000 && tried_ms < TIMEOUT_MS);
+        stay_with_little_headroom(fixture, "paused");
+        CHECK_CONTAINS(gang_of(fixture).message, "limits leave too little");
+        CHECK_INT(pending(fixture), 0);
+        CHECK_INT(stay_with_little_headroom(fixture, "waiting"), waits_ms[i]);
+    }
+    fixture_end_steered(fixture);
+}
+
+TEST(a_gang_that_has_passed_the_headroom_gives_back_early_at_the_queues_maximum)
+{
+    struct fixture *fixture = fixture_with_gang(8, false);
+    for (int i = 0; i < 20; i++) {
+        heartbeat_with_little_headroom(fixture, REQUEST(0));
+    }
+    am_allocates(fixture, REQUEST(.asks = ASKS(row("*", 8))));
+    home_grants(fixture, 2, 3);
+    CHECK_INT(gang_of(fixture).held, 2);
+
+    CHECK(stay_with_little_headroom(fixture, "forming") < TIMEOUT_MS);
+    fixture_end_steered(fixture);
+}
+
 TEST(a_soft_gang_is_delivered_as_it_is_at_its_timeout)
 {
     struct fixture *fixture = fixture_holding(3, 4, true);

@@ -209,7 +209,7 @@ int64_t gang_fit_at_best(const struct gang_members *members)
 bool gang_fit_has_headroom(const struct gang_members *members, const struct gang_fit *fit)
 {
     const struct ask_targets *targets = &members->application->ledger.targets;
-    if (fit->over & (~targets->with_headroom | targets->understated)) {
+    if (fit->over & ~targets->with_headroom) {
         return true;
     }
     double needed_mb = 0;

@@ -14,6 +14,9 @@ enum {
     SECOND_MS = 1000,
     /* An unmanaged AM may have to start before its sub-cluster grants anything. */
     WIDEN_AFTER_MS = 6000,
+    /* Headroom may be too small while the RM is still granting, at its nodes' heartbeats. */
+    HEADROOM_PATIENCE_MS = 6000,
+    FIRST_HEADROOM_WAIT_MS = 4000,
     SHORTEST_PAUSE_MS = 1000,
     LONGEST_PAUSE_MS = 5 * 60 * 1000,
     MOST_DOUBLINGS = 4,
@@ -235,6 +238,15 @@ static void start_forming(const struct gang_members *members, const struct gang_
     }
 }
 
+/* An RM may grant beyond its headroom, and only a try shows that: a queue of the Capacity Scheduler
+ * shows no more than its guaranteed share. So headroom counts for longer with each failed try. */
+static bool trusts_headroom(const struct current_gang *current, int64_t now)
+{
+    int64_t wait_ms = MIN((int64_t)FIRST_HEADROOM_WAIT_MS * current->tries * current->tries,
+                          current->terms.timeout_ms);
+    return now - current->phase_since < wait_ms;
+}
+
 static void review_waiting(const struct gang_members *members, subcluster_set aged)
 {
     struct application *application = members->application;
@@ -249,11 +261,9 @@ static void review_waiting(const struct gang_members *members, subcluster_set ag
         return;
     }
     struct gang_fit fit = gang_fit_now(members, listed);
-    /* An RM may grant beyond its headroom, and only a try shows that. */
-    bool trusts_headroom = step->now - current->phase_since < members->terms.timeout_ms;
     if (fit.containers < members->terms.size) {
         wait_for_room(members, &fit);
-    } else if (trusts_headroom && !gang_fit_has_headroom(members, &fit)) {
+    } else if (trusts_headroom(current, step->now) && !gang_fit_has_headroom(members, &fit)) {
         wait_for(members,
                  "The hosts have room, but the queue's or the user's limits leave too little.",
                  false);
@@ -264,10 +274,12 @@ static void review_waiting(const struct gang_members *members, subcluster_set ag
     }
 }
 
-/* True once the rest has had no room for a while, in which no grant has come. A listing shows the
- * gang's own grants before they are fetched, so one look does not tell. Of gangs that block each
- * other, the one with the smaller part of its containers tends to give way first. */
-static bool rest_lacks_room(const struct gang_members *members, subcluster_set aged)
+enum lack { LACKS_NOTHING, LACKS_ROOM, LACKS_HEADROOM };
+
+/* What the rest has lacked for a while, in which no grant has come. A listing shows the gang's own
+ * grants before they are fetched, so one look does not tell. Of gangs that block each other,
+ * the one with the smaller part of its containers tends to give way first. */
+static enum lack lack_of_rest(const struct gang_members *members, subcluster_set aged)
 {
     struct application *application = members->application;
     const struct step *step = members->step;
@@ -284,7 +296,11 @@ static bool rest_lacks_room(const struct gang_members *members, subcluster_set a
     double jitter = policy_offset(application->ledger.targets.salt, gang->current.tries, 0,
                                   EXECUTION_GUARANTEED);
     double seconds = 1 + 2 * (double)members->held / members->terms.size + jitter / 2;
-    return step->now - (int64_t)(seconds * SECOND_MS) >= gang->current.lacks_room_since;
+    int64_t patience_ms = fits ? HEADROOM_PATIENCE_MS : (int64_t)(seconds * SECOND_MS);
+    if (step->now - patience_ms < gang->current.lacks_room_since) {
+        return LACKS_NOTHING;
+    }
+    return fits ? LACKS_HEADROOM : LACKS_ROOM;
 }
 
 static void review_forming(const struct gang_members *members, subcluster_set aged)
@@ -300,16 +316,19 @@ static void review_forming(const struct gang_members *members, subcluster_set ag
         give_back(application, step, LOG_LEVEL_WARNING, "its timeout has passed");
         return;
     }
-    bool lacks_room = rest_lacks_room(members, aged);
+    enum lack lack = lack_of_rest(members, aged);
     if (current->confined_to != 0 &&
-        (lacks_room || step->now - current->grew_at >= WIDEN_AFTER_MS ||
+        (lack != LACKS_NOTHING || step->now - current->grew_at >= WIDEN_AFTER_MS ||
          (current->confined_to & application->ledger.targets.up) == 0)) {
         gang_widen(gang);
-        lacks_room = rest_lacks_room(members, aged);
+        lack = lack_of_rest(members, aged);
     }
-    if (lacks_room && members->held > 0) {
+    if (lack == LACKS_HEADROOM) {
+        give_back(application, step, LOG_LEVEL_INFO,
+                  "the queue's or the user's limits leave too little for the rest");
+    } else if (lack == LACKS_ROOM && members->held > 0) {
         give_back(application, step, LOG_LEVEL_INFO, "there is no room for the rest");
-    } else if (lacks_room) {
+    } else if (lack == LACKS_ROOM) {
         gang_wait(gang, step->now);
         review_waiting(members, aged);
     }
