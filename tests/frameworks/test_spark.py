@@ -30,6 +30,28 @@ def test_client_mode_with_high_availability_spans_subclusters(federation, cluste
     assert len(launched(federation, gateway.application_id(), TASK_DONE)) == 2
 
 
+def test_a_gang_of_executors_arrives_in_one_reply(federation, cluster, daemon, gateway):
+    write_site(gateway.conf_dir / "yarn-site.xml", gateway.one_rm())
+    job = Shuffle(gateway, maps=2, reduces=1)
+    gang = {
+        "spark.dynamicAllocation.enabled": "false",
+        "spark.executor.instances": 2,
+        "spark.yarn.tags": "amrmproxy:gang=2,amrmproxy:spread=subcluster",
+    }
+
+    job.start("client", spark_options(proxy_settings(daemon.ipc)) | gang)
+    job.wait_for_tasks("map")
+    job.allow("map", "reduce", "end")
+
+    assert gateway.wait_for_exit() == 0, gateway.process.log_tail()
+    assert job.sums() == job.expected
+    application_id = gateway.application_id()
+    assert launched(federation, application_id, "Received 2 containers from YARN") == {"sc0": 1}
+    assert len(launched(federation, application_id, TASK_DONE)) == 2
+    assert "gang_delivered" in daemon.log()
+    cluster.await_exit(application_id)
+
+
 def test_am_inside_the_client_is_refused(daemon, gateway):
     write_site(gateway.conf_dir / "yarn-site.xml", gateway.one_rm())
     job = Shuffle(gateway, maps=1, reduces=1)

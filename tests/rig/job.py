@@ -64,9 +64,12 @@ class Job:
         """Starts a task there, always on the same host."""
         host = min(host for host, owner in self._owners.items() if owner == subcluster)
         (container,) = self.obtain(1, Ask(priority=0, hosts=(host,), strict=True))
+        self.run(container)
+        return container
+
+    def run(self, container: Container) -> None:
         self.am.launch(container, self._task)
         wait_until(lambda: self.is_running(container), f"{container.id} to run")
-        return container
 
     def run_everywhere(self) -> dict[str, Container]:
         return {subcluster: self.run_in(subcluster) for subcluster in self._cluster.clients}

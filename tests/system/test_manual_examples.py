@@ -40,6 +40,7 @@ NODE_MB, CONTAINER_MB = 8192, 2048
 SPREAD = "Spread containers, or gather them"
 TIERS = "Permanent nodes first, and few VMs"
 LADDER = "Strict locality with a way out"
+GANG = "Start all workers at once"
 
 
 def shell(script, folder, **variables):
@@ -183,6 +184,26 @@ def a_lost_host_is_left_for_its_rack(site):
     assert site.obtain(1, hosts=["data-3"], strict=True) == ["data-1"]
 
 
+def ten_in_one_reply(site):
+    """No sub-cluster has room for ten of these, and the first six alone would come at once."""
+    site.am.allocate(add=[{"id": 1, "count": 6, "memory_mb": 4096}])
+    wait_until(lambda: "gang" in site.waiting_for(), "the first six to wait for the rest")
+    site.am.allocate(add=[{"id": 2, "count": 4, "memory_mb": 4096}])
+    site.am.wait_for("granted", 10)
+    assert [len(reply["granted"]) for reply in site.am.replies if reply["granted"]] == [10]
+
+
+def fewer_than_ten_after_the_timeout(site):
+    """A host holds one of these."""
+    site.obtain(6, of=10, memory_mb=5120)
+    assert "it is soft" in site.daemon.log()
+
+
+def explain_shows_what_the_gang_waits_for(site, script):
+    site.start(policy_file_under(GANG)).obtain(0, of=6)
+    assert re.search(r"0 of 10 held.* asks for only 6", site.run(script))
+
+
 def explain_shows_the_request_and_the_level(site, script):
     site.start().obtain(1, hosts=["vm-2"], strict=True)
     assert re.search(r"^container_\w+ +0 +7 +host +vm-2 ", site.run(script), re.MULTILINE)
@@ -211,6 +232,8 @@ BLOCKS = {
     (TIERS, "json"): as_policy_file(data_nodes_and_then_one_vm),
     (TIERS, "sh"): a_drained_vm_is_listed_as_empty_and_stays_so,
     (LADDER, "json"): as_policy_file(a_lost_host_is_left_for_its_rack),
+    (GANG, "json"): as_policy_file(ten_in_one_reply),
+    (GANG, "sh"): explain_shows_what_the_gang_waits_for,
 }
 TAGS = {
     "amrmproxy:spread=host": one_on_each_host,
@@ -220,6 +243,8 @@ TAGS = {
     "amrmproxy:tiers=elastic+permanent": vms_first,
     "amrmproxy:ladder=rack=10s:subcluster=30s:federation=60s": a_lost_host_is_left_for_its_rack,
     "amrmproxy:ladder=rack=1h": a_lost_host_is_left_for_its_rack,
+    "amrmproxy:gang=10": ten_in_one_reply,
+    "amrmproxy:gang=10:timeout=5s:soft": fewer_than_ten_after_the_timeout,
 }
 
 
