@@ -1,5 +1,6 @@
 """Today's daemon and that of the last release, on one store and on one node's state."""
 
+import json
 from contextlib import ExitStack, closing
 
 import pytest
@@ -138,6 +139,31 @@ def test_the_old_one_follows_a_policy_with_a_new_key_and_keeps_that_key(nodes, w
 
     assert new.get("/v1/policies")["queues"]["*"]["small_job_containers"] == 4
     assert are_healthy(nodes)
+
+
+@pytest.mark.parametrize("store", ["zookeeper"], indirect=True)
+def test_the_old_one_takes_a_queue_with_a_gang_from_the_store_the_history_and_the_cache(nodes):
+    old, new = Admin.of(nodes["old"]), Admin.of(nodes["new"])
+    gang = {"*": {"weights": EVEN, "placement": {"gang": {"size": 4}}}}
+    plain = {"*": {"weights": EVEN, "placement": {}}}
+    first = new.set_policies(gang)["version"]
+    wait_for_value(lambda: old.get("/v1/policies")["queues"], plain)
+
+    second = new.set_policies({"*": {"policy": "home"}})["version"]
+    wait_for_value(lambda: old.get("/v1/policies")["version"], second)
+    third = old.call("POST", "/v1/policies/rollback", {"version": second, "to": first})
+    assert third["queues"] == plain
+
+    wait_for_value(lambda: new.get("/v1/policies")["version"], third["version"])
+    last = new.call("POST", "/v1/policies/rollback", {"version": third["version"], "to": first})
+    assert last["queues"] == gang
+    node = nodes["new"]
+    cache = node.state_dir / "zookeeper.json"
+    wait_for_value(lambda: json.loads(cache.read_text())["view"]["version"], last["version"])
+    node.stop()
+    node.program = PROGRAMS["old"]
+    node.start()
+    assert "store_cache_failed" not in node.log()
 
 
 def test_a_job_goes_on_through_an_upgrade_and_a_rollback_of_its_node(nodes, start_job):

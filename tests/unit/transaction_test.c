@@ -390,3 +390,49 @@ TEST(unfit_router_weights_are_refused)
         CHECK_CONTAINS(memory.error.message, cases[i][1]);
     }
 }
+
+#define WITH_GANGS                                                                                 \
+    "{'etl':{'choices':{'big':{'placement':{'gang':{'size':9}}}},"                                 \
+    "'placement':{'gang':{'size':4},'packing':'pack'}},'web':{'policy':'home'}}"
+#define WITHOUT_GANGS                                                                              \
+    "{'etl':{'choices':{'big':{'placement':{}}},'placement':{'packing':'pack'}},"                  \
+    "'web':{'policy':'home'}}"
+
+/* Takes the reference to `holder`. */
+static const char *queues_in(json_t *holder)
+{
+    const char *text = text_of(json_object_get(holder, "queues"));
+    json_decref(holder);
+    return text;
+}
+
+TEST(the_queues_keep_a_gang_where_the_first_release_does_not_look)
+{
+    MEMORY;
+    CHECK(edit(&memory, WITH_GANGS, NULL));
+
+    json_t *own = records_own(memory.records, OWN_QUEUES, &memory.error);
+    CHECK_STRING(text_of(json_object_get(json_object_get(own, "etl"), "policy")),
+                 "{'choices':{'big':{'placement':{}}},'placement':{'packing':'pack'}}");
+    CHECK_STRING(queues_in(json_incref(memory.contents)), WITH_GANGS);
+    json_decref(own);
+}
+
+TEST(the_history_and_the_cache_keep_a_gang_where_the_first_release_does_not_look)
+{
+    struct error error;
+    json_t *contents = parse("{'queues':" WITH_GANGS "}");
+    struct bytes version = formats_write_version(check_arena(), json_copy(contents));
+    struct bytes cache = formats_write_view(check_arena(), contents);
+
+    json_t *cached = formats_read_own(cache, "view", &error);
+    CHECK_STRING(queues_in(json_incref(json_object_get(cached, "view"))), WITHOUT_GANGS);
+    CHECK_STRING(queues_in(formats_read_own(version, "queues", &error)), WITHOUT_GANGS);
+
+    json_t *restored = formats_read_view(cache, &error);
+    CHECK_STRING(text_of(restored), "{'queues':" WITH_GANGS "}");
+    CHECK_STRING(queues_in(formats_read_version(version, &error)), WITH_GANGS);
+    CHECK_STRING(queues_in(contents), WITH_GANGS);
+    json_decref(cached);
+    json_decref(restored);
+}

@@ -123,6 +123,59 @@ struct bytes formats_write_own(struct arena *arena, json_t *object)
     return (struct bytes){(const uint8_t *)text, size};
 }
 
+/* A reader of format 1 refuses a policy with a key that the format began without. */
+static void drop_later_keys(json_t *policy)
+{
+    json_object_del(policy, "small_job_containers");
+    json_object_del(json_object_get(policy, "placement"), "gang");
+    FOR_EACH_MEMBER (name, choice, json_object_get(policy, "choices")) {
+        drop_later_keys(choice);
+    }
+}
+
+/* Gives `holder` "queues" without such keys, and "whole" with the policies that have any. */
+static void set_later_keys_apart(json_t *holder)
+{
+    json_t *queues = json_object_get(holder, "queues");
+    json_t *first = json_deep_copy(queues);
+    json_t *whole = json_object();
+    FOR_EACH_MEMBER (queue, policy, first) {
+        drop_later_keys(policy);
+        if (!json_equal(policy, json_object_get(queues, queue))) {
+            json_object_set(whole, queue, json_object_get(queues, queue));
+        }
+    }
+    if (json_object_size(whole) > 0) {
+        json_object_set(holder, "queues", first);
+        json_object_set(holder, "whole", whole);
+    }
+    json_decref(first);
+    json_decref(whole);
+}
+
+static void put_later_keys_back(json_t *holder)
+{
+    json_object_update_existing(json_object_get(holder, "queues"),
+                                json_object_get(holder, "whole"));
+    json_object_del(holder, "whole");
+}
+
+struct bytes formats_write_view(struct arena *arena, json_t *contents)
+{
+    json_t *view = json_copy(contents);
+    set_later_keys_apart(view);
+    return formats_write_own(arena, json_pack("{so}", "view", view));
+}
+
+json_t *formats_read_view(struct bytes data, struct error *error)
+{
+    json_t *own = formats_read_own(data, "view", error);
+    json_t *contents = json_incref(json_object_get(own, "view"));
+    put_later_keys_back(contents);
+    json_decref(own);
+    return contents;
+}
+
 /* Most queues route as "*" does. They are left out, since the size of an edit has a limit. */
 struct bytes formats_write_version(struct arena *arena, json_t *entry)
 {
@@ -134,6 +187,7 @@ struct bytes formats_write_version(struct arena *arena, json_t *entry)
         }
     }
     json_object_set_new(entry, "router", router);
+    set_later_keys_apart(entry);
     return formats_write_own(arena, entry);
 }
 
@@ -146,20 +200,11 @@ json_t *formats_read_version(struct bytes data, struct error *error)
             json_object_set(router, queue, json_object_get(router, "*"));
         }
     }
+    put_later_keys_back(entry);
     json_object_del(entry, "format");
     return entry;
 }
 
-static void drop_later_keys(json_t *policy)
-{
-    json_object_del(policy, "small_job_containers");
-    json_object_del(json_object_get(policy, "placement"), "gang");
-    FOR_EACH_MEMBER (name, choice, json_object_get(policy, "choices")) {
-        drop_later_keys(choice);
-    }
-}
-
-/* A reader of format 1 refuses a policy with a key that the format began without. */
 json_t *formats_write_queue(json_t *policy, const char *fingerprint)
 {
     json_t *first = json_deep_copy(policy);

@@ -30,6 +30,10 @@ json_t *formats_read_own(struct bytes data, const char *key, struct error *error
 /* Marks `object` with the format, and takes its reference. */
 struct bytes formats_write_own(struct arena *arena, json_t *object);
 
+/* A node's copy of the store's contents. The second is for json_decref, and fails with NULL. */
+struct bytes formats_write_view(struct arena *arena, json_t *contents);
+json_t *formats_read_view(struct bytes data, struct error *error);
+
 /* An entry of the history, as in struct store_result. The first takes the reference to `entry`.
  * The second is for json_decref, and fails with NULL. */
 struct bytes formats_write_version(struct arena *arena, json_t *entry);

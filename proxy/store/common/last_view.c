@@ -75,14 +75,14 @@ static void resume(struct last_view *view, const char *path)
     const struct log *log = view->options->log;
     struct error error;
     char *text = text_file_load(path, MAX_CACHE_SIZE, &error);
-    json_t *whole = text != NULL ? formats_read_own(bytes_of_string(text), "view", &error) : NULL;
-    if (whole == NULL) {
+    json_t *contents = text != NULL ? formats_read_view(bytes_of_string(text), &error) : NULL;
+    if (contents == NULL) {
         log_event(log, LOG_LEVEL_WARNING, "store_cache_failed", "%s: %s", path, error.message);
-    } else if (!offer(view, json_object_get(whole, "view"), &error)) {
+    } else if (!offer(view, contents, &error)) {
         log_event(log, LOG_LEVEL_WARNING, "store_cache_failed",
                   "the view of the last run is not used: %s", error.message);
     }
-    json_decref(whole);
+    json_decref(contents);
     free(text);
 }
 
@@ -112,11 +112,6 @@ void last_view_hold(struct last_view *view, bool held)
     unregistered_hold(view->unregistered, held);
 }
 
-static struct bytes cache_text(struct arena *arena, json_t *contents)
-{
-    return formats_write_own(arena, json_pack("{sO}", "view", contents));
-}
-
 /* Most changes are the RMs' heartbeats, which leave the contents as they were. */
 void last_view_interpret(struct view_reading *reading, struct arena *arena,
                          struct store_records records)
@@ -125,7 +120,7 @@ void last_view_interpret(struct view_reading *reading, struct arena *arena,
     reading->contents = contents_read(records, reading->last, &reading->faults);
     reading->cache_text = json_equal(reading->contents, reading->last)
                               ? (struct bytes){0}
-                              : cache_text(arena, reading->contents);
+                              : formats_write_view(arena, reading->contents);
 }
 
 void last_view_release(struct view_reading *reading)
@@ -183,7 +178,7 @@ void last_view_restore_file(struct last_view *view)
 {
     if (view->contents != NULL && state_file_is_gone(view->cache)) {
         struct arena arena = {0};
-        state_file_save(view->cache, cache_text(&arena, view->contents));
+        state_file_save(view->cache, formats_write_view(&arena, view->contents));
         arena_free(&arena);
     }
 }
