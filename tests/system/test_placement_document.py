@@ -17,6 +17,7 @@ PLACEMENT = {
     "packing": "pack",
     "tiers": ["elastic"],
     "ladder": {"rack": "10s"},
+    "gang": {"size": 16, "timeout": "2m", "soft": True},
 }
 QUEUES = {"etl": {"placement": PLACEMENT}}
 DOCUMENT = {"queues": QUEUES, "tiers": TIERS}
@@ -108,3 +109,26 @@ def test_amrmproxyctl_sets_shows_and_keeps_tiers(lone, admin):
     assert document(admin)["tiers"] == TIERS[1:]
     assert "the tiers" in policy(lone, "history").out.splitlines()[1]
     assert "+ permanent" in policy(lone, "rollback", "2", "--dry-run").out
+
+
+def test_amrmproxyctl_keeps_and_shows_the_gangs_of_a_queue_and_of_its_choices(lone, admin):
+    gangs = {"placement": PLACEMENT, "choices": {"big": {"placement": {"gang": {"size": 64}}}}}
+    admin.set_policies({"etl": gangs}, tiers=TIERS)
+
+    policy(lone, "set", "etl", "--weights", "sc0=1")
+    policy(lone, "set", "etl;sc0:1;sc0:0.5,sc1:0.5;0")
+    policy(lone, "import", "-", text=json.dumps({"queues": {"etl": {"alpha": 0.5}}}))
+    policy(lone, "set", "etl.night", "--alpha", "1")
+    policy(lone, "set", "-", text=policy(lone, "get", "--json").out)
+    for queue in ("etl", "etl.night"):
+        assert gangs.items() <= document(admin)["queues"][queue].items()
+
+    shown = policy(lone, "get", "etl").out.splitlines()
+    assert "placement={rules=[{kind=spread, scope=host, " in shown[1]
+    assert shown[1].endswith("gang={size=16, timeout=2m, soft=yes}}")
+    assert shown[2].endswith("placement={gang={size=64}}")
+
+    admin.set_policies({})
+    assert "gang={size=16, " in policy(lone, "rollback", "2", "--dry-run").out
+    policy(lone, "rollback", "2")
+    assert document(admin)["queues"] == {"etl": gangs}

@@ -19,6 +19,25 @@ static const char *pairs_of(struct invocation *run, json_t *numbers)
     return list;
 }
 
+/* Such as "{packing=pack, gang={size=16}}". */
+static const char *value_text(struct invocation *run, json_t *value)
+{
+    const char *list = "";
+    if (json_is_object(value)) {
+        FOR_EACH_MEMBER (key, member, value) {
+            list = show_join(run, list, "%s=%s", key, value_text(run, member));
+        }
+        return arena_format(&run->arena, "{%s}", list);
+    }
+    if (json_is_object(json_array_get(value, 0))) {
+        FOR_EACH_ITEM (i, item, value) {
+            list = show_join(run, list, "%s", value_text(run, item));
+        }
+        return arena_format(&run->arena, "[%s]", list);
+    }
+    return json_is_array(value) ? show_strings(run, value, ",") : show_value(run, value);
+}
+
 /* All of a policy but its weights, its alpha and its name. */
 static const char *other_keys(struct invocation *run, json_t *policy)
 {
@@ -26,10 +45,7 @@ static const char *other_keys(struct invocation *run, json_t *policy)
     FOR_EACH_MEMBER (key, value, policy) {
         if (strcmp(key, "policy") != 0 && strcmp(key, "weights") != 0 &&
             strcmp(key, "alpha") != 0 && strcmp(key, "choices") != 0) {
-            list = show_join(run, list, "%s=%s", key,
-                             json_is_object(value)  ? "{...}"
-                             : json_is_array(value) ? show_strings(run, value, ",")
-                                                    : show_field(run, policy, key));
+            list = show_join(run, list, "%s=%s", key, value_text(run, value));
         }
     }
     return list[0] != '\0' ? list : "-";

@@ -120,11 +120,10 @@ struct table show_table(struct invocation *run, const char *titles)
     return table;
 }
 
-const char *show_field(struct invocation *run, const json_t *object, const char *key)
+const char *show_value(struct invocation *run, const json_t *value)
 {
-    const json_t *value = json_object_get(object, key);
     if (json_is_integer(value)) {
-        return arena_format(&run->arena, "%" PRId64, field_integer(object, key));
+        return arena_format(&run->arena, "%" PRId64, (int64_t)json_integer_value(value));
     }
     if (json_is_real(value)) {
         return arena_format(&run->arena, "%g", json_real_value(value));
@@ -133,6 +132,11 @@ const char *show_field(struct invocation *run, const json_t *object, const char 
         return json_is_true(value) ? "yes" : "no";
     }
     return json_string_length(value) > 0 ? json_string_value(value) : "-";
+}
+
+const char *show_field(struct invocation *run, const json_t *object, const char *key)
+{
+    return show_value(run, json_object_get(object, key));
 }
 
 void show_cells(struct invocation *run, struct table *table, const json_t *object, const char *keys)

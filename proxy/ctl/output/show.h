@@ -40,7 +40,9 @@ bool show_if_json(const struct invocation *run, const json_t *value);
 /* A table with these titles, which are set apart by commas. */
 struct table show_table(struct invocation *run, const char *titles);
 
-/* A member as text for the run's lifetime, and "-" where it is missing, null or empty. */
+/* A value or a member as text for the run's lifetime, and "-" where it is missing, null or empty.
+ */
+const char *show_value(struct invocation *run, const json_t *value);
 const char *show_field(struct invocation *run, const json_t *object, const char *key);
 
 /* Adds a cell for each of the members `keys`, which are set apart by commas. */
