@@ -1,13 +1,14 @@
 """A daemon before three simulated sub-clusters, and AMs that live through their faults."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from rig.daemon import PATIENT, Daemon
+from rig.daemon import PATIENT, Daemon, Machine
 from rig.ipc import Am, Message, Token, ask
+from rig.ports import free_port
 from rig.sim import Sim, SimApplication, default_machines
 from rig.wait import wait_until
 
@@ -141,3 +142,17 @@ class Deployment:
         job = Job(self.sim, daemon, application)
         self._stack.enter_context(closing(job.connection))
         return job
+
+
+@contextmanager
+def open_two_nodes(folder: Path) -> Iterator[tuple[Sim, Daemon, Daemon]]:
+    """The daemon of home's only host, 127.0.0.2, and that of a node without an AM."""
+    port = free_port("127.0.0.2", "127.0.0.3")
+    own, other = Daemon(folder / "own"), Daemon(folder / "other")
+    machines = [Machine("127.0.0.2", "sc0", "/rack"), Machine("127.0.0.3", "sc1", "/rack")]
+    with Sim(folder / "sim", machines) as sim:
+        own.configure(sim.members, sim.local_dirs, peer_listen=f"127.0.0.2:{port}", **PATIENT)
+        other.configure(sim.members, [folder], peer_listen=f"127.0.0.3:{port}", home="sc1")
+        own.peer = f"127.0.0.2:{port}"
+        with own, other:
+            yield sim, own, other

@@ -8,12 +8,12 @@ from typing import Any
 
 import pytest
 
-from rig.daemon import PATIENT, Daemon, Machine, Member
-from rig.deployment import Deployment
+from rig.daemon import PATIENT, Daemon, Member
+from rig.deployment import Deployment, open_two_nodes
 from rig.ipc import Am, Token
 from rig.manager import Manager
 from rig.paths import program
-from rig.ports import free_address, free_port
+from rig.ports import free_address
 from rig.process import Process
 from rig.relay import Relay
 from rig.sim import Sim
@@ -90,16 +90,8 @@ def deployment(tmp_path: Path) -> Iterator[Deployment]:
 
 @pytest.fixture
 def two_nodes(tmp_path: Path) -> Iterator[tuple[Sim, Daemon, Daemon]]:
-    """The daemon of home's only host, 127.0.0.2, and that of a node without an AM."""
-    port = free_port("127.0.0.2", "127.0.0.3")
-    own, other = Daemon(tmp_path / "own"), Daemon(tmp_path / "other")
-    machines = [Machine("127.0.0.2", "sc0", "/rack"), Machine("127.0.0.3", "sc1", "/rack")]
-    with Sim(tmp_path / "sim", machines) as sim:
-        own.configure(sim.members, sim.local_dirs, peer_listen=f"127.0.0.2:{port}", **PATIENT)
-        other.configure(sim.members, [tmp_path], peer_listen=f"127.0.0.3:{port}", home="sc1")
-        own.peer = f"127.0.0.2:{port}"
-        with own, other:
-            yield sim, own, other
+    with open_two_nodes(tmp_path) as nodes:
+        yield nodes
 
 
 @pytest.fixture
