@@ -42,6 +42,9 @@ function settingsOf(entry, place, ids) {
 export const placementOf = (placement) =>
   ({ rules: [], packing: "none", tiers: [], ladder: {}, ...placement });
 
+/** A placement has no default gang, so that adding or removing one counts as a whole. */
+const gangOf = (gang) => ({ soft: false, ...gang });
+
 /** @type {(path: Path) => Path} The place that a path leads to or into. */
 export const placeOf = (path) => path.slice(0, path[1] === "choices" && path.length > 2 ? 3 : 1);
 
@@ -51,13 +54,16 @@ const fieldOf = (path) => path.slice(placeOf(path).length).join(".");
 const UNSAID = new Map(Object.entries({
   order: [], choices: {}, start_at_register: false, small_job_containers: 0,
   "placement.rules": [], "placement.packing": "none", "placement.tiers": [], "placement.ladder": {},
+  "placement.gang.soft": false,
 }));
 
 const isUnsaid = (path, value) => same(value, UNSAID.get(fieldOf(path))) ||
-  (same(path.slice(1), ["placement"]) && same(value, {}));
+  (same(path.slice(1), ["placement"]) && same(value, {})) ||
+  (fieldOf(path) === "placement.gang" && same(gangOf(value), gangOf({})));
 
 function withDefaults(value, path, ids) {
   if (isPlace(path)) return settingsOf(value, path, ids);
+  if (fieldOf(path) === "placement.gang") return gangOf(value);
   return fieldOf(path) === "placement" ? placementOf(value) : value;
 }
 
@@ -104,9 +110,13 @@ export function weightsProblem({ weights }) {
 const orderProblem = ({ policy, order }) =>
   policy === "fill" && order.length === 0 && "The order needs a sub-cluster.";
 
+const gangProblem = ({ placement }) => placement?.gang && placement.gang.size === undefined &&
+  "The gang needs a size. To have no gang, clear its other fields too.";
+
 /** The daemon judges the ranges. */
 function integersProblem({ small_job_containers: small, placement }) {
   const fields = [["The size of a small job", small],
+    ["The size of the gang", placement?.gang?.size],
     ...placementOf(placement).rules.flatMap((rule, index) => [
       [`The priority of rule ${index + 1}`, rule.priority],
       [`“At most” of rule ${index + 1}`, rule.at_most],
@@ -174,8 +184,8 @@ export class Draft {
   problem(shown) {
     for (const place of this.changedQueues.flatMap((queue) => this.placesOf(queue))) {
       const settings = this.settings(place);
-      const problem = settings &&
-        (weightsProblem(settings) || orderProblem(settings) || integersProblem(settings));
+      const problem = settings && (weightsProblem(settings) || orderProblem(settings) ||
+        gangProblem(settings) || integersProblem(settings));
       if (problem) return same(place, shown) ? problem : `In ${nameOf(place)}: ${problem}`;
     }
     return this.tiers.map(tierProblem).find(Boolean) ?? null;

@@ -1,4 +1,4 @@
-// The controls for a placement: its rules, packing, tiers and ladder.
+// The controls for a placement: its rules, packing, tiers, ladder and gang.
 
 import { checkbox, INTEGER, listEditor, menu, orderMenus, TEXT, textField } from "./controls.js";
 import { html } from "./dom.js";
@@ -27,7 +27,17 @@ function ruleControls(rule, change) {
     isPreferred && field("Delay", "delay", TEXT, "10s"));
 }
 
-function ownControls({ rules, packing, tiers, ladder }, tierNames, set) {
+const gangControls = ({ size, timeout, soft = false }, set) =>
+  html("fieldset", { class: "stack", "data-key": "gang" },
+    html("legend", { class: "muted" }, "Gang: a job's first containers arrive all at once."),
+    html("div", { class: "fields" },
+      textField("Gang size", size, INTEGER, (next) => set("size", next),
+        { inputmode: "numeric", placeholder: "no gang" }),
+      textField("Gang timeout", timeout, TEXT, (next) => set("timeout", next),
+        { placeholder: "60s" })),
+    checkbox("Soft: at the timeout, the AM gets what is held", soft, (isOn) => set("soft", isOn)));
+
+function ownControls({ rules, packing, tiers, ladder, gang }, tierNames, set) {
   const fresh = { kind: "spread", scope: "host" };
   return [
     listEditor({ noun: "rule", items: rules, fresh, controls: ruleControls },
@@ -42,6 +52,7 @@ function ownControls({ rules, packing, tiers, ladder }, tierNames, set) {
       html("div", { class: "fields" }, Object.entries(STEPS).map(([step, label]) =>
         textField(label, ladder[step], TEXT, (delay) => set(["ladder", step], delay),
           { placeholder: "never" })))),
+    gangControls(gang ?? {}, (key, value) => set(["gang", key], value)),
   ];
 }
 
@@ -67,11 +78,12 @@ export function placementControls(draft, place, set) {
 /** @param {object | undefined} placement A choice may have none. */
 export function placementSummary(placement) {
   if (!placement) return "as its queue's";
-  const { rules, packing, tiers, ladder } = placementOf(placement);
+  const { rules, packing, tiers, ladder, gang } = placementOf(placement);
   return [
     rules.length > 0 && counted(rules.length, "rule"),
     packing !== "none" && packing,
     tiers.length > 0 && counted(tiers.length, "tier"),
     Object.keys(ladder).length > 0 && "ladder",
+    gang && `${gang.soft ? "soft " : ""}gang of ${gang.size ?? "no size"}`,
   ].filter(Boolean).join(", ") || "none";
 }

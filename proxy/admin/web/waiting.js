@@ -57,6 +57,11 @@ function keyList({ keys, key_count: count }) {
   ];
 }
 
+const gangLine = ({ state, soft, failed_tries: tries, message }) =>
+  html("p", { "data-key": "gang", class: state === "refused" && "error" },
+    html("b", {}, soft ? "Soft gang: " : "Gang: "), message, " ",
+    tries > 0 && badge(`gave up ${counted(tries, "time")}`, "warn"));
+
 const grantLine = (grant) => [
   grant.subcluster, html("b", {}, grant.host), " ", badge(`met: ${grant.met}`, "plain"),
   muted([grant.rack, `priority ${grant.priority}`, `request ${grant.allocation_request_id}`,
@@ -72,6 +77,7 @@ const grantList = ({ grants, containers }) => grants.length > 0 &&
 /** @type {(application: any) => any} It is as `GET /v1/applications/{id}` gives it. */
 export const waitingCards = (application) => [
   titled("Why it waits",
+    application.gang && gangLine(application.gang),
     application.keys.length > 0 && pendingPicture(application, application.pending),
     keyList(application)),
   application.rejections.length > 0 && titled("Rejected requests",
