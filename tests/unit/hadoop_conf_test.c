@@ -134,6 +134,14 @@ TEST(the_am_expiry_is_read)
     settings_destroy(settings);
 }
 
+TEST(the_container_expiry_is_read)
+{
+    struct settings *settings = load(
+        (struct site){.yarn = XML(SET(RM "rm.container-allocation.expiry-interval-ms", "90000"))});
+    CHECK_INT(settings->container_expiry_ms, 90000);
+    settings_destroy(settings);
+}
+
 TEST(incomplete_or_misspelt_security_is_refused)
 {
     check_refused((struct site){.yarn = XML(SECURED)}, "nodemanager.principal (not set)");
