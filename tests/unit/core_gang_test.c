@@ -107,6 +107,41 @@ TEST(a_gang_asks_for_nothing_until_all_of_it_has_room)
     fixture_end_steered(fixture);
 }
 
+TEST(a_waiting_gang_asks_as_soon_as_a_listing_shows_room_and_not_at_the_next_heartbeat)
+{
+    struct fixture *fixture = fixture_with_gang(ALL_HOSTS, false);
+    rms_list_their_nodes(fixture, HOST_MB);
+    am_allocates(fixture, REQUEST(.asks = ASKS(row("*", ALL_HOSTS))));
+    rms_reply_empty(fixture);
+    time_passes(fixture, 200);
+    CHECK_INT(pending(fixture), 0);
+
+    rms_list_their_nodes(fixture, HOST_MB - 1024);
+    time_passes(fixture, 100);
+
+    CHECK_INT(pending(fixture), ALL_HOSTS);
+    CHECK(rm_hears(fixture, HOME).asks.count > 0);
+    fixture_end_steered(fixture);
+}
+
+TEST(a_gang_leaves_a_host_that_others_have_filled_after_one_round_of_node_heartbeats)
+{
+    struct fixture *fixture = fixture_with_gang(ALL_HOSTS, false);
+    rms_list_their_nodes(fixture, HOST_MB - 1024);
+    quiet_heartbeat(fixture, REQUEST(.asks = ASKS(row("*", ALL_HOSTS))));
+    CHECK_INT(pending_at(fixture, HOME), 1);
+
+    struct node_report full = node("h0", "/r0");
+    full.used = full.capability;
+    rms_list_their_nodes(fixture, 0);
+    inventory_put(inventory_of(fixture), HOME, (node_report_array)LIST(struct node_report, full));
+    quiet_heartbeats(fixture, 2 * FIXTURE_HEARTBEAT);
+
+    CHECK_INT(pending_at(fixture, HOME), 0);
+    CHECK_INT(pending(fixture), ALL_HOSTS);
+    fixture_end_steered(fixture);
+}
+
 TEST(a_gang_does_not_start_on_an_aged_listing)
 {
     struct fixture *fixture = fixture_with_gang(4, false);

@@ -295,7 +295,7 @@ static enum lack lack_of_rest(const struct gang_members *members, subcluster_set
                    fits ? members->held > 0 && !gang_fit_has_headroom(members, &fit) : unsure == 0);
     double jitter = policy_offset(application->ledger.targets.salt, gang->current.tries, 0,
                                   EXECUTION_GUARANTEED);
-    double seconds = 1 + 2 * (double)members->held / members->terms.size + jitter / 2;
+    double seconds = MAX(1, 1.5 * (double)members->held / members->terms.size + jitter / 2);
     int64_t patience_ms = fits ? HEADROOM_PATIENCE_MS : (int64_t)(seconds * SECOND_MS);
     if (step->now - patience_ms < gang->current.lacks_room_since) {
         return LACKS_NOTHING;

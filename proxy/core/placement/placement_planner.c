@@ -16,6 +16,9 @@ enum {
      * of these times, though the hosts have room, comes last for the second. */
     AVOID_AFTER_MS = 2 * PICK_PATIENCE_MS,
     AVOID_FOR_MS = 60000,
+    /* A listing comes without an event, so a gang that waits for room has to look. */
+    WATCH_LISTINGS_MS = 1000,
+    LOOK_AGAIN_MS = 50,
 };
 
 /* In tenths of a microsecond. A plan that has cost more leaves the other keys' rows as they are,
@@ -100,23 +103,27 @@ static enum scope reach_of(const struct plan *plan, const struct key *key,
     return *has_ladder && key->placed->reach > reach ? key->placed->reach : reach;
 }
 
-static bool has_failed(const struct plan *plan, const struct key *key, const struct key *asked,
-                       int subcluster)
+static bool has_room(const struct machine *machine, const struct resource *size)
 {
+    return machine->capability.memory_mb - machine->used.memory_mb >= size->memory_mb;
+}
+
+/* What a gang holds is idle meanwhile, so it waits only half as long for a host that is full. */
+static bool has_failed(const struct plan *plan, const struct key *key, const struct key *asked,
+                       const struct machine *machine)
+{
+    int subcluster = machine->subcluster;
+    bool hurries = key->placed->gang.is_current && !has_room(machine, key->any->spec->size);
+    int64_t patience = hurries ? PICK_PATIENCE_MS / 2 : PICK_PATIENCE_MS;
     int64_t since = key_share(asked, subcluster)->waiting_since;
     since = since > key->placed->picked_at ? since : key->placed->picked_at;
     return since != NEVER &&
-           plan->application->ledger.targets.rms[subcluster].polled_at - since >= PICK_PATIENCE_MS;
+           plan->application->ledger.targets.rms[subcluster].polled_at - since >= patience;
 }
 
 static bool is_missing(const struct target_rm *rm, int64_t now)
 {
     return rm->first_miss_at > rm->granted_at && now - rm->last_miss_at < AVOID_FOR_MS;
-}
-
-static bool has_room(const struct machine *machine, const struct resource *size)
-{
-    return machine->capability.memory_mb - machine->used.memory_mb >= size->memory_mb;
 }
 
 /* Notes the failed picks that had room, and returns the sub-clusters where that keeps happening. */
@@ -149,9 +156,8 @@ static void recall_picks(const struct plan *plan, const struct key *key, const s
     for (const struct row *row = asked->rows; row != NULL; row = row->hh.next) {
         const struct machine *machine = inventory_find(plan->step->view->inventory, row->name);
         if (machine != NULL && row_need(row) > 0) {
-            pick_array *picks = has_failed(plan, key, asked, machine->subcluster)
-                                    ? &question->failed
-                                    : &question->kept;
+            pick_array *picks =
+                has_failed(plan, key, asked, machine) ? &question->failed : &question->kept;
             *ARRAY_PUSH(plan->step->arena, *picks) = (struct pick){machine, row_need(row)};
         }
     }
@@ -338,11 +344,15 @@ static void run(struct application *application, const struct step *step)
     struct plan plan = {.application = application,
                         .step = step,
                         .aged = inventory_aged(step->view->inventory, planner->urgent_since)};
-    planner->urgent_since = 0;
+    planner->edition = inventory_edition(step->view->inventory);
     placed_demand_reconcile(application);
     struct gang_listings for_gang = gang_planner_review(application, step, plan.aged);
     planner->listings_wanted = for_gang.wanted;
-    planner->listings_urgent |= for_gang.urgent;
+    if (planner->is_due) {
+        planner->urgent_since = 0;
+        planner->listings_urgent |= for_gang.urgent;
+        planner->watches_until = for_gang.urgent != 0 ? step->now + WATCH_LISTINGS_MS : 0;
+    }
     struct key *key = placed->demand.next_key ?: placed->demand.keys;
     for (; key != NULL && plan.cost < MAX_PLAN_COST; key = key->hh.next, plan.at++, plan.cost++) {
         if (row_need(key->any) > 0) {
@@ -365,19 +375,33 @@ void placement_planner_note_heartbeat(struct application *application)
     application->planner.is_due = true;
 }
 
+/* By the next heartbeat a listing is a second old, and the gangs of other nodes would all start on
+ * the same free room. So a gang starts as soon as a listing shows its room, and the others'
+ * listings show that room as taken. */
+static bool has_news_for_gang(const struct application *application, const struct step *step)
+{
+    const struct placement_planner *planner = &application->planner;
+    if (application->gang.current.phase != GANG_WAITING || step->now >= planner->watches_until) {
+        return false;
+    }
+    step_wake_at(step, step->now + LOOK_AGAIN_MS);
+    return inventory_edition(step->view->inventory) != planner->edition;
+}
+
 bool placement_planner_run(struct application *application, const struct step *step)
 {
     struct placement_planner *planner = &application->planner;
-    if (!planner->is_due || waiting_call_is_half_applied(&application->waiting)) {
+    if (waiting_call_is_half_applied(&application->waiting) ||
+        !(planner->is_due || has_news_for_gang(application, step))) {
         return false;
     }
     if (application->placed.demand.need > 0 && !step_take_bulk(step)) {
-        planner->is_late = true;
+        planner->is_late = planner->is_due;
         return false;
     }
-    bool was_late = planner->is_late;
-    planner->is_due = planner->is_late = false;
+    bool was_late = planner->is_late || !planner->is_due;
     run(application, step);
+    planner->is_due = planner->is_late = false;
     return was_late;
 }
 
@@ -389,6 +413,7 @@ void placement_planner_renew_listing(struct application *application, int subclu
 void placement_planner_stop(struct application *application)
 {
     application->planner.listings_wanted = 0;
+    application->planner.watches_until = 0;
 }
 
 void placement_planner_note_wants(struct application *application, const struct step *step)

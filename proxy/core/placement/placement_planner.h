@@ -12,8 +12,8 @@
 void placement_planner_note_heartbeat(struct application *application);
 
 /* Brings the rows up to date, if that is due and the loop has time for it. Where there are very
- * many keys, each plan takes the next of them. Returns true if the heartbeat has gone without it.
- */
+ * many keys, each plan takes the next of them. A gang that waits for room gets a further plan when
+ * new listings come. Returns true if the rows go without a heartbeat. */
 bool placement_planner_run(struct application *application, const struct step *step);
 
 /* The sub-cluster's nodes or their room have changed. */

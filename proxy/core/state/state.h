@@ -82,6 +82,8 @@ struct placement_planner {
     subcluster_set listings_wanted; /* by the last plan */
     subcluster_set listings_urgent; /* in this step */
     uint64_t urgent_since;          /* the inventory's edition then, until the next plan; else 0 */
+    uint64_t edition;               /* the inventory's, at the last plan */
+    int64_t watches_until;          /* for the listings that a waiting gang has sent for */
     size_t resume_at; /* the key, by its place, that the last plan put off first; else 0 */
 };
 
