@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from rig.admin import Admin
 from rig.frameworks import launched, proxy_settings
 from rig.java import write_site
 from rig.spark import TASK_DONE, Shuffle
@@ -32,23 +33,30 @@ def test_client_mode_with_high_availability_spans_subclusters(federation, cluste
 
 def test_a_gang_of_executors_arrives_in_one_reply(federation, cluster, daemon, gateway):
     write_site(gateway.conf_dir / "yarn-site.xml", gateway.one_rm())
-    job = Shuffle(gateway, maps=2, reduces=1)
+    job = Shuffle(gateway, maps=3, reduces=1)
     gang = {
         "spark.dynamicAllocation.enabled": "false",
-        "spark.executor.instances": 2,
-        "spark.yarn.tags": "amrmproxy:gang=2,amrmproxy:spread=subcluster",
+        "spark.executor.instances": 3,
+        "spark.yarn.tags": "amrmproxy:gang=3:timeout=5m,amrmproxy:spread=subcluster",
     }
 
-    job.start("client", spark_options(proxy_settings(daemon.ipc)) | gang)
+    def two_are_held():
+        assert not launched(federation, application_id, "containers from YARN")
+        status = Admin.of(daemon).get(f"/v1/applications/{application_id}")["gang"]
+        return status and status["held"] == 2
+
+    with federation.subclusters["sc2"].granting_nothing():
+        job.start("client", spark_options(proxy_settings(daemon.ipc)) | gang)
+        application_id = gateway.application_id()
+        gateway.wait_until(lambda: "am_registered" in daemon.log(), "the AM to register")
+        gateway.wait_until(two_are_held, "the other sub-clusters' grants")
     job.wait_for_tasks("map")
     job.allow("map", "reduce", "end")
 
     assert gateway.wait_for_exit() == 0, gateway.process.log_tail()
     assert job.sums() == job.expected
-    application_id = gateway.application_id()
-    assert launched(federation, application_id, "Received 2 containers from YARN") == {"sc0": 1}
-    assert len(launched(federation, application_id, TASK_DONE)) == 2
-    assert "gang_delivered" in daemon.log()
+    assert launched(federation, application_id, "Received 3 containers from YARN") == {"sc0": 1}
+    assert len(launched(federation, application_id, TASK_DONE)) == 3
     cluster.await_exit(application_id)
 
 
