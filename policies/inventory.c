@@ -253,3 +253,13 @@ subcluster_set inventory_with_label(const struct inventory *inventory, const cha
     }
     return found;
 }
+
+bool inventory_has_labels(const struct inventory *inventory)
+{
+    FOR_EACH_SUBCLUSTER (s, inventory ? inventory->surveyed : 0) {
+        if (inventory->partitions[s].labels.count > 0) {
+            return true;
+        }
+    }
+    return false;
+}

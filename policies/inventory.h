@@ -61,4 +61,7 @@ const struct machine *inventory_find(const struct inventory *inventory, const ch
 /* The sub-clusters whose last listing had a node in that partition. */
 subcluster_set inventory_with_label(const struct inventory *inventory, const char *label);
 
+/* True if any last listing had a node with a label. */
+bool inventory_has_labels(const struct inventory *inventory);
+
 #endif

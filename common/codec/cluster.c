@@ -44,7 +44,7 @@ static struct queue_info decode_queue_info(struct decoder *decoder, struct bytes
     return (struct queue_info){
         .name = decode_name(decoder, GET(message, name)),
         .stopped = message->state != QUEUE_RUNNING,
-        .has_default_label = GET(message, default_label).size > 0,
+        .default_label = GET_OPTIONAL_NAME(decoder, message, default_label),
         .lacks_figures = !statistics->has_available_mb,
         .allocated_containers = statistics->allocated_containers,
         .pending_containers = statistics->pending_containers,
@@ -63,6 +63,7 @@ struct bytes codec_encode_queue_info(struct arena *arena, const struct queue_inf
 
     Yarn__QueueInfo message = YARN__QUEUE_INFO__INIT;
     PUT_TEXT(message, name, in->name);
+    PUT_TEXT(message, default_label, in->default_label);
     PUT(message, state, in->stopped ? QUEUE_STOPPED : QUEUE_RUNNING);
     PUT_BYTES(message, statistics, encoder_pack(arena, &statistics.base));
     return encode_envelope(arena, encoder_pack(arena, &message.base));

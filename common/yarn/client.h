@@ -115,9 +115,9 @@ struct queue_request {
 /* Its answer. The name is "" if the RM has no such queue. */
 struct queue_info {
     const char *name;
-    bool stopped; /* it takes no new application */
-    bool has_default_label;
-    bool lacks_figures; /* so those below are 0 */
+    bool stopped;              /* it takes no new application */
+    const char *default_label; /* for asks that have none; NULL if absent */
+    bool lacks_figures;        /* so those below are 0 */
     int64_t allocated_containers;
     int64_t pending_containers;
     int64_t available_mb;

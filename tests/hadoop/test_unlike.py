@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from rig.client import Submission
 from rig.ctl import ctl
 from rig.daemon import NO_STALLS
 from rig.driver import JavaError
@@ -16,6 +17,8 @@ pytestmark = pytest.mark.parametrize("cluster", ["unlike"], indirect=True)
 
 GPU, FPGA = "yarn.io/gpu", "yarn.io/fpga"
 LABEL, LABELLED_HOST = "fast", "sc2-a"
+# Only at home does the second have LABEL as its default.
+QUEUES = ["default", "labelled"]
 NOTHING = {"sc0": 0, "sc1": 0, "sc2": 0}
 OPPORTUNISTIC = Ask(opportunistic=True)
 # How many of each type a host has, and one container may. Home has Hadoop's defaults: it knows
@@ -37,18 +40,19 @@ def settings_with(devices, folder):
     for name, count in devices.items():
         settings[f"yarn.resource-types.{name}.maximum-allocation"] = count
         settings[f"yarn.nodemanager.resource-type.{name}"] = count
-    for queue in ("root", "root.default"):
-        settings[f"yarn.scheduler.capacity.{queue}.accessible-node-labels.{LABEL}.capacity"] = 100
+    for queue, share in {"root": 100, "root.default": 50, "root.labelled": 50}.items():
+        settings[f"yarn.scheduler.capacity.{queue}.accessible-node-labels.{LABEL}.capacity"] = share
     return settings
 
 
 @pytest.fixture(scope="module")
 def unlike(tmp_path_factory):
     federation = Federation(tmp_path_factory.mktemp("unlike"))
-    federation.configure(["default"])
+    default_label = {"yarn.scheduler.capacity.root.labelled.default-node-label-expression": LABEL}
+    federation.configure(QUEUES, default_label)
     for name, devices in DEVICES.items():
         subcluster = federation.subclusters[name]
-        subcluster.configure(["default"], settings_with(devices, subcluster.folder), False)
+        subcluster.configure(QUEUES, settings_with(devices, subcluster.folder), False)
     types = {"yarn.resource-types": f"{GPU},{FPGA}"}
     write_site(federation.folder / "driver" / "resource-types.xml", types)
     with federation.running() as cluster:
@@ -169,6 +173,20 @@ def test_labelled_ask_reaches_only_the_subcluster_that_has_the_label(cluster, da
     assert [container.host for container in containers] == [LABELLED_HOST] * 6
     assert "rm_refused" not in daemon.log()
     assert list(cluster.reports(application.id)) == ["sc0", "sc2"]
+
+
+@pytest.mark.parametrize("placement", ["packing=spread", "gang=3"])
+def test_hosts_are_picked_by_the_default_label_of_the_queue_at_home(cluster, daemon, placement):
+    application = cluster.new_application(Submission(tags=[f"amrmproxy:{placement}"]))
+    # Home has no node on which the AM could start in that queue.
+    cluster.clients["sc0"].move(application.id, "labelled")
+    am = cluster.master(daemon.ipc, application.tokens)
+    am.register()
+
+    containers = am.obtain(3)
+
+    assert [container.host for container in containers] == [LABELLED_HOST] * 3
+    assert "rm_refused" not in daemon.log()
 
 
 def test_label_that_no_subcluster_has_gets_the_rms_own_refusal(cluster, start_am):

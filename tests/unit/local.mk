@@ -35,4 +35,5 @@ if WITH_ZOOKEEPER
 unit_tests_SOURCES += tests/unit/zookeeper_test.c
 endif
 unit_tests_SOURCES += tests/unit/core_placement_test.c tests/unit/core_gang_test.c
+unit_tests_SOURCES += tests/unit/core_queue_label_test.c
 unit_tests_SOURCES += tests/unit/steered_fixture.c tests/unit/steered_fixture.h

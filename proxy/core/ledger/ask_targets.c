@@ -128,7 +128,20 @@ subcluster_set ask_targets_worth_asking(const struct ask_targets *targets, subcl
 
 const char *ask_targets_label(const struct ask_targets *targets, const struct key *key)
 {
-    return key->any->spec->label ?: (targets->label ?: "");
+    const char *of_queue = key->placed != NULL ? targets->queue_label.name : NULL;
+    return key->any->spec->label ?: (targets->label ?: (of_queue ?: ""));
+}
+
+bool ask_targets_needs_queue_label(const struct ask_targets *targets)
+{
+    return targets->label == NULL && inventory_has_labels(targets->view->inventory);
+}
+
+const char *ask_targets_label_obstacle(const struct ask_targets *targets)
+{
+    return !targets->queue_label.is_answered && ask_targets_needs_queue_label(targets)
+               ? "The home RM has not told the queue's default node label yet."
+               : NULL;
 }
 
 subcluster_set ask_targets_with_partition(const struct ask_targets *targets, subcluster_set among,

@@ -43,11 +43,19 @@ struct ask_context {
     bool lacks_memory; /* it has used up its part of the budget */
 };
 
+/* The default node label of the application's queue at home. It is not stored. */
+struct queue_label {
+    char *name;       /* "" if the queue has none, and NULL unless home has told */
+    bool is_answered; /* home has told, or will not */
+    int64_t ask_at;   /* when to ask again */
+};
+
 struct ask_targets {
     struct ask_context context;
     const struct view *view;
     const struct policy *policy;
     char *label;                     /* the application's, or NULL */
+    struct queue_label queue_label;  /* for placed keys, if the application has none */
     bool has_labels;                 /* some key has had one */
     uint64_t salt;                   /* of the rounding offsets */
     uint64_t tenant;                 /* a hash of its user and queue */
@@ -103,8 +111,15 @@ subcluster_set ask_targets_holding(const struct ask_targets *targets, subcluster
 subcluster_set ask_targets_worth_asking(const struct ask_targets *targets, subcluster_set among,
                                         const struct resource *size);
 
-/* The key's node label, or else the application's; "" for the default partition. */
+/* The key's node label, or else the application's, or else for a placed key the queue's; "" for the
+ * default partition. */
 const char *ask_targets_label(const struct ask_targets *targets, const struct key *key);
+
+/* True if the queue's label could decide which hosts are picked. */
+bool ask_targets_needs_queue_label(const struct ask_targets *targets);
+
+/* Why no host can be picked until home has answered, or NULL. */
+const char *ask_targets_label_obstacle(const struct ask_targets *targets);
 
 /* The members of `among` that have the key's partition. If none that the policy allows is known to
  * have it, that is all of them, so that the RMs themselves say what is wrong. */

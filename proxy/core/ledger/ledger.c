@@ -36,6 +36,7 @@ void ledger_free(struct ledger *ledger)
         free(ledger->targets.rms[s].headroom);
     }
     free(ledger->targets.label);
+    free(ledger->targets.queue_label.name);
     pointers_free(&ledger->impossible);
     free(ledger->unsent);
     free(ledger->targets.rms);
@@ -336,9 +337,25 @@ void ledger_reconcile(struct ledger *ledger, const struct step *step)
 void ledger_set_submission(struct ledger *ledger, const char *user, const char *queue,
                            const char *label)
 {
-    ledger->targets.tenant =
+    uint64_t tenant =
         hash_of(&fixed_key, user, strlen(user)) * 3 + hash_of(&fixed_key, queue, strlen(queue));
+    if (tenant != ledger->targets.tenant) {
+        free(ledger->targets.queue_label.name);
+        ledger->targets.queue_label = (struct queue_label){0};
+    }
+    ledger->targets.tenant = tenant;
     alloc_set_string(&ledger->targets.label, label);
+}
+
+void ledger_note_queue_label(struct ledger *ledger, const char *name)
+{
+    alloc_set_string(&ledger->targets.queue_label.name, name);
+    ledger->targets.queue_label.is_answered = true;
+}
+
+void ledger_ask_queue_label_at(struct ledger *ledger, int64_t time)
+{
+    ledger->targets.queue_label.ask_at = time;
 }
 
 void ledger_set_context(struct ledger *ledger, struct ask_context context)

@@ -57,6 +57,10 @@ bool ledger_has_other_rms(const struct ledger *ledger, const struct key *key);
 void ledger_set_submission(struct ledger *ledger, const char *user, const char *queue,
                            const char *label);
 
+/* Both hold until the submission names another queue. `name` is NULL if home will not tell. */
+void ledger_note_queue_label(struct ledger *ledger, const char *name);
+void ledger_ask_queue_label_at(struct ledger *ledger, int64_t time);
+
 /* Call it first in each step, and again when any of it has changed. */
 void ledger_set_context(struct ledger *ledger, struct ask_context context);
 

@@ -231,8 +231,7 @@ static void start_forming(const struct gang_members *members, const struct gang_
     for (size_t i = 0; i < members->keys.count; i++) {
         struct key *key = members->keys.items[i];
         if (fit.parts[i].picks.count > 0 && !application->ledger.targets.context.lacks_memory) {
-            placed_rows_set_to_picks(&application->ledger.demand, key, fit.parts[i].picks,
-                                     step->arena);
+            placed_rows_set_to_picks(&application->ledger, key, fit.parts[i].picks, step->arena);
             key->placed->picked_at = step->now;
         }
     }
@@ -258,6 +257,11 @@ static void review_waiting(const struct gang_members *members, subcluster_set ag
         wait_for(members,
                  up ? "The RMs have not listed their nodes yet." : "No sub-cluster is usable now.",
                  false);
+        return;
+    }
+    const char *obstacle = ask_targets_label_obstacle(&application->ledger.targets);
+    if (obstacle != NULL) {
+        wait_for(members, obstacle, false);
         return;
     }
     struct gang_fit fit = gang_fit_now(members, listed);
@@ -314,6 +318,9 @@ static void review_forming(const struct gang_members *members, subcluster_set ag
     if (current->reviewed_at >= gang_deadline(gang)) {
         step->update->tally.gang_timeouts++;
         give_back(application, step, LOG_LEVEL_WARNING, "its timeout has passed");
+        return;
+    }
+    if (ask_targets_label_obstacle(&application->ledger.targets) != NULL) {
         return;
     }
     enum lack lack = lack_of_rest(members, aged);

@@ -1,6 +1,7 @@
 #include "proxy/core/placement/placed_rows.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "proxy/core/step/limits.h"
@@ -31,8 +32,9 @@ static void merge_rows(ask_array *rows)
 }
 
 /* `rows` has at least the ANY row. */
-static void set_rows(struct demand *asked, struct key_id id, ask_array rows)
+static void set_rows(struct ledger *ledger, struct key_id id, ask_array rows)
 {
+    struct demand *asked = &ledger->demand;
     merge_rows(&rows);
     struct key *key = demand_find_key(asked, id);
     for (struct row *row = key ? key->rows : NULL; row != NULL; row = row->hh.next) {
@@ -42,7 +44,11 @@ static void set_rows(struct demand *asked, struct key_id id, ask_array rows)
         }
     }
     for (size_t i = 0; i < rows.count; i++) {
-        const struct ask *ask = &rows.items[i];
+        struct ask *ask = &rows.items[i];
+        if (ask->label == NULL && strcmp(ask->resource_name, RESOURCE_ANY) == 0) {
+            /* The queue may have another default at a secondary. */
+            ask->label = ledger->targets.queue_label.name;
+        }
         struct row *row = key ? demand_find_row(asked, key, ask->resource_name) : NULL;
         if (row != NULL && ask->containers == 0) {
             demand_cancel(asked, row);
@@ -63,7 +69,7 @@ static struct ask located_row(const struct key *stated, const char *name, int32_
     return ask;
 }
 
-void placed_rows_set_to_picks(struct demand *asked, const struct key *stated, pick_array picks,
+void placed_rows_set_to_picks(struct ledger *ledger, const struct key *stated, pick_array picks,
                               struct arena *arena)
 {
     ask_array rows = {0};
@@ -77,10 +83,10 @@ void placed_rows_set_to_picks(struct demand *asked, const struct key *stated, pi
         any.containers += pick->containers;
     }
     *ARRAY_PUSH(arena, rows) = any;
-    set_rows(asked, stated->id, rows);
+    set_rows(ledger, stated->id, rows);
 }
 
-void placed_rows_set_as_stated(struct demand *asked, const struct key *stated, struct arena *arena)
+void placed_rows_set_as_stated(struct ledger *ledger, const struct key *stated, struct arena *arena)
 {
     bool widened = !stated->any->relax_locality && stated->placed->reach == SCOPE_ANYWHERE;
     ask_array rows = {0};
@@ -92,11 +98,12 @@ void placed_rows_set_as_stated(struct demand *asked, const struct key *stated, s
         *ask = demand_ask_of(row, row_need(row));
         ask->relax_locality |= widened;
         /* An RM needs a host's rack row, which a SchedulingRequest does not have. */
-        const char *rack =
-            key_is_request(stated) ? topology_rack_of_host(asked->view->topology, row->name) : NULL;
+        const char *rack = key_is_request(stated)
+                               ? topology_rack_of_host(ledger->demand.view->topology, row->name)
+                               : NULL;
         if (rack != NULL) {
             *ARRAY_PUSH(arena, rows) = located_row(stated, rack, row_need(row), true);
         }
     }
-    set_rows(asked, stated->id, rows);
+    set_rows(ledger, stated->id, rows);
 }

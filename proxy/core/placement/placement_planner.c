@@ -249,6 +249,10 @@ static struct picker_answer pick(struct plan *plan, struct key *key,
          step->now - key->placed->asked_at < LISTING_PATIENCE_MS)) {
         return (struct picker_answer){.obstacle = "The RMs have not listed their nodes yet."};
     }
+    const char *obstacle = ask_targets_label_obstacle(&ledger->targets);
+    if (obstacle != NULL) {
+        return (struct picker_answer){.obstacle = obstacle};
+    }
     prepare_picker(plan);
     /* Each pick may take two rows, and those cannot be refused. */
     int32_t most = !ledger->targets.context.lacks_memory ? PICKS_AT_ONCE
@@ -287,7 +291,7 @@ static bool is_for_rms_to_judge(const struct plan *plan, const struct key *key)
 static void plan_key(struct plan *plan, struct key *key)
 {
     const struct step *step = plan->step;
-    struct demand *asked = &plan->application->ledger.demand;
+    struct ledger *ledger = &plan->application->ledger;
     struct placement_state *placed = key->placed;
     struct scheduling_request request;
     struct statement statement;
@@ -301,7 +305,7 @@ static void plan_key(struct plan *plan, struct key *key)
     plan->cost += COST_OF_KEY + (placed->request.size + statement.registered_size) / BYTES_PER_COST;
     if (!valid) {
         alloc_set_string(&placed->obstacle, error.message);
-        placed_rows_set_to_picks(asked, key, (pick_array){0}, step->arena);
+        placed_rows_set_to_picks(ledger, key, (pick_array){0}, step->arena);
         placed->picking = true;
         return;
     }
@@ -315,7 +319,7 @@ static void plan_key(struct plan *plan, struct key *key)
                    (reach != SCOPE_ANYWHERE && (reach != SCOPE_HOST || key_is_request(key)));
     picking = picking && !is_for_rms_to_judge(plan, key);
     if (reach != placed->reach) {
-        dirty_records_mark(asked->dirty, &key->any->stored);
+        dirty_records_mark(ledger->demand.dirty, &key->any->stored);
     }
     placed->stale |= picking != placed->picking || reach != placed->reach;
     placed->picking = picking;
@@ -326,11 +330,11 @@ static void plan_key(struct plan *plan, struct key *key)
     if (picking) {
         struct picker_answer answer = pick(plan, key, &statement);
         alloc_set_string(&placed->obstacle, answer.obstacle);
-        placed_rows_set_to_picks(asked, key, answer.picks, step->arena);
+        placed_rows_set_to_picks(ledger, key, answer.picks, step->arena);
         plan->cost += answer.picks.count * (COST_OF_PICK + COST_OF_TAG * statement.tags.count);
     } else if (placed->stale) {
         alloc_set_string(&placed->obstacle, NULL);
-        placed_rows_set_as_stated(asked, key, step->arena);
+        placed_rows_set_as_stated(ledger, key, step->arena);
         plan->cost += COST_OF_NEW_ROW * (2 + size_min(HASH_COUNT(key->rows), PLACED_ROWS_AT_ONCE));
     }
 }

@@ -8,6 +8,7 @@
 #include "proxy/core/rm/attempt_watch.h"
 #include "proxy/core/rm/cluster_figures.h"
 #include "proxy/core/rm/listed_containers.h"
+#include "proxy/core/rm/queue_watch.h"
 #include "proxy/core/rm/rm_allocate.h"
 #include "proxy/core/rm/uam_takeover.h"
 #include "proxy/core/rm/uam_updates.h"
@@ -42,7 +43,7 @@ void home_advance(struct application *application, const struct step *step, stru
                   (struct rm_call){.method = METHOD_CONTAINERS,
                                    .argument = codec_encode_attempt_request(step->arena, id),
                                    .user = attempt->user});
-    } else if (link->state == LINK_READY) {
+    } else if (link->state == LINK_READY && !queue_watch_call_home(application, step, link)) {
         if (attempt->phase == PHASE_REGISTERING && !link->allocate.answered &&
             link->health.failures == 0) {
             /* Register waits for home's first reply, and an AM that waits sends no heartbeat. */
@@ -251,6 +252,9 @@ static bool take_reply(struct application *application, const struct step *step,
         return take_report(application, step, link, outcome);
     case METHOD_CONTAINERS:
         return take_containers(application, step, link, outcome);
+    case METHOD_QUEUE_INFO:
+        queue_watch_take_home_reply(application, step, link, outcome);
+        return true;
     case METHOD_FINISH:
         return take_finish(application, step, link, outcome);
     case METHOD_ALLOCATE:

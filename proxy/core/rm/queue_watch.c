@@ -15,6 +15,7 @@ enum {
     FULL_HOLDS_MS = 30 * 1000,
     FULL_RENEW_MS = 10 * 1000,
     RENEW_MS = 5 * 60 * 1000,
+    LABEL_RETRY_MS = 3000,
     /* Two rounds of node heartbeats, in which an RM looks at every application that is active. */
     UNSERVED_MS = 2000,
     /* Other queues may have filled the sub-cluster, which is worth a look much sooner. */
@@ -186,7 +187,7 @@ void queue_watch_take_reply(struct application *application, const struct step *
     queue->available_vcores = told && !info.stopped ? info.available_vcores : 0;
     /* The figures are those of the default partition, which a queue with a label does not use. */
     queue->reads_root =
-        told && !info.stopped && !info.has_default_label && !info.lacks_figures &&
+        told && !info.stopped && *(info.default_label ?: "") == '\0' && !info.lacks_figures &&
         (info.available_mb < SMALLEST_CONTAINER_MB || queue->unserved_since != NEVER) &&
         rebalance_is_on(&application->ledger.targets);
     if (!queue->reads_root) {
@@ -221,4 +222,40 @@ void queue_watch_note_allocate(struct application *application, const struct ste
 void queue_watch_forget(struct link *link)
 {
     link->queue = (struct secondary_queue){.read_at = NEVER, .unserved_since = NEVER};
+}
+
+bool queue_watch_call_home(struct application *application, const struct step *step,
+                           struct link *home)
+{
+    const struct ask_targets *targets = &application->ledger.targets;
+    /* It takes turns with the heartbeats, so that neither keeps the other from home. */
+    if (home->call.method != METHOD_ALLOCATE || home->health.failures > 0 ||
+        application->planner.listings_wanted == 0 || step->now < targets->queue_label.ask_at ||
+        !ask_targets_needs_queue_label(targets)) {
+        return false;
+    }
+    struct queue_request request = {.queue = application->attempt.queue};
+    link_call(home, step,
+              (struct rm_call){.method = METHOD_QUEUE_INFO,
+                               .argument = codec_encode_queue_request(step->arena, &request),
+                               .user = application->attempt.user});
+    return true;
+}
+
+void queue_watch_take_home_reply(struct application *application, const struct step *step,
+                                 struct link *home, const struct outcome *outcome)
+{
+    struct ledger *ledger = &application->ledger;
+    if (outcome_is_transient(outcome)) {
+        state_fail_call(application, step, home, outcome);
+        bool is_awaited = !ledger->targets.queue_label.is_answered;
+        ledger_ask_queue_label_at(ledger, step->now + (is_awaited ? LABEL_RETRY_MS : RETRY_MS));
+        return;
+    }
+    struct queue_info info;
+    bool told = !outcome->exception &&
+                codec_decode_queue_info(step->arena, outcome->result, &info) && *info.name != '\0';
+    link_note_answer(home);
+    ledger_note_queue_label(ledger, told ? (info.default_label ?: "") : NULL);
+    ledger_ask_queue_label_at(ledger, step->now + (told ? RENEW_MS : RETRY_MS));
 }

@@ -1,6 +1,6 @@
 /* What a secondary's client port tells where its scheduler port cannot: the nodes and the room of a
  * sub-cluster that has no unmanaged AM yet, whether the queue would take one, and why one that runs
- * gets nothing. */
+ * gets nothing. Home's tells the queue's default node label. */
 #ifndef PROXY_CORE_RM_QUEUE_WATCH_H
 #define PROXY_CORE_RM_QUEUE_WATCH_H
 
@@ -24,5 +24,12 @@ void queue_watch_note_allocate(struct application *application, const struct ste
                                struct link *link);
 
 void queue_watch_forget(struct link *link);
+
+/* Asks home for the queue's default label if hosts are to be picked by it and a reading is due.
+ * Returns true if it has called. */
+bool queue_watch_call_home(struct application *application, const struct step *step,
+                           struct link *home);
+void queue_watch_take_home_reply(struct application *application, const struct step *step,
+                                 struct link *home, const struct outcome *outcome);
 
 #endif
