@@ -48,7 +48,7 @@ static struct stored *load_attempt(struct loader *loader, const void *value)
     }
     if (in->phase < PHASE_UNREGISTERED || in->phase > PHASE_ENDING || (in->user && !in->queue) ||
         (in->phase == PHASE_RUNNING && !in->user) || (in->exception && !in->exception_message) ||
-        in->gang_forming_since < 0) {
+        in->gang_forming_since < 0 || in->n_served_gang_sizes > GANG_SIZES_KEPT) {
         return NULL;
     }
     attempt->number = in->number;
@@ -80,7 +80,11 @@ static struct stored *load_attempt(struct loader *loader, const void *value)
     application->ledger.policy_hash = in->policy_hash;
     application->attempt.am_finished = in->am_finished;
     application->gang.awaits_first = in->awaits_first_containers;
-    application->gang.served_size = in->served_gang_size;
+    application->gang.lost_journal = in->lost_journal;
+    application->gang.served_count = in->n_served_gang_sizes;
+    for (size_t i = 0; i < in->n_served_gang_sizes; i++) {
+        application->gang.served_sizes[i] = in->served_gang_sizes[i];
+    }
     application->gang.current.phase = in->has_gang_forming_since ? GANG_FORMING : GANG_NONE;
     application->gang.current.phase_since = in->gang_forming_since;
     return &attempt->stored;

@@ -72,8 +72,9 @@ static struct bytes save_attempt(const struct saver *saver, const void *object)
     out.has_handed_over = out.handed_over = attempt->handed_over;
     const struct gang *gang = &saver->application->gang;
     out.has_awaits_first_containers = out.awaits_first_containers = gang->awaits_first;
-    out.has_served_gang_size = gang->served_size > 0;
-    out.served_gang_size = gang->served_size;
+    out.has_lost_journal = out.lost_journal = gang->lost_journal;
+    out.n_served_gang_sizes = gang->served_count;
+    out.served_gang_sizes = (int32_t *)gang->served_sizes;
     out.has_gang_forming_since = gang->current.phase == GANG_FORMING;
     out.gang_forming_since = gang->current.phase_since;
     out.exception = attempt->raised.exception;

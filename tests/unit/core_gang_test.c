@@ -1,3 +1,4 @@
+#include "common/codec/codec.h"
 #include "proxy/core/status.h"
 #include "tests/unit/steered_fixture.h"
 
@@ -201,6 +202,18 @@ TEST(a_gang_keeps_to_a_spread_rule_and_is_refused_if_the_rule_never_lets_it_fit)
 
     CHECK_CONTAINS(am_catches(fixture, EXCEPTION_INVALID_RESOURCE), "would hold only 5");
     CHECK_INT(pending(fixture), 0);
+    fixture_end_steered(fixture);
+}
+
+TEST(a_gang_is_not_refused_while_a_subcluster_that_it_needs_has_left_the_federation)
+{
+    struct fixture *fixture = fixture_with_gang(30, false);
+    fixture->view.members = fixture->view.active = ALL_RMS & ~subcluster_bit(WEST);
+    fixture->view.generation++;
+
+    quiet_heartbeat(fixture, REQUEST(.asks = ASKS(row("*", 30))));
+
+    CHECK_CONTAINS(gang_of(fixture).message, "room for only 24 of the 30");
     fixture_end_steered(fixture);
 }
 
@@ -440,6 +453,77 @@ TEST(small_requests_share_a_gang_through_a_restart_and_a_replacement_passes_alon
     CHECK_INT(pending(fixture), 1);
     CHECK(gang_of(fixture).state == NULL);
     fixture_end_steered(fixture);
+}
+
+TEST(a_replacement_passes_alone_after_a_gang_of_another_size_and_a_restart)
+{
+    struct fixture *fixture = fixture_begin_steered(NULL);
+    am_allocates(fixture,
+                 REQUEST(.scheduling_requests = REQUESTS(part_of_gang(0, 2, "amrmproxy:gang=2"))));
+    CHECK_INT(home_grants(fixture, 2, 3).allocated.count, 2);
+    am_allocates(fixture,
+                 REQUEST(.scheduling_requests = REQUESTS(part_of_gang(1, 1, "amrmproxy:gang=1"))));
+    CHECK_INT(home_grants_for(fixture, 1, 4).allocated.count, 1);
+    daemon_restarts(fixture);
+    rms_reply_empty(fixture);
+
+    am_allocates(fixture,
+                 REQUEST(.scheduling_requests = REQUESTS(part_of_gang(0, 1, "amrmproxy:gang=2"))));
+
+    CHECK_INT(pending(fixture), 1);
+    fixture_end_steered(fixture);
+}
+
+static struct fixture *fixture_of_one_rm(void)
+{
+    struct fixture *fixture = fixture_begin(fixture_policy());
+    fixture->view.members = fixture->view.active = subcluster_bit(HOME);
+    return fixture;
+}
+
+static bool short_request_waits(struct fixture *fixture)
+{
+    quiet_heartbeat(
+        fixture, REQUEST(.scheduling_requests = REQUESTS(part_of_gang(0, 1, "amrmproxy:gang=2"))));
+    return gang_of(fixture).state != NULL;
+}
+
+TEST(a_short_request_passes_in_an_attempt_that_has_kept_containers)
+{
+    struct fixture *fixture = fixture_of_one_rm();
+    struct container kept = grant(fixture, HOME, 5);
+    fixture->attempt.number = fixture->report.attempt = 2;
+    am_registers(fixture);
+    am_allocates(fixture, REQUEST(0));
+    rm_replies(fixture, HOME, RESPONSE(.previous_containers = LIST(struct container, kept)));
+    am_hears(fixture);
+
+    CHECK(!short_request_waits(fixture));
+    fixture_end(fixture);
+}
+
+TEST(a_short_request_passes_after_a_lost_journal_but_not_after_a_lost_answer_to_register)
+{
+    for (int lost_journal = 0; lost_journal <= 1; lost_journal++) {
+        struct fixture *fixture = fixture_of_one_rm();
+        if (lost_journal) {
+            am_allocates(fixture, REQUEST(0));
+            am_catches(fixture, EXCEPTION_NOT_REGISTERED);
+        }
+        struct register_request request = {.host = "am-host", .tracking_url = ""};
+        am_calls(fixture, METHOD_REGISTER, codec_encode_register_request(check_arena(), &request));
+        rm_throws(fixture, HOME, EXCEPTION_INVALID_MASTER_REQUEST, ALREADY_REGISTERED_MARKER);
+        struct new_application answer = {.maximum = fixture->registration.maximum};
+        rm_returns(fixture, HOME, codec_encode_new_application(check_arena(), &answer));
+        rm_reports(fixture, HOME, fixture->report);
+        rm_replies(fixture, HOME, RESPONSE(0));
+        am_gets_result(fixture);
+        daemon_restarts(fixture);
+        rms_reply_empty(fixture);
+
+        CHECK(short_request_waits(fixture) == !lost_journal);
+        fixture_end(fixture);
+    }
 }
 
 TEST(the_gangs_of_two_requests_take_turns_and_hold_up_no_other_request)

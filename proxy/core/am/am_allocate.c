@@ -211,6 +211,7 @@ static void refuse_unregistered(struct application *application, const struct st
         /* It has registered before, with a daemon whose journal is lost. */
         state_link(application, step->view->home);
         attempt_adopt(attempt, true);
+        gang_note_lost_journal(&application->gang);
         dirty_records_require_commit(&application->dirty);
     }
     step_refuse(step, step_exception(step, EXCEPTION_NOT_REGISTERED,

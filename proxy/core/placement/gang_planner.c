@@ -140,17 +140,22 @@ static bool is_of_requests(const struct gang_members *members)
 static bool follows_a_gang(const struct gang_members *members)
 {
     const struct application *application = members->application;
+    const struct gang *gang = &application->gang;
+    bool of_requests = is_of_requests(members);
     bool is_short = members->asked < members->terms.size;
-    if (is_of_requests(members) && !application->attempt.resumed) {
-        return is_short && !members->keys.items[0]->placed->gang.is_alone &&
-               application->gang.served_size == members->terms.size;
+    if (of_requests && (!is_short || members->keys.items[0]->placed->gang.is_alone)) {
+        return false;
     }
+    if (is_short && (gang->lost_journal || gang_has_served(gang, members->terms.size))) {
+        return true;
+    }
+    /* The attempt's own containers may be those of its other requests. */
     int64_t running = 0;
     for (const struct grant *grant = application->grants.table; grant; grant = grant->hh.next) {
-        running += grant->state == GRANT_DELIVERED && grant->release == RELEASE_NONE;
+        running += grant->state == GRANT_DELIVERED && grant->release == RELEASE_NONE &&
+                   (!of_requests || grant->id.attempt < application->attempt.number);
     }
-    return is_short ? running > 0 || application->attempt.resumed
-                    : running >= members->terms.size && !is_of_requests(members);
+    return running >= (is_short ? 1 : members->terms.size);
 }
 
 static void refuse(const struct gang_members *members)
@@ -191,7 +196,9 @@ static void wait_for_room(const struct gang_members *members, const struct gang_
     const struct view *view = application->view;
     struct arena *arena = members->step->arena;
     int32_t size = members->terms.size;
-    subcluster_set all = targets->allowed & view->members & ~application->selection.lost;
+    /* One that was a member earlier in the application's life may come back. */
+    subcluster_set known = (view->members | application->linked) & ~application->selection.lost;
+    subcluster_set all = policy_usable(targets->policy, known, view->home);
     bool knows_all = all != 0 && (all & ~(targets->up & inventory_current(view->inventory))) == 0;
     int64_t at_best =
         knows_all && application->placed.fault == NULL ? gang_fit_at_best(members) : size;

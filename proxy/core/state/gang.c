@@ -1,6 +1,7 @@
 #include "proxy/core/state/gang.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <utlist.h>
 
@@ -99,7 +100,35 @@ static void set_awaits_first(struct gang *gang, bool awaits_first)
 void gang_begin_attempt(struct gang *gang)
 {
     set_awaits_first(gang, true);
-    gang->served_size = 0;
+    gang->lost_journal = false;
+    gang->served_count = 0;
+}
+
+void gang_note_lost_journal(struct gang *gang)
+{
+    gang->lost_journal = true;
+    dirty_records_mark(gang->dirty, gang->record);
+}
+
+bool gang_has_served(const struct gang *gang, int32_t size)
+{
+    for (size_t i = 0; i < gang->served_count; i++) {
+        if (gang->served_sizes[i] == size) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void note_served(struct gang *gang, int32_t size)
+{
+    if (!gang_has_served(gang, size)) {
+        memmove(gang->served_sizes + 1, gang->served_sizes,
+                sizeof(gang->served_sizes) - sizeof(size));
+        gang->served_sizes[0] = size;
+        gang->served_count = MIN(gang->served_count + 1, GANG_SIZES_KEPT);
+        dirty_records_mark(gang->dirty, gang->record);
+    }
 }
 
 void gang_note_restart(struct gang *gang, int64_t now)
@@ -168,8 +197,7 @@ void gang_end(struct gang *gang, struct demand *placed)
             continue;
         }
         if (membership->terms.size > 0) {
-            gang->served_size = membership->terms.size;
-            dirty_records_mark(gang->dirty, gang->record);
+            note_served(gang, membership->terms.size);
             gang_set_request_terms(gang, key, (struct gang_terms){0}, false);
         } else {
             set_awaits_first(gang, false);

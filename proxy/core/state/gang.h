@@ -40,13 +40,18 @@ struct current_gang {
     int64_t resume_at;
 };
 
+enum { GANG_SIZES_KEPT = 16 };
+
 struct gang {
     struct dirty_records *dirty;
     struct stored *record;            /* the attempt's, which has what outlasts a restart */
     struct gang_terms of_application; /* by its queue and its tags */
     bool awaits_first;                /* the attempt has not had its first containers */
     bool has_requests;                /* some key may have terms of its own */
-    int32_t served_size;              /* of the last gang of requests that has ended, or 0 */
+    bool lost_journal; /* so the attempt may have had gangs that nothing here shows */
+    int32_t
+        served_sizes[GANG_SIZES_KEPT]; /* of the requests' gangs that have ended; latest first */
+    size_t served_count;
     struct current_gang current;
 };
 
@@ -76,6 +81,10 @@ void gang_set_request_terms(struct gang *gang, struct key *key, struct gang_term
                             bool is_alone);
 
 void gang_begin_attempt(struct gang *gang);
+void gang_note_lost_journal(struct gang *gang);
+
+/* True if the attempt's requests have had a gang of that size. */
+bool gang_has_served(const struct gang *gang, int32_t size);
 
 /* The stored start of a try is on a clock that a reboot sets back. */
 void gang_note_restart(struct gang *gang, int64_t now);
