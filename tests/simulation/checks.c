@@ -31,6 +31,7 @@ void checks_step(struct job *job, int daemon, const struct event *event,
 {
     job->checks->between_attempts &= event->kind != EVENT_AM_CALL;
     if (event->kind == EVENT_AM_CALL && event->method == METHOD_ALLOCATE) {
+        gangs_note_request(job, job->call.request);
         containers_note_request(job, job->call.request);
         passthrough_note_request(job, job->call.request);
     }
@@ -78,6 +79,10 @@ void checks_rm_answered(struct message *reply, const struct allocate_response *r
 
 void checks_reply_arrives(const struct message *reply)
 {
+    if (reply->method == METHOD_ALLOCATE && reply->outcome.exception == NULL &&
+        reply->daemon == reply->job->daemon) {
+        reply->job->checks->rms[reply->subcluster].heard_at = reply->sent_at;
+    }
     if (reply->shows_room && reply->outcome.exception == NULL) {
         reply->job->checks->rms[reply->subcluster].room_told_at = reply->sent_at;
     }
@@ -95,6 +100,7 @@ void checks_am_answered(struct job *job, const struct message *answer,
     if (answer->method == METHOD_REGISTER) {
         struct allocate_response passthrough = response_of_registration(job, outcome);
         containers_check_answer(job, &passthrough);
+        job->checks->gang.left_over += (int64_t)passthrough.previous_containers.count;
         if (outcome->exception == NULL && job->checks->registered_at == NEVER) {
             job->checks->registered_at = job->world->now;
         }
@@ -103,6 +109,7 @@ void checks_am_answered(struct job *job, const struct message *answer,
     } else if (response != NULL) {
         containers_check_answer(job, response);
         passthrough_check_answer(job, response);
+        gangs_check_answer(job, response);
         if (job->ending_at == NEVER) {
             asks_check(job);
             room_check(job);
@@ -119,10 +126,30 @@ void checks_trouble(struct world *world, int subcluster, int64_t until)
     }
 }
 
+void checks_host_is_away(struct world *world, int subcluster, int64_t until)
+{
+    FOR_EACH_JOB (job, world) {
+        job->checks->rms[subcluster].tokens_repeat = true;
+        job->checks->hosts_back_at = MAX(until, job->checks->hosts_back_at);
+    }
+}
+
+void checks_am_wakes(struct job *job)
+{
+    job->checks->gang.awake_at = job->world->now;
+    checks_view_changed(job);
+}
+
 void checks_view_changed(struct job *job)
 {
+    gangs_note_view(job);
     asks_stir(job);
     job->checks->served_at = job->world->now;
+}
+
+void checks_gang_is_edited(struct job *job)
+{
+    job->checks->gang.restarted_at = job->world->now;
 }
 
 void checks_round_begins(struct job *job)
@@ -147,6 +174,7 @@ void checks_connections_lost(struct job *job, int daemon)
     }
     caller->am_is_waiting = false;
     if (daemon == job->daemon) {
+        gangs_note_restart(job);
         checks_view_changed(job);
     }
 }
@@ -161,6 +189,9 @@ void checks_rm_restarts(struct job *job, int subcluster, bool recovered)
         if (history->subcluster == subcluster) {
             history->forgotten |= !recovered;
             history->warnings_owed = 0;
+            if (history->ended_at == 0 && !history->launched) {
+                history->ended_at = job->world->now;
+            }
         }
     }
 }
@@ -211,6 +242,7 @@ void checks_attempt_failed(struct job *job, bool moves)
             checks->callers[d].lines[s].credit += 2;
         }
     }
+    gangs_note_new_attempt(job);
     checks->between_attempts = true;
     checks->registration_lost = false;
 }
@@ -224,6 +256,7 @@ void checks_journal_lost(struct job *job, int daemon)
         checks->journal_lost_at = job->world->now;
         asks_abandon(job);
         containers_note_lost_journal(job);
+        gangs_note_lost_journal(job);
     }
 }
 
@@ -285,6 +318,7 @@ void checks_settled(struct job *job)
     asks_check_settled(job);
     containers_check_settled(job);
     passthrough_check_settled(job);
+    gangs_check_settled(job);
     weights_check(job);
     check_rms_are_kept(job);
     check_nothing_piles_up(job);

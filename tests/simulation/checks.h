@@ -26,6 +26,14 @@ void checks_journal_lost(struct job *job, int daemon);
 void checks_node_lost(struct job *job);
 void checks_view_changed(struct job *job);
 void checks_round_begins(struct job *job);
+void checks_am_wakes(struct job *job);
+void checks_host_is_away(struct world *world, int subcluster, int64_t until);
+void checks_gang_is_edited(struct job *job);
+
+/* A fault strikes the node, or all of the sub-cluster if that is NULL. The check counts if a gang
+ * holds a container there, and later comes whole. */
+void checks_fault_hits(struct world *world, enum check check, int subcluster,
+                       const struct node *node);
 
 /* The sub-cluster cannot be relied on until then. */
 void checks_trouble(struct world *world, int subcluster, int64_t until);

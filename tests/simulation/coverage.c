@@ -42,6 +42,23 @@ static const struct {
     [CHECK_JOURNAL_LOSS] = {"a lost journal costs no container and no secondary", 80},
     [CHECK_NODE_LOSS] = {"a lost node costs no secondary", 70},
     [CHECK_MONTH] = {"nothing piles up in a month", 2},
+    [CHECK_TAG_GANG] = {"a tag's gang comes whole", 460},
+    [CHECK_QUEUE_GANG] = {"a queue's gang comes whole", 300},
+    [CHECK_REQUEST_GANG] = {"a request's gang comes whole", 280},
+    [CHECK_SHARED_GANG] = {"a gang of several requests comes whole", 350},
+    [CHECK_MIXED_GANG] = {"a gang of several sizes comes whole", 570},
+    [CHECK_WIDE_GANG] = {"a gang from several sub-clusters comes whole", 570},
+    [CHECK_LATER_GANG] = {"a later attempt's gang comes whole", 290},
+    [CHECK_GANG_RULES] = {"a gang keeps to required rules or tiers", 150},
+    [CHECK_GANG_RESTART] = {"a gang holds containers through a restart of the daemon", 35},
+    [CHECK_GANG_LOSSES] = {"a gang replaces a container that has ended", 14},
+    [CHECK_GANG_DRAINS] = {"a gang replaces a container in a drain", 10},
+    [CHECK_GANG_EXPIRY] = {"a gang gives back before the RM's expiry", 22},
+    [CHECK_GANG_WITHOUT_ROOM] = {"a gang without room holds and asks for nothing", 6},
+    [CHECK_GANG_RELEASES] = {"what a gang gives back is released", 720},
+    [CHECK_SOFT_GANG_WAITS] = {"a soft gang comes whole before its timeout", 240},
+    [CHECK_SOFT_GANG_ENDS] = {"a soft gang ends at its timeout", 210},
+    [CHECK_COMPETING_GANGS] = {"competing gangs all finish", 430},
 };
 
 void coverage_add(struct coverage *coverage, check_set in_force)

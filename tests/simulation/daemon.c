@@ -50,7 +50,7 @@ struct daemon {
 static struct policy policy_of(const struct world *world)
 {
     struct policy policy = world->policy;
-    policy.placement = &world->scenario.placement;
+    policy.placement = &world->placement;
     for (int s = 0; s < world->scenario.rm_count; s++) {
         for (int other = 0; other < world->scenario.rm_count && policy.weights[s] > 0; other++) {
             policy.ranks[s] += policy.weights[other] > policy.weights[s] ||
@@ -91,6 +91,13 @@ void daemon_change_view(struct daemon *daemon)
     daemon->view.queues = daemon->queues;
     daemon->view.members = world->members;
     daemon->view.active = world->members & ~world->drained;
+    string_array drains = {0};
+    for (int n = 0; n < world->scenario.node_count; n++) {
+        if (world->draining[n]) {
+            *ARRAY_PUSH(&world->arena, drains) = world->scenario.nodes[n].host.name;
+        }
+    }
+    daemon->view.host_drains = daemon->view.draining_hosts = drains;
     daemon->view.generation++;
 }
 

@@ -1,11 +1,16 @@
 #include "tests/simulation/faults.h"
 
+#include <sys/param.h>
+
 #include "tests/simulation/checks.h"
 #include "tests/simulation/daemon.h"
 #include "tests/simulation/job.h"
 #include "tests/simulation/trace.h"
 
 enum { CONTAINER_FAILED = 1, BUSY_START = 5000, MOST_ROLLS = 16, LONGEST_GRACE = 15000 };
+
+/* Of a member that gangs need. A daemon that has never known it refuses them at their timeout. */
+enum { LONGEST_ABSENCE = 4000 };
 
 static struct site *site_of(struct world *world, const struct message *message)
 {
@@ -57,6 +62,7 @@ static void refuse_launches(struct world *world, const struct message *message)
 static void restart(struct world *world, const struct message *message, bool recover)
 {
     struct site *site = site_of(world, message);
+    checks_fault_hits(world, CHECK_GANG_LOSSES, message->subcluster, NULL);
     FOR_EACH_JOB (job, world) {
         checks_rm_restarts(job, message->subcluster, recover);
     }
@@ -101,7 +107,8 @@ static void change_view(struct world *world)
 
 static void change_weight(struct world *world, const struct message *message)
 {
-    int least = message->subcluster == world->scenario.anchor;
+    int least = message->subcluster == world->scenario.anchor ||
+                subcluster_in(message->subcluster, world->scenario.needed);
     double weight = rng_chance(&world->rng, 40) ? least : rng_below(&world->rng, 1, 10);
     world->policy.weights[message->subcluster] = weight / 10;
     trace(world, "its weight is now %.1f", weight / 10);
@@ -115,16 +122,30 @@ static void rejoin(struct world *world, const struct message *message)
     change_view(world);
 }
 
+static void end_drain(struct world *world, const struct message *message)
+{
+    trace(world, "sc%d is in service", message->subcluster);
+    world->drained &= ~subcluster_bit(message->subcluster);
+    change_view(world);
+}
+
 /* A sub-cluster is drained or put back in service, or loses its address for a while. */
 static void change_members(struct world *world, const struct message *message)
 {
     int s = message->subcluster;
     if (s != world->scenario.anchor && rng_chance(&world->rng, 50)) {
+        checks_fault_hits(world, CHECK_GANG_DRAINS, s, NULL);
         world->drained ^= subcluster_bit(s);
         trace(world, "it is %s", subcluster_in(s, world->drained) ? "drained" : "in service");
+        if (subcluster_in(s, world->scenario.needed)) {
+            world_schedule(world, world->faults_end_at - world->now, end_drain, message);
+        }
     } else if (s != world->scenario.home) {
         int64_t until = 0;
         outage(world, message, &until);
+        if (subcluster_in(s, world->scenario.needed)) {
+            until = MIN(until, world->now + LONGEST_ABSENCE);
+        }
         world->members &= ~subcluster_bit(s);
         world_schedule(world, until - world->now, rejoin, message);
     }
@@ -230,6 +251,77 @@ static void lose_node(struct world *world, const struct message *message)
     daemon_lose_journal(world->daemons[lost]);
 }
 
+static void silence_am(struct world *world, const struct message *message)
+{
+    if (message->job->ending_at == NEVER) {
+        prolong(world, &message->job->silent_until);
+    }
+}
+
+/* Takes a host of the sub-cluster away, until `returns` happens. It prefers one of the job's. */
+static int take_host(struct world *world, const struct message *message, happening *returns)
+{
+    struct message target = *message;
+    do {
+        target.node = rng_below(&world->rng, 0, world->scenario.node_count - 1);
+    } while (world->scenario.nodes[target.node].subcluster != message->subcluster);
+    rm_container_array live = rm_containers(world->rms[message->subcluster],
+                                            message->job->attempt.application, &world->scratch);
+    if (live.count > 0) {
+        const char *host = live.items[rng_below(&world->rng, 0, (int)live.count - 1)].host;
+        target.node = (int)(scenario_find_node(&world->scenario, host) - world->scenario.nodes);
+    }
+    trace(world, "it strikes %s", world->scenario.nodes[target.node].host.name);
+    int64_t until = 0;
+    prolong(world, &until);
+    checks_host_is_away(world, message->subcluster, until);
+    world_schedule(world, until - world->now, returns, &target);
+    return target.node;
+}
+
+static void end_host_drain(struct world *world, const struct message *message)
+{
+    world->draining[message->node] = false;
+    change_view(world);
+}
+
+static void drain_host(struct world *world, const struct message *message)
+{
+    int n = take_host(world, message, end_host_drain);
+    checks_fault_hits(world, CHECK_GANG_DRAINS, message->subcluster, &world->scenario.nodes[n]);
+    world->draining[n] = true;
+    change_view(world);
+}
+
+static void restore_worker(struct world *world, const struct message *message)
+{
+    rm_restore_node(world->rms[message->subcluster],
+                    world->scenario.nodes[message->node].host.name);
+}
+
+static void lose_worker(struct world *world, const struct message *message)
+{
+    const struct node *node = &world->scenario.nodes[take_host(world, message, restore_worker)];
+    if (node != scenario_node_of_ams(&world->scenario)) {
+        checks_fault_hits(world, CHECK_GANG_LOSSES, node->subcluster, node);
+        rm_lose_node(world->rms[node->subcluster], node->host.name, world->now);
+    }
+}
+
+/* The operator removes the queue's gang, or sets one that is no larger than the scenario's. */
+static void edit_gang(struct world *world, const struct message *message)
+{
+    struct gang_terms *terms = &world->placement.gang;
+    *terms = message->job->traits->placement.gang;
+    terms->size = rng_chance(&world->rng, 25) ? 0 : rng_below(&world->rng, 1, terms->size);
+    terms->soft |= rng_chance(&world->rng, 15);
+    trace(world, "its size is now %d%s", terms->size, terms->soft ? ", and it is soft" : "");
+    FOR_EACH_JOB (job, world) {
+        checks_gang_is_edited(job);
+    }
+    change_view(world);
+}
+
 static const struct {
     const char *name;
     happening *strike;
@@ -252,6 +344,10 @@ static const struct {
     [FAULT_DAEMON_CRASH] = {"daemon crash in an update", crash_daemon},
     [FAULT_JOURNAL_LOSS] = {"journal loss", lose_journal},
     [FAULT_NODE_LOSS] = {"node loss", lose_node},
+    [FAULT_SILENT_AM] = {"silent AM", silence_am},
+    [FAULT_HOST_DRAIN] = {"host drain", drain_host},
+    [FAULT_WORKER_LOSS] = {"loss of a node without an AM", lose_worker},
+    [FAULT_GANG_EDIT] = {"edit of the queue's gang", edit_gang},
 };
 
 const char *faults_name(enum fault fault)

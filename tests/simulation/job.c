@@ -49,6 +49,14 @@ static int64_t pause_of(const struct job *job)
 static void am_calls(struct world *world, const struct message *message)
 {
     struct job *job = message->job;
+    if (world->now < job->silent_until) {
+        world_schedule(world, job->silent_until - world->now, am_calls, message);
+        return;
+    }
+    if (job->silent_until > 0) {
+        job->silent_until = 0;
+        checks_am_wakes(job);
+    }
     bool hangs = job->traits->ending == ENDING_HANG && job->ending_at != NEVER;
     if (message->serial != job->attempt.number || hangs || !model_am_next(job->am, &job->call)) {
         return;
@@ -140,6 +148,7 @@ void job_submit(struct world *world, int number)
         .name = "job",
         .queue = "default",
         .type = "YARN",
+        .tags = job->traits->tags,
         .resource = {.memory_mb = AM_MB, .vcores = 1},
         .max_attempts = scenario_attempts(&world->scenario),
         .keep_containers = job->traits->keeps_containers,

@@ -8,6 +8,7 @@ simulation_tests_SOURCES = \
 	tests/simulation/checks/asks.c \
 	tests/simulation/checks/calls.c \
 	tests/simulation/checks/containers.c \
+	tests/simulation/checks/gangs.c \
 	tests/simulation/checks/passthrough.c \
 	tests/simulation/checks/placement.c \
 	tests/simulation/checks/room.c \
@@ -23,6 +24,8 @@ simulation_tests_SOURCES = \
 	tests/simulation/daemon.h \
 	tests/simulation/faults.c \
 	tests/simulation/faults.h \
+	tests/simulation/gang_scenario.c \
+	tests/simulation/gang_scenario.h \
 	tests/simulation/job.c \
 	tests/simulation/job.h \
 	tests/simulation/keys.c \

@@ -7,7 +7,7 @@
 #include "common/base/alloc.h"
 #include "tests/simulation/world.h"
 
-enum { DEFAULT_SEEDS = 2000, EXIT_USAGE = 2 };
+enum { DEFAULT_SEEDS = 2000, DEFAULT_GANG_SEEDS = 3000, EXIT_USAGE = 2 };
 
 /* A run without options adds these, which reach what the first seeds do not. */
 static const uint64_t rare_seeds[] = {
@@ -45,10 +45,11 @@ struct options {
     bool tracing;
 };
 
-static const char usage[] = "usage: simulation-tests [--seeds N] [--first S] | --seed S\n"
-                            "  --seeds N  run N seeds (default 2000)\n"
-                            "  --first S  start at seed S (default 1)\n"
-                            "  --seed S   run only seed S, and print all that happens\n";
+static const char usage[] =
+    "usage: simulation-tests [--seeds N] [--first S] | --seed S\n"
+    "  --seeds N  run N seeds (default 2000)\n"
+    "  --first S  start at seed S (default 1); from 1000000000 on, jobs have gangs\n"
+    "  --seed S   run only seed S, and print all that happens\n";
 
 static bool parse_number(const char *text, uint64_t *number)
 {
@@ -98,7 +99,9 @@ static bool run_seed(const char *program, uint64_t seed, bool tracing, struct co
     struct error error;
     check_set in_force;
     bool passed = world_run(seed, tracing, &in_force, &error);
-    coverage_add(coverage, in_force);
+    /* Gangs must not make up for a check that has gone idle in the other seeds. */
+    check_set on_gangs = ~(check_set)0 << CHECK_TAG_GANG;
+    coverage_add(coverage, seed >= FIRST_GANG_SEED ? in_force & on_gangs : in_force);
     if (!passed) {
         printf("FAIL seed %" PRIu64 " %s\n  replay: %s --seed %" PRIu64 "\n", seed, error.message,
                program, seed);
@@ -126,12 +129,16 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < rare; i++) {
         failed += !run_seed(argv[0], rare_seeds[i], false, &coverage);
     }
+    size_t gangs = argc == 1 ? DEFAULT_GANG_SEEDS : 0;
+    for (size_t i = 0; i < gangs; i++) {
+        failed += !run_seed(argv[0], FIRST_GANG_SEED + i, false, &coverage);
+    }
     if (!options.tracing) {
         coverage_print(&coverage);
     }
     size_t floors = argc == 1 ? CHECK_COUNT : 0;
     failed += floors > 0 ? (uint64_t)coverage_shortfalls(&coverage) : 0;
-    printf("%" PRIu64 " passed, %" PRIu64 " failed\n", options.seeds + rare + floors - failed,
-           failed);
+    printf("%" PRIu64 " passed, %" PRIu64 " failed\n",
+           options.seeds + rare + gangs + floors - failed, failed);
     return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

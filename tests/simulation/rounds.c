@@ -14,6 +14,7 @@ enum {
     LAST_FAULTS = 8000,       /* while the applications end */
     TIME_TO_RECOVER = 30000,  /* for the last timeout, back-off and late call of the faults */
     TIME_TO_SERVE = 300000,   /* for all demand to be met, once there is room */
+    TIME_FOR_GANGS = 600000,  /* on top of that, for their pauses and for taking turns */
     TIME_TO_SETTLE = 24000,   /* for the last releases, completions and rolled tokens to travel */
     TIME_TO_CLEAN_UP = 30000, /* for the unmanaged AMs to end, once home's application has */
 };
@@ -131,7 +132,8 @@ static void direct_serving(struct world *world, const struct message *message)
     struct job *unserved = unserved_job(world);
     if (unserved != NULL) {
         world->settled_at = NEVER;
-        if (world->now > world->faults_end_at + TIME_TO_SERVE) {
+        int64_t extra = world->scenario.gang_source != GANG_NOWHERE ? TIME_FOR_GANGS : 0;
+        if (world->now > world->faults_end_at + TIME_TO_SERVE + extra) {
             job_fail(unserved, "starvation: %d tasks still wait",
                      model_am_status(unserved->am).waiting);
         }

@@ -1,9 +1,10 @@
 #include "tests/simulation/scenario.h"
 
 #include "tests/simulation/constraints.h"
+#include "tests/simulation/gang_scenario.h"
 
 enum { SHARED_RACKS = 2, LONGEST_DELAY = 8000 };
-enum { PERCENT_PLACED = 30, PERCENT_FOR_WEIGHTS = 12, PERCENT_SHARED = 12 };
+enum { PERCENT_PLACED = 30, PERCENT_FOR_WEIGHTS = 12, PERCENT_SHARED = 12, PERCENT_COMPETING = 25 };
 
 /* The seeds with these traits, as sets of remainders. None of the rare seeds of main.c has one. */
 enum {
@@ -13,8 +14,6 @@ enum {
     SEEDS_FOR_SMALL_JOBS = 1 << 1,
     SEEDS_WITH_SMALL_JOBS = SEEDS_FOR_SMALL_JOBS | 1 << 4 | 1 << 15,
 };
-
-#define ALLOCATION_TAG "worker"
 
 static enum listing draw_listing(struct rng *rng)
 {
@@ -215,7 +214,7 @@ static void fit_to_placement(struct job_traits *job)
 static void draw_faults(struct scenario *scenario, struct rng *rng)
 {
     int percent = rng_chance(rng, 50) ? 12 : rng_below(rng, 25, 75);
-    for (int fault = 0; fault < FAULT_COUNT; fault++) {
+    for (int fault = 0; fault < FAULT_SILENT_AM; fault++) {
         scenario->faults[fault] = rng_chance(rng, percent) ? rng_below(rng, 1, 4) : 0;
     }
     /* These two undo what the others have brought about, so they are rarer. */
@@ -306,7 +305,7 @@ static void draw_times(const struct scenario *scenario, struct job_traits *job, 
 
 void scenario_draw(struct scenario *scenario, uint64_t seed, struct rng *rng, struct arena *arena)
 {
-    scenario->lulls = seed % SEEDS_TO_A_MONTH == 0 ? LULLS_IN_A_MONTH : 0;
+    scenario->lulls = seed % SEEDS_TO_A_MONTH == 0 && seed < FIRST_GANG_SEED ? LULLS_IN_A_MONTH : 0;
     bool for_weights = rng_chance(rng, PERCENT_FOR_WEIGHTS) ||
                        is_among(seed, SEEDS_FOR_ROOM | SEEDS_FOR_SMALL_JOBS);
     draw_subclusters(scenario, rng);
@@ -316,7 +315,10 @@ void scenario_draw(struct scenario *scenario, uint64_t seed, struct rng *rng, st
     bool moves = scenario->faults[FAULT_NODE_LOSS] > 0 ||
                  (scenario->faults[FAULT_ATTEMPT] > 0 && rng_chance(rng, 60));
     scenario->daemon_count = moves ? 2 : 1;
-    scenario->job_count = rng_chance(rng, PERCENT_SHARED) ? rng_below(rng, 2, MAX_JOBS) : 1;
+    scenario->gangs_compete = seed >= FIRST_GANG_SEED && rng_chance(rng, PERCENT_COMPETING);
+    scenario->job_count = rng_chance(rng, PERCENT_SHARED) || scenario->gangs_compete
+                              ? rng_below(rng, 2, MAX_JOBS)
+                              : 1;
     for (int j = 0; j < scenario->job_count; j++) {
         draw_job(&scenario->jobs[j], for_weights ? AM_REQUEST_IDS : AM_STYLE_COUNT - 1, rng);
     }
@@ -349,12 +351,53 @@ void scenario_draw(struct scenario *scenario, uint64_t seed, struct rng *rng, st
         }
         give_hosts(scenario, job, arena);
     }
+    if (seed >= FIRST_GANG_SEED) {
+        gang_scenario_draw(scenario, rng, arena);
+    }
 }
 
 int scenario_attempts(const struct scenario *scenario)
 {
     return 1 + (1 + scenario->lulls) *
                    (scenario->faults[FAULT_ATTEMPT] + scenario->faults[FAULT_NODE_LOSS]);
+}
+
+subcluster_set scenario_usable(const struct scenario *scenario, const struct policy *policy)
+{
+    subcluster_set usable = 0;
+    for (int s = 0; s < scenario->rm_count; s++) {
+        bool chosen = policy->kind == POLICY_HOME
+                          ? s == scenario->home
+                          : policy->kind == POLICY_BROADCAST || policy->weights[s] > 0;
+        usable |= chosen && !scenario->subclusters[s].lacks_queue ? subcluster_bit(s) : 0;
+    }
+    return usable;
+}
+
+bool scenario_is_in_tiers(const struct scenario *scenario, const struct node *node)
+{
+    const struct placement *placement = &scenario->placement;
+    return placement->tier_count != 1 || (placement->tiers[0] == ELASTIC_TIER) == node->elastic;
+}
+
+bool scenario_nodes_share(enum scope scope, const struct node *a, const struct node *b)
+{
+    bool same[] = {
+        [SCOPE_HOST] = a == b,
+        [SCOPE_RACK] = strcmp(a->host.rack, b->host.rack) == 0,
+        [SCOPE_SUBCLUSTER] = a->subcluster == b->subcluster,
+        [SCOPE_ANYWHERE] = true,
+    };
+    return same[scope];
+}
+
+const struct node *scenario_node_of_ams(const struct scenario *scenario)
+{
+    const struct node *node = scenario->nodes;
+    while (node->subcluster != scenario->home) {
+        node++;
+    }
+    return node;
 }
 
 const struct node *scenario_find_node(const struct scenario *scenario, const char *host)

@@ -13,11 +13,16 @@ enum { MAX_JOBS = 3 };
 /* What a job takes of each, if it takes more than the least. */
 enum { JOB_VCORES = 2, JOB_GPUS = 1 };
 
+#define ALLOCATION_TAG "worker"
+
 /* Times are in milliseconds. */
 enum { MINUTE = 60 * 1000, DAY = 24 * 60 * MINUTE };
 
 /* A seed that is a multiple of the first lasts a month. */
 enum { SEEDS_TO_A_MONTH = 20000, DAYS_OF_LULL = 5, LULLS_IN_A_MONTH = 6 };
+
+/* The jobs of this seed and of all later ones have gangs. */
+enum { FIRST_GANG_SEED = 1000000000 };
 
 /* How much the machine list says about the nodes of a rack. */
 enum listing { LISTED, LISTED_WITHOUT_RACK, UNLISTED };
@@ -27,6 +32,7 @@ struct node {
     int subcluster;
     enum listing listing;
     bool elastic;
+    int memory_mb; /* 0 for so much that only other tenants make room scarce */
 };
 
 /* The only tier; the other nodes are in none. */
@@ -63,15 +69,23 @@ enum fault {
     FAULT_DAEMON_CRASH,
     FAULT_JOURNAL_LOSS,
     FAULT_NODE_LOSS,
+    FAULT_SILENT_AM, /* only seeds with gangs have this one and those below */
+    FAULT_HOST_DRAIN,
+    FAULT_WORKER_LOSS,
+    FAULT_GANG_EDIT,
     FAULT_COUNT,
 };
+
+/* Where the gangs of a seed's jobs are stated. */
+enum gang_source { GANG_NOWHERE, GANG_IN_TAG, GANG_IN_QUEUE, GANG_IN_REQUESTS };
 
 enum ending { ENDING_FINISH, ENDING_HANG, ENDING_KILL };
 
 struct job_traits {
     struct am_job am;
-    struct placement placement; /* the queue's, and what its SchedulingRequests add */
-    bool is_rejected;           /* its SchedulingRequests are such as no daemon takes */
+    struct placement placement; /* the queue's, and what its SchedulingRequests and its gang add */
+    string_array tags;
+    bool is_rejected; /* its SchedulingRequests are such as no daemon takes */
     int heartbeat;
     int idle_heartbeat;
     bool keeps_containers; /* across attempts */
@@ -97,6 +111,10 @@ struct scenario {
     int job_count;
     bool stays_unlisted; /* the checks of strict asks need what the machine list lacks unknown */
 
+    enum gang_source gang_source;
+    bool gangs_compete;    /* each needs more than half of the room */
+    subcluster_set needed; /* by the gangs, so these are usable again when the faults stop */
+
     int lulls;
     int64_t room_at;         /* when other tenants leave, and a round's faults stop */
     int64_t home_expiry;     /* no outage outlasts it: home would rightly give up the attempt */
@@ -120,6 +138,15 @@ static inline bool job_is_placed(const struct job_traits *job)
 {
     return !placement_is_empty(&job->placement);
 }
+
+/* Those that the policy lets a job use, and that have its queue. */
+subcluster_set scenario_usable(const struct scenario *scenario, const struct policy *policy);
+
+bool scenario_is_in_tiers(const struct scenario *scenario, const struct node *node);
+bool scenario_nodes_share(enum scope scope, const struct node *a, const struct node *b);
+
+/* The node on which the AMs' containers run. */
+const struct node *scenario_node_of_ams(const struct scenario *scenario);
 
 /* The node with this host name, or NULL. */
 const struct node *scenario_find_node(const struct scenario *scenario, const char *host);

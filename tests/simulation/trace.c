@@ -93,6 +93,14 @@ static void trace_traits(struct world *world, const struct job_traits *traits)
     if (world->scenario.dominant) {
         trace(world, "each takes %d cores and %d GPUs", job->vcores, job->gpus);
     }
+    const struct gang_terms *gang = &traits->placement.gang;
+    if (gang->size > 0) {
+        static const char *const sources[] = {"", "a tag", "the queue", "requests"};
+        trace(world, "%s gang of %d in %s, timeout %d ms, expiry %" PRId64 " ms, %d large tasks%s",
+              gang->soft ? "soft" : "hard", gang->size, sources[world->scenario.gang_source],
+              gang->timeout_ms, world->scenario.timing.container_expiry, job->large_tasks,
+              world->scenario.gangs_compete ? ", competing" : "");
+    }
     trace_placement(world, &traits->placement);
 }
 

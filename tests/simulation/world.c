@@ -129,6 +129,7 @@ static struct rm *build_rm(const struct scenario *scenario, int subcluster)
     config.secret = (uint64_t)subcluster + 1;
     config.locality_delay = scenario->subclusters[subcluster].locality_delay;
     config.off_switch_limit = scenario->subclusters[subcluster].off_switch_limit;
+    config.container_expiry = scenario->timing.container_expiry;
     if (scenario->dominant) {
         config.dominant = true;
         config.maximum_customs = (struct rm_customs){{{RM_GPU, JOB_GPUS}}};
@@ -142,8 +143,8 @@ static struct rm *build_rm(const struct scenario *scenario, int subcluster)
         const struct node *node = &scenario->nodes[n];
         if (node->subcluster == subcluster) {
             rm_add_node(rm, &(struct rm_node_spec){node->host.name, node->host.rack,
-                                                   .memory_mb = NODE_MB, .vcores = 1024,
-                                                   .customs = {{{RM_GPU, 1024}}}});
+                                                   .memory_mb = node->memory_mb ?: NODE_MB,
+                                                   .vcores = 1024, .customs = {{{RM_GPU, 1024}}}});
         }
     }
     return rm;
@@ -165,6 +166,7 @@ static void build(struct world *world)
         }
     }
     world->policy = scenario->policy;
+    world->placement = scenario->placement;
     world->members = subcluster_bit(scenario->rm_count) - 1;
     for (int d = 0; d < scenario->daemon_count; d++) {
         world->daemons[d] = daemon_create(world, d);

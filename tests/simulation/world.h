@@ -32,6 +32,7 @@ struct job {
     int quiet_heartbeats;
     bool is_resuming; /* its journal is lost, and it has yet to be registered again */
     int64_t answers_lossy_until;
+    int64_t silent_until;
     int64_t ending_at; /* when it began to end, or NEVER */
 };
 
@@ -50,6 +51,7 @@ struct message {
     int64_t sent_at;
     enum fault fault;
     struct container_id container;
+    int node;
 };
 
 typedef void happening(struct world *world, const struct message *message);
@@ -83,6 +85,8 @@ struct world {
     struct policy policy;
     subcluster_set members;
     subcluster_set drained;
+    bool draining[MAX_NODES];
+    struct placement placement; /* the queue's, as it has been edited */
     int64_t faults_end_at;
 
     struct job jobs[MAX_JOBS];

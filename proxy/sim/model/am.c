@@ -45,6 +45,8 @@ struct model_am *model_am_create(const struct am_job *job)
         *ARRAY_PUSH(&am->arena, am->plan.tasks.size.custom) =
             (struct custom_resource){RM_GPU, "", job->gpus};
     }
+    am->plan.tasks.large_size = am->plan.tasks.size;
+    am->plan.tasks.large_size.memory_mb *= 2;
     am->plan.tasks.request = job->request;
     return am;
 }

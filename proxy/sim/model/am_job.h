@@ -29,6 +29,9 @@ struct am_job {
     int64_t memory_mb;  /* of each */
     int32_t vcores;     /* of each; 0 means one */
     int32_t gpus;       /* of each */
+    /* In the plain style and that of request ids, so many of the tasks take twice the memory, at a
+     * priority of their own. */
+    int32_t large_tasks;
 
     /* The hosts that it may name, and whose racks it knows. They outlive the AM. The first three
      * styles need none. */

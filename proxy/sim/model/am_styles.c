@@ -3,6 +3,7 @@
 #include <string.h>
 
 enum { PRIORITY_PLAIN = 1, PRIORITY_RETRIED_MAP = 5, PRIORITY_REDUCE = 10, PRIORITY_MAP = 20 };
+enum { PRIORITY_LARGE = 2 };
 enum { MAPREDUCE_REQUEST_ID = -1 };
 
 /* For this many heartbeats maps may fail, and Spark changes its mind. */
@@ -51,9 +52,19 @@ static void add_up_to(struct am_plan *plan, int32_t total, struct task like, int
     }
 }
 
+static void add_next(struct am_plan *plan, int64_t request_id)
+{
+    bool is_large = live_tasks(plan) < plan->job.large_tasks;
+    am_tasks_add(&plan->tasks, (struct task){.priority = is_large ? PRIORITY_LARGE : PRIORITY_PLAIN,
+                                             .request_id = request_id,
+                                             .is_large = is_large});
+}
+
 static bool advance_plain(struct am_plan *plan)
 {
-    add_up_to(plan, plan->job.containers, (struct task){.priority = PRIORITY_PLAIN}, 0);
+    while (live_tasks(plan) < plan->job.containers) {
+        add_next(plan, 0);
+    }
     return true;
 }
 
@@ -68,7 +79,7 @@ static bool advance_one_at_a_time(struct am_plan *plan)
 static bool advance_request_ids(struct am_plan *plan)
 {
     for (int32_t id = live_tasks(plan) + 1; id <= plan->job.containers; id++) {
-        am_tasks_add(&plan->tasks, (struct task){.priority = PRIORITY_PLAIN, .request_id = id});
+        add_next(plan, id);
     }
     return true;
 }

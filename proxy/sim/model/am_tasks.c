@@ -41,7 +41,7 @@ static void count_in_row(struct am_tasks *tasks, const struct task *task, const 
             .allocation_request_id = task->request_id,
             .execution_type = EXECUTION_GUARANTEED,
             .resource_name = name,
-            .capability = &tasks->size,
+            .capability = task->is_large ? &tasks->large_size : &tasks->size,
             .relax_locality = relax_locality,
         };
         *ARRAY_PUSH(&tasks->arena, tasks->changed) = true;

@@ -17,6 +17,7 @@ enum task_locality {
 struct task {
     int32_t priority;
     int64_t request_id;
+    bool is_large;
     enum task_locality locality;
     const struct am_host *places[TASK_MAX_PLACES]; /* all different */
     int place_count;
@@ -35,6 +36,7 @@ struct task {
 struct am_tasks {
     struct arena arena;
     struct resource size;
+    struct resource large_size;
     const struct scheduling_request *request; /* as in the job */
     ARRAY(struct task) tasks;
     int32_t counts[TASK_CANCELLED + 1]; /* by state */

@@ -46,11 +46,12 @@ struct rm_config {
     int32_t off_switch_limit;  /* grants of no locality that a node makes in one tick */
     const char *const *queues; /* ends in NULL, and outlives the RM; NULL accepts any queue */
 
-    int64_t am_expiry;      /* how long an AM may stay silent */
-    int64_t am_exit_delay;  /* how long a managed AM's token works after it has finished */
-    int64_t key_activation; /* how long old tokens work after a roll-over */
-    int32_t max_attempts;   /* for a submission that names no number */
-    size_t max_finished;    /* older finished applications are forgotten */
+    int64_t am_expiry;        /* how long an AM may stay silent */
+    int64_t container_expiry; /* how long a delivered container may stay unlaunched; 0 for ever */
+    int64_t am_exit_delay;    /* how long a managed AM's token works after it has finished */
+    int64_t key_activation;   /* how long old tokens work after a roll-over */
+    int32_t max_attempts;     /* for a submission that names no number */
+    size_t max_finished;      /* older finished applications are forgotten */
 
     bool launch_on_delivery; /* a container runs once delivered, without rm_launch_container */
     void (*on_am)(void *context, const struct rm_am_event *event); /* may be NULL */

@@ -33,16 +33,8 @@ static bool splits(const struct policy *policy)
 
 static subcluster_set usable_now(const struct job *job)
 {
-    const struct policy *policy = &job->world->policy;
-    subcluster_set usable = 0;
-    FOR_EACH_SUBCLUSTER (s, job->world->members & ~job->world->drained) {
-        bool chosen = policy->kind == POLICY_HOME
-                          ? s == job->world->scenario.home
-                          : policy->kind == POLICY_BROADCAST || policy->weights[s] > 0;
-        usable |=
-            chosen && !job->world->scenario.subclusters[s].lacks_queue ? subcluster_bit(s) : 0;
-    }
-    return usable;
+    const struct world *world = job->world;
+    return scenario_usable(&world->scenario, &world->policy) & world->members & ~world->drained;
 }
 
 struct allowance *asks_allowance(struct job *job, int32_t priority, int64_t request_id,
@@ -258,6 +250,9 @@ static bool wants_from(struct job *job, subcluster_set among)
 bool checks_demand_is_met(struct job *job)
 {
     struct am_status am = model_am_status(job->am);
+    if (gangs_is_awaited(job)) {
+        return false;
+    }
     if (job_is_placed(job->traits)) {
         return am.state == AM_SATISFIED || placement_is_blocked(job, usable_now(job));
     }
@@ -295,7 +290,7 @@ static bool gather_awaits_more(struct job *job, subcluster_set roomy)
 static void check_nothing_waits_in_vain(struct job *job)
 {
     struct checks *checks = job->checks;
-    bool may_wait = false;
+    bool may_wait = job->world->scenario.gangs_compete;
     subcluster_set roomy = 0;
     FOR_EACH_SUBCLUSTER (s, usable_now(job)) {
         const struct standing *rm = &checks->rms[s];
@@ -380,6 +375,9 @@ void asks_check_sent(struct job *job, int daemon, const struct rm_call *call)
 
 void asks_check(struct job *job)
 {
+    if (gangs_may_withhold_asks(job) || job->world->now < job->checks->hosts_back_at) {
+        checks_view_changed(job);
+    }
     check_nothing_waits_in_vain(job);
     check_exact_asks(job);
     /* Placed asks are made anew while they wait. */

@@ -211,6 +211,7 @@ void containers_note_reply(const struct message *reply, const struct allocate_re
                       passthrough->allocated.items[i].priority},
             .inherited = is_for_earlier_attempt(reply),
             .unaccounted = is_for_lost_daemon,
+            .granted_at = job->world->now,
             .reply = rm->replies};
     }
     for (size_t i = 0; i < passthrough->nm_tokens.count; i++) {
@@ -229,6 +230,7 @@ void containers_note_reply(const struct message *reply, const struct allocate_re
         }
         history->reply = rm->replies;
         history->end_reported = true;
+        history->ended_at = history->ended_at ?: job->world->now;
     }
 }
 

@@ -114,7 +114,11 @@ static void check_rejection(struct job *job, struct bytes rejection)
 static void check_tags(struct job *job, const struct container *container)
 {
     string_array asked = job->traits->am.request->tags;
-    if (container->tags.count != 1 || strcmp(container->tags.items[0], asked.items[0]) != 0) {
+    bool has_all = container->tags.count == asked.count;
+    for (size_t i = 0; i < asked.count && has_all; i++) {
+        has_all = strcmp(container->tags.items[i], asked.items[i]) == 0;
+    }
+    if (!has_all) {
         job_fail(job, "guarantee 6: %s lacks the tag of its request",
                  trace_container(job->world, container->id));
     }

@@ -27,17 +27,6 @@ static resident_array residents(struct job *job, bool held_by_am)
     return found;
 }
 
-static bool share(enum scope scope, const struct node *a, const struct node *b)
-{
-    bool same[] = {
-        [SCOPE_HOST] = a == b,
-        [SCOPE_RACK] = strcmp(a->host.rack, b->host.rack) == 0,
-        [SCOPE_SUBCLUSTER] = a->subcluster == b->subcluster,
-        [SCOPE_ANYWHERE] = true,
-    };
-    return same[scope];
-}
-
 static bool binds(const struct rule *rule, const struct resident *resident)
 {
     return rule->required &&
@@ -63,7 +52,8 @@ static const struct rule *broken_rule(const struct placement *placement, residen
         int32_t apart = 0;
         for (size_t i = 0; i < all.count && binds(rule, one); i++) {
             if (&all.items[i] != one && binds(rule, &all.items[i])) {
-                *(share(rule->scope, one->node, all.items[i].node) ? &with : &apart) += 1;
+                *(scenario_nodes_share(rule->scope, one->node, all.items[i].node) ? &with
+                                                                                  : &apart) += 1;
             }
         }
         if (rule->kind == RULE_SPREAD ? with > rule->others : apart > 0) {
@@ -71,12 +61,6 @@ static const struct rule *broken_rule(const struct placement *placement, residen
         }
     }
     return NULL;
-}
-
-static bool is_in_tiers(const struct scenario *scenario, const struct node *node)
-{
-    const struct placement *placement = &scenario->placement;
-    return placement->tier_count != 1 || (placement->tiers[0] == ELASTIC_TIER) == node->elastic;
 }
 
 /* True if the AM's row names the node, or one that the ladder will widen to it. */
@@ -94,7 +78,7 @@ static bool row_reaches(const struct scenario *scenario, const struct ask *row,
         bool widens = false;
         for (enum scope scope = SCOPE_ANYWHERE; scope > SCOPE_HOST; scope--) {
             widens |= scenario->placement.widens[scope];
-            reaches |= widens && share(scope, named, node);
+            reaches |= widens && scenario_nodes_share(scope, named, node);
         }
         if (reaches) {
             return true;
@@ -111,7 +95,7 @@ void placement_check_grant(struct job *job, const struct container *container)
     for (size_t i = 0; i < job->checks->allowances.count && !reached; i++) {
         reached = row_reaches(scenario, &job->checks->allowances.items[i].row, node);
     }
-    if (!reached || !is_in_tiers(scenario, node)) {
+    if (!reached || !scenario_is_in_tiers(scenario, node)) {
         job_fail(job, "placement: the AM gets %s on %s, outside its %s",
                  trace_container(job->world, container->id), container->host,
                  reached ? "tiers" : "ladder");
@@ -166,7 +150,7 @@ static const struct node *place_for(struct job *job, const struct ask *any, resi
     const struct scenario *scenario = &job->world->scenario;
     for (int n = 0; n < scenario->node_count && !job->traits->is_rejected; n++) {
         const struct node *node = &scenario->nodes[n];
-        if (subcluster_in(node->subcluster, among) && is_in_tiers(scenario, node) &&
+        if (subcluster_in(node->subcluster, among) && scenario_is_in_tiers(scenario, node) &&
             wants_on(job, any, node) &&
             !broken_rule(&job->traits->placement, all, &(struct resident){node, any->priority})) {
             return node;
@@ -281,11 +265,12 @@ void placement_check_settled(struct job *job)
         }
     }
     /* Asks that move cross grants, but not again and again. An ask that the AM takes back
-     * may have been granted already, whatever the proxy does. */
+     * may have been granted already, whatever the proxy does, and a gang may give back. */
     int64_t returned = granted - job->checks->deliveries;
     int64_t excused =
         job->checks->deliveries + job->checks->withdrawn + job->traits->am.containers + 4;
-    if (!scenario->disturbed && scenario->policy.kind != POLICY_BROADCAST && returned > excused) {
+    if (!scenario->disturbed && scenario->policy.kind != POLICY_BROADCAST &&
+        scenario->gang_source == GANG_NOWHERE && returned > excused) {
         job_fail(job, "placement: too much surplus; %" PRId64 " of %" PRId64 " grants went back",
                  returned, granted);
     }

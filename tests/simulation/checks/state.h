@@ -17,6 +17,7 @@ struct allowance {
     int64_t moved_at; /* when an RM was last told another count */
     int64_t rested_at;
     bool rejection_owed;
+    int64_t gang_asked_at; /* of a request that is a gang by itself and has had nothing; or 0 */
 };
 
 /* One of the application's containers. */
@@ -47,8 +48,10 @@ struct container_history {
     int warnings_owed;   /* those of them that the AM must get */
     int warned_in;       /* the reply that had the last of them */
     int64_t updated_at;
-    bool update_open;  /* the AM has asked for one, and had no answer */
-    int spare_answers; /* to an earlier attempt's updates, or repeated for a lost journal */
+    int64_t granted_at; /* when a reply first had it */
+    int64_t ended_at;   /* when one had its end, or its RM restarted without it; or 0 */
+    bool update_open;   /* the AM has asked for one, and had no answer */
+    int spare_answers;  /* to an earlier attempt's updates, or repeated for a lost journal */
 };
 
 struct node_tokens {
@@ -83,6 +86,7 @@ struct standing {
     bool shows_room;      /* its last reply does */
     int64_t room_told_at; /* when the core last heard of headroom there */
     int64_t unfit_since;  /* asks have waited there without room since then, or 0 */
+    int64_t heard_at;     /* when the running daemon sent the last allocate that was answered */
     int registrations;
     int64_t registered_at;
     int replies;
@@ -90,7 +94,30 @@ struct standing {
     bool has_rolled;
 };
 
+/* The present attempt's gang. */
+struct gang_history {
+    int64_t asked_at;       /* when the AM first asked for anything, or 0 */
+    int64_t restarted_at;   /* when its daemon last did, or the queue's gang was edited */
+    int64_t awake_at;       /* when the AM last called again after a silence */
+    int64_t roomless_since; /* or 0 */
+    int64_t left_over;      /* containers that it has kept, or that a lost journal has left */
+    bool has_containers;
+    bool lost_journal;
+    bool was_short; /* it has asked for less than a gang while it had such containers */
+    bool was_soft;
+    check_set came_through; /* the faults that have struck while it held containers */
+
+    /* Since the AM first made its present call, whose answer may be repeated later. */
+    bool call_is_open;
+    int64_t called_at;
+    struct gang_terms weakest;
+    int64_t heard_at[MAX_RMS];
+    bool drained[MAX_NODES]; /* all the time */
+};
+
 struct checks {
+    struct gang_history gang;
+    int64_t hosts_back_at; /* until then some host is drained or lost */
     ARRAY(struct allowance) allowances;
     ARRAY(struct container_history) histories;
     struct node_tokens tokens[MAX_NODES];
@@ -163,6 +190,22 @@ size_t containers_count_unfinished(struct job *job);
 /* Adds the AM's containers that have ended at an RM that cannot be reached, and so cannot say so.
  */
 void containers_add_unreported(struct job *job, resident_array *residents);
+
+/* gangs.c. It hears of a request before containers.c does, and of an answer after. */
+void gangs_note_request(struct job *job, const struct allocate_request *request);
+void gangs_note_view(struct job *job);
+void gangs_note_restart(struct job *job);
+void gangs_note_lost_journal(struct job *job);
+void gangs_note_new_attempt(struct job *job);
+void gangs_check_answer(struct job *job, const struct allocate_response *response);
+void gangs_check_settled(struct job *job);
+
+/* True while the AM waits for its first containers. The scenario makes sure that they can be had.
+ */
+bool gangs_is_awaited(const struct job *job);
+
+/* True while the RMs need not be asked for all that the AM wants. */
+bool gangs_may_withhold_asks(struct job *job);
 
 /* passthrough.c */
 void passthrough_note_request(struct job *job, const struct allocate_request *request);

@@ -107,6 +107,17 @@ void containers_end(struct rm_application *application, struct held_container *c
     containers_drop(application, container);
 }
 
+void containers_expire(const struct rm *rm, struct rm_application *application, int64_t now)
+{
+    struct held_container *container, *next;
+    HASH_ITER (hh, application->containers, container, next) {
+        if (container->delivered && !container->launched &&
+            now >= container->delivered_at + rm->config.container_expiry) {
+            containers_end(application, container, EXIT_STATUS_ABORTED, "It was never launched");
+        }
+    }
+}
+
 void containers_clear(struct rm_application *application, bool keep_launched)
 {
     struct held_container *container, *next;
@@ -135,6 +146,7 @@ void containers_deliver_grants(const struct call *call, struct rm_application *a
     while (application->undelivered != NULL) {
         struct held_container *container = application->undelivered;
         containers_mark_delivered(application, container);
+        container->delivered_at = call->now;
         container->launched = call->rm->config.launch_on_delivery;
         *ARRAY_PUSH(call->arena, response->allocated) =
             containers_record(call, application, container);

@@ -210,6 +210,9 @@ void lifecycle_tick(struct rm *rm, int64_t now)
 {
     struct rm_application *application, *next;
     DL_FOREACH_SAFE (rm->active, application, next) {
+        if (rm->config.container_expiry > 0) {
+            containers_expire(rm, application, now);
+        }
         if (!application->launched) {
             launch_attempt(rm, application, now);
         } else if (now >= application->expires_at &&

@@ -64,6 +64,7 @@ struct held_container {
     enum execution_type execution_type;
     int32_t version;
     int64_t granted_at;
+    int64_t delivered_at;
     bool is_am;
     bool delivered;
     bool launched;
@@ -246,6 +247,7 @@ void containers_end(struct rm_application *application, struct held_container *c
                     int32_t exit_status, const char *diagnostics);
 /* Drops containers and completions, except for those of launched containers if asked. */
 void containers_clear(struct rm_application *application, bool keep_launched);
+void containers_expire(const struct rm *rm, struct rm_application *application, int64_t now);
 void containers_mark_delivered(struct rm_application *application,
                                struct held_container *container);
 void containers_deliver_grants(const struct call *call, struct rm_application *application,
