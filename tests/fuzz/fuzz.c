@@ -10,12 +10,19 @@
 #pragma weak fuzz_zookeeper
 
 const struct fuzz_target fuzz_targets[] = {
-    {"http", fuzz_http},           {"ipc", fuzz_ipc},
-    {"jdbc", fuzz_jdbc},           {"machines", fuzz_machines},
-    {"policies", fuzz_policies},   {"records", fuzz_records},
-    {"redo", fuzz_redo},           {"requests", fuzz_requests},
-    {"settings", fuzz_settings},   {"tokens", fuzz_tokens},
-    {"zookeeper", fuzz_zookeeper}, {0},
+    {"greeting", fuzz_greeting},
+    {"http", fuzz_http},
+    {"ipc", fuzz_ipc},
+    {"jdbc", fuzz_jdbc},
+    {"machines", fuzz_machines},
+    {"policies", fuzz_policies},
+    {"records", fuzz_records},
+    {"redo", fuzz_redo},
+    {"requests", fuzz_requests},
+    {"settings", fuzz_settings},
+    {"tokens", fuzz_tokens},
+    {"zookeeper", fuzz_zookeeper},
+    {0},
 };
 
 void fuzz_play(const struct fuzz_target *target, struct bytes input)

@@ -16,8 +16,8 @@ struct fuzz_target {
 /* The first without a `run` ends it. */
 extern const struct fuzz_target fuzz_targets[];
 
-fuzz_run fuzz_http, fuzz_ipc, fuzz_jdbc, fuzz_machines, fuzz_policies, fuzz_records, fuzz_redo,
-    fuzz_requests, fuzz_settings, fuzz_tokens, fuzz_zookeeper;
+fuzz_run fuzz_greeting, fuzz_http, fuzz_ipc, fuzz_jdbc, fuzz_machines, fuzz_policies, fuzz_records,
+    fuzz_redo, fuzz_requests, fuzz_settings, fuzz_tokens, fuzz_zookeeper;
 
 void fuzz_play(const struct fuzz_target *target, struct bytes input);
 

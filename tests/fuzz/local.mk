@@ -15,6 +15,7 @@ fuzz_sources = \
 	tests/fuzz/script.h \
 	tests/fuzz/harness.c \
 	tests/fuzz/harness.h \
+	tests/fuzz/targets/greeting.c \
 	tests/fuzz/targets/http.c \
 	tests/fuzz/targets/ipc.c \
 	tests/fuzz/targets/jdbc.c \

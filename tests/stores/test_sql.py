@@ -1,15 +1,19 @@
 """What only a database has: rows without versions, locks, grants, TLS and replicas."""
 
+import socket
+import struct
 import subprocess
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
 from rig.admin import Admin
 from rig.ctl import ctl
 from rig.mariadb import KEYS, PASSWORD, MariaDb
-from rig.ports import free_address
+from rig.ports import LOOPBACK, free_address
 from rig.store_sites import SimJob, SqlSite, private_file, weighted
 from rig.tls import make_certificate
 from rig.wait import wait_for_value, wait_until
@@ -157,13 +161,18 @@ def test_a_new_password_needs_no_restart_and_none_is_logged(sql):
     assert "wrong guess" not in daemon.log()
 
 
-@pytest.mark.parametrize("leak", ["only in Hadoop's files", "there too", "readable"])
+@pytest.mark.parametrize("leak", ["only in Hadoop's files", "there too", "in the URL", "readable"])
 def test_a_password_that_tenants_can_read_keeps_no_secret_and_no_token(sql, kdc, leak):
     keytab = kdc.keytab("nm/localhost")
     kerberos = {"principal": "nm/localhost", "keytab": keytab, "rm_principal": "rm/_HOST"}
     login = {}
     if leak == "there too":
         login = {"sql": {"password_file": private_file(sql.folder / "password", PASSWORD)}}
+    elif leak == "in the URL":
+        login = sql.private_login()
+        password = login["sql"]["password_file"].read_text().strip()
+        url = sql.server.hadoop_settings()[f"{KEYS}url"]
+        sql.write_yarn_site({f"{KEYS}url": f"{url}?password={password}"})
     elif leak == "readable":
         login = sql.private_login()
         login["sql"]["password_file"].chmod(0o644)
@@ -213,6 +222,90 @@ def test_tls_that_the_url_demands_is_not_given_up(sql, mode):
     assert "is required" in store_of(sql.start())["message"]
 
 
+def packet(payload):
+    return struct.pack("<I", len(payload)) + payload
+
+
+def greeting(capabilities):
+    start = b"\x0a10.11.0-mock\0" + struct.pack("<I8sxH", 1, b"s" * 8, capabilities)
+    rest = struct.pack("<BHHB10x13s", 45, 2, 0x8, 21, b"s" * 12)
+    return packet(start + rest + b"mysql_native_password\0")
+
+
+PLAIN, WITH_TLS = greeting(0xF7FF), greeting(0xFFFF)
+PROGRESS_REPORT = packet(b"\xff\xff\xff\x01\x01\x01\0\0\0\0")
+
+
+@contextmanager
+def mock_server(pieces):
+    """Sends each client the pieces. Yields its address, and each client's first packet, if any."""
+    heard = []
+
+    def greet(client):
+        with client, suppress(ConnectionError):
+            for piece in pieces:
+                client.sendall(piece)
+                # It only makes separate reads likely. No outcome depends on it.
+                time.sleep(0.02)
+            return client.recv(4096)
+        return b""
+
+    def serve():
+        with suppress(OSError):
+            while True:
+                heard.append(greet(listener.accept()[0]))
+
+    with socket.create_server((LOOPBACK, 0)) as listener:
+        thread = threading.Thread(target=serve, daemon=True)
+        thread.start()
+        try:
+            yield f"{LOOPBACK}:{listener.getsockname()[1]}", heard
+        finally:
+            listener.shutdown(socket.SHUT_RDWR)
+    thread.join()
+
+
+def try_login(sql, pieces, mode="trust"):
+    """What a daemon says of such a server, and what it has sent there."""
+    with mock_server(pieces) as (address, heard):
+        sql.write_yarn_site({f"{KEYS}url": f"jdbc:mariadb://{address}/federation?sslMode={mode}"})
+        with sql.configure() as daemon:
+            message = store_of(daemon)["message"]
+            wait_until(lambda: heard, "a client")
+    return message, set(heard)
+
+
+@pytest.mark.parametrize(
+    ("pieces", "fault"),
+    [
+        ([PLAIN], "TLS is required"),
+        ([PLAIN[:2], PLAIN[2:20], PLAIN[20:]], "TLS is required"),
+        ([packet(b"\x0a10.11.0-mock\0")], "not that of MySQL"),
+        ([packet(b"\xff\x10\x04Too many connections")], "Too many connections"),
+    ],
+    ids=["whole", "in pieces", "too short", "an error"],
+)
+def test_a_server_that_offers_no_tls_gets_nothing_of_the_login(sql, pieces, fault):
+    message, heard = try_login(sql, pieces)
+
+    assert heard == {b""}
+    assert fault in message
+
+
+@pytest.mark.parametrize("mode", ["disable", "verify-full"])
+def test_a_progress_report_in_place_of_the_greeting_does_not_end_the_daemon(sql, mode):
+    message, _ = try_login(sql, [PROGRESS_REPORT], mode)
+
+    assert "not that of MySQL" in message
+
+
+def test_an_offer_of_tls_is_taken_even_if_it_comes_in_pieces(sql):
+    _, heard = try_login(sql, [WITH_TLS[:2], WITH_TLS[2:20], WITH_TLS[20:]])
+
+    # The request for TLS is a packet of 32 bytes, which ends before the user's name.
+    assert {sent[:4] for sent in heard if sent} == {b"\x20\0\0\x01"}
+
+
 def test_tls_verifies_the_servers_certificate_and_its_name_and_shows_ours(sql, driver, tmp_path):
     for name in ("server", "client", "stranger"):
         make_certificate(tmp_path, name)
@@ -233,6 +326,7 @@ def test_tls_verifies_the_servers_certificate_and_its_name_and_shows_ours(sql, d
     trusted = f"sslMode=VERIFY_IDENTITY&serverSslCert={tmp_path}/server.crt"
     assert "Access denied" in fault("useSSL=false")
     assert fault("") is None
+    assert fault("sslMode=REQUIRED", server.address.replace("127.0.0.1", "localhost")) is None
     assert fault(trusted) is None
     assert "SSL" in fault(trusted, server.address.replace("127.0.0.1", "localhost"))
     assert "SSL" in fault("sslMode=VERIFY_CA")

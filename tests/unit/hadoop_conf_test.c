@@ -351,6 +351,41 @@ TEST(the_sql_stores_login_comes_from_our_file_then_hadoops_keys_then_the_url)
     settings_destroy(settings);
 }
 
+TEST(a_url_of_ours_is_read_as_hadoops_driver_would_read_it)
+{
+    struct settings *settings =
+        load((struct site){.yarn = XML(ON_SQL("jdbc:mysql://db/f?useSSL=true") SET(
+                               SQL "jdbc-class", "org.mariadb.jdbc.MariaDbDataSource")),
+                           .conf = "sql = { url = \"jdbc:mysql://other/f?useSSL=true\"; };"});
+    CHECK_STRING(settings_federation_store(settings), "f at other:3306");
+    CHECK(settings->sql.parsed.tls == JDBC_TLS_VERIFIED);
+    settings_destroy(settings);
+}
+
+TEST(a_password_in_any_url_or_in_hadoops_key_is_public)
+{
+    const char *own_url = "sql = { url = \"jdbc:mysql://db/f\"; password_file = \"p\"; };";
+    const char *only_file = "sql = { password_file = \"p\"; };";
+    const struct site sites[] = {
+        {XML(ON_SQL("jdbc:mysql://db/f?password=hunter2")), .conf = own_url},
+        {XML(ON_SQL("jdbc:mysql://db/f?password=hunter2") SET(SQL "password", "other")),
+         .conf = only_file},
+        {XML(ON_SQL("jdbc:mysql://db/f") SET(SQL "password", "other")),
+         .conf = "sql = { url = \"jdbc:mysql://db/f?password=hunter2\"; password_file = \"p\"; };"},
+        {XML(ON_SQL("jdbc:mysql://yarn:hunter%32@db/f")), .conf = own_url},
+        {XML(ON_SQL("jdbc:mysql://${unknown}/f?password=hunter2")), .conf = own_url},
+        {XML(ON_SQL("jdbc:mysql://db/f?password=${a}2") SET("a", "hunter")), .conf = own_url},
+        {XML(ON_SQL("jdbc:mysql://db/f") SET(SQL "password", "other")),
+         .core = XML(SET(SQL "password", "hunter2")), .conf = only_file},
+    };
+    for (size_t i = 0; i < COUNT_OF(sites); i++) {
+        struct settings *settings = load(sites[i]);
+        CHECK(sql_settings_reveal(&settings->sql, "hunter2"));
+        CHECK(!sql_settings_reveal(&settings->sql, "hunter3"));
+        settings_destroy(settings);
+    }
+}
+
 TEST(what_only_java_can_read_of_the_sql_store_needs_a_file_of_ours)
 {
     static const char *const sites[][3] = {

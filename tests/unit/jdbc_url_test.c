@@ -63,10 +63,42 @@ TEST(tls_follows_the_parameters_and_the_defaults_of_the_driver)
     }
 }
 
+TEST(mysqls_driver_5_1_verifies_the_server_once_it_is_told_to_use_tls)
+{
+    static const struct {
+        const char *parameters;
+        enum jdbc_tls tls;
+    } cases[] = {
+        {"", JDBC_TLS_PREFERRED},
+        {"useSSL=false", JDBC_TLS_OFF},
+        {"requireSSL=true", JDBC_TLS_REQUIRED},
+        {"useSSL=true", JDBC_TLS_VERIFIED},
+        {"useSSL=true&requireSSL=true", JDBC_TLS_VERIFIED},
+        {"useSSL=true&verifyServerCertificate=false", JDBC_TLS_PREFERRED},
+        {"useSSL=true&sslMode=DISABLED", JDBC_TLS_VERIFIED},
+        {"sslMode=VERIFY_CA", JDBC_TLS_VERIFIED},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *text = arena_format(check_arena(), "jdbc:mysql://db/f?%s", cases[i].parameters);
+        CHECK(parse(text, "com.mysql.jdbc.jdbc2.optional.MysqlDataSource").tls == cases[i].tls);
+    }
+}
+
+TEST(a_parameter_of_the_other_driver_does_not_weaken_tls)
+{
+    static const char *const urls[] = {
+        "jdbc:mysql://db/f?verifyServerCertificate=true&trustServerCertificate=true",
+        "jdbc:mariadb://db/f?useSSL=true&verifyServerCertificate=false&requireSSL=false",
+    };
+    for (size_t i = 0; i < COUNT_OF(urls); i++) {
+        CHECK(parse(urls[i], NULL).tls == JDBC_TLS_VERIFIED);
+    }
+}
+
 TEST(only_mysqls_driver_decodes_a_value)
 {
-    CHECK_STRING(parse("jdbc:mysql://db/f?password=a%26b=%4", NULL).password, "a&b=%4");
-    CHECK_STRING(parse("jdbc:mariadb://db/f?password=a%26b", NULL).password, "a%26b");
+    CHECK_STRING(parse("jdbc:mysql://db/f?password=a%26b+%2b=%4", NULL).password, "a&b +=%4");
+    CHECK_STRING(parse("jdbc:mariadb://db/f?password=a%26b+", NULL).password, "a%26b+");
 }
 
 TEST(a_jdbc_url_that_is_refused_is_not_quoted)

@@ -8,6 +8,7 @@
 #include "proxy/config/text_file.h"
 
 #define DEFAULT_PORT "3306"
+#define MYSQL_5_PACKAGE "com.mysql.jdbc."
 
 struct parameter {
     const char *name;
@@ -17,6 +18,7 @@ struct parameter {
 struct parser {
     struct arena *arena;
     bool is_mariadb; /* the driver, and not the server */
+    bool is_mysql_5; /* Connector/J 5.1 */
     ARRAY(struct parameter) parameters;
     struct jdbc_url *url;
     struct error *error;
@@ -29,19 +31,27 @@ static bool skip(char **text, const char *prefix)
     return found;
 }
 
-/* Only MySQL's driver reads %XX. */
-static const char *decode(const struct parser *parser, char *text)
+/* Reads %XX, and + for a space. */
+static char *unescape(char *text)
 {
     char *out = text;
     for (const char *in = text; *in != '\0'; out++) {
-        bool is_escape = !parser->is_mariadb && in[0] == '%' && isxdigit((unsigned char)in[1]) &&
-                         isxdigit((unsigned char)in[2]);
-        is_escape = is_escape && strncmp(in, "%00", 3) != 0;
-        *out = (char)(is_escape ? strtol((char[]){in[1], in[2], '\0'}, NULL, 16) : *in);
-        in += is_escape ? 3 : 1;
+        if (in[0] == '%' && isxdigit((unsigned char)in[1]) && isxdigit((unsigned char)in[2]) &&
+            strncmp(in, "%00", 3) != 0) {
+            *out = (char)strtol((char[]){in[1], in[2], '\0'}, NULL, 16);
+            in += 3;
+        } else {
+            *out = (char)(*in == '+' ? ' ' : *in);
+            in++;
+        }
     }
     *out = '\0';
     return text;
+}
+
+static const char *decode(const struct parser *parser, char *text)
+{
+    return parser->is_mariadb ? text : unescape(text);
 }
 
 static void read_parameters(struct parser *parser, char *query)
@@ -109,20 +119,29 @@ static bool read_ssl_mode(const struct parser *parser, const char *mode)
     return true;
 }
 
-/* The parameters that came before sslMode. */
-static bool read_ssl_flags(const struct parser *parser)
+static bool read_mariadb_flags(const struct parser *parser, enum jdbc_tls *tls)
 {
-    bool use = !parser->is_mariadb;
-    bool require = parser->is_mariadb;
-    bool verify = parser->is_mariadb;
+    bool use = false;
     bool trust = false;
+    bool ok =
+        read_flag(parser, "useSSL", &use) && read_flag(parser, "trustServerCertificate", &trust);
+    if (use) {
+        *tls = trust ? JDBC_TLS_REQUIRED : JDBC_TLS_VERIFIED;
+    }
+    return ok;
+}
+
+static bool read_mysql_flags(const struct parser *parser, enum jdbc_tls *tls)
+{
+    bool use = true;
+    bool require = false;
+    bool verify = parser->is_mysql_5 && parameter(parser, "useSSL") != NULL;
     bool ok = read_flag(parser, "useSSL", &use) && read_flag(parser, "requireSSL", &require) &&
-              read_flag(parser, "verifyServerCertificate", &verify) &&
-              read_flag(parser, "trustServerCertificate", &trust);
-    if (use && verify && !trust) {
-        parser->url->tls = JDBC_TLS_VERIFIED;
+              read_flag(parser, "verifyServerCertificate", &verify);
+    if (use && verify) {
+        *tls = JDBC_TLS_VERIFIED;
     } else if (use) {
-        parser->url->tls = require ? JDBC_TLS_REQUIRED : JDBC_TLS_PREFERRED;
+        *tls = require ? JDBC_TLS_REQUIRED : JDBC_TLS_PREFERRED;
     }
     return ok;
 }
@@ -139,7 +158,18 @@ static bool read_tls(const struct parser *parser)
         url->java_trust = "serverSslCert";
     }
     const char *mode = parameter(parser, "sslMode");
-    return mode != NULL ? read_ssl_mode(parser, mode) : read_ssl_flags(parser);
+    if (mode != NULL && !read_ssl_mode(parser, mode)) {
+        return false;
+    }
+    /* sslMode replaces the older flags. Connector/J 5.1 does not know it, so there it only adds. */
+    if (mode != NULL && !parser->is_mysql_5) {
+        return true;
+    }
+    enum jdbc_tls flagged = JDBC_TLS_OFF;
+    bool ok = parser->is_mariadb ? read_mariadb_flags(parser, &flagged)
+                                 : read_mysql_flags(parser, &flagged);
+    url->tls = flagged > url->tls ? flagged : url->tls;
+    return ok;
 }
 
 /* "(host=a)(port=1)(type=replica)" becomes "a:1". Fails with NULL. */
@@ -238,6 +268,8 @@ bool jdbc_url_parse(struct arena *arena, const char *text, const char *driver, s
         return refuse_database(mode, error);
     }
     parser.is_mariadb |= driver != NULL && strstr(driver, "mariadb") != NULL;
+    parser.is_mysql_5 = !parser.is_mariadb && driver != NULL &&
+                        strncmp(driver, MYSQL_5_PACKAGE, strlen(MYSQL_5_PACKAGE)) == 0;
     char *database = strchr(mode, '/');
     char *servers = database != NULL && database[1] == '/' ? database + 2 : NULL;
     if (servers != NULL) {
@@ -255,4 +287,13 @@ bool jdbc_url_parse(struct arena *arena, const char *text, const char *driver, s
     out->user = parameter(&parser, "user");
     out->password = parameter(&parser, "password");
     return read_servers(&parser, mode, servers) && read_tls(&parser);
+}
+
+bool jdbc_url_holds(const char *text, const char *password)
+{
+    struct arena arena = {0};
+    bool holds = strstr(text, password) != NULL ||
+                 strstr(unescape(arena_string(&arena, text)), password) != NULL;
+    arena_free(&arena);
+    return holds;
 }

@@ -37,4 +37,8 @@ struct jdbc_url {
 bool jdbc_url_parse(struct arena *arena, const char *text, const char *driver, struct jdbc_url *out,
                     struct error *error);
 
+/* Whether the password stands anywhere in the text, as it is or escaped. The URL may be of a form
+ * that jdbc_url_parse refuses. */
+bool jdbc_url_holds(const char *text, const char *password);
+
 #endif

@@ -13,6 +13,9 @@ void settings_destroy(struct settings *settings);
 /* The federation store that they name, for a message. NULL for the file store. */
 const char *settings_federation_store(const struct settings *settings);
 
+/* Whether the password stands in the database's URL, or in a URL or password in Hadoop's files. */
+bool sql_settings_reveal(const struct sql_settings *sql, const char *password);
+
 /* Where the daemon takes AMs' calls over IPv6: at ipc_listen, or else at its port on loopback. */
 struct address settings_ipv6_listener(const struct settings *settings);
 

@@ -60,7 +60,8 @@ struct sql_settings {
     struct jdbc_url parsed;
     const char *name; /* for messages */
     int64_t poll_interval_ms;
-    bool only_reads; /* no file sets it: it is for a tool that looks at the store */
+    bool only_reads;           /* no file sets it: it is for a tool that looks at the store */
+    string_array public_texts; /* each URL and password in Hadoop's files, used or not */
 
     /* Each may be NULL. */
     const char *user;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "proxy/config/settings/parts.h"
+#include "proxy/config/settings/settings.h"
 
 #define SQL "yarn.federation.state-store.sql."
 #define PROVIDERS "hadoop.security.credential.provider.path"
@@ -42,12 +43,30 @@ static bool read_url(struct settings *settings, const char *driver, struct error
     return true;
 }
 
-/* Hadoop's password is read even beside a password_file, to see whether they are the same. */
+/* A container can also read a value that is overridden, or that we cannot expand. */
+static void take_public_texts(struct settings *settings, struct hadoop_conf *conf, const char *key)
+{
+    struct arena *arena = &settings->arena;
+    for (size_t i = 0; i < conf->properties.count; i++) {
+        const struct hadoop_property *property = &conf->properties.items[i];
+        if (property->value != NULL && strcmp(property->name, key) == 0) {
+            *ARRAY_PUSH(arena, settings->sql.public_texts) = arena_string(arena, property->value);
+        }
+    }
+    const char *expanded = NULL;
+    if (take(settings, conf, key, &expanded, &(struct error){0}) && expanded != NULL) {
+        *ARRAY_PUSH(arena, settings->sql.public_texts) = expanded;
+    }
+}
+
 static bool take_password(struct settings *settings, struct hadoop_conf *conf, struct error *error)
 {
     struct sql_settings *sql = &settings->sql;
+    if (sql->password_file != NULL) {
+        return true;
+    }
     bool expands = take(settings, conf, SQL "password", &sql->password, error);
-    if (sql->password_file != NULL || sql->password != NULL) {
+    if (sql->password != NULL) {
         return true;
     }
     /* The message of a failure may quote the password. */
@@ -84,11 +103,11 @@ bool sql_settings_from_hadoop(struct settings *settings, struct hadoop_conf *con
             return error_set(error, "%s: the SQL store needs it", url.place);
         }
         sql->url = arena_string(&settings->arena, url.text);
-        if (!take(settings, conf, SQL "jdbc-class", &driver, error)) {
-            return false;
-        }
     }
-    return (read_url(settings, driver, error) || error_prefix(error, "%s", url.place)) &&
+    take_public_texts(settings, conf, SQL "url");
+    take_public_texts(settings, conf, SQL "password");
+    return take(settings, conf, SQL "jdbc-class", &driver, error) &&
+           (read_url(settings, driver, error) || error_prefix(error, "%s", url.place)) &&
            take(settings, conf, SQL "username", &sql->user, error) &&
            take_password(settings, conf, error);
 }
@@ -116,4 +135,13 @@ bool sql_settings_complete(struct settings *settings, struct error *error)
     sql->name = arena_format(&settings->arena, "%s at %s", url->database,
                              address_format(&url->servers.items[0].address).text);
     return true;
+}
+
+bool sql_settings_reveal(const struct sql_settings *sql, const char *password)
+{
+    bool found = jdbc_url_holds(sql->url, password);
+    for (size_t i = 0; !found && i < sql->public_texts.count; i++) {
+        found = jdbc_url_holds(sql->public_texts.items[i], password);
+    }
+    return found;
 }

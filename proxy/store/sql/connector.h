@@ -11,6 +11,7 @@
     X(mysql_close)                                                                                 \
     X(mysql_errno)                                                                                 \
     X(mysql_error)                                                                                 \
+    X(mysql_get_server_info)                                                                       \
     X(mysql_get_socket)                                                                            \
     X(mysql_get_ssl_cipher)                                                                        \
     X(mysql_init)                                                                                  \

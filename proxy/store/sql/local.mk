@@ -1,4 +1,4 @@
-libproxy_a_SOURCES += proxy/store/sql/sql.h
+libproxy_a_SOURCES += proxy/store/sql/greeting.c proxy/store/sql/greeting.h proxy/store/sql/sql.h
 
 if WITH_SQL
 libproxy_a_SOURCES += \

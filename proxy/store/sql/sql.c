@@ -298,8 +298,13 @@ static void copy_settings(struct sql_store *store, const struct sql_settings *se
                                   .poll_interval_ms = settings->poll_interval_ms,
                                   .only_reads = settings->only_reads};
     ARRAY_EXTEND(&store->arena, copy->parsed.servers, settings->parsed.servers);
+    for (size_t i = 0; i < settings->public_texts.count; i++) {
+        *ARRAY_PUSH(&store->arena, copy->public_texts) =
+            arena_string(&store->arena, settings->public_texts.items[i]);
+    }
 #define COPY(text) copy->text = settings->text ? arena_string(&store->arena, settings->text) : NULL
     COPY(parsed.database);
+    COPY(url);
     COPY(name);
     COPY(user);
     COPY(password);

@@ -9,7 +9,7 @@ static const char *exposure_of(const struct sql_settings *settings, const char *
     if (password[0] == '\0') {
         return "the daemon has no password for the database";
     }
-    if (settings->password != NULL && strcmp(settings->password, password) == 0) {
+    if (settings->password_file == NULL || sql_settings_reveal(settings, password)) {
         return "the password for the database stands in the URL or in Hadoop's files, which "
                "containers read";
     }

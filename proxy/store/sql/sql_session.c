@@ -11,6 +11,7 @@
 
 #include "common/base/alloc.h"
 #include "proxy/config/text_file.h"
+#include "proxy/store/sql/greeting.h"
 
 enum {
     CONNECT_PATIENCE_MS = 5000,
@@ -19,6 +20,8 @@ enum {
     MAX_RESULT_SIZE = 64 * MIB,
     STACK_SIZE = MIB, /* the connector looks names up and shakes hands on a stack of its own */
 };
+
+#define NO_TLS "TLS is required, but it offers none"
 
 /* A value that does not fit is refused, and never cut. A wait for a lock ends before our patience
  * does. A daemon that freezes in a transaction soon loses its locks, which Hadoop may wait for. */
@@ -273,6 +276,62 @@ static bool set_options(const struct sql_session *session)
     return ok;
 }
 
+/* Leaves the greeting in the socket, for the connector. */
+static enum greeting peek_at_greeting(struct sql_session *session, int fd)
+{
+    uint8_t buffer[GREETING_MAX_SIZE];
+    enum greeting greeting = GREETING_INCOMPLETE;
+    for (int wanted = 1; greeting == GREETING_INCOMPLETE;) {
+        setsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &wanted, sizeof(wanted));
+        wait_for(session, MYSQL_WAIT_READ);
+        ssize_t size = recv(fd, buffer, sizeof(buffer), MSG_PEEK | MSG_DONTWAIT);
+        if (session->gave_up || size < wanted) {
+            break;
+        }
+        greeting = greeting_parse((struct bytes){buffer, (size_t)size});
+        wanted = (int)size + 1;
+    }
+    setsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &(int){1}, sizeof(int));
+    return greeting;
+}
+
+/* Why the connector must not get this greeting, or NULL. Unless it is to verify a certificate, it
+ * logs in without TLS where none is offered, and no option keeps it from that. It also crashes if
+ * the first packet is a progress report. */
+static const char *refusal_of(const struct sql_session *session, enum greeting greeting)
+{
+    if (greeting == GREETING_INCOMPLETE) {
+        return "it closes the connection before its greeting";
+    }
+    if (greeting == GREETING_MALFORMED) {
+        return "its greeting is not that of MySQL or MariaDB";
+    }
+    bool needs_tls = session->settings->parsed.tls >= JDBC_TLS_REQUIRED;
+    return greeting == GREETING_WITHOUT_TLS && needs_tls ? NO_TLS : NULL;
+}
+
+/* The connector first waits for its socket to connect, and is told of that only after a greeting
+ * that will do. Otherwise it goes on to the host's next address, if there is one. */
+static int wait_to_log_in(struct sql_session *session, int events, const char **refusal)
+{
+    int ready = wait_for(session, events);
+    int fd = session->connector.mysql_get_socket(session->handle);
+    struct sockaddr_storage peer;
+    bool has_just_connected =
+        ready == MYSQL_WAIT_WRITE &&
+        session->connector.mysql_get_server_info(session->handle) == NULL &&
+        getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof(peer)}) == 0;
+    if (!has_just_connected) {
+        return ready;
+    }
+    *refusal = refusal_of(session, peek_at_greeting(session, fd));
+    if (*refusal != NULL) {
+        cut_off(session);
+        return MYSQL_WAIT_TIMEOUT;
+    }
+    return ready;
+}
+
 static bool log_in(struct sql_session *session, const char *password)
 {
     const struct sql_settings *settings = session->settings;
@@ -284,15 +343,22 @@ static bool log_in(struct sql_session *session, const char *password)
         return fail(session, CR_UNKNOWN_ERROR, "the connector refuses its options");
     }
     MYSQL *connected;
-    AWAIT(session, &connected, mysql_real_connect, session->handle, address->host, settings->user,
-          password, settings->parsed.database, address->port, NULL, CLIENT_FOUND_ROWS);
-    if (connected == NULL) {
-        return fail_as_handle(session);
+    const char *refusal = NULL;
+    int events = session->connector.mysql_real_connect_start(
+        &connected, session->handle, address->host, settings->user, password,
+        settings->parsed.database, address->port, NULL, CLIENT_FOUND_ROWS);
+    while (events != 0) {
+        events = session->connector.mysql_real_connect_cont(
+            &connected, session->handle, wait_to_log_in(session, events, &refusal));
     }
-    /* Unless it is to verify a certificate, the connector goes on without TLS. */
+    if (connected == NULL) {
+        return refusal != NULL ? fail(session, CR_SERVER_HANDSHAKE_ERR, refusal)
+                               : fail_as_handle(session);
+    }
+    /* This holds even with a connector that did not wait to connect. */
     if (settings->parsed.tls >= JDBC_TLS_REQUIRED &&
         session->connector.mysql_get_ssl_cipher(session->handle) == NULL) {
-        return fail(session, CR_SSL_CONNECTION_ERROR, "TLS is required, but it offers none");
+        return fail(session, CR_SSL_CONNECTION_ERROR, NO_TLS);
     }
     session->patience_ms = STATEMENT_PATIENCE_MS;
     return sql_session_command(session, SESSION_SETTINGS) &&

@@ -11,4 +11,5 @@ void fuzz_jdbc(struct arena *arena, struct bytes input)
     fuzz_verdict(accepted, &error);
     FUZZ_ASSERT(!accepted || (url.servers.count > 0 && url.servers.count <= JDBC_MAX_SERVERS));
     FUZZ_ASSERT(!accepted || url.database[0] != '\0');
+    FUZZ_ASSERT(!accepted || url.password == NULL || jdbc_url_holds(text, url.password));
 }
