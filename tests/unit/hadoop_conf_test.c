@@ -7,6 +7,7 @@
 #include "common/base/alloc.h"
 #include "common/ipc/mechanism.h"
 #include "proxy/config/settings/settings.h"
+#include "proxy/daemon/reload.h"
 #include "tests/unit/check.h"
 
 #define SET(key, value) "<property><name>" key "</name><value>" value "</value></property>\n"
@@ -384,6 +385,26 @@ TEST(a_password_in_any_url_or_in_hadoops_key_is_public)
         CHECK(!sql_settings_reveal(&settings->sql, "hunter3"));
         settings_destroy(settings);
     }
+}
+
+TEST(what_hadoops_keys_add_to_a_url_of_ours_takes_a_restart_to_change)
+{
+    const char *conf = "sql = { url = \"jdbc:mysql://db/f?useSSL=true\"; };";
+    static const char *const changes[][2] = {
+        {XML(ON_SQL("jdbc:mysql://db/f") SET(SQL "jdbc-class", "com.mysql.jdbc.Driver")), "TLS"},
+        {XML(ON_SQL("jdbc:mysql://db/f?password=p")), "Hadoop's URL"},
+    };
+    struct site site = {XML(ON_SQL("jdbc:mysql://db/f")), .conf = conf};
+    struct settings *running = load(site);
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        site.yarn = changes[i][0];
+        struct settings *wanted = load(site);
+        struct error error;
+        CHECK(!reload_is_possible(running, wanted, &error));
+        CHECK_CONTAINS(error.message, changes[i][1]);
+        settings_destroy(wanted);
+    }
+    settings_destroy(running);
 }
 
 TEST(what_only_java_can_read_of_the_sql_store_needs_a_file_of_ours)
