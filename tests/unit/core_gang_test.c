@@ -1,4 +1,5 @@
 #include "common/codec/codec.h"
+#include "proxy/core/state/rm_schedule.h"
 #include "proxy/core/status.h"
 #include "tests/unit/steered_fixture.h"
 
@@ -123,6 +124,27 @@ TEST(a_waiting_gang_asks_as_soon_as_a_listing_shows_room_and_not_at_the_next_hea
     CHECK_INT(pending(fixture), ALL_HOSTS);
     CHECK(rm_hears(fixture, HOME).asks.count > 0);
     fixture_end_steered(fixture);
+}
+
+TEST(a_waiting_gang_starts_on_any_listing_unless_the_heartbeat_has_had_its_extra_call)
+{
+    for (int has_had_call = 0; has_had_call <= 1; has_had_call++) {
+        struct fixture *fixture = fixture_with_gang(ALL_HOSTS, false);
+        rms_list_their_nodes(fixture, HOST_MB);
+        am_allocates(fixture, REQUEST(.asks = ASKS(row("*", ALL_HOSTS))));
+        rms_reply_empty(fixture);
+        rms_list_their_nodes(fixture, HOST_MB);
+        time_passes(fixture, 100);
+        if (has_had_call) {
+            rm_schedule_late_rows(fixture->application);
+        }
+
+        rms_list_their_nodes(fixture, HOST_MB - 1024);
+        time_passes(fixture, 100);
+
+        CHECK_INT(pending(fixture), has_had_call ? 0 : ALL_HOSTS);
+        fixture_end_steered(fixture);
+    }
 }
 
 TEST(a_gang_leaves_a_host_that_others_have_filled_after_one_round_of_node_heartbeats)

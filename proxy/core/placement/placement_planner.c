@@ -381,11 +381,12 @@ void placement_planner_note_heartbeat(struct application *application)
 
 /* By the next heartbeat a listing is a second old, and the gangs of other nodes would all start on
  * the same free room. So a gang starts as soon as a listing shows its room, and the others'
- * listings show that room as taken. */
+ * listings show that room as taken. The RMs get at most one such call between two heartbeats. */
 static bool has_news_for_gang(const struct application *application, const struct step *step)
 {
     const struct placement_planner *planner = &application->planner;
-    if (application->gang.current.phase != GANG_WAITING || step->now >= planner->watches_until) {
+    if (application->gang.current.phase != GANG_WAITING || step->now >= planner->watches_until ||
+        !application->schedule.may_send_moves) {
         return false;
     }
     step_wake_at(step, step->now + LOOK_AGAIN_MS);
@@ -403,8 +404,9 @@ bool placement_planner_run(struct application *application, const struct step *s
         planner->is_late = planner->is_due;
         return false;
     }
-    bool was_late = planner->is_late || !planner->is_due;
     run(application, step);
+    bool was_late =
+        planner->is_due ? planner->is_late : application->gang.current.phase != GANG_WAITING;
     planner->is_due = planner->is_late = false;
     return was_late;
 }
