@@ -164,7 +164,11 @@ static void check_is_fit(struct job *job, const struct container_history *histor
     struct world *world = job->world;
     const struct gang_history *gang = &job->checks->gang;
     int s = history->subcluster;
-    int64_t age = gang->called_at - MAX(history->granted_at, job->checks->rms[s].sound_at);
+    /* Nobody can tell the age of a grant in a lost reply, and a silent AM does not fetch it. */
+    int64_t sound_at = job->checks->rms[s].sound_at;
+    int64_t known_at =
+        sound_at > history->granted_at ? MAX(sound_at, gang->awake_at) : history->granted_at;
+    int64_t age = gang->called_at - known_at;
     const char *fault = NULL;
     if (history->ended_at > 0 && history->ended_at < gang->heard_at[s]) {
         fault = "is known to have ended";
