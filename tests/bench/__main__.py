@@ -30,6 +30,7 @@ MEASURES = (
     "skew",
     "skew_short",
     "gpu_wait",
+    "gangs",
     "fleet",
     "surplus",
     "rm_calls",

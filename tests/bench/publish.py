@@ -1,9 +1,10 @@
 """Writes a run's figures into docs/performance.md, and draws its chart.
 
 scripts/bench --json >build/bench.json
-PYTHONPATH=tests build/venv/bin/python -m bench.publish build/bench.json
+PYTHONPATH=tests build/venv/bin/python -m bench.publish [--keep-others] build/bench.json
 """
 
+import argparse
 import json
 import re
 import sys
@@ -21,6 +22,7 @@ from rig.paths import ROOT
 
 PAGE = ROOT / "docs" / "performance.md"
 BUSY_CORES = 0.25
+BLOCK = re.compile(r"(<!-- (\S+) -->)(.*?)(<!-- end -->)", re.DOTALL)
 SIDES = {"hadoop": "Hadoop's proxy", "ours": "amrmproxy"}
 POLICIES = {"hadoop_broadcast": "Hadoop's, broadcast", **SIDES}
 MOMENTS = {"after_start": "After the start", "after_job": "After one job"}
@@ -60,6 +62,14 @@ RM_CPU = {f"{rm}, CPU ms a second": f"rm_cpu.ms_per_second.{{}}.{r}" for r, rm i
 IDLE = {
     "Resident MiB": "idle_memory.{}.resident_mib",
     "Anonymous MiB among them": "idle_memory.{}.anonymous_mib",
+}
+GANGS = {
+    "Seconds, through the daemons": "gangs.{}.seconds",
+    "Seconds, central scheduler": "gangs.{}.first_come_seconds",
+    "Seconds, central scheduler without backfill": "gangs.{}.strict_order_seconds",
+    "`gang_makespan_ratio`": "gangs.{}.ratio",
+    "The same, over the scheduler without backfill": "gangs.{}.strict_order_ratio",
+    "`gang_held_idle_share`": "gangs.{}.held_idle_share",
 }
 RELAYED = {
     "`allocate`, median, µs": "relay.{}.p50_us",
@@ -116,7 +126,8 @@ def worked_out(figures: Figures) -> str:
     return report.markdown(rows)
 
 
-def hardware(figures: Figures) -> str:
+def hardware(figures: Figures, kept: str) -> str:
+    """The caveats in `kept` still hold for the measures that this run has left out."""
     text = "{cores} cores ({processor}), {memory_gib} GiB, {system}.".format(**figures["machine"])
     disturbed = [
         name
@@ -128,35 +139,57 @@ def hardware(figures: Figures) -> str:
         "These were not taken, and have no figure here": figures["failed"],
     }
     for caveat, names in caveats.items():
+        earlier = re.findall(r"`(\w+)`", " ".join(kept.split()).partition(caveat)[2].split(".")[0])
+        names[:0] = [name for name in earlier if name not in figures["runs"]]
         if names:
             text += "\n\n" + fill(f"{caveat}: {', '.join(f'`{name}`' for name in names)}.", 100)
     return text
 
 
+def merged(kept: str, table: str) -> str:
+    """The rows of `table` replace those with the same label, or else follow them."""
+    rows = {}
+    for line in f"{kept}\n{table}".splitlines():
+        if line.startswith("| ") and not line.startswith("| --"):
+            label, *cells = map(str.strip, line.strip("|").split("|"))
+            rows[label] = (label, *cells)
+    return report.markdown(list(rows.values()))
+
+
 def main() -> None:
-    figures = json.loads(Path(sys.argv[1]).read_text())
+    parser = argparse.ArgumentParser(prog="bench.publish")
+    parser.add_argument("--keep-others", action="store_true", help="for a run of some measures")
+    parser.add_argument("run", type=Path)
+    arguments = parser.parse_args()
+    figures = json.loads(arguments.run.read_text())
     if figures["quick"]:
         sys.exit("a quick run is not published")
-    blocks = {
-        "targets": report.table(figures),
-        "side-by-side": comparison(figures, SIDE_BY_SIDE, SIDES),
-        "relayed": comparison(figures, RELAYED, ROUTES),
-        "outcomes": comparison(figures, OUTCOMES, POLICIES),
-        "fleet": comparison(figures, FLEET, SIDES | {"ratio": "Ours over Hadoop's"}),
-        "rm-cpu": comparison(figures, RM_CPU, SIDES | {"no_heartbeats": "No AM heartbeats"}),
-        "rates": rm_rates(figures),
-        "worked-out": worked_out(figures),
-        "idle": comparison(figures, IDLE, MOMENTS),
-        "hardware": hardware(figures),
-    }
-    marked = re.compile(r"(<!-- (\S+) -->).*?(<!-- end -->)", re.DOTALL)
-    PAGE.write_text(marked.sub(lambda m: f"{m[1]}\n\n{blocks[m[2]]}\n\n{m[3]}", PAGE.read_text()))
     panels = [
         Panel(title, {name: find(figures, path.format(side)) for side, name in sides.items()})
         for title, path, sides in CHARTED
         if is_taken(figures, path)
     ]
-    PAGE.with_suffix(".svg").write_text(chart.svg(panels))
+    if arguments.keep_others and 0 < len(panels) < len(CHARTED):
+        sys.exit("the chart needs allocate, memory and relay from one run")
+    page = PAGE.read_text()
+    kept = {m[2]: m[3] if arguments.keep_others else "" for m in BLOCK.finditer(page)}
+    tables = {
+        "targets": report.table(figures),
+        "side-by-side": comparison(figures, SIDE_BY_SIDE, SIDES),
+        "relayed": comparison(figures, RELAYED, ROUTES),
+        "outcomes": comparison(figures, OUTCOMES, POLICIES),
+        "gangs": comparison(figures, GANGS, {"all": "Five rounds"}),
+        "fleet": comparison(figures, FLEET, SIDES | {"ratio": "Ours over Hadoop's"}),
+        "rm-cpu": comparison(figures, RM_CPU, SIDES | {"no_heartbeats": "No AM heartbeats"}),
+        "rates": rm_rates(figures),
+        "worked-out": worked_out(figures),
+        "idle": comparison(figures, IDLE, MOMENTS),
+    }
+    blocks = {name: merged(kept[name], table) for name, table in tables.items()}
+    blocks["hardware"] = hardware(figures, kept["hardware"])
+    PAGE.write_text(BLOCK.sub(lambda m: f"{m[1]}\n\n{blocks[m[2]]}\n\n{m[4]}", page))
+    if panels or not arguments.keep_others:
+        PAGE.with_suffix(".svg").write_text(chart.svg(panels))
 
 
 main()

@@ -57,6 +57,7 @@ TARGETS = (
     Target("idle_rss_mib", "Resident MiB, idle after one job", "at most", 16),
     Target("retained_mib", "MiB more after 10,000 applications", "at most", 1),
     Target("policy_edit_seconds", "The slowest edit to move 50 daemons' asks", "at most", 1),
+    Target("gang_makespan_ratio", "20 gangs' time, over a central scheduler's", "at most", 1.3),
 )
 
 
