@@ -150,7 +150,7 @@ def merged(kept: str, table: str) -> str:
     """The rows of `table` replace those with the same label, or else follow them."""
     rows = {}
     for line in f"{kept}\n{table}".splitlines():
-        if line.startswith("| ") and not line.startswith("| --"):
+        if line.strip("|- "):
             label, *cells = map(str.strip, line.strip("|").split("|"))
             rows[label] = (label, *cells)
     return report.markdown(list(rows.values()))
