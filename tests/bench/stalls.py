@@ -154,6 +154,28 @@ def placed_rows_and_counts(node: Node) -> None:
         node.heartbeat(am)
 
 
+def gang_of_many_keys(node: Node) -> None:
+    """The largest gang waits for room, and then gets it."""
+    admin = Admin.of(node.daemon)
+    admin.set_policies({"*": {"placement": {"gang": {"size": 10_000 // node.scale}}}})
+    am = node.start_am()
+
+    def beat() -> bool:
+        # Only the length is read, as decoding the gang would hold up this interpreter.
+        am.connection.send(sizes.frame_of(am, b""))
+        am.response_id += 1
+        time.sleep(INTERVAL_SECONDS)
+        return len(am.connection.receive()) > 100 * 10_000 // node.scale
+
+    with node.watched():
+        send_most(am, keys, 499_000 // node.scale)
+        for _ in range(HEARTBEATS):
+            beat()
+        for member in node.sim.members:
+            node.sim.command("free", subcluster=member.id)
+        wait_until(beat, "the gang")
+
+
 def retry(node: Node, am: Am) -> None:
     """Fails the AM's attempt, and registers the next one as soon as the daemon lets it."""
     assert am.token
@@ -280,6 +302,7 @@ CASES: dict[Callable[[Node], None], tuple[int, int]] = {
     constraints_and_240_000_requests: (10_000, 1),
     placed_keys: (10_000, 1),
     placed_rows_and_counts: (10_000, 1),
+    gang_of_many_keys: (10_000, 1),
     life_of_a_large_application: (0, 1),
     tenants_that_outrun_the_journal: (0, 3),
     refused_updates: (0, 1),

@@ -702,3 +702,24 @@ TEST(a_gang_holds_on_when_another_of_the_jobs_tags_becomes_wrong)
     CHECK_STRING(gang_of(fixture).state, "waiting");
     fixture_end_steered(fixture);
 }
+
+TEST(a_gang_among_very_many_keys_takes_only_the_first_of_them)
+{
+    enum { KEYS = 40000, SIZE = 4 };
+    struct fixture *fixture = fixture_with_gang(SIZE, false);
+    struct allocate_request request = {0};
+    for (int id = 0; id < KEYS; id++) {
+        struct ask *ask = ARRAY_PUSH(check_arena(), request.asks);
+        *ask = row("*", 1);
+        ask->allocation_request_id = id;
+    }
+    am_allocates(fixture, request);
+    time_passes(fixture, FIXTURE_HEARTBEAT);
+    rms_reply_empty(fixture);
+    am_hears(fixture);
+    quiet_heartbeat(fixture, REQUEST(0));
+
+    CHECK_INT(gang_of(fixture).asked, MAX_GANG_SIZE);
+    CHECK_INT(pending(fixture), SIZE);
+    fixture_end_steered(fixture);
+}

@@ -43,23 +43,37 @@ static struct key *find_first_member(struct application *application)
     return holding ?: first;
 }
 
-/* Marks the keys of the gang that `first` belongs to, which may be NULL. The gang is soft only if
- * they all say so. */
+/* Marks the keys of the gang that `first` belongs to, which may be NULL. No gang needs more keys
+ * than the largest has containers. The gang is soft only if they all say so. */
 static void mark_members(struct gang_members *members, const struct key *first)
 {
-    struct application *application = members->application;
-    for (struct key *key = application->placed.demand.keys; key != NULL; key = key->hh.next) {
+    struct gang *gang = &members->application->gang;
+    size_t unmet = gang->marked_keys;
+    for (struct key *key = members->application->placed.demand.keys;
+         key != NULL && (members->keys.count < MAX_GANG_SIZE || unmet > 0); key = key->hh.next) {
         struct gang_membership *membership = &key->placed->gang;
-        membership->is_current = first != NULL && key->any->want > 0 &&
-                                 gang_terms_of(&application->gang, key) != NULL &&
+        unmet -= membership->is_current && unmet > 0;
+        membership->is_current = first != NULL && members->keys.count < MAX_GANG_SIZE &&
+                                 key->any->want > 0 && gang_terms_of(gang, key) != NULL &&
                                  gang_is_shared(first, key);
         if (membership->is_current) {
             *ARRAY_PUSH(members->step->arena, members->keys) = key;
             members->asked += key->any->want;
-            members->terms.soft &= gang_terms_of(&application->gang, key)->soft;
+            members->terms.soft &= gang_terms_of(gang, key)->soft;
         } else {
             membership->part = 0;
         }
+    }
+    gang_note_marked(gang, members->keys.count);
+}
+
+/* Each plan takes only the next of very many keys. Those behind the application's gang can wait. */
+static void plan_members_first(struct application *application, const struct key *first)
+{
+    struct demand *placed = &application->placed.demand;
+    if (placed->next_key != NULL && !placed->next_key->placed->gang.is_current &&
+        first->placed->gang.terms.size == 0) {
+        placed->next_key = NULL;
     }
 }
 
@@ -432,6 +446,7 @@ struct gang_listings gang_planner_review(struct application *application, const 
     if (!goes_on) {
         gang_take_turn(gang, step->now);
     }
+    plan_members_first(application, first);
     members.held = release_unusable(application, step);
     gang_note_asks(gang, step->now, members.terms, members.asked);
     review(&members, aged);

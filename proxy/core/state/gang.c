@@ -191,7 +191,7 @@ void gang_pause(struct gang *gang, int64_t now, int64_t pause_ms)
 
 void gang_end(struct gang *gang, struct demand *placed)
 {
-    for (struct key *key = placed->keys; key != NULL; key = key->hh.next) {
+    for (struct key *key = placed->keys; key != NULL && gang->marked_keys > 0; key = key->hh.next) {
         struct gang_membership *membership = &key->placed->gang;
         if (!membership->is_current) {
             continue;
@@ -203,8 +203,14 @@ void gang_end(struct gang *gang, struct demand *placed)
             set_awaits_first(gang, false);
         }
         membership->is_current = false;
+        gang->marked_keys--;
     }
     gang_clear(gang);
+}
+
+void gang_note_marked(struct gang *gang, size_t keys)
+{
+    gang->marked_keys = keys;
 }
 
 void gang_note_none_left(struct gang *gang)

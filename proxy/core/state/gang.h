@@ -48,10 +48,13 @@ struct gang {
     struct gang_terms of_application; /* by its queue and its tags */
     bool awaits_first;                /* the attempt has not had its first containers */
     bool has_requests;                /* some key may have terms of its own */
-    bool lost_journal; /* so the attempt may have had gangs that nothing here shows */
-    int32_t
-        served_sizes[GANG_SIZES_KEPT]; /* of the requests' gangs that have ended; latest first */
+    bool lost_journal;  /* so the attempt may have had gangs that nothing here shows */
+    size_t marked_keys; /* at most so many are marked as current */
+
+    /* Of the requests' gangs that have ended, the latest first. */
+    int32_t served_sizes[GANG_SIZES_KEPT];
     size_t served_count;
+
     struct current_gang current;
 };
 
@@ -103,6 +106,7 @@ void gang_pause(struct gang *gang, int64_t now, int64_t pause_ms);
 void gang_end(struct gang *gang, struct demand *placed);
 
 /* What a heartbeat has found. */
+void gang_note_marked(struct gang *gang, size_t keys);
 void gang_note_none_left(struct gang *gang);
 void gang_note_asks(struct gang *gang, int64_t now, struct gang_terms terms, int64_t asked);
 void gang_note_obstacle(struct gang *gang, int64_t now, const char *obstacle, bool is_impossible);
