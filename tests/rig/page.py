@@ -6,6 +6,7 @@ from typing import Any
 from playwright.sync_api import Locator, Page, Route, expect
 
 from rig.admin import Admin
+from rig.wait import wait_until
 
 
 def visit(page: Page, admin: Admin, view: str = "") -> None:
@@ -69,3 +70,9 @@ def hold(page: Page, path: str) -> list[Route]:
 
     page.route(f"**/v1/{path}", take)
     return held
+
+
+def take_held(page: Page, held: list[Route]) -> Route:
+    """Waits for a PUT. Playwright runs a route's handler only during one of its own calls."""
+    wait_until(lambda: page.evaluate("true") and held, "the page's PUT")
+    return held.pop()

@@ -80,6 +80,15 @@ def test_an_edit_is_refused_after_any_change_that_its_author_has_not_seen(site):
     assert other.get("/v1/policies")["queues"]["*"]["weights"] == {"sc2": 1}
 
 
+def put_when_unlocked(admin, version, queues):
+    """A daemon waits only a second for the policy file's lock, and a busy disk can take longer."""
+    for _ in range(30):
+        reply = put(admin, version, queues)
+        if b"cannot lock it" not in reply.body:
+            break
+    return reply
+
+
 def test_of_daemons_that_race_one_wins(site):
     admins = [Admin.of(site.start()) for _ in range(3)]
     with ThreadPoolExecutor() as pool:
@@ -87,7 +96,7 @@ def test_of_daemons_that_race_one_wins(site):
             versions = [admin.get("/v1/policies")["version"] for admin in admins]
             edits = [{"*": HOME, f"q{turn}-{n}": HOME} for n in range(len(admins))]
 
-            statuses = [r.status for r in pool.map(put, admins, versions, edits)]
+            statuses = [r.status for r in pool.map(put_when_unlocked, admins, versions, edits)]
 
             assert sorted(statuses) == [200, 409, 409]
             in_force = admins[0].get("/v1/policies")["queues"]

@@ -43,6 +43,7 @@ def test_every_daemon_shows_the_author_of_an_edit_and_of_a_drain(lone, admin, ot
     oncall = CheckedAdmin(lone.http, admin.add_operator("on.call"))
 
     oncall.set_policies(BROADCAST)
+    wait_for_value(lambda: authors(CheckedAdmin.of(other)), ["on.call", None])
     oncall.drain("sc1", "disks")
     admin.call("PUT", "/v1/nodes/vm-*/drain", {"reason": "scaling in"})
 

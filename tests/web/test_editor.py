@@ -3,7 +3,18 @@
 import pytest
 from playwright.sync_api import expect
 
-from rig.page import button, change, forgive, hold, open_editor, pick, queues, save, visit
+from rig.page import (
+    button,
+    change,
+    forgive,
+    hold,
+    open_editor,
+    pick,
+    queues,
+    save,
+    take_held,
+    visit,
+)
 
 TIERS = [{"name": "cheap", "hosts": ["sc1-*"]}, {"name": "dear", "hosts": ["sc0-*"]}]
 
@@ -166,7 +177,7 @@ def test_a_slow_save_shows_progress_and_keeps_what_is_typed_meanwhile(admin, pag
     expect(page.get_by_text("Saving…")).to_be_visible()
     type_weight(page, "sc0", "4")
 
-    held.pop().continue_()
+    take_held(page, held).continue_()
 
     expect(page.get_by_text("Your later changes are not")).to_be_visible()
     expect(page.get_by_label("sc0 weight")).to_have_value("4")
@@ -178,8 +189,9 @@ def test_a_save_whose_answer_is_lost_is_reported_once_it_is_in_force(admin, page
     held = hold(page, "policies")
     type_weight(page, "sc1", "7\n")
     expect(page.get_by_text("Saving…")).to_be_visible()
-    body = held[0].request.post_data_json
-    held[0].abort()
+    route = take_held(page, held)
+    body = route.request.post_data_json
+    route.abort()
     expect(page.get_by_text("If it was saved all the same")).to_be_visible()
 
     version = admin.call("PUT", "/v1/policies", body)["version"]
@@ -201,7 +213,7 @@ def test_a_slow_drain_may_still_happen_and_its_end_closes_no_other_dialog(admin,
     expect(page.get_by_text("Drain sc1: it has been sent, and may still happen")).to_be_visible()
     button(page, "Drain sc2").click()
     page.keyboard.type("typed meanwhile")
-    held.pop().continue_()
+    take_held(page, held).continue_()
 
     expect(page.get_by_text("Drain sc1: done")).to_be_visible()
     expect(dialog.get_by_label("Reason")).to_have_value("typed meanwhile")

@@ -189,13 +189,15 @@ def test_the_rms_are_asked_seldom_and_only_for_what_is_in_sight(admin, page):
 
     def asked_within(seconds):
         """Lets the time pass, and the page draw itself. Its requests go out in order."""
-        asked.clear()
         page.clock.fast_forward(seconds * 1000)
         page.evaluate("dispatchEvent(new Event('scrollend'))")
         with page.expect_response("**/healthz"):
             page.evaluate("void fetch('healthz')")
-        return sorted(asked)
+        seen = sorted(asked)
+        asked.clear()
+        return seen
 
+    asked.clear()
     assert asked_within(9) == []
     page.evaluate("Object.defineProperty(document, 'hidden', {value: true, configurable: true})")
     assert asked_within(20) == []

@@ -91,6 +91,7 @@ def test_edits_of_different_fields_of_a_gang_are_all_kept_and_can_be_rolled_back
     assert saved_gang(admin) == GANG | {"size": 8, "soft": True}
 
     expect(page.locator("#history")).to_contain_text("placement gang: set to size 16, timeout 2m")
+    expect(page.locator("#history")).to_contain_text("placement gang size: 16 → 8")
     button(page, "Roll back to version 2").click()
     expect(page.get_by_role("dialog")).to_contain_text("placement gang size: 8 → 16")
     button(page.get_by_role("dialog"), "Roll back").click()

@@ -17,7 +17,7 @@ def group(page, name):
     return page.get_by_role("group", name=name, exact=True)
 
 
-def test_a_placement_is_saved_as_it_is_entered(admin, page):
+def test_a_placement_is_saved_as_it_is_entered(admin, page, errors):
     before = admin.set_policies(queues(admin), tiers=TIERS)["queues"]["*"]
     page.set_viewport_size({"width": 360, "height": 640})
     open_editor(page, admin)
@@ -50,6 +50,8 @@ def test_a_placement_is_saved_as_it_is_entered(admin, page):
         "ladder": {"rack": "10s"},
     }
     assert queues(admin)["*"] == before | {"placement": placement}
+    page.close()
+    forgive(errors, "400")  # A preview may have seen half of the delay.
 
 
 def test_fields_that_are_cleared_leave_no_keys_behind(admin, page):

@@ -4,7 +4,18 @@ Router's part added. tests/operator/test_router.py shows what the daemon does wi
 from playwright.sync_api import expect
 
 from rig.admin import Admin
-from rig.page import button, change, forgive, hold, open_editor, pick, region, save, visit
+from rig.page import (
+    button,
+    change,
+    forgive,
+    hold,
+    open_editor,
+    pick,
+    region,
+    save,
+    take_held,
+    visit,
+)
 
 RANDOM = {"*": {"policy": "uniform-random", "weights": None}}
 WEIGHTED = RANDOM | {"root.etl": {"policy": "locality", "weights": {"sc0": 1, "sc2": 3}}}
@@ -76,8 +87,9 @@ def test_a_drain_of_the_router_is_sent_without_a_duration(admin, page, errors):
 
     expect(dialog).to_contain_text("Waiting for the daemon")
     body = {"reason": "new disks", "router": True, "router_version": "3.4.2"}
-    assert held[0].request.post_data_json == body
-    held[0].continue_()
+    route = take_held(page, held)
+    assert route.request.post_data_json == body
+    route.continue_()
     # The daemon has understood the request, and knows its real store.
     expect(dialog.get_by_role("alert")).to_contain_text("Router")
     forgive(errors, "400")
