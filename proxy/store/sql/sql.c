@@ -215,9 +215,14 @@ static void operators(struct store *base, const struct store_operator *change,
     }
 }
 
+static bool read_history(struct sql_job *job)
+{
+    return sql_reading_refresh(job) && sql_history_read(job);
+}
+
 static void history(struct store *base, struct store_done done)
 {
-    add_job(base, sql_history_read, done);
+    add_job(base, read_history, done);
 }
 
 static void read_application(struct store *base, struct application_id id, struct store_done done)

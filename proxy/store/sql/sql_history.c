@@ -59,9 +59,6 @@ bool sql_history_add(struct sql_job *job, struct bytes entry)
 bool sql_history_read(struct sql_job *job)
 {
     struct sql_result result;
-    if (!sql_reading_refresh(job)) {
-        return false;
-    }
     int64_t present = job->records.version;
     if (!sql_job_query(job,
                        "SELECT CONCAT(version), CONCAT(seconds), data FROM " HISTORY_TABLE
