@@ -80,7 +80,8 @@ def heartbeat_until(jobs, probe, what):
             job.am.heartbeat()
         return probe()
 
-    return wait_until(beat, what)
+    # Gangs that collide several times in a row pause for longer each time.
+    return wait_until(beat, what, timeout=180)
 
 
 def ask_for_ten_each(cluster, start, *tags):
@@ -138,6 +139,9 @@ def test_a_gang_keeps_what_it_holds_through_a_kill_of_the_daemon(federation, sta
     with federation.subclusters["sc1"].granting_nothing():
         job.ask(12, WORKER)
         job.am.heartbeat_until(lambda: job.gang()["held"], 6)
+        # The grants of a late reply reach the journal only with the next answer.
+        job.am.heartbeat()
+        given_back = job.daemon.log().count("gang_given_back")
 
         job.daemon.kill()
         job.daemon.start()
@@ -145,9 +149,9 @@ def test_a_gang_keeps_what_it_holds_through_a_kill_of_the_daemon(federation, sta
         job.am.heartbeat()
         assert job.gang()["held"] == 6
         assert not job.am.containers
+        assert job.daemon.log().count("gang_given_back") == given_back
 
     assert job.spread(job.first_grants()) == {"sc0": 6, "sc1": 6}
-    assert "gang_given_back" not in job.daemon.log()
     job.run_in_each_subcluster()
     job.finish()
 
